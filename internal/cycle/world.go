@@ -1,0 +1,78 @@
+// Package cycle reads a cluster, plans, and acts on the plan: once, without
+// waiting, or again and again until the cluster is balanced.
+//
+// It starts no goroutine and knows time only through its Clock, so the same
+// code serves a real cluster and one that runs in virtual time.
+package cycle
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+// World is all that a cycle reads and changes. A preview needs only Cluster and Clock.
+type World struct {
+	Cluster Cluster
+	// Load is nil where there is no load source.
+	Load    LoadSource
+	Mover   Mover
+	Tainter Tainter
+	Clock   Clock
+}
+
+// Cluster gives the API objects as they are now.
+type Cluster interface {
+	Objects(ctx context.Context) (cluster.Objects, error)
+}
+
+// LoadSource measures the nodes, and the workloads on them, over the policy's windows.
+type LoadSource interface {
+	Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (cluster.Readings, error)
+}
+
+// Mover carries out moves. No method waits for a move to end.
+type Mover interface {
+	// Start rechecks a move and begins it. The record is under way, or Skipped
+	// if the move no longer holds. An error means that the attempt itself failed.
+	Start(ctx context.Context, m move.Move) (move.Record, error)
+	// Follow looks once at a move under way, cancels it if it is stuck, and
+	// returns its record brought up to date.
+	Follow(ctx context.Context, r move.Record) (move.Record, error)
+}
+
+// Tainter changes the soft taints, and no others.
+type Tainter interface {
+	// Apply adds and removes one node's taints.
+	Apply(ctx context.Context, change plan.TaintChange) error
+	// Clear takes our taints off every node. Where there are none it writes nothing.
+	Clear(ctx context.Context) error
+}
+
+// Clock tells the time and lets it pass.
+type Clock interface {
+	Now() time.Time
+	// Sleep returns nil after d, or the context's error as soon as it has one.
+	Sleep(ctx context.Context, d time.Duration) error
+}
+
+// WallClock is real time.
+type WallClock struct{}
+
+// Now implements Clock.
+func (WallClock) Now() time.Time { return time.Now() }
+
+// Sleep implements Clock.
+func (WallClock) Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err()
+}
