@@ -1,0 +1,174 @@
+package migrator
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	virtv1 "kubevirt.io/api/core/v1"
+)
+
+const hotplugApp = "hotplug-disk"
+
+func (m *Migrator) evict(ctx context.Context, r Request) (Status, error) {
+	pod, err := m.kube.CoreV1().Pods(r.Namespace).Get(ctx, r.Name, metav1.GetOptions{})
+	if err != nil {
+		return Status{}, readError("the pod", err)
+	}
+	if sign := signOfVM(pod); sign != "" {
+		return Status{}, refusal("a pod that serves a VM or its disks is never evicted, and this has " + sign)
+	}
+	if err := checkWorkload(r, pod.ObjectMeta, pod.Spec.NodeName); err != nil {
+		return Status{}, err
+	}
+	if _, err := m.checkPlaces(ctx, r); err != nil {
+		return Status{}, err
+	}
+	s := Status{Request: r, Started: m.now()}
+	if owner := metav1.GetControllerOf(pod); owner != nil && !podFinished(pod) {
+		siblings, err := m.podsOwnedBy(ctx, r.Namespace, owner.UID)
+		if err != nil {
+			return Status{}, err
+		}
+		s.Owner = owner.UID
+		for i := range siblings {
+			s.Siblings = append(s.Siblings, siblings[i].UID)
+		}
+	}
+	if err := m.postEviction(ctx, r); err != nil {
+		return Status{}, evictionError(err)
+	}
+	m.announceStart(ctx, s)
+	if s.Owner == "" {
+		s = s.with(ending{Result: Succeeded, Detail: "no replacement is expected", Time: m.now()})
+		s.First = m.announceEnd(ctx, s)
+	}
+	return s, nil
+}
+
+// signOfVM names what shows a pod to be a launcher, hotplug, CDI or export pod.
+// One sign is enough, since the others may have been edited away.
+func signOfVM(pod *corev1.Pod) string {
+	if app := pod.Labels[virtv1.AppLabel]; app == "virt-launcher" || app == hotplugApp || app == "virt-exporter" {
+		return "the label " + virtv1.AppLabel + "=" + app
+	}
+	if pod.Labels["app"] == "containerized-data-importer" {
+		return "the label app=containerized-data-importer"
+	}
+	for _, label := range []string{virtv1.CreatedByLabel, virtv1.MigrationJobLabel} {
+		if metav1.HasLabel(pod.ObjectMeta, label) {
+			return "the label " + label
+		}
+	}
+	if worker := pod.Labels["cdi.kubevirt.io"]; slices.Contains([]string{"importer", "cdi-upload-server", "cdi-clone-source"}, worker) {
+		return "the label cdi.kubevirt.io=" + worker
+	}
+	for _, annotation := range []string{virtv1.DomainAnnotation, "cdi.kubevirt.io/storage.createdByController"} {
+		if metav1.HasAnnotation(pod.ObjectMeta, annotation) {
+			return "the annotation " + annotation
+		}
+	}
+	for _, owner := range pod.OwnerReferences {
+		// A hotplug pod is owned by its launcher, a CDI worker by the claim that it fills.
+		switch owner.Kind {
+		case "VirtualMachineInstance", "VirtualMachine", "VirtualMachineExport", "DataVolume", "PersistentVolumeClaim":
+			return "an owner of kind " + owner.Kind
+		case "Pod":
+			if strings.HasPrefix(owner.Name, "virt-launcher-") {
+				return "the owner " + owner.Name
+			}
+		}
+	}
+	return ""
+}
+
+func (m *Migrator) postEviction(ctx context.Context, r Request) error {
+	eviction := &policyv1.Eviction{
+		ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: r.Name, Annotations: r.Annotations},
+		DeleteOptions: &metav1.DeleteOptions{
+			GracePeriodSeconds: r.GracePeriod,
+			Preconditions:      &metav1.Preconditions{UID: &r.UID},
+		},
+	}
+	client := m.kube.CoreV1().RESTClient()
+	if !speaksHTTP(client) {
+		return m.kube.CoreV1().Pods(r.Namespace).EvictV1(ctx, eviction)
+	}
+	// The typed call obeys a budget's Retry-After ten times over, and so could block
+	// for minutes and then evict on the strength of checks long out of date.
+	return client.Post().Namespace(r.Namespace).Resource("pods").Name(r.Name).SubResource("eviction").
+		MaxRetries(0).Body(eviction).Do(ctx).Error()
+}
+
+func evictionError(err error) error {
+	if budget, ok := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); ok {
+		return refusal("a PodDisruptionBudget forbids it: " + budget.Message)
+	}
+	switch {
+	case apierrors.IsTooManyRequests(err):
+		return refusal("the eviction was turned down for now: " + err.Error())
+	case apierrors.IsNotFound(err):
+		return refusal("the pod is gone")
+	case apierrors.IsConflict(err):
+		return refusal("the pod or its budget has just changed: " + err.Error())
+	}
+	return fmt.Errorf("evict: %w", err)
+}
+
+func (m *Migrator) podsOwnedBy(ctx context.Context, namespace string, owner types.UID) ([]corev1.Pod, error) {
+	pods, err := m.pods(ctx, namespace, nil)
+	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
+		controller := metav1.GetControllerOfNoCopy(&pod)
+		return controller == nil || controller.UID != owner
+	}), err
+}
+
+// followEviction takes one look for the evicted pod's replacement.
+func (m *Migrator) followEviction(ctx context.Context, s Status) (Status, error) {
+	pods, err := m.podsOwnedBy(ctx, s.Request.Namespace, s.Owner)
+	if err != nil {
+		return s, err
+	}
+	timeout := m.opts.ReplacementTimeout
+	if grace := s.Request.GracePeriod; grace != nil {
+		timeout += time.Duration(*grace) * time.Second
+	}
+	node, ready := replacement(s, pods)
+	if !ready && m.opts.Clock.Since(s.Started) < timeout {
+		s.Node = node
+		return s, nil
+	}
+	e := ending{Result: Succeeded, Node: node, Time: m.now()}
+	switch {
+	case node == s.Request.From:
+		e.Result, e.Detail = Returned, "its replacement is on "+node+" again"
+	case !ready:
+		e.Result, e.Detail = NotReplaced, fmt.Sprintf("no replacement was Ready after %s", timeout)
+	}
+	s = s.with(e)
+	s.First = m.announceEnd(ctx, s)
+	return s, nil
+}
+
+// replacement returns the node of a pod that the owner has made since the eviction, a Ready one if it can.
+func replacement(s Status, pods []corev1.Pod) (node string, ready bool) {
+	for i := range pods {
+		pod := &pods[i]
+		if pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil || slices.Contains(s.Siblings, pod.UID) {
+			continue
+		}
+		node = pod.Spec.NodeName
+		// A Job's pod may run to its end between two looks.
+		if podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue || pod.Status.Phase == corev1.PodSucceeded {
+			return node, true
+		}
+	}
+	return node, false
+}

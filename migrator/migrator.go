@@ -1,0 +1,116 @@
+// Package migrator makes a request true: a live migration for a VM, an eviction for a pod.
+//
+// It never stops a VM. It evicts no pod that a VM depends on, a failed migration has no
+// fallback, and it cancels only its own migrations, and only up to the phase Scheduling.
+//
+// A Migrator holds no state. All that it knows of a migration is on the
+// VirtualMachineInstanceMigration, so any process can follow what another has started.
+//
+// It needs get and list on nodes and pods; get on namespaces and virtualmachineinstances;
+// create on pods/eviction and events; and create, get, list, patch and delete on
+// virtualmachineinstancemigrations.
+package migrator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"kubevirt.io/client-go/kubevirt"
+)
+
+var (
+	// ErrNotOurs refuses a migration that this package did not create.
+	ErrNotOurs = errors.New("it was not created by virt-rebalancer")
+	// ErrTooLate refuses to cancel a migration that is past Scheduling.
+	ErrTooLate = errors.New("a migration may be cancelled only up to Scheduling")
+	// ErrUnfinished refuses to prune a migration that has not ended.
+	ErrUnfinished = errors.New("it has not finished")
+)
+
+// Options tune a Migrator. Zero values select the defaults.
+type Options struct {
+	// Clock is the real one by default.
+	Clock clock.Clock
+	// Patience is how long a migration may take to get past Scheduling, and how long Wait
+	// bears with an API server that keeps failing. The default is 90 seconds.
+	Patience time.Duration
+	// ReplacementTimeout is how long an evicted pod's replacement may take to become Ready,
+	// besides any grace period in the request. The default is 5 minutes.
+	ReplacementTimeout time.Duration
+	// PollInterval is the pause between two looks in Wait. The default is 1 second.
+	PollInterval time.Duration
+}
+
+// Migrator starts and follows moves. It is safe for concurrent use.
+type Migrator struct {
+	kube kubernetes.Interface
+	virt kubevirt.Interface
+	opts Options
+}
+
+// New returns a Migrator. It does not use virt for pods.
+func New(kube kubernetes.Interface, virt kubevirt.Interface, opts Options) *Migrator {
+	if opts.Clock == nil {
+		opts.Clock = clock.RealClock{}
+	}
+	if opts.Patience <= 0 {
+		opts.Patience = 90 * time.Second
+	}
+	if opts.ReplacementTimeout <= 0 {
+		opts.ReplacementTimeout = 5 * time.Minute
+	}
+	if opts.PollInterval <= 0 {
+		opts.PollInterval = time.Second
+	}
+	return &Migrator{kube: kube, virt: virt, opts: opts}
+}
+
+// Start checks r against the live cluster and sets it going, without waiting for its end.
+// A request that no longer holds, or that KubeVirt or a disruption budget turns down, is no
+// error: its result is Skipped. Repeating a request whose migration is still in flight
+// returns that migration, so Start may be retried after an error.
+func (m *Migrator) Start(ctx context.Context, r Request) (Status, error) {
+	s, err := m.start(ctx, r)
+	var why refusal
+	switch {
+	case errors.As(err, &why):
+		now := m.now()
+		return Status{Request: r, Result: Skipped, Detail: string(why), Started: now, Ended: now, First: true}, nil
+	case err != nil:
+		return Status{Request: r}, fmt.Errorf("move %s/%s: %w", r.Namespace, r.Name, err)
+	}
+	return s, nil
+}
+
+func (m *Migrator) start(ctx context.Context, r Request) (Status, error) {
+	if err := errors.Join(r.validate(), ctx.Err()); err != nil {
+		return Status{}, err
+	}
+	if r.Action == Evict {
+		return m.evict(ctx, r)
+	}
+	return m.migrate(ctx, r)
+}
+
+// now is in whole seconds, so that a time reads the same after it was stored.
+func (m *Migrator) now() time.Time { return m.opts.Clock.Now().UTC().Truncate(time.Second) }
+
+// refusal says why a request no longer holds. Start turns it into the result Skipped.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+// afterthought bounds a call that records what has happened already, and so must outlive ctx.
+func afterthought(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+}
+
+// speaksHTTP is false for the nil client that fake clientsets hand out.
+func speaksHTTP(client rest.Interface) bool {
+	return client != nil && client != (*rest.RESTClient)(nil)
+}
