@@ -1,0 +1,85 @@
+// Package metrics reads the load of nodes, VMs and pods from Prometheus.
+//
+// It needs only the raw series of node-exporter, KubeVirt and cAdvisor, and no
+// recording rules. Package threshold turns its readings into verdicts.
+package metrics
+
+import "time"
+
+// Load is the mean load of a cluster over one window.
+type Load struct {
+	// Window is the span asked for. A series with less history is averaged over what it has.
+	Window time.Duration `json:"window"`
+	// Nodes holds the nodes whose readings can be trusted, by name.
+	Nodes map[string]NodeLoad `json:"nodes,omitempty"`
+	// Unknown says, for every other node, why it was left out.
+	Unknown map[string]string `json:"unknown,omitempty"`
+	// Workloads has one entry for each workload and node on which the window saw it,
+	// sorted by kind, namespace, name and node. A VM that moved has two entries,
+	// and a deleted pod keeps its entry until the window has passed it.
+	Workloads []WorkloadLoad `json:"workloads,omitempty"`
+	// Warnings names what may be missing from an otherwise usable answer.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// NodeLoad is the mean load of one node.
+type NodeLoad struct {
+	// CPU is the part of the CPUs' time that was not idle, from 0 to 1.
+	CPU float64 `json:"cpu"`
+	// Memory is 1 - MemAvailable / Node.MemoryBytes, clamped to between 0 and 1.
+	Memory float64 `json:"memory"`
+	// Pressure is nil where the kernel reports no pressure stall information (PSI).
+	Pressure *Pressure `json:"pressure,omitempty"`
+	// Score is the value of Query.Score, if one was asked for.
+	Score *float64 `json:"score,omitempty"`
+	// Sampled is the time of the node's newest sample.
+	Sampled time.Time `json:"sampled,omitzero"`
+}
+
+// Pressure is the part of the time, from 0 to 1, in which some task waited for each resource.
+type Pressure struct {
+	CPU    float64 `json:"cpu"`
+	Memory float64 `json:"memory"`
+	IO     float64 `json:"io"`
+}
+
+// Kind tells VMs from pods.
+type Kind string
+
+// The kinds of workload. A VM's launcher pod has a Pod entry of its own, beside the VM's.
+const (
+	VM  Kind = "VM"
+	Pod Kind = "Pod"
+)
+
+// WorkloadLoad is the mean load of one workload while it ran on one node.
+// CPU*Share is what it contributed to that node's reading.
+type WorkloadLoad struct {
+	Kind      Kind   `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Node is the node's name, or empty where the series do not say.
+	Node string `json:"node,omitempty"`
+	// CPU is in cores: the mean while it was seen on Node, however long the window.
+	CPU float64 `json:"cpu"`
+	// Memory is in bytes: a VM's resident set or a pod's working set.
+	Memory float64 `json:"memory"`
+	// DirtyRate is the bytes of memory that a VM changes in a second, or 0 if unknown.
+	DirtyRate float64 `json:"dirtyRate,omitempty"`
+	// CPUDelay is the seconds that a VM's vCPUs together wait for a host CPU in a second.
+	CPUDelay float64 `json:"cpuDelay,omitempty"`
+	// Share is the part, above 0 and at most 1, of the time covered by Node's own
+	// reading during which the workload was seen there.
+	Share float64 `json:"share"`
+}
+
+// Node describes a node well enough to find its series.
+type Node struct {
+	Name string `json:"name"`
+	// Addresses are the IP addresses and DNS names in the node's status.
+	Addresses []string `json:"addresses,omitempty"`
+	// Hostname is the node's kubernetes.io/hostname label.
+	Hostname string `json:"hostname,omitempty"`
+	// MemoryBytes is the node's allocatable memory.
+	MemoryBytes int64 `json:"memoryBytes"`
+}
