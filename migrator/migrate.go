@@ -49,7 +49,8 @@ func (m *Migrator) inFlight(ctx context.Context, r Request) (*migration, error) 
 			continue
 		}
 		was, ours := RequestOf(vmim)
-		if ours && vmim.DeletionTimestamp == nil && was.UID == r.UID && was.From == r.From && was.To == r.To {
+		same := ours && was.UID == r.UID && was.From == r.From && was.To == r.To
+		if same && vmim.DeletionTimestamp == nil && !statusOf(vmim).Done() {
 			return vmim, nil
 		}
 		return nil, refusal("its migration " + vmim.Name + " has not finished")

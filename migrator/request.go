@@ -49,7 +49,7 @@ func (r Request) validate() error {
 	case r.pinned() && r.To == "":
 		return errors.New("a migration needs To, or else Unpinned")
 	case r.Action == Migrate && r.To == r.From:
-		return fmt.Errorf("From and To are both %s", r.From) //nolint:staticcheck // From is a field's name.
+		return fmt.Errorf("the source and the destination are both %s", r.From)
 	case r.GracePeriod != nil && *r.GracePeriod < 0:
 		return fmt.Errorf("the grace period %d is negative", *r.GracePeriod)
 	}
