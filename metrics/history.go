@@ -1,0 +1,193 @@
+package metrics
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+)
+
+// Counters are read step by step, beside the time at which each value was scraped,
+// and their rates are taken here. PromQL's rate() divides by the whole window, so a
+// new node or a VM that has just moved would look idle, and no range function tells
+// when a series began or ended.
+
+// A part is one of several expressions that are read in a single query. Separate
+// queries could straddle a scrape, and pair one sample's time with another's value.
+type part string
+
+const (
+	partLabel model.LabelName = "virt_rebalancer_part"
+
+	// scrapedAt is the part that dates the others: timestamp() of a series from the same scrape.
+	scrapedAt part = "time"
+)
+
+// joinParts makes one query of expressions that give equal label sets.
+func joinParts(exprs map[part]string) string {
+	var terms []string
+	for _, p := range slices.Sorted(maps.Keys(exprs)) {
+		terms = append(terms, fmt.Sprintf(`label_replace(%s, %q, %q, "", "")`, exprs[p], partLabel, p))
+	}
+	return strings.Join(terms, " or ")
+}
+
+// series is the answer to joinParts for one label set.
+type series struct {
+	labels model.Metric
+	parts  map[part]history
+}
+
+// splitParts undoes joinParts, and dates each value by its scrape.
+func splitParts(rows model.Matrix) []series {
+	var all []series
+	var steps []map[part][]model.SamplePair
+	position := map[model.Fingerprint]int{}
+	for _, row := range rows {
+		p := part(row.Metric[partLabel])
+		delete(row.Metric, partLabel)
+		delete(row.Metric, model.MetricNameLabel)
+		id := row.Metric.Fingerprint()
+		if _, ok := position[id]; !ok {
+			position[id] = len(all)
+			all = append(all, series{labels: row.Metric, parts: map[part]history{}})
+			steps = append(steps, map[part][]model.SamplePair{})
+		}
+		steps[position[id]][p] = row.Values
+	}
+	for i, s := range all {
+		for p, values := range steps[i] {
+			s.parts[p] = newHistory(values, steps[i][scrapedAt])
+		}
+	}
+	return all
+}
+
+type sample struct {
+	at    time.Time
+	value float64
+}
+
+// history holds distinct samples of one series, oldest first.
+type history []sample
+
+// newHistory pairs values and scrape times by step. Steps that saw the same scrape count once.
+func newHistory(values, times []model.SamplePair) history {
+	var h history
+	for _, v := range values {
+		for len(times) > 0 && times[0].Timestamp < v.Timestamp {
+			times = times[1:]
+		}
+		if len(times) == 0 || times[0].Timestamp != v.Timestamp {
+			continue
+		}
+		if at := unixTime(times[0].Value); len(h) == 0 || at.After(h[len(h)-1].at) {
+			h = append(h, sample{at, float64(v.Value)})
+		}
+	}
+	return h
+}
+
+func unixTime(seconds model.SampleValue) time.Time {
+	return time.UnixMilli(int64(seconds*1000 + 0.5)).UTC()
+}
+
+// histories are the series of one quantity. They may overlap, as those of two replicas
+// do, or follow each other, as after a change of labels; a mean over time suits both.
+type histories []history
+
+// rate is a counter's mean growth a second. It takes two samples of one series.
+func (hs histories) rate() (float64, bool) {
+	var growth, seconds float64
+	for _, h := range hs {
+		for i := 1; i < len(h); i++ {
+			if h[i].value < h[i-1].value {
+				continue // A reset: what happened between these two samples is lost.
+			}
+			growth += h[i].value - h[i-1].value
+			seconds += h[i].at.Sub(h[i-1].at).Seconds()
+		}
+	}
+	if seconds == 0 {
+		return 0, false
+	}
+	return growth / seconds, true
+}
+
+// mean is a gauge's mean over the same time that rate covers.
+func (hs histories) mean() (float64, bool) {
+	var area, seconds float64
+	for _, h := range hs {
+		for i := 1; i < len(h); i++ {
+			elapsed := h[i].at.Sub(h[i-1].at).Seconds()
+			area += elapsed * (h[i].value + h[i-1].value) / 2
+			seconds += elapsed
+		}
+	}
+	if seconds == 0 {
+		return 0, false
+	}
+	return area / seconds, true
+}
+
+// span is a stretch of time.
+type span struct{ from, to time.Time }
+
+// extent runs from the oldest sample to the newest. It is zero without samples.
+func (hs histories) extent() span {
+	var s span
+	for _, h := range hs {
+		if len(h) == 0 {
+			continue
+		}
+		if first := h[0].at; s.from.IsZero() || first.Before(s.from) {
+			s.from = first
+		}
+		if last := h[len(h)-1].at; last.After(s.to) {
+			s.to = last
+		}
+	}
+	return s
+}
+
+// share is the part of whole during which any of the series existed.
+func (hs histories) share(whole span, jitter time.Duration) float64 {
+	var spans []span
+	for _, h := range hs {
+		if len(h) >= 2 {
+			spans = append(spans, h.lifetime(whole, jitter))
+		}
+	}
+	slices.SortFunc(spans, func(a, b span) int { return a.from.Compare(b.from) })
+	var seen time.Duration
+	counted := whole.from
+	for _, s := range spans {
+		if s.from.After(counted) {
+			counted = s.from
+		}
+		if s.to.After(counted) {
+			seen += s.to.Sub(counted)
+			counted = s.to
+		}
+	}
+	return seen.Seconds() / whole.to.Sub(whole.from).Seconds()
+}
+
+// lifetime estimates when, within whole, the series existed. Targets are scraped at
+// different moments, so a series that misses no scrape at an end of whole reaches that
+// end. Otherwise it began or ended between two scrapes, on average half-way.
+func (h history) lifetime(whole span, jitter time.Duration) span {
+	first, last := h[0].at, h[len(h)-1].at
+	interval := last.Sub(first) / time.Duration(len(h)-1)
+	life := whole
+	if first.Sub(whole.from) >= interval+jitter {
+		life.from = first.Add(-interval / 2)
+	}
+	if whole.to.Sub(last) >= interval+jitter {
+		life.to = last.Add(interval / 2)
+	}
+	return life
+}

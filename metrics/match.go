@@ -1,0 +1,87 @@
+package metrics
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/common/model"
+)
+
+// nodeLabels are the labels that scrape configurations name a node by, most telling first.
+var nodeLabels = []model.LabelName{
+	"exported_node", "node", "nodename", "node_name", "kubernetes_node", "kubernetes_io_hostname", model.InstanceLabel,
+}
+
+// nodeIndex finds the node that a series is about.
+type nodeIndex struct {
+	nodes   map[string]Node
+	byAlias map[string]string // empty where several nodes share the alias
+}
+
+func newNodeIndex(nodes []Node) nodeIndex {
+	index := nodeIndex{nodes: map[string]Node{}, byAlias: map[string]string{}}
+	for _, node := range nodes {
+		index.nodes[node.Name] = node
+		for _, alias := range node.aliases() {
+			host := canonicalHost(alias)
+			if owner, taken := index.byAlias[host]; taken && owner != node.Name {
+				index.byAlias[host] = ""
+			} else {
+				index.byAlias[host] = node.Name
+			}
+		}
+	}
+	for _, node := range nodes {
+		index.byAlias[canonicalHost(node.Name)] = node.Name // A name outranks another node's alias.
+	}
+	return index
+}
+
+func (n Node) aliases() []string {
+	aliases := append([]string{n.Name, n.Hostname}, n.Addresses...)
+	return slices.DeleteFunc(aliases, func(alias string) bool { return alias == "" })
+}
+
+// canonicalHost drops a port, and spells each name and address in one way.
+func canonicalHost(address string) string {
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		address = host
+	}
+	if ip, err := netip.ParseAddr(strings.Trim(address, "[]")); err == nil {
+		return ip.String()
+	}
+	return strings.ToLower(address)
+}
+
+// match returns the name of the series' node, or "" if it is none of the index's.
+func (x nodeIndex) match(labels model.Metric) string {
+	for _, label := range nodeLabels {
+		if value := labels[label]; value != "" {
+			if name := x.byAlias[canonicalHost(string(value))]; name != "" {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+// matchers returns PromQL label matchers, one of which holds for any series of the named nodes.
+func (x nodeIndex) matchers(names []string) []string {
+	var hosts []string
+	for _, name := range names {
+		for _, alias := range append(x.nodes[name].aliases(), name) {
+			hosts = append(hosts, regexp.QuoteMeta(alias), regexp.QuoteMeta(canonicalHost(alias)))
+		}
+	}
+	slices.Sort(hosts)
+	pattern := `(?i)\[?(` + strings.Join(slices.Compact(hosts), "|") + `)\]?(:\d+)?`
+	var matchers []string
+	for _, label := range nodeLabels {
+		matchers = append(matchers, fmt.Sprintf("%s=~%q", label, pattern)) // PromQL quotes as Go does.
+	}
+	return matchers
+}

@@ -1,0 +1,228 @@
+package metrics
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// Three scrapes of the slowest supported interval: one lost scrape does not make a node unknown.
+	staleAfter = 3 * time.Minute
+	// A scrape's time is not quite the time at which the kernel was read, so the
+	// rate of an idle or saturated node can overshoot its range a little.
+	rateTolerance = 0.05
+	// A custom query has ranges of its own, which a short window would add nothing to.
+	longestVerbatimWindow = 5 * time.Minute
+)
+
+const (
+	idleTime        part = "idle"
+	availableMemory part = "available"
+	cpuPressure     part = "cpu_pressure"
+	memoryPressure  part = "memory_pressure"
+	ioPressure      part = "io_pressure"
+)
+
+var nodeQuery = joinParts(map[part]string{
+	scrapedAt:       `timestamp(node_memory_MemAvailable_bytes)`,
+	idleTime:        `avg without (cpu, mode) (node_cpu_seconds_total{mode="idle"})`,
+	availableMemory: `node_memory_MemAvailable_bytes`,
+	cpuPressure:     `node_pressure_cpu_waiting_seconds_total`,
+	memoryPressure:  `node_pressure_memory_waiting_seconds_total`,
+	ioPressure:      `node_pressure_io_waiting_seconds_total`,
+})
+
+// lastSeenQuery tells a node that fell silent before the window from one that was never scraped.
+const lastSeenQuery = `max_over_time(timestamp(node_memory_MemAvailable_bytes)[1h:4m])`
+
+func scoreQuery(q Query) string {
+	if q.Window <= longestVerbatimWindow {
+		return q.Score
+	}
+	step, _ := q.steps()
+	// The line break ends any comment in the query.
+	return fmt.Sprintf("avg_over_time((%s\n)[%s:%s])", q.Score, model.Duration(q.Window), model.Duration(step))
+}
+
+type nodeAnswers struct {
+	series           answer[model.Matrix]
+	lastSeen, scores answer[model.Vector]
+}
+
+// askNodes starts the queries about nodes. The answers are there once the group has ended.
+func (c *Client) askNodes(ctx context.Context, group *errgroup.Group, q Query) *nodeAnswers {
+	var a nodeAnswers
+	group.Go(func() error {
+		a.series = c.stepwise(ctx, nodeQuery, q)
+		return c.explain(a.series.err)
+	})
+	group.Go(func() error {
+		a.lastSeen = c.instant(ctx, lastSeenQuery, q)
+		return c.explain(a.lastSeen.err)
+	})
+	if q.Score != "" {
+		group.Go(func() error {
+			a.scores = c.instant(ctx, scoreQuery(q), q)
+			return c.explainScore(q.Score, a.scores.err)
+		})
+	}
+	return &a
+}
+
+// addTo fills in the nodes, and returns the time that each known node's reading covers.
+func (a *nodeAnswers) addTo(load *Load, q Query, index nodeIndex) map[string]span {
+	load.passOn(a.series.warnings, a.lastSeen.warnings, a.scores.warnings)
+	load.Nodes, load.Unknown = map[string]NodeLoad{}, map[string]string{}
+	covered := map[string]span{}
+	readings := a.byNode(index)
+	for _, node := range q.Nodes {
+		r := readings[node.Name]
+		nodeLoad, err := r.load(node, q)
+		if err != nil {
+			load.Unknown[node.Name] = err.Error()
+			continue
+		}
+		load.Nodes[node.Name] = nodeLoad
+		covered[node.Name] = r.parts[idleTime].extent()
+	}
+	return covered
+}
+
+// nodeReadings is all that the answers say about one node.
+type nodeReadings struct {
+	parts    map[part]histories
+	lastSeen time.Time
+	scores   []float64
+}
+
+func (a *nodeAnswers) byNode(index nodeIndex) map[string]*nodeReadings {
+	readings := map[string]*nodeReadings{}
+	for name := range index.nodes {
+		readings[name] = &nodeReadings{parts: map[part]histories{}}
+	}
+	for _, s := range splitParts(a.series.rows) {
+		if r := readings[index.match(s.labels)]; r != nil {
+			for p, h := range s.parts {
+				r.parts[p] = append(r.parts[p], h)
+			}
+		}
+	}
+	for _, row := range a.lastSeen.rows {
+		if r := readings[index.match(row.Metric)]; r != nil && unixTime(row.Value).After(r.lastSeen) {
+			r.lastSeen = unixTime(row.Value)
+		}
+	}
+	for _, row := range a.scores.rows {
+		if r := readings[index.match(row.Metric)]; r != nil {
+			r.scores = append(r.scores, float64(row.Value))
+		}
+	}
+	return readings
+}
+
+// load returns the node's load, or why its readings cannot be trusted.
+func (r *nodeReadings) load(node Node, q Query) (load NodeLoad, err error) {
+	if load.Sampled, err = r.sampled(q.At); err != nil {
+		return load, err
+	}
+	idle, ok := r.parts[idleTime].rate()
+	if !ok {
+		return load, fmt.Errorf("missing: a rate needs two samples, and the last %s has one", model.Duration(q.Window))
+	}
+	if load.CPU, err = fraction("CPU use", 1-idle, rateTolerance); err != nil {
+		return load, err
+	}
+	if load.Memory, err = r.memory(node); err != nil {
+		return load, err
+	}
+	if load.Pressure, err = r.pressure(); err != nil {
+		return load, err
+	}
+	if q.Score != "" {
+		load.Score, err = r.score()
+	}
+	return load, err
+}
+
+func (r *nodeReadings) sampled(now time.Time) (time.Time, error) {
+	newest := r.parts[idleTime].extent().to
+	if newest.IsZero() && len(r.parts[availableMemory]) == 0 {
+		newest = r.lastSeen
+	}
+	if newest.IsZero() {
+		return newest, errors.New("missing: no node-exporter series of both CPU and memory carry its name or address")
+	}
+	if age := now.Sub(newest); age > staleAfter {
+		return newest, fmt.Errorf("stale: its newest sample is %s old, and the limit is %s",
+			model.Duration(age.Round(time.Second)), model.Duration(staleAfter))
+	}
+	return newest, nil
+}
+
+func (r *nodeReadings) memory(node Node) (float64, error) {
+	available, ok := r.parts[availableMemory].mean()
+	switch {
+	case !ok:
+		return 0, errors.New("missing: too few samples of available memory")
+	case node.MemoryBytes <= 0:
+		return 0, fmt.Errorf("absurd: the node has %d bytes of memory", node.MemoryBytes)
+	case math.IsInf(available, 0):
+		return 0, fmt.Errorf("absurd: available memory reads %v", available)
+	}
+	// What is available includes the system's reserve, so it can exceed what is allocatable.
+	return fraction("memory use", max(0, 1-available/float64(node.MemoryBytes)), 0)
+}
+
+func (r *nodeReadings) pressure() (*Pressure, error) {
+	var p Pressure
+	for _, resource := range []struct {
+		name string
+		part part
+		into *float64
+	}{
+		{"CPU pressure", cpuPressure, &p.CPU},
+		{"memory pressure", memoryPressure, &p.Memory},
+		{"I/O pressure", ioPressure, &p.IO},
+	} {
+		rate, ok := r.parts[resource.part].rate()
+		if !ok {
+			return nil, nil
+		}
+		var err error
+		if *resource.into, err = fraction(resource.name, rate, rateTolerance); err != nil {
+			return nil, err
+		}
+	}
+	return &p, nil
+}
+
+// score takes the highest of duplicate series, which errs towards not filling the node.
+func (r *nodeReadings) score() (*float64, error) {
+	if len(r.scores) == 0 {
+		return nil, errors.New("missing: no series of the custom query carries its name or address")
+	}
+	for _, score := range r.scores {
+		if _, err := fraction("the custom query", score, 0); err != nil {
+			return nil, err
+		}
+	}
+	return new(slices.Max(r.scores)), nil
+}
+
+// fraction clamps value to between 0 and 1, unless it is further out than tolerance.
+func fraction(what string, value, tolerance float64) (float64, error) {
+	switch {
+	case math.IsNaN(value):
+		return 0, fmt.Errorf("not a number: %s reads NaN", what)
+	case value < -tolerance || value > 1+tolerance:
+		return 0, fmt.Errorf("absurd: %s reads %.4g, outside 0 to 1", what, value)
+	}
+	return min(max(value, 0), 1), nil
+}

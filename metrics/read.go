@@ -1,0 +1,81 @@
+package metrics
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Query says what to read.
+type Query struct {
+	// At is the end of the window. Zero means now.
+	At time.Time
+	// Window is the span to average over. It should hold two scrapes or more.
+	Window time.Duration
+	// Nodes are the nodes to read. Each ends up in Load.Nodes or in Load.Unknown.
+	Nodes []Node
+	// Score is optional PromQL that gives each node a value from 0 to 1. Up to a
+	// window of five minutes it is run as it stands, and beyond that averaged over the window.
+	Score string
+	// PodsOn, unless nil, limits pods to those on the named nodes. VMs are always read.
+	// Pods make up most of a large cluster's answer.
+	PodsOn []string
+}
+
+// steps cuts the window into equal steps: finer than a usual scrape interval
+// where it is short, and few enough to bound the answer's size where it is long.
+func (q Query) steps() (step time.Duration, count int) {
+	const finest, fewest, most = 5 * time.Second, 4, 60
+	count = min(max(int(q.Window/finest), fewest), most)
+	return (q.Window / time.Duration(count)).Truncate(250 * time.Millisecond), count
+}
+
+// Read returns the mean load over a window, with at most eight queries, run in parallel.
+// It fails only if the nodes' series or the score cannot be queried. A node with bad
+// readings goes to Load.Unknown, and a failed query for workloads to Load.Warnings.
+func (c *Client) Read(ctx context.Context, q Query) (*Load, error) {
+	if q.Window < time.Second {
+		return nil, fmt.Errorf("the load window %s must be a second or longer", q.Window)
+	}
+	if q.At.IsZero() {
+		q.At = time.Now()
+	}
+	q.At = q.At.Truncate(time.Millisecond) // Prometheus' resolution
+
+	limited, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	group, limited := errgroup.WithContext(limited)
+	index := newNodeIndex(q.Nodes)
+	nodes := c.askNodes(limited, group, q)
+	workloads := []*workloadAnswers{c.askWorkloads(limited, group, q, vmSource())}
+	if q.PodsOn == nil || len(q.PodsOn) > 0 {
+		workloads = append(workloads, c.askWorkloads(limited, group, q, podSource(index, q.PodsOn)))
+	}
+	err := group.Wait()
+	if err == nil {
+		err = ctx.Err() // A read that its caller ended is not a partial one.
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read load from Prometheus at %s: %w", c.address, err)
+	}
+
+	load := &Load{Window: q.Window}
+	covered := nodes.addTo(load, q, index)
+	for _, w := range workloads {
+		w.addTo(load, q, index, covered)
+	}
+	slices.SortFunc(load.Workloads, compareWorkloads)
+	slices.Sort(load.Warnings)
+	load.Warnings = slices.Compact(load.Warnings)
+	return load, nil
+}
+
+// passOn adds Prometheus' own warnings, which is how it marks a partial answer.
+func (l *Load) passOn(warnings ...[]string) {
+	for _, warning := range slices.Concat(warnings...) {
+		l.Warnings = append(l.Warnings, "Prometheus warns: "+warning)
+	}
+}

@@ -1,0 +1,144 @@
+package metrics
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"golang.org/x/sync/errgroup"
+)
+
+type workloadAnswers struct {
+	source
+	counters answer[model.Matrix]
+	gauges   answer[model.Vector]
+}
+
+// askWorkloads starts the queries of one source. Their failure does not end the group.
+func (c *Client) askWorkloads(ctx context.Context, group *errgroup.Group, q Query, src source) *workloadAnswers {
+	a := workloadAnswers{source: src}
+	group.Go(func() error {
+		a.counters = c.stepwise(ctx, src.counters, q)
+		a.counters.err = c.explain(a.counters.err)
+		return nil
+	})
+	group.Go(func() error {
+		a.gauges = c.instant(ctx, src.gauges(model.Duration(q.Window)), q)
+		a.gauges.err = c.explain(a.gauges.err)
+		return nil
+	})
+	return &a
+}
+
+// addTo adds the source's workloads. covered is the time that each node's reading covers.
+func (a *workloadAnswers) addTo(load *Load, q Query, index nodeIndex, covered map[string]span) {
+	load.passOn(a.counters.warnings, a.gauges.warnings)
+	// Half an answer is dropped too: it would pass for workloads that use no memory.
+	if err := cmp.Or(a.counters.err, a.gauges.err); err != nil {
+		load.Warnings = append(load.Warnings, fmt.Sprintf("read the load of each %s from Prometheus: %v", a.kind, err))
+		return
+	}
+	for id, w := range a.byWorkload(index) {
+		whole, ok := covered[id.node]
+		if !ok {
+			whole = span{q.At.Add(-q.Window), q.At}
+		}
+		if entry, ok := w.load(whole, a.jitter); ok {
+			entry.Kind, entry.Namespace, entry.Name, entry.Node = a.kind, id.namespace, id.name, id.node
+			load.Workloads = append(load.Workloads, entry)
+		}
+	}
+}
+
+// placement is a workload on a node.
+type placement struct{ namespace, name, node string }
+
+// workloadReadings holds a pod's containers by name. A VM is one container.
+type workloadReadings map[model.LabelValue]*containerReadings
+
+type containerReadings struct {
+	cpu, delay histories
+	gauges     map[part]float64
+}
+
+func (a *workloadAnswers) byWorkload(index nodeIndex) map[placement]workloadReadings {
+	workloads := map[placement]workloadReadings{}
+	for _, s := range splitParts(a.counters.rows) {
+		id, container := a.identify(s.labels, index)
+		if id.namespace == "" || id.name == "" {
+			continue // a container that is no part of a pod
+		}
+		if workloads[id] == nil {
+			workloads[id] = workloadReadings{}
+		}
+		if workloads[id][container] == nil {
+			workloads[id][container] = &containerReadings{gauges: map[part]float64{}}
+		}
+		c := workloads[id][container]
+		c.cpu, c.delay = append(c.cpu, s.parts[cpuTime]), append(c.delay, s.parts[cpuDelay])
+	}
+	for _, row := range a.gauges.rows {
+		id, container := a.identify(row.Metric, index)
+		if c := workloads[id][container]; c != nil && finite(float64(row.Value)) {
+			p := part(row.Metric[partLabel])
+			c.gauges[p] = max(c.gauges[p], float64(row.Value)) // Duplicates must not add up.
+		}
+	}
+	return workloads
+}
+
+func (s source) identify(labels model.Metric, index nodeIndex) (id placement, container model.LabelValue) {
+	// Without honorLabels, Prometheus renames a series' own label where the target has the same.
+	own := func(name model.LabelName) string {
+		return string(cmp.Or(labels[model.ExportedLabelPrefix+name], labels[name]))
+	}
+	return placement{
+		namespace: own("namespace"),
+		name:      own(s.nameLabel),
+		node:      cmp.Or(index.match(labels), own("node")),
+	}, labels[s.containerLabel]
+}
+
+// load adds up the containers, each weighted by how much of the workload's time it ran for.
+// It reports false if none has a rate yet.
+func (w workloadReadings) load(whole span, jitter time.Duration) (WorkloadLoad, bool) {
+	var sum WorkloadLoad
+	var all histories
+	for _, name := range slices.Sorted(maps.Keys(w)) { // A fixed order gives equal rounding.
+		c := w[name]
+		cpu, ok := c.cpu.rate()
+		if !ok || !finite(cpu) {
+			continue
+		}
+		share := c.cpu.share(whole, jitter)
+		sum.CPU += share * cpu
+		sum.Memory += share * c.gauges[usedMemory]
+		sum.DirtyRate += c.gauges[dirtyRate]
+		if delay, _ := c.delay.rate(); finite(delay) {
+			sum.CPUDelay += delay
+		}
+		all = append(all, c.cpu...)
+	}
+	if sum.Share = all.share(whole, jitter); sum.Share == 0 {
+		return WorkloadLoad{}, false
+	}
+	sum.CPU /= sum.Share
+	sum.Memory /= sum.Share
+	return sum, true
+}
+
+func finite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
+
+func compareWorkloads(a, b WorkloadLoad) int {
+	return cmp.Or(
+		cmp.Compare(a.Kind, b.Kind),
+		cmp.Compare(a.Namespace, b.Namespace),
+		cmp.Compare(a.Name, b.Name),
+		cmp.Compare(a.Node, b.Node),
+	)
+}
