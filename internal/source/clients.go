@@ -1,0 +1,59 @@
+// Package source reads what a snapshot is built from: objects from an API
+// server or from files, and load from Prometheus. It writes nothing, and keeps
+// of each object only what placement needs.
+package source
+
+import (
+	"cmp"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"kubevirt.io/client-go/kubevirt"
+)
+
+// Pages are asked for one after another, and client-go's default of 5 a second
+// would make the pods of a large cluster take a minute.
+const (
+	defaultQPS   = 50
+	defaultBurst = 100
+)
+
+// Clients talk to one API server.
+type Clients struct {
+	Kube    kubernetes.Interface
+	Virt    kubevirt.Interface
+	Dynamic dynamic.Interface
+	// Host names the server in messages.
+	Host string
+}
+
+// NewClients returns clients that share their connections. It does not contact the server.
+func NewClients(config *rest.Config) (Clients, error) {
+	custom := rest.CopyConfig(config)
+	custom.QPS, custom.Burst = cmp.Or(custom.QPS, defaultQPS), cmp.Or(custom.Burst, defaultBurst)
+	custom.UserAgent = cmp.Or(custom.UserAgent, "virt-rebalancer")
+	custom.ContentType, custom.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
+
+	builtIn := rest.CopyConfig(custom)
+	builtIn.ContentType = runtime.ContentTypeProtobuf
+	builtIn.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+
+	c := Clients{Host: config.Host}
+	connection, err := rest.HTTPClientFor(custom)
+	if err == nil {
+		c.Kube, err = kubernetes.NewForConfigAndClient(builtIn, connection)
+	}
+	if err == nil {
+		c.Virt, err = kubevirt.NewForConfigAndClient(custom, connection)
+	}
+	if err == nil {
+		c.Dynamic, err = dynamic.NewForConfigAndClient(custom, connection)
+	}
+	if err != nil {
+		return Clients{}, fmt.Errorf("set up a client for %s: %w; check the kubeconfig", config.Host, err)
+	}
+	return c, nil
+}

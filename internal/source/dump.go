@@ -1,0 +1,106 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+)
+
+// A dump gathers the objects of several files, each once, in the order of first appearance.
+type dump struct {
+	order    []objectKey
+	byKey    map[objectKey]metav1.Object
+	warnings []string
+}
+
+type objectKey struct {
+	kind            *kind
+	namespace, name string
+}
+
+func (d *dump) add(file string, data []byte) error {
+	documents, err := manifest.Parse(file, data)
+	if err != nil {
+		return err
+	}
+	for _, document := range documents {
+		k, err := kindOf(document)
+		if err != nil {
+			return err
+		}
+		if k == nil {
+			continue
+		}
+		object, err := k.read(document)
+		if err != nil {
+			return err
+		}
+		if k.scope == namespaced && object.GetNamespace() == "" {
+			object.SetNamespace(metav1.NamespaceDefault)
+		}
+		if d.put(k, object) {
+			d.warnings = append(d.warnings, fmt.Sprintf("%s was saved at two different times; this copy is used", document))
+		}
+	}
+	return nil
+}
+
+// put stores an object, and reports whether it replaced another version of it.
+func (d *dump) put(k *kind, object metav1.Object) bool {
+	if d.byKey == nil {
+		d.byKey = map[objectKey]metav1.Object{}
+	}
+	key := objectKey{k, object.GetNamespace(), object.GetName()}
+	earlier, seen := d.byKey[key]
+	if !seen {
+		d.order = append(d.order, key)
+	}
+	d.byKey[key] = object
+	return seen && earlier.GetResourceVersion() != object.GetResourceVersion()
+}
+
+// kindOf returns nil for a kind that snapshots do not use.
+func kindOf(d manifest.Document) (*kind, error) {
+	if d.Kind == "" {
+		return nil, d.Wrap(errors.New("kind is missing"))
+	}
+	i := slices.IndexFunc(kinds, func(k *kind) bool { return k.name == d.Kind })
+	switch {
+	case i < 0:
+		return nil, nil
+	case d.APIVersion == "":
+		return nil, d.Wrap(errors.New("apiVersion is missing"))
+	case d.GroupVersionKind().Group != kinds[i].resource.Group: // such as Longhorn's Node, or Knative's Service
+		return nil, nil
+	case d.Name == "":
+		return nil, d.Wrap(errors.New("metadata.name is missing"))
+	}
+	return kinds[i], nil
+}
+
+func (d *dump) objects() cluster.Objects {
+	var objects cluster.Objects
+	for _, key := range d.order {
+		key.kind.add(&objects, d.byKey[key])
+	}
+	return objects
+}
+
+// omissions warns of a dump that leaves out the very things that move.
+func omissions(o cluster.Objects) []string {
+	isLauncher := func(pod *corev1.Pod) bool { return pod.Labels[virtv1.AppLabel] == "virt-launcher" }
+	switch {
+	case len(o.Pods) == 0:
+		return []string{"the snapshot has no pods, so its nodes look empty; save a whole one with: " + dumpCommand()}
+	case len(o.VMIs) == 0 && slices.ContainsFunc(o.Pods, isLauncher):
+		return []string{"the snapshot has VMs' pods but no VirtualMachineInstances, so no VM can move; save a whole one with: " + dumpCommand()}
+	}
+	return nil
+}

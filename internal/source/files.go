@@ -1,0 +1,135 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+)
+
+// ErrBadSnapshot is in every error that the files are to blame for.
+var ErrBadSnapshot = errors.New("bad snapshot")
+
+const stdinName = "standard input"
+
+// Files reads the output of `kubectl get -o yaml` or `-o json`.
+type Files struct {
+	path string
+	// stdin remembers its answer, since the stream can be read only once.
+	stdin func() ([]byte, error)
+}
+
+// NewFiles returns a source for a file, for the YAML and JSON files under a folder, or for stdin if path is "-".
+func NewFiles(path string, stdin io.Reader) *Files {
+	return &Files{path, sync.OnceValues(func() ([]byte, error) { return readBounded(stdin) })}
+}
+
+// Objects reads the files. A kind that they lack is empty, one that we do not
+// use is passed over, and of an object that appears twice the later counts.
+func (f *Files) Objects(ctx context.Context) (objects cluster.Objects, warnings []string, err error) {
+	var d dump
+	// An interrupt cannot end a read from a terminal or a pipe, so it does not wait for one.
+	done := make(chan error, 1)
+	go func() { done <- f.read(&d) }()
+	select {
+	case <-ctx.Done():
+		return cluster.Objects{}, nil, ctx.Err()
+	case err := <-done:
+		if err != nil {
+			return cluster.Objects{}, nil, fmt.Errorf("%w: %w", ErrBadSnapshot, err)
+		}
+	}
+	objects = d.objects()
+	if len(objects.Nodes) == 0 {
+		return cluster.Objects{}, nil, fmt.Errorf("%w: %s: no nodes; save them with the rest: %s", ErrBadSnapshot, f.name(), dumpCommand())
+	}
+	return objects, slices.Concat(d.warnings, omissions(objects), gaps(objects)), nil
+}
+
+func (f *Files) name() string {
+	if f.path == "-" {
+		return stdinName
+	}
+	return f.path
+}
+
+func (f *Files) read(into *dump) error {
+	if f.path == "-" {
+		data, err := f.stdin()
+		if err != nil {
+			return fmt.Errorf("read %s: %w", stdinName, err)
+		}
+		return into.add(stdinName, data)
+	}
+	paths, err := filesAt(f.path)
+	if err != nil {
+		return err
+	}
+	for _, path := range paths {
+		data, err := readFile(path)
+		if err != nil {
+			return err
+		}
+		if err := into.add(path, data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// filesAt returns the path itself or, for a folder, the YAML and JSON files under it that are not hidden.
+func filesAt(path string) ([]string, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return []string{path}, err
+	}
+	var paths []string
+	err := fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		hidden := name != "." && strings.HasPrefix(entry.Name(), ".")
+		if hidden && entry.IsDir() {
+			return fs.SkipDir
+		}
+		if !hidden && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) {
+			paths = append(paths, filepath.Join(path, name))
+		}
+		return nil
+	})
+	if err == nil && len(paths) == 0 {
+		err = fmt.Errorf("%s: the folder holds no .yaml, .yml or .json file", path)
+	}
+	return paths, err
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return readBounded(file)
+}
+
+// readBounded reads just enough of an oversized file for it to be refused.
+func readBounded(r io.Reader) ([]byte, error) {
+	return io.ReadAll(io.LimitReader(r, manifest.MaxSize+1))
+}
+
+// dumpCommand saves every kind that a snapshot uses.
+func dumpCommand() string {
+	resources := make([]string, len(kinds))
+	for i, k := range kinds {
+		resources[i] = k.resource.Resource
+	}
+	return "kubectl get " + strings.Join(resources, ",") + " -A -o json"
+}

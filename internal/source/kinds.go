@@ -1,0 +1,156 @@
+package source
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	virtv1 "kubevirt.io/api/core/v1"
+	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+)
+
+// A kind is one type of object in a snapshot, however it is read.
+type kind struct {
+	name     string
+	resource schema.GroupVersionResource
+	scope    scope
+	handling
+}
+
+type scope int
+
+const (
+	clusterWide scope = iota
+	namespaced
+)
+
+// handling is the part of a kind that depends on its Go type.
+type handling struct {
+	decode func(manifest.Document) (metav1.Object, error)
+	// trim drops, in place, what placement never reads.
+	trim func(metav1.Object)
+	add  func(*cluster.Objects, metav1.Object)
+}
+
+var (
+	core = corev1.SchemeGroupVersion
+	// KubeVirt's own SchemeGroupVersion can be changed through the environment.
+	virt = schema.GroupVersion{Group: "kubevirt.io", Version: "v1"}
+)
+
+var migrationKind = &kind{
+	"VirtualMachineInstanceMigration", virt.WithResource("virtualmachineinstancemigrations"), namespaced,
+	handle(trimMigration, func(o *cluster.Objects) *[]*virtv1.VirtualMachineInstanceMigration { return &o.Migrations }),
+}
+
+var kinds = []*kind{
+	{
+		"Node", core.WithResource("nodes"), clusterWide,
+		handle(trimNode, func(o *cluster.Objects) *[]*corev1.Node { return &o.Nodes }),
+	},
+	{
+		"Namespace", core.WithResource("namespaces"), clusterWide,
+		handle(nil, func(o *cluster.Objects) *[]*corev1.Namespace { return &o.Namespaces }),
+	},
+	{
+		"Pod", core.WithResource("pods"), namespaced,
+		handle(trimPod, func(o *cluster.Objects) *[]*corev1.Pod { return &o.Pods }),
+	},
+	{
+		"PersistentVolumeClaim", core.WithResource("persistentvolumeclaims"), namespaced,
+		handle(nil, func(o *cluster.Objects) *[]*corev1.PersistentVolumeClaim { return &o.Claims }),
+	},
+	{
+		"PersistentVolume", core.WithResource("persistentvolumes"), clusterWide,
+		handle(trimVolume, func(o *cluster.Objects) *[]*corev1.PersistentVolume { return &o.Volumes }),
+	},
+	{
+		"ResourceQuota", core.WithResource("resourcequotas"), namespaced,
+		handle(nil, func(o *cluster.Objects) *[]*corev1.ResourceQuota { return &o.Quotas }),
+	},
+	{
+		"Service", core.WithResource("services"), namespaced,
+		handle(trimService, func(o *cluster.Objects) *[]*corev1.Service { return &o.Services }),
+	},
+	{
+		"PodDisruptionBudget", policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"), namespaced,
+		handle(nil, func(o *cluster.Objects) *[]*policyv1.PodDisruptionBudget { return &o.Budgets }),
+	},
+	{
+		"VirtualMachineInstance", virt.WithResource("virtualmachineinstances"), namespaced,
+		handle(trimVMI, func(o *cluster.Objects) *[]*cluster.VMI { return &o.VMIs }).decodedBy(decodeVMI),
+	},
+	migrationKind,
+	{
+		"MigrationPolicy", migrationsv1.SchemeGroupVersion.WithResource("migrationpolicies"), clusterWide,
+		handle(nil, func(o *cluster.Objects) *[]*migrationsv1.MigrationPolicy { return &o.MigrationPolicies }),
+	},
+	{
+		"KubeVirt", virt.WithResource("kubevirts"), namespaced,
+		handle(trimKubeVirt, func(o *cluster.Objects) *[]*virtv1.KubeVirt { return &o.KubeVirts }),
+	},
+}
+
+// handle returns the handling of objects that belong in the given field. Their metadata is trimmed in any case.
+func handle[T any, P interface {
+	*T
+	metav1.Object
+}](trim func(P), field func(*cluster.Objects) *[]P) handling {
+	return handling{
+		decode: func(d manifest.Document) (metav1.Object, error) {
+			object := P(new(T))
+			return object, d.Decode(object)
+		},
+		trim: func(object metav1.Object) {
+			trimMetadata(object)
+			if trim != nil {
+				trim(object.(P))
+			}
+		},
+		add: func(o *cluster.Objects, object metav1.Object) { *field(o) = append(*field(o), object.(P)) },
+	}
+}
+
+func (h handling) decodedBy(decode func(manifest.Document) (metav1.Object, error)) handling {
+	h.decode = decode
+	return h
+}
+
+// read decodes and trims a document.
+func (h handling) read(d manifest.Document) (metav1.Object, error) {
+	object, err := h.decode(d)
+	if err != nil {
+		return nil, err
+	}
+	h.trim(object)
+	return object, nil
+}
+
+// decodeVMI also reads what is newer than the KubeVirt types that we build with.
+func decodeVMI(d manifest.Document) (metav1.Object, error) {
+	var (
+		vmi    cluster.VMI
+		object struct {
+			Metadata *metav1.ObjectMeta                 `json:"metadata"`
+			Spec     *virtv1.VirtualMachineInstanceSpec `json:"spec"`
+			Status   struct {
+				virtv1.VirtualMachineInstanceStatus
+				ChangedBlockTracking struct {
+					BackupStatus *struct {
+						Completed bool `json:"completed"`
+					} `json:"backupStatus"`
+				} `json:"changedBlockTracking"`
+			} `json:"status"`
+		}
+	)
+	object.Metadata, object.Spec = &vmi.ObjectMeta, &vmi.Spec
+	if err := d.Decode(&object); err != nil {
+		return nil, err
+	}
+	backup := object.Status.ChangedBlockTracking.BackupStatus
+	vmi.Status, vmi.BackingUp = object.Status.VirtualMachineInstanceStatus, backup != nil && !backup.Completed
+	return &vmi, nil
+}

@@ -1,0 +1,171 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+)
+
+// pageSize bounds how many untrimmed objects of a kind are in memory at once.
+const pageSize = 500
+
+type page struct {
+	objects []metav1.Object
+	// next is the token for the following page, if there is one.
+	next string
+}
+
+// builtIn reports whether every API server has the kind, and can send it as protobuf.
+func (k *kind) builtIn() bool { return scheme.Scheme.IsGroupRegistered(k.resource.Group) }
+
+// list returns every object of a kind, trimmed.
+func (l *Live) list(ctx context.Context, k *kind) ([]metav1.Object, error) {
+	objects, err := l.listPages(ctx, k)
+	if apierrors.IsResourceExpired(err) { // the server compacted its history between two pages
+		objects, err = l.listPages(ctx, k)
+	}
+	if !k.builtIn() && l.absent(ctx, k.resource.GroupVersion(), err) {
+		return nil, nil
+	}
+	return objects, err
+}
+
+func (l *Live) listPages(ctx context.Context, k *kind) ([]metav1.Object, error) {
+	var objects []metav1.Object
+	for token := ""; ; {
+		p, err := l.page(ctx, k, token)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, p.objects...)
+		if token = p.next; token == "" {
+			return objects, nil
+		}
+	}
+}
+
+func (l *Live) page(ctx context.Context, k *kind, token string) (page, error) {
+	ctx, cancel := context.WithTimeout(ctx, l.timeout)
+	defer cancel()
+	client, decode := l.clients.Virt.KubevirtV1().RESTClient(), customPage
+	if k.builtIn() {
+		client, decode = l.clients.Kube.CoreV1().RESTClient(), builtInPage
+	}
+	request := client.Get().AbsPath(apiPath(k.resource.GroupVersion()), k.resource.Resource).Param("limit", strconv.Itoa(pageSize))
+	if token != "" {
+		request.Param("continue", token)
+	}
+	result := request.Do(ctx)
+	if err := result.Error(); err != nil {
+		return page{}, err
+	}
+	return decode(k, result)
+}
+
+func apiPath(api schema.GroupVersion) string {
+	if api.Group == "" {
+		return "/api/" + api.Version
+	}
+	return "/apis/" + api.String()
+}
+
+func builtInPage(k *kind, result rest.Result) (page, error) {
+	list, err := result.Get()
+	if err != nil {
+		return page{}, err
+	}
+	if types, _, err := scheme.Scheme.ObjectKinds(list); err != nil || types[0].Kind != k.name+"List" {
+		return page{}, fmt.Errorf("the answer is not a %sList", k.name)
+	}
+	p := page{next: list.(metav1.ListInterface).GetContinue()}
+	err = meta.EachListItem(list, func(item runtime.Object) error {
+		object := item.(metav1.Object)
+		k.trim(object)
+		p.objects = append(p.objects, object)
+		return nil
+	})
+	return p, err
+}
+
+// customPage decodes as files are decoded, since a typed client would lose the fields that are newer than its types.
+func customPage(k *kind, result rest.Result) (page, error) {
+	body, err := result.Raw()
+	if err != nil {
+		return page{}, err
+	}
+	var list struct {
+		Kind     string            `json:"kind"`
+		Metadata metav1.ListMeta   `json:"metadata"`
+		Items    []json.RawMessage `json:"items"`
+	}
+	if json.Unmarshal(body, &list) != nil || list.Kind != k.name+"List" {
+		return page{}, fmt.Errorf("the answer is not a %sList; check that the kubeconfig names an API server", k.name)
+	}
+	p := page{next: list.Metadata.Continue}
+	for _, item := range list.Items {
+		object, err := k.read(manifest.Document{JSON: item})
+		if err != nil {
+			return page{}, malformed(k, item)
+		}
+		p.objects = append(p.objects, object)
+	}
+	return p, nil
+}
+
+// malformed reads an item again to name it, which would double the cost of reading a sound one.
+func malformed(k *kind, item []byte) error {
+	documents, err := manifest.Parse("the answer", item)
+	if err == nil && len(documents) == 1 {
+		_, err = k.read(documents[0])
+	}
+	return cmp.Or(err, errors.New("the answer holds a malformed item"))
+}
+
+// absent reports whether err means that the server does not have what was asked for.
+// It checks rights first, so it also forbids an API that is not installed.
+func (l *Live) absent(ctx context.Context, api schema.GroupVersion, err error) bool {
+	if apierrors.IsForbidden(err) {
+		ctx, cancel := context.WithTimeout(ctx, l.timeout)
+		defer cancel()
+		err = l.clients.Kube.CoreV1().RESTClient().Get().AbsPath(apiPath(api)).Do(ctx).Error()
+	}
+	return apierrors.IsNotFound(err)
+}
+
+// explain adds the server and the likely fix to the error of a request.
+func (l *Live) explain(action string, err error) error {
+	var fix string
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, unreachable := errors.AsType[net.Error](err)
+	switch {
+	case errors.Is(err, context.Canceled):
+	case errors.Is(err, context.DeadlineExceeded):
+		fix = fmt.Sprintf("; no answer in time (%s at most): check the API server's health and the network to it", l.timeout)
+	case untrusted:
+		fix = "; check the kubeconfig's certificate authority"
+	case unreachable:
+		fix = "; check that the API server is up, and that --kubeconfig and --context name the right one"
+	case apierrors.IsUnauthorized(err):
+		fix = "; the credentials are wrong or have expired: log in again"
+	case apierrors.IsNotFound(err):
+		fix = "; check that the kubeconfig names an API server"
+	case apierrors.IsTooManyRequests(err), apierrors.IsServiceUnavailable(err), apierrors.IsInternalError(err):
+		fix = "; check the API server's health, and try again"
+	}
+	return fmt.Errorf("%s at %s: %w%s", action, l.clients.Host, err, fix)
+}

@@ -1,0 +1,96 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+const operatorNamespace = "openshift-kube-descheduler-operator"
+
+var kubeDeschedulers = schema.GroupVersionResource{Group: "operator.openshift.io", Version: "v1", Resource: "kubedeschedulers"}
+
+// KubeDescheduler returns the policy that OpenShift's descheduler operator reads.
+// One that may exist but cannot be read is an error, since a default in its place
+// could move what it excludes.
+func (l *Live) KubeDescheduler(ctx context.Context) (file policy.File, found bool, err error) {
+	request, cancel := context.WithTimeout(ctx, l.timeout)
+	defer cancel()
+	object, err := l.clients.Dynamic.Resource(kubeDeschedulers).Namespace(operatorNamespace).Get(request, "cluster", metav1.GetOptions{})
+	switch {
+	case l.absent(ctx, kubeDeschedulers.GroupVersion(), err):
+		return policy.File{}, false, nil
+	case apierrors.IsForbidden(err):
+		return policy.File{}, false, fmt.Errorf("get the KubeDescheduler at %s: %w; let this user get %s in %s, or give --config",
+			l.clients.Host, err, kubeDeschedulers.GroupResource(), operatorNamespace)
+	case err != nil:
+		return policy.File{}, false, l.explain("get the KubeDescheduler", err)
+	}
+	data, err := object.MarshalJSON()
+	if err != nil {
+		return policy.File{}, false, fmt.Errorf("encode the KubeDescheduler: %w", err)
+	}
+	return policy.File{Name: "the cluster", Data: data}, true, nil
+}
+
+// Rival is what OpenShift's descheduler is doing.
+type Rival struct {
+	// Evicting is set while the descheduler runs, other than as a dry run.
+	Evicting bool
+	// Tainting is set while its soft tainter runs.
+	Tainting bool
+}
+
+// Rival looks at the descheduler's Deployments. One that is absent, or that we may not see, is not running.
+func (l *Live) Rival(ctx context.Context) (Rival, error) {
+	descheduler, err := l.operand(ctx, "descheduler")
+	if err != nil {
+		return Rival{}, err
+	}
+	tainter, err := l.operand(ctx, "softtainer") // so spelt
+	if err != nil {
+		return Rival{}, err
+	}
+	return Rival{Evicting: running(descheduler) && !dryRun(descheduler), Tainting: running(tainter)}, nil
+}
+
+// operand returns one of the operator's Deployments, or nil.
+func (l *Live) operand(ctx context.Context, name string) (*appsv1.Deployment, error) {
+	ctx, cancel := context.WithTimeout(ctx, l.timeout)
+	defer cancel()
+	deployment, err := l.clients.Kube.AppsV1().Deployments(operatorNamespace).Get(ctx, name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
+		return nil, nil
+	case err != nil:
+		return nil, l.explain("get Deployment "+operatorNamespace+"/"+name, err)
+	}
+	return deployment, nil
+}
+
+// running also counts a Deployment that is starting or stopping, as it could act at any moment.
+func running(d *appsv1.Deployment) bool {
+	return d != nil && (d.Spec.Replicas == nil || *d.Spec.Replicas > 0 || d.Status.Replicas > 0)
+}
+
+func dryRun(d *appsv1.Deployment) bool {
+	var dry bool
+	for _, c := range d.Spec.Template.Spec.Containers {
+		for _, arg := range slices.Concat(c.Command, c.Args) {
+			if flag, value, valued := strings.Cut(arg, "="); flag == "--dry-run" {
+				on, _ := strconv.ParseBool(value) // what is not plainly a dry run is none
+				dry = on || !valued
+			}
+		}
+	}
+	return dry
+}
