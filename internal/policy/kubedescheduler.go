@@ -178,10 +178,10 @@ func (r *kubeDeschedulerReader) readCooldown() {
 func (r *kubeDeschedulerReader) readUnused() {
 	c := r.spec.Customizations
 	if c.PodLifetime != nil {
-		r.refuse(customizationsField+"podLifetime", "not supported yet; remove it")
+		r.warn(customizationsField+"podLifetime", "has no effect without the profile LifecycleAndUtilization")
 	}
 	if c.CompactionThresholds != nil {
-		r.refuse(customizationsField+"devHighNodeUtilizationThresholds", "not supported yet; remove it")
+		r.warn(customizationsField+"devHighNodeUtilizationThresholds", "has no effect without the profile CompactAndScale")
 	}
 	if c.ThresholdPriorityClassName != "" {
 		r.refuse(customizationsField+"thresholdPriorityClassName", "not supported yet; give the class's value as thresholdPriority")
