@@ -20,8 +20,8 @@ func (f *findings) refuse(field, format string, args ...any) {
 	f.faults = append(f.faults, f.document.Wrap(fmt.Errorf("%s: %s", field, fmt.Sprintf(format, args...))))
 }
 
-func (f *findings) warn(field, format string, args ...any) {
-	f.warnings = append(f.warnings, fmt.Sprintf("%s: %s: %s", f.document, field, fmt.Sprintf(format, args...)))
+func (f *findings) warn(field, message string) {
+	f.warnings = append(f.warnings, fmt.Sprintf("%s: %s: %s", f.document, field, message))
 }
 
 // choose returns what a word means, and refuses a word that is not among the choices.

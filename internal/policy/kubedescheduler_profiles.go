@@ -54,9 +54,9 @@ var (
 		"AsymmetricHigh":   {Deviation: true, High: 0.3},
 	}
 	utilizationProfiles = map[string]threshold.Profile{
-		"":                                         threshold.CPUMemoryCombined,
-		string(threshold.CPUUsage):                 threshold.CPUUsage,
-		string(threshold.CPUPressure):              threshold.CPUPressure,
+		"":                            threshold.CPUMemoryCombined,
+		string(threshold.CPUUsage):    threshold.CPUUsage,
+		string(threshold.CPUPressure): threshold.CPUPressure,
 		string(threshold.CPUPressureByUtilization): threshold.CPUPressureByUtilization,
 		string(threshold.MemoryPressure):           threshold.MemoryPressure,
 		string(threshold.IOPressure):               threshold.IOPressure,
