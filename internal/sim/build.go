@@ -1,0 +1,224 @@
+package sim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/version"
+	virtv1 "kubevirt.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+)
+
+// Parse decodes a description from YAML, and refuses unknown and repeated keys.
+func Parse(data []byte) (Spec, error) {
+	var spec Spec
+	if err := yaml.UnmarshalStrict(data, &spec); err != nil {
+		return Spec{}, fmt.Errorf("read cluster description: %w", err)
+	}
+	return spec, nil
+}
+
+// New starts the described cluster. Workloads run where the description puts
+// them, whether or not their rules allow it.
+func New(spec Spec) (*World, error) {
+	w := &World{kubeVirt: spec.KubeVirt, metrics: spec.Metrics, namespaces: slices.Clone(spec.Namespaces), now: longAgo}
+	err := w.installKubeVirt()
+	for _, h := range spec.Hosts {
+		err = errors.Join(err, w.addHosts(h))
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, vms := range spec.VMs {
+		err = errors.Join(err, w.addVMs(vms))
+	}
+	for _, pods := range spec.Pods {
+		err = errors.Join(err, w.addPods(pods))
+	}
+	if err != nil {
+		return nil, err
+	}
+	w.renderNamespaces()
+	w.meter()
+	w.playSteps()
+	w.runUntil(0)
+	for _, wl := range w.workloads {
+		w.startOthersWork(wl)
+	}
+	w.reconcile()
+	return w, nil
+}
+
+func (w *World) installKubeVirt() error {
+	kv := &w.kubeVirt
+	kv.Version, kv.PerCluster, kv.PerNode = cmp.Or(kv.Version, "v1.6.0"), cmp.Or(kv.PerCluster, 5), cmp.Or(kv.PerNode, 2)
+	if _, err := version.ParseGeneric(kv.Version); err != nil {
+		return fmt.Errorf("KubeVirt version: %w", err)
+	}
+	if !kv.Absent {
+		w.fixed.KubeVirts = []*virtv1.KubeVirt{kv.render()}
+	}
+	return nil
+}
+
+func (w *World) addHosts(spec Host) error {
+	if err := oneOf("fault", spec.Fault, Missing, Absurd, Stale); err != nil {
+		return fmt.Errorf("host %s: %w", spec.Name, err)
+	}
+	spec.Cores, spec.MemoryGiB = cmp.Or(spec.Cores, 100), cmp.Or(spec.MemoryGiB, 256)
+	spec.CPUVendor = cmp.Or(spec.CPUVendor, "Intel")
+	if len(spec.CPUModels) == 0 {
+		spec.CPUModels = []string{"Icelake-Server", "Skylake-Server"}
+	}
+	for i := range max(1, spec.Count) {
+		h := &host{Host: spec}
+		if spec.Count > 0 {
+			h.Name = fmt.Sprintf("%s-%d", spec.Name, i+1)
+		}
+		if w.host(h.Name) != nil {
+			return fmt.Errorf("host %s is described twice", h.Name)
+		}
+		h.node = w.renderNode(h.Host)
+		w.hosts = append(w.hosts, h)
+	}
+	return nil
+}
+
+func (w *World) addVMs(spec VMs) error {
+	spec.Cores, spec.MemoryGiB = cmp.Or(spec.Cores, 4), cmp.Or(spec.MemoryGiB, 4)
+	if spec.Pool != "" {
+		spec.EvictionStrategy = cmp.Or(spec.EvictionStrategy, virtv1.EvictionStrategyExternal)
+	}
+	spec.EvictionStrategy = cmp.Or(spec.EvictionStrategy, virtv1.EvictionStrategyLiveMigrate)
+	err := oneOf("pool", spec.Pool, SpreadPool, AntiAffinityPool)
+	if w.kubeVirt.Absent {
+		err = errors.New("KubeVirt is absent")
+	}
+	if spec.MigratingTo != "" && w.host(spec.MigratingTo) == nil {
+		err = fmt.Errorf("migratingTo: no host is named %q", spec.MigratingTo)
+	}
+	if err == nil {
+		err = w.addWorkloads(&spec.Workloads, func(wl *workload, h *host) {
+			wl.vm = &spec
+			w.boot(wl, h)
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("VM %s: %w", spec.Name, err)
+	}
+	return nil
+}
+
+func (w *World) addPods(spec Pods) error {
+	spec.Cores, spec.MemoryGiB, spec.Owner = cmp.Or(spec.Cores, 0.5), cmp.Or(spec.MemoryGiB, 1), cmp.Or(spec.Owner, Deployment)
+	err := oneOf("owner", spec.Owner, Deployment, StatefulSet, DaemonSet, NoOwner)
+	if err == nil {
+		err = w.addWorkloads(&spec.Workloads, func(wl *workload, _ *host) {
+			wl.replica = &spec
+			wl.pod = w.renderPod(wl)
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("pod %s: %w", spec.Name, err)
+	}
+	return nil
+}
+
+// addWorkloads runs each described workload with the pod that create gives it.
+func (w *World) addWorkloads(spec *Workloads, create func(*workload, *host)) error {
+	spec.Namespace, spec.UsedGiB = cmp.Or(spec.Namespace, "default"), cmp.Or(spec.UsedGiB, 0.75*spec.MemoryGiB)
+	hosts, err := w.hostsOf(spec)
+	if err != nil {
+		return err
+	}
+	busy, err := spec.demand()
+	if err != nil {
+		return err
+	}
+	for i, h := range hosts {
+		wl := &workload{Workloads: spec, name: spec.Name, busy: busy}
+		if spec.Host == "" {
+			wl.name = fmt.Sprintf("%s-%d", spec.Name, i+1)
+		}
+		if w.workload(spec.Namespace, wl.name) != nil {
+			return fmt.Errorf("%s/%s is described twice", spec.Namespace, wl.name)
+		}
+		create(wl, h)
+		wl.pod.bind(h)
+		wl.pod.run(wl.pod.CreationTimestamp)
+		wl.arrive(longAgo)
+		w.workloads = append(w.workloads, wl)
+	}
+	if w.namespace(spec.Namespace).Name == "" {
+		w.namespaces = append(w.namespaces, Namespace{Name: spec.Namespace})
+	}
+	if spec.VolumeZone != "" {
+		w.renderVolume(spec)
+	}
+	return nil
+}
+
+func (w *World) workload(namespace, name string) *workload {
+	return find(w.workloads, func(wl *workload) bool { return wl.name == name && wl.Namespace == namespace })
+}
+
+// hostsOf returns a host for each workload.
+func (w *World) hostsOf(spec *Workloads) ([]*host, error) {
+	counts := spec.Hosts
+	if (spec.Host == "") == (len(counts) == 0) {
+		return nil, errors.New("give either host or hosts")
+	}
+	if spec.Host != "" {
+		counts = map[string]int{spec.Host: 1}
+	}
+	var hosts []*host
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		h := w.host(name)
+		if h == nil {
+			return nil, fmt.Errorf("no host is named %q", name)
+		}
+		for range counts[name] {
+			hosts = append(hosts, h)
+		}
+	}
+	return hosts, nil
+}
+
+func (spec *Workloads) demand() (series, error) {
+	var busy series
+	last := longAgo
+	busy.set(last, spec.Busy)
+	for _, step := range spec.Steps {
+		if step.At.Duration <= last {
+			return nil, fmt.Errorf("the step at %s must come after %s", step.At.Duration, last)
+		}
+		last = step.At.Duration
+		busy.set(last, step.Busy)
+	}
+	return busy, nil
+}
+
+// playSteps wakes the world whenever some workload's load changes.
+func (w *World) playSteps() {
+	times := map[time.Duration]bool{}
+	for _, wl := range w.workloads {
+		for _, p := range wl.busy[1:] {
+			times[p.at] = true
+		}
+	}
+	for _, at := range slices.Sorted(maps.Keys(times)) {
+		w.after(at-w.now, w.loadChanged)
+	}
+}
+
+// oneOf accepts the empty value too.
+func oneOf[T ~string](field string, value T, allowed ...T) error {
+	if value == "" || slices.Contains(allowed, value) {
+		return nil
+	}
+	return fmt.Errorf("%s is %q, and must be one of %v", field, value, allowed)
+}

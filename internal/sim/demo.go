@@ -1,0 +1,16 @@
+package sim
+
+import _ "embed" // for the demo's description
+
+//go:embed demo.yaml
+var demo []byte
+
+// Demo returns a built-in infrastructure cluster, as it might look after an
+// upgrade: three hosted clusters' workers are piled up, and some hosts run hot.
+func Demo() (*World, error) {
+	spec, err := Parse(demo)
+	if err != nil {
+		return nil, err
+	}
+	return New(spec)
+}

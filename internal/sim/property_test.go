@@ -1,0 +1,157 @@
+package sim
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+const (
+	randomClusters = 1000
+	// A round lasts until nothing more can move for now. Between rounds every cooldown passes.
+	maxRounds, maxCyclesPerRound = 8, 150
+	// The first cycles of a round, which have most to decide, are previewed and shuffled too.
+	scrutinisedCycles = 2
+)
+
+// TestPromisesOnRandomClusters logs a failing seed's cluster in the form of a story.
+func TestPromisesOnRandomClusters(t *testing.T) {
+	seen, played := map[string]int{}, 0
+	for seed := range uint64(randomClusters) {
+		t.Run(fmt.Sprintf("seed=%d", seed), func(t *testing.T) {
+			d := newDice(seed)
+			spec, pol := d.cluster(), d.policy()
+			p := newPlay(t, spec, pol)
+			p.runToRest(d)
+			p.checkPromises()
+			if t.Failed() {
+				described, err := yaml.Marshal(spec)
+				p.must(err)
+				t.Logf("moves: %v\nload goal: %s %+v\n%s", p.attempts(), pol.Goals.Load.Profile, pol.Goals.Load.Thresholds, described)
+			}
+			played++
+			for feature := range p.features() {
+				seen[feature]++
+			}
+		})
+	}
+	if played < randomClusters {
+		return // -run chose some seeds, or some could not be played
+	}
+	t.Logf("clusters with each feature: %v", seen)
+	for feature, least := range map[string]int{
+		"Migrate": 400, "Evict": 100, "blocked": 400, "Rules": 20, "Spread": 300, "Load": 150,
+		"unpinned": 10, "Failed": 10, "second wave": 100, "tainted": 400,
+	} {
+		if seen[feature] < least {
+			t.Errorf("only %d clusters have %q, want at least %d: the generator is too tame", seen[feature], feature, least)
+		}
+	}
+}
+
+func (p *play) features() map[string]bool {
+	has := map[string]bool{}
+	note := func(feature string, present bool) {
+		if present {
+			has[feature] = true
+		}
+	}
+	for _, a := range p.attempts() {
+		has[string(a.Action)], has[string(a.Goal)], has[string(a.record.Result)] = true, true, true
+		note("unpinned", a.Unpinned)
+	}
+	first := p.plans[0]
+	note("blocked", len(first.Blocked) > 0)
+	note("second wave", len(first.Moves) > len(first.FirstWave()))
+	note("tainted", len(p.taints) > 0)
+	return has
+}
+
+// runToRest plays rounds until one, begun with no cooldown in force, changes nothing.
+// Moves that a lasting fault keeps miscarrying may be tried again in every round.
+func (p *play) runToRest(d *dice) {
+	p.cycle.KeepTaints = true
+	succeeded := func() int {
+		return count(p.attempts(), func(a attempt) bool { return a.record.Result == move.Succeeded && a.record.Landed != a.From })
+	}
+	for round := 0; ; round++ {
+		before := succeeded()
+		if p.round(d); round > 0 && succeeded() == before {
+			break
+		}
+		if round == maxRounds {
+			p.t.Errorf("workloads still move after %d rounds", maxRounds)
+			break
+		}
+		p.sleep(p.cycle.Policy.Cooldown.Max + time.Hour)
+	}
+	p.must(p.cycle.ClearTaints(p.t.Context()))
+}
+
+func (p *play) round(d *dice) {
+	planner, lastBusy := p.cycle.Planner, p.Elapsed()
+	for n := range maxCyclesPerRound {
+		var err error
+		if n < scrutinisedCycles {
+			p.cycle.Planner = p.alsoShuffled(planner, d)
+			_, err = p.Rehearsed(p.t.Context(), p.cycle)
+			p.cycle.Planner = planner
+		} else {
+			_, err = p.cycle.Once(p.t.Context())
+		}
+		p.must(err)
+
+		// Rest is declared only once readings have had time to settle.
+		pause := 2 * time.Minute
+		if slices.ContainsFunc(p.attempts(), func(a attempt) bool { return a.record.UnderWay() }) {
+			lastBusy, pause = p.Elapsed(), pick(d, 15*time.Second, 30*time.Second, time.Minute)
+		} else if p.Elapsed()-lastBusy >= 8*time.Minute {
+			p.checkNothingIsLeft()
+			return
+		}
+		p.sleep(pause)
+	}
+	p.t.Errorf("no rest after %d cycles", maxCyclesPerRound)
+}
+
+// checkNothingIsLeft excuses a plan that waits for someone else's migration, which may be stuck for good.
+func (p *play) checkNothingIsLeft() {
+	othersBusy := slices.ContainsFunc(p.workloads, func(wl *workload) bool { return wl.migration != nil || wl.awaitsEvacuation() })
+	if left := p.plans[len(p.plans)-1].Moves; len(left) > 0 && !othersBusy {
+		p.t.Errorf("at %s nothing starts, yet the plan has %+v", p.Elapsed(), left)
+	}
+}
+
+type planner = func(cluster.Input, policy.Policy) *plan.Plan
+
+func (p *play) alsoShuffled(makePlan planner, d *dice) planner {
+	return func(in cluster.Input, pol policy.Policy) *plan.Plan {
+		made := makePlan(in, pol)
+		o := in.Objects
+		in.Objects = cluster.Objects{
+			Nodes: shuffled(d, o.Nodes), Namespaces: shuffled(d, o.Namespaces), Pods: shuffled(d, o.Pods),
+			Claims: shuffled(d, o.Claims), Volumes: shuffled(d, o.Volumes), Quotas: shuffled(d, o.Quotas),
+			Budgets: shuffled(d, o.Budgets), VMIs: shuffled(d, o.VMIs), Migrations: shuffled(d, o.Migrations), KubeVirts: o.KubeVirts,
+		}
+		if again := makePlan(in, pol); !reflect.DeepEqual(made, again) {
+			p.t.Errorf("at %s the order of the objects changes the plan:\n%s", p.Elapsed(), cmp.Diff(made, again))
+		}
+		return made
+	}
+}
+
+func shuffled[T any](d *dice, items []T) []T {
+	items = slices.Clone(items)
+	d.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+	return items
+}

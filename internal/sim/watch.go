@@ -1,0 +1,143 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+// Promise is something that the product must never fail to do.
+type Promise string
+
+// The eight promises, and the opt-outs and budgets that bind every goal.
+const (
+	NoVMStops        Promise = "no VM is ever stopped"
+	EveryMoveFits    Promise = "every move fits"
+	Converges        Promise = "it converges"
+	UnknownIsNotIdle Promise = "unknown is not idle"
+	PreviewIsAction  Promise = "the preview is the action"
+	Yields           Promise = "it yields"
+	LeavesNothing    Promise = "it leaves nothing behind"
+	GivesReasons     Promise = "everything has a reason"
+	LeavesAlone      Promise = "what must stay, stays"
+	KeepsBudgets     Promise = "disruption budgets hold"
+)
+
+// Breach is one broken promise.
+type Breach struct {
+	Promise Promise
+	At      time.Duration
+	Detail  string
+}
+
+func (b Breach) String() string { return fmt.Sprintf("at %s, %q: %s", b.At, b.Promise, b.Detail) }
+
+// Started is a move that the world began.
+type Started struct {
+	move.Move
+	// Group is the name under which the workload was described, which outlasts evictions.
+	Group string
+	At    time.Duration
+}
+
+type watch struct {
+	policy   policy.Policy
+	breaches []Breach
+	started  []Started
+	writes   int
+}
+
+// Breaches returns the promises broken so far.
+func (w *World) Breaches() []Breach { return w.watch.breaches }
+
+// Moves returns the moves begun so far, oldest first.
+func (w *World) Moves() []Started { return w.watch.started }
+
+func (w *World) breach(p Promise, format string, args ...any) {
+	w.watch.breaches = append(w.watch.breaches, Breach{p, w.now, fmt.Sprintf(format, args...)})
+}
+
+// Cycle returns the real cycle, wired to this world, which from now on judges moves and plans under the policy.
+func (w *World) Cycle(p policy.Policy) *cycle.Cycle {
+	w.watch.policy = p
+	ends := cycle.World{Cluster: w, Mover: w, Tainter: w, Clock: w}
+	if !w.metrics.Absent {
+		ends.Load = w
+	}
+	c := cycle.New(ends, p)
+	planner := c.Planner
+	c.Planner = func(in cluster.Input, p policy.Policy) *plan.Plan {
+		made := planner(in, p)
+		w.judgePlan(made)
+		return made
+	}
+	return c
+}
+
+func (w *World) judgePlan(p *plan.Plan) {
+	for _, m := range p.Moves {
+		if m.Reason == "" || m.Goal == "" {
+			w.breach(GivesReasons, "the move of %s/%s has no reason", m.Namespace, m.Name)
+		}
+	}
+	for _, b := range p.Blocked {
+		if b.Reason == "" || b.Detail == "" {
+			w.breach(GivesReasons, "%s/%s on %s is blocked for no reason", b.Namespace, b.Name, b.Node)
+		}
+	}
+}
+
+// Rehearsed previews a cycle and then carries it out, and records a breach if
+// the preview writes or the two differ.
+func (w *World) Rehearsed(ctx context.Context, c *cycle.Cycle) (*cycle.Pass, error) {
+	// A cycle first records the moves that have ended, which a preview may not.
+	if _, err := c.Follow(ctx); err != nil {
+		return nil, err
+	}
+	writes, moves := w.watch.writes, len(w.watch.started)
+	preview, err := c.Preview(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if w.watch.writes != writes {
+		w.breach(PreviewIsAction, "a preview wrote to the cluster")
+	}
+	pass, err := c.Once(ctx)
+	if err != nil {
+		return nil, err
+	}
+	asPreviewed := slices.EqualFunc(w.watch.started[moves:], preview.Plan.FirstWave(), func(s Started, m move.Move) bool { return s.Move == m })
+	if !asPreviewed || !reflect.DeepEqual(preview.Plan, pass.Plan) {
+		w.breach(PreviewIsAction, "previewed %v, then planned %v and started %v", preview.Plan.Moves, pass.Plan.Moves, w.watch.started[moves:])
+	}
+	return pass, nil
+}
+
+// Audit records what a run that has ended left behind.
+func (w *World) Audit() {
+	for _, h := range w.hosts {
+		if keys := h.ourTaints(); len(keys) > 0 {
+			w.breach(LeavesNothing, "%s still has the taints %v", h.Name, keys)
+		}
+	}
+	for _, m := range w.migrations {
+		if m.ours && !m.IsFinal() && (m.target == nil || m.target.host == nil) {
+			w.breach(LeavesNothing, "the migration %s/%s is still %s", m.Namespace, m.Name, m.Status.Phase)
+		}
+	}
+}
+
+// loadChanged excuses going back, since the cause is not ours.
+func (w *World) loadChanged() {
+	for _, wl := range w.workloads {
+		wl.left = nil
+	}
+}
