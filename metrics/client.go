@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/api"
@@ -84,6 +85,10 @@ func (c *Client) stepwise(ctx context.Context, expr string, q Query) answer[mode
 
 func answerOf[T model.Vector | model.Matrix](value model.Value, warnings []string, err error) answer[T] {
 	if err != nil {
+		// The API client cannot decode this one type of answer, and says so only in text.
+		if strings.Contains(err.Error(), `unexpected value type "string"`) {
+			err = shapeError{model.ValString}
+		}
 		return answer[T]{err: err}
 	}
 	if value == nil {

@@ -153,12 +153,24 @@ func (hs histories) extent() span {
 	return s
 }
 
+// interval is the mean time between samples, in the series where it is longest.
+func (hs histories) interval() time.Duration {
+	var longest time.Duration
+	for _, h := range hs {
+		if gaps := len(h) - 1; gaps > 0 {
+			longest = max(longest, h[gaps].at.Sub(h[0].at)/time.Duration(gaps))
+		}
+	}
+	return longest
+}
+
 // share is the part of whole during which any of the series existed.
 func (hs histories) share(whole span, jitter time.Duration) float64 {
+	interval := hs.interval()
 	var spans []span
 	for _, h := range hs {
-		if len(h) >= 2 {
-			spans = append(spans, h.lifetime(whole, jitter))
+		if len(h) > 0 {
+			spans = append(spans, h.lifetime(whole, interval, jitter))
 		}
 	}
 	slices.SortFunc(spans, func(a, b span) int { return a.from.Compare(b.from) })
@@ -179,9 +191,8 @@ func (hs histories) share(whole span, jitter time.Duration) float64 {
 // lifetime estimates when, within whole, the series existed. Targets are scraped at
 // different moments, so a series that misses no scrape at an end of whole reaches that
 // end. Otherwise it began or ended between two scrapes, on average half-way.
-func (h history) lifetime(whole span, jitter time.Duration) span {
+func (h history) lifetime(whole span, interval, jitter time.Duration) span {
 	first, last := h[0].at, h[len(h)-1].at
-	interval := last.Sub(first) / time.Duration(len(h)-1)
 	life := whole
 	if first.Sub(whole.from) >= interval+jitter {
 		life.from = first.Add(-interval / 2)

@@ -134,7 +134,7 @@ func (r *nodeReadings) load(node Node, q Query) (load NodeLoad, err error) {
 	}
 	idle, ok := r.parts[idleTime].rate()
 	if !ok {
-		return load, fmt.Errorf("missing: a rate needs two samples, and the last %s has one", model.Duration(q.Window))
+		return load, fmt.Errorf("missing: a rate needs two samples, and it has too little history in the last %s", model.Duration(q.Window))
 	}
 	if load.CPU, err = fraction("CPU use", 1-idle, rateTolerance); err != nil {
 		return load, err

@@ -33,7 +33,7 @@ func (q Query) steps() (step time.Duration, count int) {
 	return (q.Window / time.Duration(count)).Truncate(250 * time.Millisecond), count
 }
 
-// Read returns the mean load over a window, with at most eight queries, run in parallel.
+// Read returns the mean load over a window, with at most seven queries, run in parallel.
 // It fails only if the nodes' series or the score cannot be queried. A node with bad
 // readings goes to Load.Unknown, and a failed query for workloads to Load.Warnings.
 func (c *Client) Read(ctx context.Context, q Query) (*Load, error) {
