@@ -1,0 +1,179 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/tools/cache"
+)
+
+const parallelWrites = 16
+
+// Cluster is what a sandbox holds. Starting pods are bound to their hosts without asking the
+// scheduler, so they may break their own rules. Namespaces are made as needed; those named
+// clusters-* are labelled as hosted control planes.
+type Cluster struct {
+	Hosts       []Host
+	VMs         []VM
+	Deployments []Deployment
+	// Priorities are the values of priority classes, by name.
+	Priorities map[string]int32
+}
+
+// Add puts more into the cluster, and returns once it runs. What is added has no past in
+// Prometheus until Metrics.Settle.
+func (s *Sandbox) Add(ctx context.Context, c Cluster) error {
+	if len(c.VMs) > 0 && s.KubeVirt == nil {
+		return errors.New("a sandbox with NoKubeVirt cannot hold VMs")
+	}
+	if err := s.addHosts(ctx, c.Hosts); err != nil {
+		return err
+	}
+	for name, value := range c.Priorities {
+		class := &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: value}
+		if _, err := s.Kube.SchedulingV1().PriorityClasses().Create(ctx, class, metav1.CreateOptions{}); err != nil {
+			return err
+		}
+	}
+	namespaces := sets.New[string]()
+	for _, vm := range c.VMs {
+		namespaces.Insert(vm.Key().Namespace)
+	}
+	for _, d := range c.Deployments {
+		namespaces.Insert(d.Key().Namespace)
+	}
+	if err := inParallel(ctx, sets.List(namespaces), s.addNamespace); err != nil {
+		return err
+	}
+	if err := inParallel(ctx, c.VMs, s.addVM); err != nil {
+		return err
+	}
+	return inParallel(ctx, c.Deployments, s.addDeployment)
+}
+
+func (s *Sandbox) addHosts(ctx context.Context, hosts []Host) error {
+	var nodes []*corev1.Node
+	for _, host := range hosts {
+		nodes = append(nodes, host.node(int(s.hostSerial.Add(1))))
+	}
+	return inParallel(ctx, nodes, func(ctx context.Context, node *corev1.Node) error {
+		if _, err := s.Kube.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
+			return err
+		}
+		return await(ctx, "host "+node.Name, func(context.Context) (bool, error) { return s.hasHost(node.Name), nil })
+	})
+}
+
+func (s *Sandbox) hasHost(name string) bool {
+	_, exists, _ := s.nodes.GetStore().GetByKey(name)
+	return exists
+}
+
+func (s *Sandbox) addNamespace(ctx context.Context, name string) error {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	if strings.HasPrefix(name, "clusters-") {
+		namespace.Labels = map[string]string{"hypershift.openshift.io/hosted-control-plane": "true"}
+	}
+	if _, err := s.Kube.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	return nil
+}
+
+func (s *Sandbox) addVM(ctx context.Context, vm VM) error {
+	if !s.hasHost(vm.Host) {
+		return fmt.Errorf("VM %s: there is no host %q", vm.Key(), vm.Host)
+	}
+	pod, err := s.KubeVirt.Boot(ctx, vm.vmi())
+	if err != nil {
+		return err
+	}
+	return await(ctx, "VM "+vm.Name, func(context.Context) (bool, error) {
+		return s.isRunning(pod) && s.KubeVirt.VMI(vm.Key()) != nil, nil
+	})
+}
+
+func (s *Sandbox) addPod(ctx context.Context, pod *corev1.Pod) error {
+	if !s.hasHost(pod.Spec.NodeName) {
+		return fmt.Errorf("pod %s: there is no host %q", pod.Name, pod.Spec.NodeName)
+	}
+	if _, err := s.Kube.CoreV1().Pods(pod.Namespace).Create(ctx, pod.DeepCopy(), metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	return await(ctx, "pod "+pod.Name, func(context.Context) (bool, error) { return s.isRunning(pod), nil })
+}
+
+func (s *Sandbox) isRunning(pod *corev1.Pod) bool {
+	seen, exists, _ := s.pods.GetStore().Get(pod)
+	return exists && seen.(*corev1.Pod).Status.Phase == corev1.PodRunning
+}
+
+// RemoveHost deletes a node and its pods, as the loss of a machine does in the end. Its VMs are
+// deleted too, and do not count as stopped.
+func (s *Sandbox) RemoveHost(ctx context.Context, name string) error {
+	if err := s.Kube.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); err != nil {
+		return err
+	}
+	for vm, host := range s.Placement() {
+		if host == name {
+			if err := s.KubeVirt.Delete(ctx, vm); err != nil {
+				return err
+			}
+		}
+	}
+	return inParallel(ctx, s.Pods(), func(ctx context.Context, pod *corev1.Pod) error {
+		if pod.Spec.NodeName != name {
+			return nil
+		}
+		if err := s.Kube.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+			return err
+		}
+		return nil
+	})
+}
+
+// Placement returns the host of every running VM. Like Pods, Nodes and Load it reads a watch,
+// which is a moment behind the API server.
+func (s *Sandbox) Placement() map[types.NamespacedName]string {
+	hosts := map[types.NamespacedName]string{}
+	for _, vmi := range s.runningVMIs() {
+		hosts[keyOf(vmi)] = vmi.Status.NodeName
+	}
+	return hosts
+}
+
+// Pods returns all pods, launchers included. They must not be changed.
+func (s *Sandbox) Pods() []*corev1.Pod { return list[corev1.Pod](s.pods) }
+
+// Nodes returns all nodes. They must not be changed.
+func (s *Sandbox) Nodes() []*corev1.Node { return list[corev1.Node](s.nodes) }
+
+func list[T any](informer cache.SharedIndexInformer) []*T {
+	var objects []*T
+	for _, object := range informer.GetStore().List() {
+		objects = append(objects, object.(*T))
+	}
+	return objects
+}
+
+func keyOf(object metav1.Object) types.NamespacedName {
+	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
+func inParallel[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelWrites)
+	for _, item := range items {
+		group.Go(func() error { return do(ctx, item) })
+	}
+	return group.Wait()
+}

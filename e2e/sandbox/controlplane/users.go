@@ -1,0 +1,93 @@
+package controlplane
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// User is a name in the audit log.
+type User string
+
+// Every user but Nobody may do anything.
+const (
+	Program           User = "program" // the program under test
+	Nobody            User = "nobody"  // can log in, and has no rights until a test binds a role
+	Harness           User = "harness" // the test itself
+	Kubelet           User = "kubelet"
+	KubeVirt          User = "kubevirt"
+	Scheduler         User = "scheduler"
+	ControllerManager User = "controller-manager"
+)
+
+const caFile = "certs/apiserver.crt"
+
+// ServiceAccount returns the user as which a service account appears in the audit log.
+func ServiceAccount(namespace, name string) User {
+	return User("system:serviceaccount:" + namespace + ":" + name)
+}
+
+func (c *ControlPlane) enrolUsers() error {
+	c.tokens = map[User]string{}
+	var table []byte
+	for _, user := range []User{Program, Nobody, Harness, Kubelet, KubeVirt, Scheduler, ControllerManager} {
+		group := "system:masters"
+		if user == Nobody {
+			group = "nobodies"
+		}
+		c.tokens[user] = rand.Text()
+		table = fmt.Appendf(table, "%s,%s,%s,%s\n", c.tokens[user], user, user, group)
+		if err := c.writeKubeconfig(c.Kubeconfig(user), c.tokens[user]); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(c.path("tokens.csv"), table, 0o600)
+}
+
+// Kubeconfig returns the path of the kubeconfig file of one of this package's users.
+func (c *ControlPlane) Kubeconfig(user User) string { return c.path(string(user) + ".kubeconfig") }
+
+// Config returns client settings, without a rate limit, for one of this package's users.
+func (c *ControlPlane) Config(user User) *rest.Config {
+	return &rest.Config{
+		Host:            c.URL(),
+		BearerToken:     c.tokens[user],
+		TLSClientConfig: rest.TLSClientConfig{CAFile: c.path(caFile)},
+		QPS:             -1,
+		WarningHandler:  rest.NoWarnings{},
+	}
+}
+
+// ServiceAccountKubeconfig returns the path of a kubeconfig file with just the rights of an
+// existing service account. Each call puts a new token in the same file.
+func (c *ControlPlane) ServiceAccountKubeconfig(ctx context.Context, namespace, name string) (string, error) {
+	client, err := kubernetes.NewForConfig(c.Config(Harness))
+	if err != nil {
+		return "", err
+	}
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}}
+	request, err = client.CoreV1().ServiceAccounts(namespace).CreateToken(ctx, name, request, metav1.CreateOptions{})
+	if err != nil {
+		return "", fmt.Errorf("get a token for service account %s/%s: %w", namespace, name, err)
+	}
+	path := c.path(namespace + "_" + name + ".kubeconfig")
+	return path, c.writeKubeconfig(path, request.Status.Token)
+}
+
+func (c *ControlPlane) writeKubeconfig(path, token string) error {
+	const name = "sandbox"
+	return clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: c.URL(), CertificateAuthority: c.path(caFile)}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}, path)
+}

@@ -1,0 +1,9 @@
+//go:build unix && !linux
+
+package program
+
+import "syscall"
+
+func isolation() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true}
+}
