@@ -1,0 +1,59 @@
+// Package move holds the words that planning, acting and reporting share.
+// Their JSON forms are part of the plan and history formats.
+package move
+
+import "k8s.io/apimachinery/pkg/types"
+
+// Action is how a workload gets to its destination.
+type Action string
+
+// A VM is always migrated and a pod is always evicted.
+const (
+	Migrate Action = "Migrate"
+	Evict   Action = "Evict"
+)
+
+// Goal names what a move is for.
+type Goal string
+
+// The goals, highest rank first.
+const (
+	Rules  Goal = "Rules"
+	Spread Goal = "Spread"
+	Load   Goal = "Load"
+)
+
+// Move takes one workload to one node.
+type Move struct {
+	Action    Action `json:"action"`
+	Namespace string `json:"namespace"`
+	// Name is the VMI's or the pod's.
+	Name string    `json:"name"`
+	UID  types.UID `json:"uid,omitempty"`
+	// Owner is the controller that replaces an evicted pod, as Kind/name.
+	Owner string `json:"owner,omitempty"`
+	From  string `json:"from"`
+	// To is only expected, not enforced, for an eviction or an unpinned migration.
+	To   string `json:"to"`
+	Goal Goal   `json:"goal"`
+	// Wave counts from 1. A cycle starts wave 1, which is empty while others hold the slots.
+	Wave   int    `json:"wave"`
+	Reason string `json:"reason"`
+	// Unpinned marks a migration that KubeVirt is too old to steer.
+	Unpinned bool `json:"unpinned,omitempty"`
+	// MemoryBytes is the memory that a migration has to copy.
+	MemoryBytes int64 `json:"memoryBytes,omitempty"`
+}
+
+// Blocked is a problem that the plan leaves unfixed. Namespace and Name are
+// empty where it concerns a node as a whole.
+type Blocked struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Node      string `json:"node"`
+	Goal      Goal   `json:"goal"`
+	// Problem says what a move would have mended.
+	Problem string `json:"problem"`
+	Reason  Reason `json:"reason"`
+	Detail  string `json:"detail"`
+}

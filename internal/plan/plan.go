@@ -1,0 +1,69 @@
+// Package plan turns a snapshot and a policy into a plan. It has no client and
+// no clock: equal input gives an equal plan.
+package plan
+
+import (
+	"time"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
+)
+
+// The plan's format.
+const (
+	APIVersion = "virt-rebalancer.io/v1alpha1"
+	Kind       = "RebalancePlan"
+)
+
+// Plan is the whole route to balance. Its lists are never null in JSON.
+type Plan struct {
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Created    time.Time `json:"created"`
+	// Moves are in the order of their waves.
+	Moves    []move.Move    `json:"moves"`
+	Blocked  []move.Blocked `json:"blocked"`
+	Nodes    []Node         `json:"nodes"`
+	Taints   []TaintChange  `json:"taints"`
+	Pools    []Pool         `json:"pools"`
+	Warnings []string       `json:"warnings"`
+}
+
+// Node is a node's load before and after the plan's moves.
+type Node struct {
+	Name string `json:"name"`
+	// Group names the host group within which the node is compared.
+	Group      string          `json:"group"`
+	Class      threshold.Class `json:"class"`
+	ClassAfter threshold.Class `json:"classAfter"`
+	// The loads are the utilisation profile's scores. For an Unknown node they
+	// are its CPU requests, as a share of what it can allocate.
+	LoadBefore float64 `json:"loadBefore"`
+	LoadAfter  float64 `json:"loadAfter"`
+	// Thresholds is nil for an Unknown node.
+	Thresholds *threshold.Band `json:"thresholds,omitempty"`
+}
+
+// TaintChange lists the keys of the soft taints that a node gains and loses.
+type TaintChange struct {
+	Node   string   `json:"node"`
+	Add    []string `json:"add"`
+	Remove []string `json:"remove"`
+}
+
+// Pool counts a node pool's VMs on each node that has any.
+type Pool struct {
+	Namespace string         `json:"namespace"`
+	Name      string         `json:"name"`
+	Before    map[string]int `json:"before"`
+	After     map[string]int `json:"after"`
+}
+
+// FirstWave returns the moves that may start now.
+func (p *Plan) FirstWave() []move.Move {
+	end := 0
+	for end < len(p.Moves) && p.Moves[end].Wave == 1 {
+		end++
+	}
+	return p.Moves[:end]
+}

@@ -1,0 +1,54 @@
+package policy
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
+)
+
+const (
+	// systemCritical is the priority of system-cluster-critical.
+	systemCritical int32 = 2_000_000_000
+	// defaultMinGain keeps a host that hovers at its threshold from shedding VMs that change nothing.
+	defaultMinGain = 0.03
+)
+
+// Base returns the settings that hold where a config is silent. It enables no goal.
+func Base() Policy {
+	return Policy{
+		Mode:       Automatic,
+		Management: Managed,
+		Interval:   time.Minute,
+		Nodes:      labels.Everything(),
+		Limits:     Limits{PlanSize: 100},
+		Ceilings:   Ceilings{CPU: 0.9, Memory: 0.9},
+		Cooldown:   Cooldown{Base: 15 * time.Minute, Max: 6 * time.Hour, Window: 48 * time.Hour},
+		Cost:       Cost{Bandwidth: 1 << 30, PerGiB: 0.0001},
+		Windows:    Windows{Short: 5 * time.Minute, Long: time.Hour},
+	}
+}
+
+// Default returns the policy for a cluster that has none: KubeVirtRelieveAndMigrate
+// and SoftTopologyAndDuplicates, with AsymmetricLow and PrometheusCPUCombined.
+func Default() Policy {
+	p := Base()
+	p.VirtualizationNodesOnly = true
+	p.Namespaces.Exclude = []string{"kube-system", "hypershift", "openshift", "openshift-*"}
+	p.Limits.Total, p.Limits.PerNode = new(5), new(2)
+	ordinary := Scope{Protect: Protections{LocalStorage: true, PVC: true, Priority: new(systemCritical)}}
+	p.Goals = Goals{
+		TopologySpread: []TopologySpread{{Scope: ordinary, Hard: true, Soft: true}},
+		AntiAffinity:   []AntiAffinity{{Scope: ordinary, Preferred: true}},
+		Duplicates:     []Duplicates{{Scope: ordinary}},
+		Load: &Load{
+			Scope:      Scope{Protect: Protections{PreferNoEviction: true, Priority: new(systemCritical)}},
+			Profile:    threshold.CPUCombined,
+			Thresholds: threshold.Rule{Deviation: true, High: 0.1},
+			SoftTaints: true,
+			MinGain:    defaultMinGain,
+		},
+	}
+	return p
+}

@@ -1,0 +1,124 @@
+// Package policy holds the one Policy that every config format is read into,
+// and a reader for each format. It does no I/O.
+package policy
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
+)
+
+// Mode says whether a plan is carried out.
+type Mode string
+
+// Predictive plans and reports, but moves and taints nothing.
+const (
+	Automatic  Mode = "Automatic"
+	Predictive Mode = "Predictive"
+)
+
+// Management is the administrator's on and off switch.
+type Management string
+
+// Unmanaged pauses everything. Removed also takes our taints off.
+const (
+	Managed   Management = "Managed"
+	Unmanaged Management = "Unmanaged"
+	Removed   Management = "Removed"
+)
+
+// Policy says which goals to pursue, what may move, and how fast.
+// Loads and gains are fractions of 1.
+type Policy struct {
+	Mode       Mode
+	Management Management
+	// Interval is the time between a controller's cycles.
+	Interval time.Duration
+	// Nodes selects the nodes that are sources and destinations.
+	Nodes labels.Selector
+	// VirtualizationNodesOnly narrows Nodes to those that can run VMs, where KubeVirt is installed.
+	VirtualizationNodesOnly bool
+	// HostGroupLabel names the node label whose values are the host groups. Without
+	// it, hosts are one group when a movable workload is allowed on both.
+	HostGroupLabel string
+	// Namespaces binds every goal.
+	Namespaces Namespaces
+	Limits     Limits
+	Ceilings   Ceilings
+	Cooldown   Cooldown
+	Cost       Cost
+	Windows    Windows
+	Goals      Goals
+}
+
+// Goals holds the enabled goals. A goal that several profiles enable appears once for each.
+type Goals struct {
+	TopologySpread []TopologySpread
+	AntiAffinity   []AntiAffinity
+	Duplicates     []Duplicates
+	Load           *Load
+}
+
+// TopologySpread repairs the skew of topology spread constraints.
+type TopologySpread struct {
+	Scope Scope
+	// Hard is DoNotSchedule, and Soft is ScheduleAnyway.
+	Hard, Soft bool
+}
+
+// AntiAffinity parts workloads that asked not to be together.
+type AntiAffinity struct {
+	Scope               Scope
+	Required, Preferred bool
+}
+
+// Duplicates spreads the replicas of one owner, or the VMs of one node pool, over the nodes.
+type Duplicates struct {
+	Scope             Scope
+	ExcludeOwnerKinds []string
+}
+
+// Load cools hot nodes.
+type Load struct {
+	Scope   Scope
+	Profile threshold.Profile
+	// Query is the PromQL of the threshold.Query profile.
+	Query      string
+	Thresholds threshold.Rule
+	SoftTaints bool
+	// MinGain is the least fall in load that is worth a move.
+	MinGain float64
+}
+
+// Limits bound one wave, on top of KubeVirt's own limits. Nil is unlimited, and 0 allows nothing.
+type Limits struct {
+	Total, PerNode, PerNamespace *int
+	// PlanSize is the most moves in a whole plan.
+	PlanSize int
+}
+
+// Ceilings are the actual use past which no move takes a node.
+type Ceilings struct {
+	CPU, Memory float64
+}
+
+// Cooldown is how long a VM rests after a migration: Base, doubled for each
+// further migration within Window, up to Max.
+type Cooldown struct {
+	Base, Max, Window time.Duration
+}
+
+// Cost prices a migration.
+type Cost struct {
+	// Bandwidth is the bytes a second assumed where KubeVirt sets no lower limit.
+	Bandwidth float64
+	// PerGiB is the gain that each GiB to copy has to earn.
+	PerGiB float64
+}
+
+// Windows are the two spans of history that must agree before load counts as lasting.
+type Windows struct {
+	Short, Long time.Duration
+}
