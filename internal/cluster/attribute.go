@@ -1,0 +1,176 @@
+package cluster
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/virt-rebalancer/virt-rebalancer/metrics"
+)
+
+// seriesIndex finds the workload that a series belongs to.
+type seriesIndex struct {
+	vms, pods, launchers map[types.NamespacedName]*Workload
+}
+
+func (b *builder) indexSeries() seriesIndex {
+	index := seriesIndex{
+		vms:       map[types.NamespacedName]*Workload{},
+		pods:      map[types.NamespacedName]*Workload{},
+		launchers: map[types.NamespacedName]*Workload{},
+	}
+	for _, w := range b.Workloads {
+		name := types.NamespacedName{Namespace: w.Namespace.Name, Name: w.Name}
+		if w.VM == nil {
+			index.pods[name] = w
+			continue
+		}
+		index.vms[name] = w
+		for _, pod := range b.launchers[name] {
+			index.launchers[nameOf(pod)] = w
+		}
+	}
+	return index
+}
+
+// usage sums series, each weighted by the share of the window that it covers.
+type usage struct {
+	weighted Use
+	share    float64
+	// located is set if the series say on which node the load was.
+	located bool
+}
+
+func (u *usage) add(entry *metrics.WorkloadLoad) {
+	u.weighted = u.weighted.Plus(contribution(entry))
+	u.share += entry.Share
+	u.located = entry.Node != ""
+}
+
+func (u *usage) mean() Use { return u.weighted.Times(1 / u.share) }
+
+func contribution(entry *metrics.WorkloadLoad) Use {
+	return Use{entry.CPU, entry.Memory}.Times(entry.Share)
+}
+
+// attribution is one window's series, matched to workloads and nodes.
+type attribution struct {
+	usage []usage
+	// explained is the part of each node's reading that series account for.
+	explained []Use
+	// departed holds the series of deleted pods, by the prefix that their replacements' names share.
+	departed    map[types.NamespacedName]*usage
+	podsLocated bool
+}
+
+// attribute sets each workload's use over a window, and corrects the nodes' readings for lag.
+//
+// A reading averages over workloads that have left since, and only partly over
+// those that have come. So what the series place on a node is taken out of its
+// reading, and what runs there now is put in.
+func (b *builder) attribute(index seriesIndex, window Window, load *metrics.Load) *attribution {
+	a := b.match(index, load)
+	present := make([]Use, len(b.Nodes))
+	sizes := make([]Use, len(b.Nodes))
+	var unmeasured []*Workload
+	for _, w := range b.Workloads {
+		sizes[w.Node.Index] = sizes[w.Node.Index].Plus(size(w))
+		u := &a.usage[w.Index]
+		if u.share == 0 && w.VM == nil {
+			if predecessor := a.departed[replicaPrefix(w.Namespace.Name, w.Name)]; predecessor != nil {
+				u = predecessor
+			}
+		}
+		if u.share == 0 {
+			unmeasured = append(unmeasured, w)
+			continue
+		}
+		w.Use[window] = u.mean()
+		if w.Use[window].Memory == 0 {
+			w.Use[window].Memory = w.Requests.Use().Memory
+			// The reading holds that memory, though no series shows it.
+			a.explained[w.Node.Index].Memory += w.Use[window].Memory
+		}
+		present[w.Node.Index] = present[w.Node.Index].Plus(w.Use[window])
+	}
+	for _, w := range unmeasured {
+		if n := w.Node; n.Known() {
+			reading := n.Load[window].Use
+			bySize, unexplained := size(w).Over(sizes[n.Index]).Of(reading), reading.Minus(a.explained[n.Index])
+			w.Use[window] = Use{min(bySize.CPU, unexplained.CPU), max(bySize.Memory, w.Requests.Use().Memory)}
+		}
+	}
+	for i, n := range b.Nodes {
+		n.Load[window].Use = n.Load[window].Use.Plus(present[i]).Minus(a.explained[i])
+	}
+	return a
+}
+
+func (b *builder) match(index seriesIndex, load *metrics.Load) *attribution {
+	a := &attribution{
+		usage:     make([]usage, len(b.Workloads)),
+		explained: make([]Use, len(b.Nodes)),
+		departed:  map[types.NamespacedName]*usage{},
+	}
+	// A VM shows both in KubeVirt's series and in its launcher's. The latter are only a fallback.
+	vmSeries := false
+	for i := range load.Workloads {
+		vmSeries = vmSeries || load.Workloads[i].Kind == metrics.VM
+	}
+	for i := range load.Workloads {
+		entry := &load.Workloads[i]
+		name := types.NamespacedName{Namespace: entry.Namespace, Name: entry.Name}
+		var w *Workload
+		switch {
+		case entry.Kind == metrics.VM:
+			w = index.vms[name]
+		case index.launchers[name] != nil || strings.HasPrefix(entry.Name, launcherApp+"-"):
+			if w = index.launchers[name]; vmSeries || w == nil {
+				continue
+			}
+		default:
+			w = index.pods[name]
+			a.podsLocated = a.podsLocated || entry.Node != ""
+		}
+		a.add(entry, w, b.nodes[entry.Node])
+	}
+	return a
+}
+
+// add counts a series of a workload, which is nil if it is gone, on a node, which is nil if unnamed.
+func (a *attribution) add(entry *metrics.WorkloadLoad, w *Workload, node *Node) {
+	switch {
+	case w != nil:
+		a.usage[w.Index].add(entry)
+		if w.VM != nil {
+			w.VM.DirtyRate = max(w.VM.DirtyRate, entry.DirtyRate)
+		}
+		if entry.Node == "" {
+			node = w.Node
+		}
+	case entry.Kind == metrics.Pod && node != nil:
+		prefix := replicaPrefix(entry.Namespace, entry.Name)
+		if a.departed[prefix] == nil {
+			a.departed[prefix] = &usage{}
+		}
+		a.departed[prefix].add(entry)
+	}
+	if node != nil {
+		a.explained[node.Index] = a.explained[node.Index].Plus(contribution(entry))
+	}
+}
+
+// replicaPrefix drops the generated end of a pod's name.
+func replicaPrefix(namespace, name string) types.NamespacedName {
+	return types.NamespacedName{Namespace: namespace, Name: name[:max(0, strings.LastIndexByte(name, '-'))]}
+}
+
+// size weighs a workload whose use is not measured. A VM requests a tenth of its vCPUs, so those count instead.
+func size(w *Workload) Use {
+	smallest := Use{CPU: 0.1, Memory: 1 << 26}
+	requested := w.Requests.Use()
+	if w.VM != nil {
+		requested.CPU = w.VM.VCPUs
+	}
+	return Use{max(requested.CPU, smallest.CPU), max(requested.Memory, smallest.Memory)}
+}

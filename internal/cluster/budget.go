@@ -1,0 +1,44 @@
+package cluster
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Budget is a PodDisruptionBudget.
+type Budget struct {
+	Name string
+	// Allowed is how many evictions it permits now.
+	Allowed int
+
+	selector labels.Selector
+}
+
+// Budgets returns the budgets that guard the workload's eviction. None guards a migration.
+func (w *Workload) Budgets() []*Budget {
+	if w.VM != nil {
+		return nil
+	}
+	var budgets []*Budget
+	for _, budget := range w.Namespace.Budgets {
+		if budget.selector.Matches(labels.Set(w.Pod.Labels)) {
+			budgets = append(budgets, budget)
+		}
+	}
+	return budgets
+}
+
+func (b *builder) addBudgets() {
+	for _, object := range sortedByName(b.in.Objects.Budgets) {
+		selector, err := metav1.LabelSelectorAsSelector(object.Spec.Selector)
+		if err != nil {
+			continue // the Eviction API passes over it too
+		}
+		budget := &Budget{Name: object.Name, selector: selector}
+		if object.Status.ObservedGeneration >= object.Generation {
+			budget.Allowed = int(object.Status.DisruptionsAllowed)
+		}
+		ns := b.namespace(object.Namespace)
+		ns.Budgets = append(ns.Budgets, budget)
+	}
+}

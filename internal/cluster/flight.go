@@ -1,0 +1,145 @@
+package cluster
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+)
+
+// Flight is a migration that holds one of KubeVirt's slots, or is about to.
+type Flight struct {
+	VM *Workload
+	// Evacuation is set if KubeVirt itself is taking the VM off its node.
+	Evacuation bool
+	Stage      Stage
+}
+
+// Stage is how far a flight has come.
+type Stage int
+
+const (
+	// Marked: the VM is to be evacuated, and has no migration yet.
+	Marked Stage = iota
+	// Queued: the migration has no target pod yet.
+	Queued
+	// Airborne: it holds a slot.
+	Airborne
+)
+
+// vmMigrations are one VM's migrations.
+type vmMigrations struct {
+	objects []*virtv1.VirtualMachineInstanceMigration
+	// unseen is one that we have started, and that the objects do not show yet.
+	unseen *move.Record
+}
+
+func (b *builder) indexMigrations() map[types.NamespacedName]vmMigrations {
+	index := map[types.NamespacedName]vmMigrations{}
+	for _, m := range sortedByName(b.in.Objects.Migrations) {
+		vm := types.NamespacedName{Namespace: m.Namespace, Name: m.Spec.VMIName}
+		index[vm] = vmMigrations{objects: append(index[vm].objects, m)}
+	}
+	for i, r := range b.Past {
+		vm := types.NamespacedName{Namespace: r.Namespace, Name: r.Name}
+		seen := func(m *virtv1.VirtualMachineInstanceMigration) bool { return m.Name == r.Migration }
+		if r.Action == move.Migrate && r.UnderWay() && !slices.ContainsFunc(index[vm].objects, seen) {
+			index[vm] = vmMigrations{objects: index[vm].objects, unseen: &b.Past[i]}
+		}
+	}
+	return index
+}
+
+// trackMigrations notes the VM's past migrations, and the one that it is in or due for.
+func (b *builder) trackMigrations(w *Workload, migrations vmMigrations, pods []*corev1.Pod) {
+	vmi := w.VM.Instance
+	w.VM.Migrations = pastSpans(vmi, migrations.objects)
+	flight := Flight{VM: w, Evacuation: b.willEvacuate(w), Stage: Airborne}
+	state := vmi.Status.MigrationState
+	switch open := slices.IndexFunc(migrations.objects, unfinished); {
+	case open >= 0:
+		m := migrations.objects[open]
+		w.Occupied = move.Refuse(move.Busy, "migration %s is under way", m.Name)
+		if waitsForQuota(m) {
+			return // it holds no slot, and may never take one
+		}
+		b.head(w, b.destination(w, m))
+		flight.Evacuation = flight.Evacuation || annotated(m, virtv1.EvacuationMigrationAnnotation)
+		if len(pods) < 2 && (m.Status.Phase == virtv1.MigrationPhaseUnset || m.Status.Phase == virtv1.MigrationPending) {
+			flight.Stage = Queued
+		}
+	case migrations.unseen != nil:
+		w.Occupied = move.Refuse(move.Busy, "migration %s is under way", migrations.unseen.Migration)
+		b.head(w, b.nodes[migrations.unseen.To])
+	case state != nil && state.StartTimestamp != nil && state.EndTimestamp == nil && !state.Completed && !state.Failed:
+		w.Occupied = move.Refuse(move.Busy, "it is migrating to %s", state.TargetNode)
+		b.head(w, b.nodes[state.TargetNode])
+	case flight.Evacuation:
+		w.Occupied = move.Refuse(move.Busy, "KubeVirt is about to evacuate it")
+		flight.Stage = Marked
+	default:
+		return
+	}
+	b.KubeVirt.Flights = append(b.KubeVirt.Flights, flight)
+}
+
+// head notes where a migration is going, unless the VM has arrived already.
+func (b *builder) head(w *Workload, destination *Node) {
+	if destination != nil && destination != w.Node {
+		w.Heading = destination
+		w.Remnants = slices.DeleteFunc(w.Remnants, func(n *Node) bool { return n == destination })
+	}
+}
+
+func (b *builder) destination(w *Workload, m *virtv1.VirtualMachineInstanceMigration) *Node {
+	if state := w.VM.Instance.Status.MigrationState; state != nil && state.MigrationUID == m.UID && state.TargetNode != "" {
+		return b.nodes[state.TargetNode]
+	}
+	if len(w.Remnants) > 0 {
+		return w.Remnants[0]
+	}
+	return b.byHostname[m.Spec.AddedNodeSelector[corev1.LabelHostname]]
+}
+
+// willEvacuate reports whether KubeVirt will migrate the VM off its node. With External it never does.
+func (b *builder) willEvacuate(w *Workload) bool {
+	vmi, config := w.VM.Instance, b.KubeVirt.config
+	drainTaint := valueOr(config.MigrationConfiguration.NodeDrainTaintKey, defaultDrainTaint)
+	if vmi.Status.EvacuationNodeName != w.Node.Name && !w.Node.HasTaint(drainTaint, corev1.TaintEffectNoSchedule) {
+		return false
+	}
+	strategy := valueOr(vmi.Spec.EvictionStrategy, valueOr(config.EvictionStrategy, virtv1.EvictionStrategyNone))
+	return !w.Leaving && vmiHas(vmi, virtv1.VirtualMachineInstanceIsMigratable) &&
+		(strategy == virtv1.EvictionStrategyLiveMigrate || strategy == virtv1.EvictionStrategyLiveMigrateIfPossible)
+}
+
+func unfinished(m *virtv1.VirtualMachineInstanceMigration) bool { return !m.IsFinal() }
+
+func waitsForQuota(m *virtv1.VirtualMachineInstanceMigration) bool {
+	return slices.ContainsFunc(m.Status.Conditions, func(c virtv1.VirtualMachineInstanceMigrationCondition) bool {
+		return c.Type == virtv1.VirtualMachineInstanceMigrationRejectedByResourceQuota && c.Status == corev1.ConditionTrue
+	})
+}
+
+// pastSpans lists the migrations that got as far as copying memory, failed ones too.
+func pastSpans(vmi *VMI, migrations []*virtv1.VirtualMachineInstanceMigration) []Span {
+	var spans []Span
+	add := func(state *virtv1.VirtualMachineInstanceMigrationState) {
+		if state == nil || state.EndTimestamp == nil || state.EndTimestamp.Before(&vmi.CreationTimestamp) {
+			return
+		}
+		span := Span{Start: valueOr(state.StartTimestamp, *state.EndTimestamp).Time, End: state.EndTimestamp.Time}
+		if !slices.ContainsFunc(spans, func(s Span) bool { return s.End.Equal(span.End) }) {
+			spans = append(spans, span)
+		}
+	}
+	add(vmi.Status.MigrationState)
+	for _, m := range migrations {
+		add(m.Status.MigrationState)
+	}
+	slices.SortFunc(spans, func(x, y Span) int { return x.End.Compare(y.End) })
+	return spans
+}

@@ -1,0 +1,109 @@
+package cluster
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics"
+)
+
+// readingDelay is how far scrapes and rule evaluation may leave Prometheus behind the cluster.
+const readingDelay = 3 * time.Minute
+
+// addLoad gives every node and workload its use. Where that is unknown, requests stand in for it.
+func (b *builder) addLoad() {
+	for _, w := range b.Workloads {
+		w.Use = [Windows]Use{w.Requests.Use(), w.Requests.Use()}
+	}
+	short := b.in.Readings.Short
+	b.Measured = short != nil
+	if !b.Measured {
+		for _, n := range b.Nodes {
+			n.Unknown = "there is no load source"
+		}
+		return
+	}
+	long := cmp.Or(b.in.Readings.Long, short)
+	b.Warnings = append(append(b.Warnings, short.Warnings...), long.Warnings...)
+	for _, n := range b.Nodes {
+		b.readNode(n, short, long)
+	}
+	series := b.indexSeries()
+	recent := b.attribute(series, Short, short)
+	if len(long.Workloads) == 0 && len(short.Workloads) > 0 {
+		// The long window cannot be corrected without its own series, so it counts only as far as they agree.
+		for _, w := range b.Workloads {
+			w.Use[Long] = w.Use[Short]
+		}
+	} else {
+		b.attribute(series, Long, long)
+	}
+	b.markSettling(recent, b.Now.Add(-short.Window-readingDelay))
+	b.warnOfGuesses(recent)
+}
+
+func (b *builder) readNode(n *Node, short, long *metrics.Load) {
+	recent, known := short.Nodes[n.Name]
+	if !known {
+		n.Unknown = cmp.Or(short.Unknown[n.Name], "it has no readings")
+		return
+	}
+	lasting, known := long.Nodes[n.Name]
+	if !known {
+		n.Unknown = cmp.Or(long.Unknown[n.Name], "it has no history")
+		return
+	}
+	b.HasPressure = b.HasPressure || recent.Pressure != nil
+	for window, reading := range [Windows]metrics.NodeLoad{Short: recent, Long: lasting} {
+		n.Load[window] = NodeLoad{
+			Use:      Use{reading.CPU, reading.Memory}.Of(n.Capacity),
+			Pressure: valueOr(reading.Pressure, metrics.Pressure{}),
+			Query:    valueOr(reading.Score, 0),
+		}
+	}
+}
+
+// markSettling finds the nodes whose readings may still show moves that ended since the given time.
+func (b *builder) markSettling(recent *attribution, since time.Time) {
+	mark := func(from, to string, corrected bool) {
+		if n := b.nodes[from]; n != nil {
+			n.Relieved = true
+			n.Settling = n.Settling || !corrected
+		}
+		if n := b.nodes[to]; n != nil {
+			n.Settling = n.Settling || !corrected
+		}
+	}
+	for _, w := range b.Workloads {
+		if w.Heading != nil {
+			w.Node.Relieved = true
+		}
+		if w.VM == nil {
+			continue
+		}
+		if s := w.VM.Instance.Status.MigrationState; s != nil && !s.Failed && s.EndTimestamp != nil && s.EndTimestamp.After(since) {
+			mark(s.SourceNode, w.Node.Name, recent.usage[w.Index].located)
+		}
+	}
+	for _, r := range b.Past {
+		if r.Action == move.Evict && r.Result != move.Skipped && (r.UnderWay() || r.Ended.After(since)) {
+			mark(r.From, cmp.Or(r.Landed, r.To), recent.podsLocated)
+		}
+	}
+}
+
+func (b *builder) warnOfGuesses(recent *attribution) {
+	measured := map[move.Action]bool{}
+	movable := map[move.Action]bool{}
+	for _, w := range b.Workloads {
+		measured[w.Action()] = measured[w.Action()] || recent.usage[w.Index].share > 0
+		movable[w.Action()] = movable[w.Action()] || (!w.Fixed.Refused() && w.Node.Known())
+	}
+	if movable[move.Migrate] && !measured[move.Migrate] {
+		b.warnf("Prometheus has no per-workload series for VMs (kubevirt_vmi_cpu_usage_seconds_total): each node's load is shared among them by size")
+	}
+	if movable[move.Evict] && !measured[move.Evict] {
+		b.warnf("Prometheus has no per-workload series for pods (container_cpu_usage_seconds_total): each node's load is shared among them by size")
+	}
+}

@@ -1,0 +1,58 @@
+package cluster
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	virtv1 "kubevirt.io/api/core/v1"
+	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics"
+)
+
+// Objects are the API objects that a snapshot is built from, in any order.
+// Building neither changes nor copies them, so they may come from a cache.
+type Objects struct {
+	Nodes             []*corev1.Node
+	Namespaces        []*corev1.Namespace
+	Pods              []*corev1.Pod
+	Claims            []*corev1.PersistentVolumeClaim
+	Volumes           []*corev1.PersistentVolume
+	Quotas            []*corev1.ResourceQuota
+	Services          []*corev1.Service
+	Budgets           []*policyv1.PodDisruptionBudget
+	VMIs              []*VMI
+	Migrations        []*virtv1.VirtualMachineInstanceMigration
+	MigrationPolicies []*migrationsv1.MigrationPolicy
+	KubeVirts         []*virtv1.KubeVirt
+}
+
+// VMI is a VirtualMachineInstance, with what KubeVirt has added since the API version that we build with.
+type VMI struct {
+	virtv1.VirtualMachineInstance
+	// BackingUp is set while status.changedBlockTracking.backupStatus shows an unfinished backup.
+	BackingUp bool `json:"-"`
+}
+
+// Readings are the measured load over the policy's two windows. Both are nil
+// without a load source; with only Short, it serves as both.
+type Readings struct {
+	Short, Long *metrics.Load
+}
+
+// Input is all that is known at one moment.
+type Input struct {
+	Now      time.Time
+	Objects  Objects
+	Readings Readings
+	// Past holds our own recent moves, those under way included, oldest first.
+	Past []move.Record
+	// Namespace is the one that we run in. Its pods are never evicted.
+	Namespace string
+	// TaintsTaken says who else is setting or stripping the soft taints, if anyone is.
+	TaintsTaken string
+	// Warnings arose while reading, and are passed on to the plan.
+	Warnings []string
+}

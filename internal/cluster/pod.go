@@ -1,0 +1,151 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+)
+
+const preferNoEviction = "descheduler.alpha.kubernetes.io/prefer-no-eviction"
+
+// addPods adds the ordinary pods, and sets launchers aside for their VMs.
+func (b *builder) addPods() {
+	vmis := make(map[types.NamespacedName]types.UID, len(b.in.Objects.VMIs))
+	for _, vmi := range b.in.Objects.VMIs {
+		vmis[nameOf(vmi)] = vmi.UID
+	}
+	evictions := b.evictionsUnderWay()
+	for _, pod := range sortedByName(b.in.Objects.Pods) {
+		if vm, ok := launchedVM(pod, vmis); ok {
+			b.launchers[vm] = append(b.launchers[vm], pod)
+			continue
+		}
+		family := b.podFamily(pod)
+		eviction, evicted := evictions[family]
+		node := b.nodes[cmp.Or(pod.Spec.NodeName, pod.Status.NominatedNodeName, eviction.To)]
+		if node == nil || finished(pod) {
+			continue
+		}
+		w := b.newWorkload(pod, node)
+		w.Family = family
+		w.Needs = b.internNeeds(b.podNeeds(pod))
+		w.Fixed = b.fixedPod(w)
+		switch {
+		case w.Leaving:
+			w.Occupied = move.Refuse(move.NotRunning, "it is terminating")
+		case pod.Spec.NodeName == "":
+			w.Occupied = move.Refuse(move.NotRunning, "it is not scheduled yet")
+		case evicted && eviction.Name == pod.Name && eviction.UID == pod.UID:
+			w.Heading = b.nodes[eviction.To]
+			w.Occupied = move.Refuse(move.Busy, "it is being evicted")
+		}
+	}
+}
+
+// evictionsUnderWay finds our evictions whose replacement is not Ready yet.
+// The objects may not show them: a cache lags our own writes.
+func (b *builder) evictionsUnderWay() map[*Family]move.Record {
+	evictions := map[*Family]move.Record{}
+	for _, r := range b.Past {
+		if kind, name, owned := r.OwnerParts(); owned && r.UnderWay() {
+			family := b.family(r.Namespace, kind, name)
+			family.Unready = r.Name
+			evictions[family] = r
+		}
+	}
+	return evictions
+}
+
+func (b *builder) newWorkload(pod *corev1.Pod, node *Node) *Workload {
+	w := &Workload{
+		Namespace:         b.namespace(pod.Namespace),
+		Name:              pod.Name,
+		UID:               pod.UID,
+		Pod:               pod,
+		Node:              node,
+		Leaving:           pod.DeletionTimestamp != nil,
+		Ready:             podReady(pod),
+		Held:              held(pod),
+		PrefersNoEviction: annotated(pod, preferNoEviction),
+		Priority:          corev1helpers.PodPriority(pod),
+		Requests:          b.requests(pod),
+		Ports:             hostPorts(pod),
+	}
+	b.Workloads = append(b.Workloads, w)
+	return w
+}
+
+func (b *builder) fixedPod(w *Workload) move.Refusal {
+	pod := w.Pod
+	switch {
+	case servesVM(pod):
+		return move.Refuse(move.Protected, "it serves a VM, which could stop or lose a disk without it")
+	case annotated(pod, corev1.MirrorPodAnnotationKey):
+		return move.Refuse(move.Protected, "it is a static pod, bound to its node")
+	case w.Family == nil:
+		return move.Refuse(move.Protected, "it has no controller to replace it")
+	case w.Family.Kind == "DaemonSet" || w.Family.Kind == "Node":
+		return move.Refuse(move.Protected, "its %s binds it to its node", w.Family.Kind)
+	case len(pod.Spec.ResourceClaims) > 0:
+		return move.Refuse(move.Protected, "it has resource claims, so no destination can be proved")
+	}
+	if claim := b.storage.sharedExclusiveClaim(pod); claim != "" {
+		return move.Refuse(move.VolumeUnreachable, "it shares the single-node volume %s with another pod", claim)
+	}
+	return move.Refusal{}
+}
+
+// servesVM reports whether the pod is a launcher, or a hotplug, export or CDI pod.
+func servesVM(pod *corev1.Pod) bool {
+	switch pod.Labels[virtv1.AppLabel] {
+	case launcherApp, "hotplug-disk", "virt-exporter":
+		return true
+	}
+	if pod.Labels["app"] == "containerized-data-importer" || annotated(pod, virtv1.DomainAnnotation) {
+		return true
+	}
+	for _, owner := range pod.OwnerReferences {
+		switch owner.Kind {
+		case vmiKind, "VirtualMachineExport", "DataVolume", "PersistentVolumeClaim":
+			return true
+		}
+	}
+	return false
+}
+
+func hostPorts(pod *corev1.Pod) []corev1.ContainerPort {
+	var ports []corev1.ContainerPort
+	add := func(c *corev1.Container) {
+		for _, port := range c.Ports {
+			if port.HostPort > 0 {
+				port.Protocol = cmp.Or(port.Protocol, corev1.ProtocolTCP)
+				ports = append(ports, port)
+			}
+		}
+	}
+	for i := range pod.Spec.InitContainers {
+		if c := &pod.Spec.InitContainers[i]; c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+			add(c)
+		}
+	}
+	for i := range pod.Spec.Containers {
+		add(&pod.Spec.Containers[i])
+	}
+	return ports
+}
+
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func podReady(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}

@@ -1,0 +1,56 @@
+// Package cluster builds the snapshot: one moment of a cluster, indexed for
+// planning. A snapshot never changes, and the order of its input leaves no trace in it.
+package cluster
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+)
+
+// HoldAnnotation on a workload, namespace or node keeps every goal away from it.
+const HoldAnnotation = "virt-rebalancer.io/hold"
+
+// Snapshot is a cluster and its load at one moment. Every Index field is a
+// position in one of its slices.
+type Snapshot struct {
+	Now time.Time
+	// Nodes are sorted by name.
+	Nodes []*Node
+	// Workloads are sorted by namespace and name.
+	Workloads []*Workload
+	Terms     []*Term
+	Needs     []*Needs
+	// Resources names each Resource.
+	Resources []corev1.ResourceName
+	KubeVirt  KubeVirt
+	// Past holds our own recent moves, oldest first.
+	Past []move.Record
+	// Measured is set if there was a load source, and HasPressure if it reports PSI.
+	Measured, HasPressure bool
+	// TaintsTaken says who else is setting or stripping the soft taints, if anyone is.
+	TaintsTaken string
+	Warnings    []string
+
+	nodes map[string]*Node
+}
+
+// Node returns the node of that name, or nil.
+func (s *Snapshot) Node(name string) *Node { return s.nodes[name] }
+
+// Namespace is a namespace and the limits that bind moves within it.
+type Namespace struct {
+	Name   string
+	Labels map[string]string
+	Held   bool
+	// Workloads are sorted by name.
+	Workloads []*Workload
+	Quotas    []*corev1.ResourceQuota
+	Budgets   []*Budget
+	// ControlPlane is the hosted control plane that lives here, or nil.
+	ControlPlane *Family
+
+	byLabel map[string]map[string][]*Workload
+}

@@ -1,0 +1,108 @@
+package cluster
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// storage links pods to their persistent volumes.
+type storage struct {
+	claims  map[types.NamespacedName]*corev1.PersistentVolumeClaim
+	volumes map[string]*corev1.PersistentVolume
+	users   map[types.NamespacedName]int
+}
+
+func indexStorage(objects Objects) storage {
+	s := storage{
+		claims:  make(map[types.NamespacedName]*corev1.PersistentVolumeClaim, len(objects.Claims)),
+		volumes: make(map[string]*corev1.PersistentVolume, len(objects.Volumes)),
+		users:   map[types.NamespacedName]int{},
+	}
+	for _, claim := range objects.Claims {
+		s.claims[nameOf(claim)] = claim
+	}
+	for _, volume := range objects.Volumes {
+		s.volumes[volume.Name] = volume
+	}
+	for _, pod := range objects.Pods {
+		if !finished(pod) {
+			for _, claim := range podClaims(pod) {
+				s.users[claim]++
+			}
+		}
+	}
+	return s
+}
+
+// podClaims lists the claims that a replacement would use too. Ephemeral volumes are made afresh.
+func podClaims(pod *corev1.Pod) []types.NamespacedName {
+	var claims []types.NamespacedName
+	for i := range pod.Spec.Volumes {
+		if source := pod.Spec.Volumes[i].PersistentVolumeClaim; source != nil {
+			if claim := (types.NamespacedName{Namespace: pod.Namespace, Name: source.ClaimName}); !slices.Contains(claims, claim) {
+				claims = append(claims, claim)
+			}
+		}
+	}
+	return claims
+}
+
+// vmiClaims includes hotplugged disks, which the launcher does not list.
+func vmiClaims(vmi *VMI) []types.NamespacedName {
+	var claims []types.NamespacedName
+	for i := range vmi.Spec.Volumes {
+		switch v := &vmi.Spec.Volumes[i]; {
+		case v.PersistentVolumeClaim != nil:
+			claims = append(claims, types.NamespacedName{Namespace: vmi.Namespace, Name: v.PersistentVolumeClaim.ClaimName})
+		case v.DataVolume != nil:
+			claims = append(claims, types.NamespacedName{Namespace: vmi.Namespace, Name: v.DataVolume.Name})
+		}
+	}
+	return claims
+}
+
+// confining returns the volumes behind the claims that only some nodes can reach.
+func (s storage) confining(claims []types.NamespacedName) []*corev1.PersistentVolume {
+	var volumes []*corev1.PersistentVolume
+	for _, name := range claims {
+		claim := s.claims[name]
+		if claim == nil {
+			continue
+		}
+		volume := s.volumes[claim.Spec.VolumeName]
+		if volume != nil && (volume.Spec.NodeAffinity != nil || zoned(volume)) && !slices.Contains(volumes, volume) {
+			volumes = append(volumes, volume)
+		}
+	}
+	return volumes
+}
+
+// ZoneLabels maps each label by which older volumes name their zone or region to its current name.
+var ZoneLabels = map[string]string{
+	corev1.LabelTopologyZone:            corev1.LabelTopologyZone,
+	corev1.LabelTopologyRegion:          corev1.LabelTopologyRegion,
+	corev1.LabelFailureDomainBetaZone:   corev1.LabelTopologyZone,
+	corev1.LabelFailureDomainBetaRegion: corev1.LabelTopologyRegion,
+}
+
+func zoned(volume *corev1.PersistentVolume) bool {
+	for key := range volume.Labels {
+		if ZoneLabels[key] != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// sharedExclusiveClaim names a claim that another pod would keep attached to the old node.
+func (s storage) sharedExclusiveClaim(pod *corev1.Pod) string {
+	for _, name := range podClaims(pod) {
+		claim := s.claims[name]
+		if claim != nil && s.users[name] > 1 && slices.Equal(claim.Spec.AccessModes, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}) {
+			return name.Name
+		}
+	}
+	return ""
+}

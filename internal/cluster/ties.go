@@ -1,0 +1,150 @@
+package cluster
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+)
+
+// addTerms reads every workload's terms and finds whom they select.
+func (b *builder) addTerms() {
+	for _, w := range b.Workloads {
+		if affinity := w.Affinity(); affinity != nil {
+			b.addAffinity(w, affinity.PodAffinity)
+			b.addAntiAffinity(w, affinity.PodAntiAffinity)
+		}
+		for _, constraint := range w.SpreadConstraints() {
+			b.addSpread(w, constraint)
+		}
+		if w.Family != nil && len(w.Family.Members) > 1 && w.Family.Members[0] == w {
+			b.addDuplicates(w.Family)
+		}
+	}
+	for _, t := range b.Terms {
+		for _, w := range t.Holders {
+			w.Ties = append(w.Ties, Tie{Term: t, Holder: true})
+		}
+		for _, w := range t.Members {
+			if last := len(w.Ties) - 1; last >= 0 && w.Ties[last].Term == t {
+				w.Ties[last].Member = true
+			} else {
+				w.Ties = append(w.Ties, Tie{Term: t, Member: true})
+			}
+		}
+	}
+}
+
+func (b *builder) addAffinity(w *Workload, affinity *corev1.PodAffinity) {
+	if affinity == nil {
+		return
+	}
+	// The scheduler counts only pods that match all of the required terms at once.
+	var all []selection
+	for _, term := range affinity.RequiredDuringSchedulingIgnoredDuringExecution {
+		all = append(all, affinitySelection(w, term))
+	}
+	for _, term := range affinity.RequiredDuringSchedulingIgnoredDuringExecution {
+		b.hold(w, Term{Kind: Affinity, Required: true, Topology: b.topology(term.TopologyKey)}, all...)
+	}
+	b.addPreferred(w, Affinity, affinity.PreferredDuringSchedulingIgnoredDuringExecution)
+}
+
+func (b *builder) addAntiAffinity(w *Workload, affinity *corev1.PodAntiAffinity) {
+	if affinity == nil {
+		return
+	}
+	for _, term := range affinity.RequiredDuringSchedulingIgnoredDuringExecution {
+		if w.VM != nil && term.LabelSelector != nil && term.LabelSelector.MatchLabels[virtv1.CreatedByLabel] == string(w.UID) {
+			continue // KubeVirt's way of saying "not where it is now"
+		}
+		b.hold(w, Term{Kind: AntiAffinity, Required: true, Topology: b.topology(term.TopologyKey)}, affinitySelection(w, term))
+	}
+	b.addPreferred(w, AntiAffinity, affinity.PreferredDuringSchedulingIgnoredDuringExecution)
+}
+
+func (b *builder) addPreferred(w *Workload, kind TermKind, terms []corev1.WeightedPodAffinityTerm) {
+	for _, weighted := range terms {
+		term := weighted.PodAffinityTerm
+		b.hold(w, Term{Kind: kind, Weight: int(weighted.Weight), Topology: b.topology(term.TopologyKey)}, affinitySelection(w, term))
+	}
+}
+
+func (b *builder) addSpread(w *Workload, c corev1.TopologySpreadConstraint) {
+	b.hold(w, Term{
+		Kind:           TopologySpread,
+		Required:       c.WhenUnsatisfiable != corev1.ScheduleAnyway,
+		Topology:       b.topology(c.TopologyKey),
+		MaxSkew:        max(1, int(c.MaxSkew)),
+		MinDomains:     int(valueOr(c.MinDomains, 1)),
+		HonorsAffinity: valueOr(c.NodeAffinityPolicy, corev1.NodeInclusionPolicyHonor) == corev1.NodeInclusionPolicyHonor,
+		HonorsTaints:   valueOr(c.NodeTaintsPolicy, corev1.NodeInclusionPolicyIgnore) == corev1.NodeInclusionPolicyHonor,
+	}, selection{
+		namespaces: []string{w.Namespace.Name},
+		pods:       narrowed(c.LabelSelector, w.Pod.Labels, c.MatchLabelKeys, nil),
+	})
+}
+
+// hold makes the workload a holder of the term, which selects what all the selections do.
+func (b *builder) hold(w *Workload, term Term, selections ...selection) {
+	k := key(nil).strings(string(term.Kind), term.Topology.Key).flag(term.Required).number(term.Weight).
+		number(term.MaxSkew).number(term.MinDomains).flag(term.HonorsAffinity).flag(term.HonorsTaints)
+	for _, s := range selections {
+		k = s.appendTo(k)
+	}
+	t := b.terms[string(k)]
+	if t == nil {
+		members, err := b.selected(selections)
+		if err != nil {
+			w.Fixed = move.Refuse(move.Protected, "its %s cannot be read: %v", term.Kind, err)
+			return
+		}
+		t = b.newTerm(term)
+		t.Members, t.Subject = members, selections[0].String()
+		b.terms[string(k)] = t
+	}
+	if last := len(t.Holders) - 1; last < 0 || t.Holders[last] != w {
+		t.Holders = append(t.Holders, w)
+	}
+}
+
+func (b *builder) newTerm(term Term) *Term {
+	term.Index = len(b.Terms)
+	b.Terms = append(b.Terms, &term)
+	return &term
+}
+
+// addDuplicates groups a family by its images, since one owner may run unlike pods.
+func (b *builder) addDuplicates(f *Family) {
+	if f.Kind == "DaemonSet" || f.Kind == "Node" {
+		return
+	}
+	var groups [][]*Workload
+	for _, w := range f.Members {
+		i := slices.IndexFunc(groups, func(group []*Workload) bool { return w.VM != nil || sameImages(w.Pod, group[0].Pod) })
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], w)
+	}
+	for _, group := range groups {
+		if len(group) > 1 {
+			subject := f.Kind + " " + group[0].Namespace.Name + "/" + f.Name
+			b.newTerm(Term{Kind: Duplicates, Topology: b.topology(eachNode), Subject: subject, Holders: group, Members: group})
+		}
+	}
+}
+
+func sameImages(x, y *corev1.Pod) bool {
+	if len(x.Spec.Containers) != len(y.Spec.Containers) {
+		return false
+	}
+	for i := range x.Spec.Containers {
+		if x.Spec.Containers[i].Image != y.Spec.Containers[i].Image {
+			return false
+		}
+	}
+	return true
+}

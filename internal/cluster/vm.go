@@ -1,0 +1,156 @@
+package cluster
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+)
+
+const (
+	vmiKind     = "VirtualMachineInstance"
+	launcherApp = "virt-launcher"
+	// maxLabelValue bounds a VMI's name, which KubeVirt puts in a label on each migration.
+	maxLabelValue = 63
+)
+
+// launchedVM names the VM that the pod runs, if that VM is among the given ones.
+func launchedVM(pod *corev1.Pod, vmis map[types.NamespacedName]types.UID) (types.NamespacedName, bool) {
+	name := types.NamespacedName{Namespace: pod.Namespace, Name: pod.Annotations[virtv1.DomainAnnotation]}
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner != nil && owner.Kind == vmiKind {
+		name.Name = owner.Name
+	}
+	uid, exists := vmis[name]
+	if owner != nil {
+		// A restarted VM keeps its name, while its last launcher may still be terminating.
+		return name, exists && owner.Kind == vmiKind && owner.UID == uid
+	}
+	return name, exists && pod.Labels[virtv1.AppLabel] == launcherApp
+}
+
+func (b *builder) addVMs() {
+	migrations := b.indexMigrations()
+	for _, vmi := range sortedByName(b.in.Objects.VMIs) {
+		pods := slices.DeleteFunc(slices.Clone(b.launchers[nameOf(vmi)]), finished)
+		pod, node := b.activeLauncher(vmi, pods)
+		if node == nil || (vmi.IsFinal() && len(pods) == 0) {
+			continue
+		}
+		w := b.newWorkload(pod, node)
+		w.Name, w.UID = vmi.Name, vmi.UID
+		w.VM = &VM{Instance: vmi, Pool: vmi.Labels[nodePoolLabel], VCPUs: vcpus(vmi), Transfer: b.transfer(vmi)}
+		w.Leaving = vmi.DeletionTimestamp != nil || vmi.IsFinal()
+		w.Held = w.Held || held(vmi)
+		w.PrefersNoEviction = w.PrefersNoEviction || annotated(vmi, preferNoEviction)
+		w.Family = b.vmFamily(vmi)
+		w.Fixed = fixedVM(vmi)
+		w.Occupied = occupiedVM(vmi, pods)
+		for _, other := range pods {
+			if n := b.nodes[other.Spec.NodeName]; n != nil && other != pod {
+				w.Remnants = append(w.Remnants, n)
+			}
+		}
+		b.predictTarget(w, migrations[nameOf(vmi)].objects)
+		b.trackMigrations(w, migrations[nameOf(vmi)], pods)
+		b.KubeVirt.LowestPriority = min(b.KubeVirt.LowestPriority, w.Priority)
+	}
+}
+
+// activeLauncher returns the newest pod on the VM's node. A VM that is starting
+// is where its pod is, and one whose pod is not in view gets an empty stand-in.
+func (b *builder) activeLauncher(vmi *VMI, pods []*corev1.Pod) (*corev1.Pod, *Node) {
+	var active *corev1.Pod
+	for _, pod := range pods {
+		if pod.Spec.NodeName == vmi.Status.NodeName && (active == nil || active.CreationTimestamp.Before(&pod.CreationTimestamp)) {
+			active = pod
+		}
+	}
+	switch {
+	case vmi.Status.NodeName == "" && len(pods) > 0:
+		if pods[0].Spec.NodeName == "" {
+			return pods[0], b.nodes[pods[0].Status.NominatedNodeName]
+		}
+		return pods[0], b.nodes[pods[0].Spec.NodeName]
+	case active == nil && len(pods) > 0:
+		active = pods[0]
+	case active == nil:
+		active = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: vmi.Namespace, Labels: vmi.Labels}}
+	}
+	return active, b.nodes[vmi.Status.NodeName]
+}
+
+func fixedVM(vmi *VMI) move.Refusal {
+	if c := vmiCondition(vmi, virtv1.VirtualMachineInstanceIsMigratable); c != nil && c.Status == corev1.ConditionFalse {
+		return move.Refuse(move.NotMigratable, "%s: %s", c.Reason, c.Message)
+	}
+	if len(vmi.Name) > maxLabelValue {
+		return move.Refuse(move.NotMigratable, "KubeVirt cannot migrate a VM whose name is over %d characters long", maxLabelValue)
+	}
+	return move.Refusal{}
+}
+
+// selfMigrating lists the conditions under which KubeVirt may migrate a VM of its own accord.
+var selfMigrating = []virtv1.VirtualMachineInstanceConditionType{
+	virtv1.VirtualMachineInstanceVolumesChange,
+	virtv1.VirtualMachineInstanceVCPUChange,
+	virtv1.VirtualMachineInstanceMemoryChange,
+	virtv1.VirtualMachineInstanceMigrationRequired,
+}
+
+func occupiedVM(vmi *VMI, pods []*corev1.Pod) move.Refusal {
+	_, outdated := vmi.Labels[virtv1.OutdatedLauncherImageLabel]
+	switch {
+	case vmi.DeletionTimestamp != nil:
+		return move.Refuse(move.NotRunning, "it is shutting down")
+	case vmi.Status.Phase != virtv1.Running:
+		return move.Refuse(move.NotRunning, "its phase is %q", vmi.Status.Phase)
+	case len(pods) > 1:
+		return move.Refuse(move.Busy, "it has %d unfinished launcher pods", len(pods))
+	case len(pods) == 0 || pods[0].Spec.NodeName != vmi.Status.NodeName || pods[0].DeletionTimestamp != nil:
+		return move.Refuse(move.NotRunning, "no running launcher pod is in view on its node")
+	case vmiHas(vmi, virtv1.VirtualMachineInstancePaused):
+		return move.Refuse(move.NotRunning, "it is paused")
+	case !vmiHas(vmi, virtv1.VirtualMachineInstanceIsMigratable):
+		return move.Refuse(move.NotMigratable, "KubeVirt has not reported it as LiveMigratable")
+	case vmi.Status.EvacuationNodeName != "":
+		return move.Refuse(move.Busy, "it is marked for evacuation")
+	case len(vmi.Status.MigratedVolumes) > 0:
+		return move.Refuse(move.Busy, "its volumes are being migrated")
+	case outdated:
+		return move.Refuse(move.Busy, "KubeVirt may migrate it to update its launcher")
+	case vmi.BackingUp:
+		return move.Refuse(move.Busy, "a backup is running")
+	}
+	for _, condition := range selfMigrating {
+		if vmiHas(vmi, condition) {
+			return move.Refuse(move.Busy, "KubeVirt may migrate it itself (%s)", condition)
+		}
+	}
+	return move.Refusal{}
+}
+
+func vmiCondition(vmi *VMI, kind virtv1.VirtualMachineInstanceConditionType) *virtv1.VirtualMachineInstanceCondition {
+	for i := range vmi.Status.Conditions {
+		if c := &vmi.Status.Conditions[i]; c.Type == kind {
+			return c
+		}
+	}
+	return nil
+}
+
+func vmiHas(vmi *VMI, kind virtv1.VirtualMachineInstanceConditionType) bool {
+	c := vmiCondition(vmi, kind)
+	return c != nil && c.Status == corev1.ConditionTrue
+}
+
+func vcpus(vmi *VMI) float64 {
+	if cpu := vmi.Spec.Domain.CPU; cpu != nil && cpu.Sockets+cpu.Cores+cpu.Threads > 0 {
+		return float64(max(1, cpu.Sockets) * max(1, cpu.Cores) * max(1, cpu.Threads))
+	}
+	return max(1, vmi.Spec.Domain.Resources.Requests.Cpu().AsApproximateFloat64())
+}

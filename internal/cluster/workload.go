@@ -1,0 +1,87 @@
+package cluster
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+)
+
+// Workload is a VM, however many pods it has just now, or an ordinary pod.
+type Workload struct {
+	Index     int
+	Namespace *Namespace
+	Name      string
+	UID       types.UID
+	// Pod is the pod itself, or the VM's active launcher.
+	Pod *corev1.Pod
+	// VM is nil for an ordinary pod.
+	VM *VM
+	// Node is where it runs, or, for a nominated pod, is about to.
+	Node *Node
+	// Heading is the destination of a move in flight, where that is known.
+	Heading *Node
+	// Remnants are other nodes on which an unfinished pod of this VM takes room.
+	Remnants []*Node
+	// Leaving marks a terminating workload. It takes room but counts towards no spread.
+	Leaving bool
+	Ready   bool
+	// Held is set by the hold annotation on the workload itself.
+	Held bool
+	// PrefersNoEviction is set by the descheduler's annotation of that name.
+	PrefersNoEviction bool
+	// Fixed says why this workload can never be moved, under any policy.
+	Fixed move.Refusal
+	// Occupied says why it cannot be moved just now.
+	Occupied move.Refusal
+	// Vital says what would suffer from this pod's eviction, if it is one that is spared by default.
+	Vital string
+	// Family is its owner's replicas or its node pool, or nil.
+	Family   *Family
+	Priority int32
+	Requests Requests
+	Ports    []corev1.ContainerPort
+	Needs    *Needs
+	// Ties link it to every term that it carries or that selects it.
+	Ties []Tie
+	// Use is its measured use, or a stand-in.
+	Use [Windows]Use
+}
+
+// VM is what a virtual machine has beyond a pod.
+type VM struct {
+	Instance *VMI
+	// Pool names its HyperShift node pool, if it has one.
+	Pool  string
+	VCPUs float64
+	// DirtyRate is in bytes a second.
+	DirtyRate float64
+	Transfer  Transfer
+	// Migrations are anyone's finished migrations of it that the cluster still shows, oldest first.
+	Migrations []Span
+}
+
+// Span is the time that a migration took.
+type Span struct {
+	Start, End time.Time
+}
+
+// Action returns how the workload is moved.
+func (w *Workload) Action() move.Action {
+	if w.VM != nil {
+		return move.Migrate
+	}
+	return move.Evict
+}
+
+// Owner names the controller that would replace the workload, as Kind/name. It is empty for a VM.
+func (w *Workload) Owner() string {
+	if w.VM != nil || w.Family == nil {
+		return ""
+	}
+	return w.Family.String()
+}
+
+func (w *Workload) String() string { return w.Namespace.Name + "/" + w.Name }
