@@ -1,0 +1,158 @@
+package cycle
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+// Cycle applies one policy to one cluster. Make it with New, and set the
+// other fields before the first use. It is not safe for concurrent use.
+type Cycle struct {
+	World
+	Policy policy.Policy
+	// Planner decides what moves. New sets the one that serves every command.
+	Planner  func(cluster.Input, policy.Policy) *plan.Plan
+	History  History
+	Observer Observer
+	// Namespace is the one that we run in.
+	Namespace string
+	// TaintsTaken says who else manages the soft taints. If it is set, they are left alone.
+	TaintsTaken string
+	// KeepTaints is set where taints outlive the moves, and so are worth writing when nothing moves.
+	KeepTaints bool
+	// LoadRequired makes a failure of the load source a fault, and not only a warning.
+	LoadRequired bool
+	// Warnings, if set, is asked after each reading of the cluster for what to pass on to the plan.
+	Warnings func() []string
+}
+
+// New returns a cycle that keeps its history in memory and reports no progress.
+func New(world World, p policy.Policy) *Cycle {
+	return &Cycle{World: world, Policy: p, Planner: makePlan, History: &memory{}, Observer: silence{}}
+}
+
+func makePlan(in cluster.Input, p policy.Policy) *plan.Plan {
+	return plan.Make(cluster.Build(in), p)
+}
+
+// Pass is what one cycle planned and did.
+type Pass struct {
+	Plan *plan.Plan
+	// Followed holds the moves that were under way before this cycle, as they now stand.
+	Followed []move.Record
+	// Taints are the changes that were made.
+	Taints []plan.TaintChange
+	// Attempts are the moves of the first wave whose turn came.
+	Attempts []Attempt
+	// Faults went wrong without stopping the cycle. Each is among the plan's warnings too.
+	Faults []error
+
+	loadFailed bool
+}
+
+// Attempt is a move and what became of it.
+type Attempt struct {
+	Move   move.Move
+	Record move.Record
+	// Began is false for a move that was skipped, or whose request was rejected.
+	Began bool
+}
+
+func (p *Pass) fault(err error) {
+	p.Faults = append(p.Faults, err)
+	p.Plan.Warnings = append(p.Plan.Warnings, err.Error())
+}
+
+// Preview reads and plans. It writes nothing, not even history.
+func (c *Cycle) Preview(ctx context.Context) (*Pass, error) {
+	past, err := c.loadPast(ctx)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := c.Cluster.Objects(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.plan(ctx, objects, past.with(ownMigrations(objects)))
+}
+
+// Once follows the moves under way, plans, makes the taints true and starts
+// the first wave. It waits for nothing, and acts whatever the policy's mode.
+// The pass is nil only if no plan was made.
+func (c *Cycle) Once(ctx context.Context) (pass *Pass, err error) {
+	past, err := c.loadPast(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, c.savePast(ctx, past)) }()
+
+	objects, err := c.Cluster.Objects(ctx)
+	if err != nil {
+		return nil, err
+	}
+	past = past.with(ownMigrations(objects))
+	followed, followErr := c.follow(ctx, past)
+	if slices.ContainsFunc(followed, ended) {
+		// The objects may still show a workload where it no longer is.
+		if objects, err = c.Cluster.Objects(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if pass, err = c.plan(ctx, objects, past); err != nil {
+		return nil, err
+	}
+	pass.Followed = followed
+	if followErr != nil {
+		pass.Plan.Warnings = append(pass.Plan.Warnings, followErr.Error())
+	}
+
+	c.act(ctx, pass)
+	for _, attempt := range pass.Attempts {
+		if attempt.Record.Result != move.Skipped {
+			past = append(past, attempt.Record)
+		}
+	}
+	return pass, ctx.Err()
+}
+
+func (c *Cycle) plan(ctx context.Context, objects cluster.Objects, past records) (*Pass, error) {
+	in := cluster.Input{
+		Objects:     objects,
+		Past:        slices.Clone(past),
+		Namespace:   c.Namespace,
+		TaintsTaken: c.TaintsTaken,
+	}
+	if c.Warnings != nil {
+		in.Warnings = slices.Clone(c.Warnings())
+	}
+	pass := &Pass{}
+	if c.Load != nil {
+		readings, err := c.Load.Readings(ctx, objects.Nodes, c.Policy)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if err != nil {
+			in.Warnings = append(in.Warnings, err.Error())
+			pass.loadFailed = true
+			if c.LoadRequired {
+				pass.Faults = append(pass.Faults, err)
+			}
+		} else {
+			in.Readings = readings
+		}
+	}
+	in.Now = c.Clock.Now()
+	pass.Plan = c.Planner(in, c.Policy)
+	if pass.loadFailed || c.TaintsTaken != "" {
+		// Load that cannot be read is no ground for taking a taint off a hot node.
+		pass.Plan.Taints = []plan.TaintChange{}
+	}
+	c.Observer.Planned(pass.Plan)
+	return pass, nil
+}

@@ -1,0 +1,127 @@
+package cycle
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
+)
+
+// Outcome is what a one-shot run planned and did, over all its cycles.
+type Outcome struct {
+	// First and Last are the plans of the first cycle and of the last.
+	First, Last *plan.Plan
+	// Attempts are in the order in which they were made. A move's wave is the
+	// count of the cycles that had started something by then.
+	Attempts []Attempt
+	// Remaining are the moves of the last plan whose turn did not come.
+	Remaining []move.Move
+	// Adopted are the migrations that an earlier run had left under way.
+	Adopted []move.Record
+	// Taints are all the changes that the cycles made, in order.
+	Taints []plan.TaintChange
+	// TaintsCleared is set once the run has taken our taints off again.
+	TaintsCleared bool
+	// Repeated is set for a run until balanced, whose last plan shows where it ended.
+	Repeated bool
+	// Warnings are those of all cycles, each once.
+	Warnings []string
+
+	waves  int
+	faults []error
+}
+
+// add takes in a pass, and returns how many of its moves got under way or further.
+func (o *Outcome) add(pass *Pass) (started int) {
+	if o.First == nil {
+		o.First = pass.Plan
+	}
+	o.Last, o.Remaining = pass.Plan, pass.Plan.Moves[len(pass.Attempts):]
+	o.update(pass.Followed)
+	o.Taints = append(o.Taints, pass.Taints...)
+	for _, warning := range pass.Plan.Warnings {
+		o.warn(warning)
+	}
+	if len(pass.Faults) > 0 {
+		// A lasting fault comes back in every cycle, and the warnings hold them all.
+		o.faults = pass.Faults
+	}
+	for _, attempt := range pass.Attempts {
+		attempt.Move.Wave = o.waves + 1
+		o.Attempts = append(o.Attempts, attempt)
+		if attempt.Began {
+			started++
+		}
+	}
+	if started > 0 {
+		o.waves++
+	}
+	return started
+}
+
+func (o *Outcome) warn(warning string) {
+	if !slices.Contains(o.Warnings, warning) {
+		o.Warnings = append(o.Warnings, warning)
+	}
+}
+
+func (o *Outcome) update(followed []move.Record) {
+	for _, r := range followed {
+		same := func(other move.Record) bool { return other.UnderWay() && keyOf(other) == keyOf(r) }
+		if i := slices.IndexFunc(o.Attempts, func(a Attempt) bool { return same(a.Record) }); i >= 0 {
+			o.Attempts[i].Record = r
+		} else if i := slices.IndexFunc(o.Adopted, same); i >= 0 {
+			o.Adopted[i] = r
+		} else {
+			o.Adopted = append(o.Adopted, r)
+		}
+	}
+}
+
+func (o *Outcome) records() []move.Record {
+	all := slices.Clone(o.Adopted)
+	for _, attempt := range o.Attempts {
+		all = append(all, attempt.Record)
+	}
+	return all
+}
+
+func (o *Outcome) inFlight() []move.Record {
+	return slices.DeleteFunc(o.records(), ended)
+}
+
+// describeInFlight names the moves that go on without us.
+func (o *Outcome) describeInFlight() string {
+	var names []string
+	for _, r := range o.inFlight() {
+		names = append(names, fmt.Sprintf("%s/%s (%s to %s)", r.Namespace, r.Name, r.From, r.To))
+	}
+	if len(names) == 0 {
+		return "nothing is in flight"
+	}
+	return "still in flight: " + strings.Join(names, ", ")
+}
+
+// err sums up what went wrong without ending the run.
+func (o *Outcome) err() error {
+	var tried int
+	var miscarried []move.Record
+	for _, attempt := range o.Attempts {
+		if attempt.Record.Result != move.Skipped {
+			tried++
+		}
+		if attempt.Record.Miscarried() {
+			miscarried = append(miscarried, attempt.Record)
+		}
+	}
+	err := errors.Join(o.faults...)
+	if len(miscarried) > 0 {
+		first := miscarried[0]
+		err = errors.Join(err, fmt.Errorf("%d of %d moves did not succeed; the first was %s/%s, %s: %s",
+			len(miscarried), tried, first.Namespace, first.Name, first.Result, first.Detail))
+	}
+	return err
+}

@@ -1,0 +1,76 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
+)
+
+var modeNotes = map[Mode]string{
+	Preview:    "Nothing was changed.",
+	DryRun:     "Nothing was changed: this is a dry run.",
+	Predictive: "Nothing was changed: the mode is Predictive.",
+	Unmanaged:  "Nothing was changed: the policy is Unmanaged.",
+	Removed:    "Nothing was moved: the policy is Removed.",
+}
+
+// summary is the one line for those who read no other.
+func (d *Document) summary() string {
+	parts := []string{d.moveSummary()}
+	if len(d.NotStarted) > 0 {
+		parts = append(parts, fmt.Sprintf("%d not started", len(d.NotStarted)))
+	}
+	if len(d.Remaining) > 0 {
+		parts = append(parts, fmt.Sprintf("%d still to do", len(d.Remaining)))
+	}
+	var hotBefore, hotAfter int
+	for _, n := range d.Nodes {
+		if n.Class == threshold.Hot {
+			hotBefore++
+		}
+		if n.ClassAfter == threshold.Hot {
+			hotAfter++
+		}
+	}
+	if hotBefore+hotAfter > 0 {
+		parts = append(parts, fmt.Sprintf("hot nodes %d → %d of %d", hotBefore, hotAfter, len(d.Nodes)))
+	}
+	if len(d.Blocked) > 0 {
+		parts = append(parts, fmt.Sprintf("%d blocked", len(d.Blocked)))
+	}
+	return strings.TrimSpace(strings.Join(parts, "; ") + ". " + modeNotes[d.Mode])
+}
+
+func (d *Document) moveSummary() string {
+	if len(d.Moves) == 0 {
+		return "No moves"
+	}
+	actions, results := map[move.Action]int{}, map[move.Result]int{}
+	for _, m := range d.Moves {
+		actions[m.Action]++
+		results[m.Result]++
+	}
+	var kinds []string
+	if n := actions[move.Migrate]; n > 0 {
+		kinds = append(kinds, count(n, "migration"))
+	}
+	if n := actions[move.Evict]; n > 0 {
+		kinds = append(kinds, count(n, "eviction"))
+	}
+	text := strings.Join(kinds, " and ") + " in " + count(d.Moves[len(d.Moves)-1].Wave, "wave")
+	if d.Mode != Automatic {
+		return text
+	}
+	var states []string
+	note := func(n int, state string) {
+		if n > 0 {
+			states = append(states, fmt.Sprintf("%d %s", n, state))
+		}
+	}
+	note(results[move.Succeeded], "succeeded")
+	note(len(d.Moves)-results[move.Succeeded]-results[underWay], "failed")
+	note(results[underWay], "under way")
+	return text + ": " + strings.Join(states, ", ")
+}
