@@ -53,6 +53,7 @@ func Build(in Input) *Snapshot {
 		storage:    indexStorage(in.Objects),
 	}
 	b.addNodes()
+	b.Hosts, b.Zones = b.topology(corev1.LabelHostname), b.topology(corev1.LabelTopologyZone)
 	b.addNamespaces()
 	b.addKubeVirt()
 	b.addPods()

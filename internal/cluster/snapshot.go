@@ -23,6 +23,8 @@ type Snapshot struct {
 	Workloads []*Workload
 	Terms     []*Term
 	Needs     []*Needs
+	// Hosts and Zones are the topologies over which the scheduler spreads replicas by default.
+	Hosts, Zones *Topology
 	// Resources names each Resource.
 	Resources []corev1.ResourceName
 	KubeVirt  KubeVirt

@@ -99,3 +99,13 @@ func (b *builder) topology(label string) *Topology {
 	b.topologies[label] = t
 	return t
 }
+
+// TieTo returns the workload's tie to a term, in which it may be neither holder nor member.
+func (w *Workload) TieTo(term *Term) Tie {
+	for _, tie := range w.Ties {
+		if tie.Term == term {
+			return tie
+		}
+	}
+	return Tie{Term: term}
+}

@@ -57,3 +57,6 @@ type Blocked struct {
 	Reason  Reason `json:"reason"`
 	Detail  string `json:"detail"`
 }
+
+// Urgent reports whether the goal may pass the CPU ceiling, and use nodes that others ask us to avoid.
+func (g Goal) Urgent() bool { return g == Rules }

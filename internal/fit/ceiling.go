@@ -1,0 +1,42 @@
+package fit
+
+import (
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+)
+
+// rounding keeps a move that ends exactly on a ceiling from being judged by the last bit of a sum.
+const rounding = 1e-9
+
+// peak is the share of the node that would be in use, by the busier window. Ghosts keep their memory.
+func (p *Probe) peak(n *cluster.Node) cluster.Use {
+	var peak cluster.Use
+	account := p.ledger.On(n)
+	for window := range cluster.Windows {
+		use := account.Use(window).Plus(account.Burden(p.workload, window))
+		for _, ghost := range account.Ghosts() {
+			use.Memory += account.Burden(ghost, window).Memory
+		}
+		share := use.Over(n.Capacity)
+		peak = cluster.Use{CPU: max(peak.CPU, share.CPU), Memory: max(peak.Memory, share.Memory)}
+	}
+	return peak
+}
+
+func memoryCeiling(p *Probe) test {
+	return func(n *cluster.Node) move.Refusal {
+		return underCeiling(n, "memory", p.peak(n).Memory, p.policy.Ceilings.Memory)
+	}
+}
+
+// CPUCeiling says whether the node would stay under the CPU ceiling, which urgent goals may pass.
+func (p *Probe) CPUCeiling(n *cluster.Node) move.Refusal {
+	return underCeiling(n, "CPU", p.peak(n).CPU, p.policy.Ceilings.CPU)
+}
+
+func underCeiling(n *cluster.Node, resource string, share, ceiling float64) move.Refusal {
+	if share <= ceiling+rounding {
+		return move.Refusal{}
+	}
+	return move.Refuse(move.AboveCeiling, "%s use on %s would reach %.0f%%, over the ceiling of %.0f%%", resource, n.Name, 100*share, 100*ceiling)
+}

@@ -1,0 +1,63 @@
+package fit
+
+import (
+	"k8s.io/apimachinery/pkg/labels"
+	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+func nodesInScope(s *cluster.Snapshot, p policy.Policy) []bool {
+	inScope := make([]bool, len(s.Nodes))
+	for i, n := range s.Nodes {
+		virtualizes := n.Object.Labels[virtv1.NodeSchedulable] == "true"
+		inScope[i] = p.Nodes.Matches(labels.Set(n.Object.Labels)) && (virtualizes || !p.VirtualizationNodesOnly || !s.KubeVirt.Installed)
+	}
+	return inScope
+}
+
+// InScope reports whether the policy selects the node.
+func (c *Checker) InScope(n *cluster.Node) bool { return c.inScope[n.Index] }
+
+// Open reports whether balancing may send workloads with these needs to the node, room permitting.
+func (c *Checker) Open(needs *cluster.Needs, n *cluster.Node) bool {
+	return c.usable(n) && c.Objections(needs, n) == 0
+}
+
+func (c *Checker) usable(n *cluster.Node) bool {
+	return c.InScope(n) && n.Ready && !n.Held && !n.Object.Spec.Unschedulable
+}
+
+// Receives says whether a goal may send workloads with these needs to the node, room permitting.
+func (c *Checker) Receives(needs *cluster.Needs, n *cluster.Node, goal move.Goal) move.Refusal {
+	switch {
+	case c.Open(needs, n):
+		return move.Refusal{}
+	case !c.InScope(n):
+		return move.Refuse(move.NodeUnavailable, "the policy does not select %s", n.Name)
+	case !n.Ready:
+		return move.Refuse(move.NodeUnavailable, "%s is not Ready", n.Name)
+	case n.Held:
+		return move.Refuse(move.NodeUnavailable, "%s has the annotation %s", n.Name, cluster.HoldAnnotation)
+	case n.Object.Spec.Unschedulable:
+		return move.Refuse(move.NodeUnavailable, "%s is cordoned", n.Name)
+	}
+	if refusal := c.Suits(needs, n); refusal.Refused() || goal.Urgent() {
+		return refusal
+	}
+	return move.Refuse(move.NodeAvoided, "%s has the taint %s", n.Name, Untolerated(needs, n.Object, discouraging).ToString())
+}
+
+func pinnable(p *Probe) test {
+	if !p.workload.Needs.Pinned {
+		return nil
+	}
+	return func(n *cluster.Node) move.Refusal {
+		if n.Pinnable {
+			return move.Refusal{}
+		}
+		return move.Refuse(move.NotPinnable, "the hostname label of %s is missing, or shared with another node", n.Name)
+	}
+}

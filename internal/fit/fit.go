@@ -1,0 +1,122 @@
+// Package fit says whether a workload may run on a node, and if not, why.
+//
+// It answers for the workload's next pod. An evicted pod is gone when its
+// replacement needs the room, whereas a VM's source pod stays until the migration ends.
+package fit
+
+import (
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+// A rule prepares its test for one workload. It returns nil if it has nothing to ask of that workload.
+type (
+	rule func(p *Probe) test
+	test func(n *cluster.Node) move.Refusal
+)
+
+// Cheap rules come first.
+var (
+	// schedulerRules are the scheduler's filters that depend on what else runs.
+	schedulerRules = []rule{requests, hostPorts, podAntiAffinity, podAffinity, topologySpread}
+	// ownRules are what we ask besides.
+	ownRules = []rule{pinnable, preemption, memoryCeiling, quota}
+)
+
+// Checker answers from a ledger as it stands.
+type Checker struct {
+	ledger *ledger.Ledger
+	policy policy.Policy
+	// inScope marks the nodes that the policy selects.
+	inScope  []bool
+	matchers []*matcher
+	eligible map[eligibility]*eligibleNodes
+}
+
+// New returns a checker for the ledger.
+func New(l *ledger.Ledger, p policy.Policy) *Checker {
+	return &Checker{
+		ledger:   l,
+		policy:   p,
+		inScope:  nodesInScope(l.Snapshot, p),
+		matchers: make([]*matcher, len(l.Needs)),
+		eligible: map[eligibility]*eligibleNodes{},
+	}
+}
+
+// On returns a checker for another ledger of the same snapshot. The two share what no move changes.
+func (c *Checker) On(l *ledger.Ledger) *Checker {
+	other := *c
+	other.ledger = l
+	return &other
+}
+
+// Probe asks about one workload on many nodes. It holds until the ledger changes.
+type Probe struct {
+	*Checker
+	workload *cluster.Workload
+	home     *cluster.Node
+
+	schedulerTests, ownTests []test
+}
+
+// Probe prepares the questions about a workload, which must not be terminating.
+func (c *Checker) Probe(w *cluster.Workload) *Probe {
+	p := &Probe{Checker: c, workload: w, home: c.ledger.Home(w)}
+	p.schedulerTests, p.ownTests = p.prepare(schedulerRules), p.prepare(ownRules)
+	return p
+}
+
+func (p *Probe) prepare(rules []rule) []test {
+	var tests []test
+	for _, prepare := range rules {
+		if t := prepare(p); t != nil {
+			tests = append(tests, t)
+		}
+	}
+	return tests
+}
+
+// Schedulable says whether the scheduler's filters would accept the workload's next pod on the node.
+func (c *Checker) Schedulable(w *cluster.Workload, n *cluster.Node) move.Refusal {
+	return c.Probe(w).Schedulable(n)
+}
+
+// Schedulable says whether the scheduler's filters would accept the next pod on the node.
+func (p *Probe) Schedulable(n *cluster.Node) move.Refusal {
+	if refusal := p.Suits(p.workload.Needs, n); refusal.Refused() {
+		return refusal
+	}
+	if p.workload.VM != nil && n == p.home {
+		return move.Refuse(move.PodAntiAffinity, "it runs on %s already", n.Name)
+	}
+	return firstRefusal(p.schedulerTests, n)
+}
+
+// Fits says whether the workload may be moved to the node for a goal.
+func (p *Probe) Fits(n *cluster.Node, goal move.Goal) move.Refusal {
+	if refusal := p.Receives(p.workload.Needs, n, goal); refusal.Refused() {
+		return refusal
+	}
+	if refusal := p.Schedulable(n); refusal.Refused() {
+		return refusal
+	}
+	if refusal := firstRefusal(p.ownTests, n); refusal.Refused() || goal.Urgent() {
+		return refusal
+	}
+	return p.CPUCeiling(n)
+}
+
+func firstRefusal(tests []test, n *cluster.Node) move.Refusal {
+	for _, t := range tests {
+		if refusal := t(n); refusal.Refused() {
+			return refusal
+		}
+	}
+	return move.Refusal{}
+}
+
+// vacates reports whether the workload will have left the node when its next pod is placed.
+func (p *Probe) vacates(n *cluster.Node) bool { return p.workload.VM == nil && n == p.home }

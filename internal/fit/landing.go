@@ -1,0 +1,168 @@
+package fit
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
+)
+
+const (
+	topScore = 100
+	// The default scheduler's weights.
+	taintWeight, preferenceWeight = 3, 2
+	// nearTie covers the scheduler's rounding, and the pods that come and go before it decides.
+	nearTie = 2
+	// The spread that the scheduler gives to replicas that ask for none.
+	defaultHostSkew, defaultZoneSkew = 3, 5
+)
+
+// LoadTaints holds, for each node, the load taints that it will carry when a move starts.
+type LoadTaints [][]softtaint.Key
+
+// Landings returns the nodes that the default scheduler might pick for the next
+// pod if nothing pins it, the likeliest first. The pod's own node may be among them.
+func (p *Probe) Landings(taints LoadTaints) []*cluster.Node {
+	var nodes []*cluster.Node
+	for _, n := range p.ledger.Nodes {
+		if n.Ready && !p.Objections(p.workload.Needs, n).Any(^Avoided) && !p.Schedulable(n).Refused() {
+			nodes = append(nodes, n)
+		}
+	}
+	if len(nodes) == 0 {
+		return nil
+	}
+	untolerated := ofHighest(scoreEach(nodes, func(n *cluster.Node) float64 { return p.softTaints(n, taints[n.Index]) }))
+	liked := ofHighest(scoreEach(nodes, func(n *cluster.Node) float64 { return float64(p.Preference(p.workload.Needs, n)) }))
+	company, spread := p.companyScores(nodes), p.spreadScores(nodes)
+	total := make([]float64, len(p.ledger.Nodes))
+	for i, n := range nodes {
+		total[n.Index] = taintWeight*(topScore-untolerated[i]) + preferenceWeight*(liked[i]+company[i]+spread[i]) + p.resourceScore(n)
+	}
+	best := slices.Max(total)
+	nodes = slices.DeleteFunc(nodes, func(n *cluster.Node) bool { return total[n.Index] < best-nearTie })
+	slices.SortStableFunc(nodes, func(a, b *cluster.Node) int { return cmp.Compare(total[b.Index], total[a.Index]) })
+	return nodes
+}
+
+func scoreEach(nodes []*cluster.Node, score func(*cluster.Node) float64) []float64 {
+	scores := make([]float64, len(nodes))
+	for i, n := range nodes {
+		scores[i] = score(n)
+	}
+	return scores
+}
+
+// ofHighest scales scores so that the highest is topScore.
+func ofHighest(scores []float64) []float64 {
+	if highest := slices.Max(scores); highest > 0 {
+		for i := range scores {
+			scores[i] = math.Floor(topScore * scores[i] / highest)
+		}
+	}
+	return scores
+}
+
+func (p *Probe) softTaints(n *cluster.Node, ours []softtaint.Key) (count float64) {
+	for i := range n.Object.Spec.Taints {
+		if taint := &n.Object.Spec.Taints[i]; discouraging(taint) && !tolerates(p.workload.Needs, taint) {
+			count++
+		}
+	}
+	for _, key := range ours {
+		if !tolerates(p.workload.Needs, &corev1.Taint{Key: string(key), Value: "true", Effect: corev1.TaintEffectPreferNoSchedule}) {
+			count++
+		}
+	}
+	return count
+}
+
+// resourceScore is LeastAllocated plus BalancedAllocation.
+func (p *Probe) resourceScore(n *cluster.Node) float64 {
+	left := func(r cluster.Resource) float64 {
+		return max(0, float64(p.free(n, r)-p.workload.Requests.Of(r))/float64(max(1, n.Allocatable(r))))
+	}
+	cpu, memory := left(cluster.CPU), left(cluster.Memory)
+	return topScore * ((cpu+memory)/2 + 1 - math.Abs(cpu-memory)/2)
+}
+
+// companyScores is InterPodAffinity, in which another pod's required affinity weighs 1.
+func (p *Probe) companyScores(nodes []*cluster.Node) []float64 {
+	scores := make([]float64, len(nodes))
+	add := func(terms []neighbours, sign int) {
+		for _, nb := range terms {
+			for i, n := range nodes {
+				count := nb.present(n)
+				if nb.Holder && !nb.Term.Required {
+					scores[i] += float64(sign * nb.Term.Weight * count.Members)
+				}
+				if nb.Member {
+					scores[i] += float64(sign * max(1, nb.Term.Weight) * count.Holders)
+				}
+			}
+		}
+	}
+	add(p.neighbours(cluster.Affinity, true), +1)
+	add(p.neighbours(cluster.Affinity, false), +1)
+	add(p.neighbours(cluster.AntiAffinity, false), -1)
+	lowest := slices.Min(scores)
+	for i := range scores {
+		scores[i] -= lowest
+	}
+	return ofHighest(scores)
+}
+
+// spreadScores is PodTopologySpread. A node that lacks a key of the pod's own constraints scores nothing.
+func (p *Probe) spreadScores(nodes []*cluster.Node) []float64 {
+	soft := p.constraints(false)
+	keyed := slices.DeleteFunc(slices.Clone(nodes), func(n *cluster.Node) bool { return !hasKeys(n, soft) })
+	crowding := make([]float64, len(p.ledger.Nodes))
+	for _, tie := range soft {
+		addCrowding(crowding, keyed, tie.Term.Topology, p.census(tie, soft, true).members, tie.Term.MaxSkew)
+	}
+	if w := p.workload; w.VM == nil && w.Family != nil && w.Family.Kind != "Job" && len(w.SpreadConstraints()) == 0 {
+		addCrowding(crowding, keyed, p.ledger.Hosts, p.siblings(p.ledger.Hosts), defaultHostSkew)
+		addCrowding(crowding, keyed, p.ledger.Zones, p.siblings(p.ledger.Zones), defaultZoneSkew)
+	}
+	lowest, highest := math.Inf(1), 0.0
+	for _, n := range keyed {
+		crowding[n.Index] = math.Round(crowding[n.Index])
+		lowest, highest = min(lowest, crowding[n.Index]), max(highest, crowding[n.Index])
+	}
+	return scoreEach(nodes, func(n *cluster.Node) float64 {
+		switch {
+		case !hasKeys(n, soft):
+			return 0
+		case highest == 0:
+			return topScore
+		}
+		return math.Floor(topScore * (highest + lowest - crowding[n.Index]) / highest)
+	})
+}
+
+func (p *Probe) siblings(topology *cluster.Topology) map[cluster.Domain]int {
+	counts := map[cluster.Domain]int{}
+	for _, w := range p.workload.Family.Members {
+		if w != p.workload {
+			counts[topology.Of(p.ledger.Home(w))]++
+		}
+	}
+	return counts
+}
+
+func addCrowding(crowding []float64, nodes []*cluster.Node, topology *cluster.Topology, members map[cluster.Domain]int, maxSkew int) {
+	domains := map[cluster.Domain]bool{}
+	for _, n := range nodes {
+		domains[topology.Of(n)] = true
+	}
+	weight := math.Log(float64(len(domains) + 2))
+	for _, n := range nodes {
+		if domain := topology.Of(n); domain != cluster.NoDomain {
+			crowding[n.Index] += float64(members[domain])*weight + float64(maxSkew-1)
+		}
+	}
+}

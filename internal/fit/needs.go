@@ -1,0 +1,161 @@
+package fit
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
+)
+
+// Objections are what stands between a set of needs and a node, whatever else runs there.
+type Objections uint8
+
+// Avoided is someone else's PreferNoSchedule taint, or the mark of a node being emptied.
+const (
+	WrongLabels Objections = 1 << iota
+	WrongVolumes
+	Tainted
+	Cordoned
+	Avoided
+	judged
+)
+
+// Any reports whether one of the given objections is among these.
+func (o Objections) Any(of Objections) bool { return o&of != 0 }
+
+// matcher answers for one set of needs, and remembers.
+type matcher struct {
+	*cluster.Needs
+	required   nodeaffinity.RequiredNodeAffinity
+	preferred  *nodeaffinity.PreferredSchedulingTerms
+	objections []Objections
+}
+
+func (c *Checker) matcher(needs *cluster.Needs) *matcher {
+	if m := c.matchers[needs.Index]; m != nil {
+		return m
+	}
+	pod := &corev1.Pod{Spec: corev1.PodSpec{NodeSelector: needs.Selector, Affinity: &corev1.Affinity{NodeAffinity: needs.Affinity}}}
+	m := &matcher{Needs: needs, required: nodeaffinity.GetRequiredNodeAffinity(pod), objections: make([]Objections, len(c.ledger.Nodes))}
+	if needs.Affinity != nil && len(needs.Affinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 {
+		// Terms that cannot be read prefer nothing.
+		m.preferred, _ = nodeaffinity.NewPreferredSchedulingTerms(needs.Affinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	c.matchers[needs.Index] = m
+	return m
+}
+
+// Objections returns all the objections of the needs to the node.
+func (c *Checker) Objections(needs *cluster.Needs, n *cluster.Node) Objections {
+	m := c.matcher(needs)
+	if m.objections[n.Index] == 0 {
+		m.objections[n.Index] = m.judge(n.Object) | judged
+	}
+	return m.objections[n.Index] &^ judged
+}
+
+func (m *matcher) judge(node *corev1.Node) Objections {
+	var o Objections
+	note := func(objection Objections, holds bool) {
+		if holds {
+			o |= objection
+		}
+	}
+	matches, _ := m.required.Match(node) // terms that cannot be read match nothing
+	note(WrongLabels, !matches || m.forbiddenLabel(node) != "")
+	note(WrongVolumes, unreachableVolume(m.Volumes, node) != "")
+	note(Tainted, Untolerated(m.Needs, node, barring) != nil)
+	note(Cordoned, node.Spec.Unschedulable && !tolerates(m.Needs, &cordon))
+	note(Avoided, Untolerated(m.Needs, node, discouraging) != nil)
+	return o
+}
+
+// Suits says whether the node meets the needs, as the scheduler judges them.
+func (c *Checker) Suits(needs *cluster.Needs, n *cluster.Node) move.Refusal {
+	switch o := c.Objections(needs, n); {
+	case o.Any(Cordoned):
+		return move.Refuse(move.NodeUnavailable, "%s is cordoned", n.Name)
+	case o.Any(WrongLabels):
+		return c.matcher(needs).labelMismatch(n)
+	case o.Any(Tainted):
+		return move.Refuse(move.UntoleratedTaint, "%s has the taint %s", n.Name, Untolerated(needs, n.Object, barring).ToString())
+	case o.Any(WrongVolumes):
+		return move.Refuse(move.VolumeUnreachable, "%s cannot reach the volume %s", n.Name, unreachableVolume(needs.Volumes, n.Object))
+	}
+	return move.Refusal{}
+}
+
+// Preference sums the weights of the preferred node affinity terms that the node meets.
+func (c *Checker) Preference(needs *cluster.Needs, n *cluster.Node) int {
+	if m := c.matcher(needs); m.preferred != nil {
+		return int(m.preferred.Score(n.Object))
+	}
+	return 0
+}
+
+func (m *matcher) labelMismatch(n *cluster.Node) move.Refusal {
+	for _, key := range slices.Sorted(maps.Keys(m.Selector)) {
+		if value, ok := n.Object.Labels[key]; !ok || value != m.Selector[key] {
+			return move.Refuse(labelReason(key), "%s lacks the label %s=%s", n.Name, key, m.Selector[key])
+		}
+	}
+	if key := m.forbiddenLabel(n.Object); key != "" {
+		return move.Refuse(move.CPUMismatch, "%s has the label %s", n.Name, key)
+	}
+	return move.Refuse(move.NodeSelectorMismatch, "%s does not meet its required node affinity", n.Name)
+}
+
+func (m *matcher) forbiddenLabel(node *corev1.Node) string {
+	for _, key := range m.Forbidden {
+		if _, ok := node.Labels[key]; ok {
+			return key
+		}
+	}
+	return ""
+}
+
+func labelReason(key string) move.Reason {
+	for _, prefix := range []string{virtv1.CPUModelLabel, virtv1.SupportedHostModelMigrationCPU, virtv1.CPUFeatureLabel, virtv1.CPUModelVendorLabel} {
+		if strings.HasPrefix(key, prefix) {
+			return move.CPUMismatch
+		}
+	}
+	return move.NodeSelectorMismatch
+}
+
+var cordon = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+
+func barring(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
+
+func discouraging(t *corev1.Taint) bool { return !barring(t) && !ShowsLoad(t) }
+
+// ShowsLoad reports whether the taint is one of the two that classify a node's load.
+func ShowsLoad(t *corev1.Taint) bool {
+	key := softtaint.Key(t.Key)
+	return t.Effect == corev1.TaintEffectPreferNoSchedule && (key == softtaint.Appropriate || key == softtaint.Overutilized)
+}
+
+// Untolerated returns the node's first taint that counts and that the needs do not tolerate, or nil.
+func Untolerated(needs *cluster.Needs, node *corev1.Node, counts func(*corev1.Taint) bool) *corev1.Taint {
+	for i := range node.Spec.Taints {
+		if taint := &node.Spec.Taints[i]; counts(taint) && !tolerates(needs, taint) {
+			return taint
+		}
+	}
+	return nil
+}
+
+func tolerates(needs *cluster.Needs, taint *corev1.Taint) bool {
+	// A toleration that compares numbers exists only where the cluster honours it.
+	const comparisons = true
+	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), needs.Tolerations, taint, comparisons)
+}
