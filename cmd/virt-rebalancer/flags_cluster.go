@@ -1,0 +1,55 @@
+package main
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
+)
+
+// clusterFlags say which cluster to work on.
+type clusterFlags struct {
+	snapshot   string
+	kubeconfig string
+	overrides  clientcmd.ConfigOverrides
+}
+
+func (f *clusterFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.snapshot, "snapshot", "",
+		"instead of a cluster, read what 'kubectl get -o yaml|json' saved at `PATH`: a file, a folder, or - for standard input")
+
+	var flags pflag.FlagSet
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "Path to the kubeconfig file, in place of KUBECONFIG and ~/.kube/config")
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	// Balancing is cluster-wide: a --namespace that narrowed nothing would mislead.
+	names.ContextOverrideFlags.Namespace.LongName = ""
+	names.AuthOverrideFlags.Username.LongName, names.AuthOverrideFlags.Password.LongName = "", ""
+	clientcmd.BindOverrideFlags(&f.overrides, &flags, names)
+	clusterGroup.add(cmd, &flags)
+}
+
+// site makes no request. Unlike kubectl, it does not fall back on localhost:8080.
+func (f *clusterFlags) site(stdin io.Reader) (*live.Site, error) {
+	if f.snapshot != "" {
+		return live.Saved(f.snapshot, stdin), nil
+	}
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &f.overrides).ClientConfig()
+	switch {
+	case clientcmd.IsEmptyConfig(err):
+		return nil, badUsage("no cluster is configured: give --kubeconfig or --context, set KUBECONFIG, " +
+			"or read a saved cluster with --snapshot; 'virt-rebalancer demo' needs none")
+	case err != nil:
+		return nil, badUsage("read the kubeconfig: %w; check --kubeconfig, KUBECONFIG and --context", err)
+	}
+	site, err := live.Connect(config)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return site, nil
+}

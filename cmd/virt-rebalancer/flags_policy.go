@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+const stdinPath = "-"
+
+// policyFlags say which policy to apply.
+type policyFlags struct {
+	paths []string
+	mode  modeFlag
+}
+
+func (f *policyFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.paths, "config", nil, "a policy `FILE`, or - for standard input; repeat it to merge several, "+
+		"the later winning (default: the cluster's KubeDescheduler, or else the built-in policy)")
+	cmd.Flags().Var(&f.mode, "mode", "overrides the policy's mode; Predictive changes nothing")
+	completeWith(cmd, "mode", string(policy.Automatic), string(policy.Predictive))
+}
+
+// files reads what --config names.
+func (f *policyFlags) files(ctx context.Context, stdin io.Reader) ([]policy.File, error) {
+	files := make([]policy.File, len(f.paths))
+	// An interrupt cannot end a read from a terminal or a pipe, so it does not wait for one.
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		for i := 0; i < len(files) && err == nil; i++ {
+			files[i], err = readConfig(f.paths[i], stdin)
+		}
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case err := <-done:
+		if err != nil {
+			return nil, badUsage("read --config: %w", err)
+		}
+		return files, nil
+	}
+}
+
+func readConfig(path string, stdin io.Reader) (policy.File, error) {
+	name, content := "standard input", stdin
+	if path != stdinPath {
+		file, err := os.Open(path)
+		if err != nil {
+			return policy.File{}, err
+		}
+		defer file.Close()
+		name, content = path, file
+	}
+	// One byte too many is enough for the reader to refuse it.
+	data, err := io.ReadAll(io.LimitReader(content, manifest.MaxSize+1))
+	return policy.File{Name: name, Data: data}, err
+}
+
+// policy merges the files, and applies --mode.
+func (f *policyFlags) policy(files []policy.File) (p policy.Policy, warnings []string, err error) {
+	if p, warnings, err = policy.Read(files...); err != nil {
+		return p, nil, usageError{err}
+	}
+	p.Mode = cmp.Or(policy.Mode(f.mode), p.Mode)
+	return p, warnings, nil
+}
+
+// modeFlag is the value of --mode.
+type modeFlag policy.Mode
+
+func (m *modeFlag) String() string { return string(*m) }
+
+func (*modeFlag) Type() string { return "Automatic|Predictive" }
+
+func (m *modeFlag) Set(name string) error {
+	if mode := policy.Mode(name); mode != policy.Automatic && mode != policy.Predictive {
+		return errors.New("use Automatic or Predictive")
+	}
+	*m = modeFlag(name)
+	return nil
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
+)
+
+// inputs are the flags of every command that plans: a cluster, a policy and a load source.
+type inputs struct {
+	cluster    clusterFlags
+	policy     policyFlags
+	prometheus prometheusFlags
+}
+
+func (in *inputs) addTo(cmd *cobra.Command) {
+	in.cluster.addTo(cmd)
+	in.policy.addTo(cmd)
+	in.prometheus.addTo(cmd)
+}
+
+// open checks the flags and the config files before it makes any request.
+func (in *inputs) open(ctx context.Context, con *console) (*live.Session, error) {
+	paths := append([]string{in.cluster.snapshot}, in.policy.paths...)
+	if i := slices.Index(paths, stdinPath); i >= 0 && slices.Contains(paths[i+1:], stdinPath) {
+		return nil, badUsage("standard input can be read only once: give - to one --config or to --snapshot")
+	}
+	prometheus, err := in.prometheus.prometheus()
+	if err != nil {
+		return nil, err
+	}
+	files, err := in.policy.files(ctx, con.in)
+	if err != nil {
+		return nil, err
+	}
+	p, warnings, err := in.policy.policy(files)
+	if err != nil {
+		return nil, err
+	}
+	site, err := in.cluster.site(con.in)
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		if files, err = site.Policy(ctx); err != nil {
+			return nil, err
+		}
+		if p, warnings, err = in.policy.policy(files); err != nil {
+			return nil, err
+		}
+		source := "the built-in one"
+		if len(files) > 0 {
+			source = "the cluster's KubeDescheduler"
+		}
+		con.log.Info("no --config was given, so the policy is "+source, zap.String("mode", string(p.Mode)))
+	}
+	return site.Open(ctx, p, prometheus, warnings)
+}

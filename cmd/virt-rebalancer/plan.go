@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
+)
+
+func newPlan(con *console) *cobra.Command {
+	var in inputs
+	cmd := &cobra.Command{
+		Use:   "plan",
+		Short: "Show what would move, where and why",
+		Long: `Show what would move, where and why, and what has to stay. It writes nothing to the cluster.
+
+The plan is the whole route to balance, cut into waves by the migration limits.`,
+		Example: `  # The current context, under its KubeDescheduler or else the built-in policy
+  virt-rebalancer plan
+
+  # Another policy, with load from a Prometheus of your choice
+  virt-rebalancer plan --config policy.yaml --prometheus-url http://localhost:9090
+
+  # A saved cluster, as JSON
+  kubectl get nodes,namespaces,pods,pvc,pv,quota,svc,pdb,vmi,vmim,migrationpolicies,kubevirt \
+    -A -o json > cluster.json
+  virt-rebalancer plan --snapshot cluster.json -o json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			session, err := in.open(cmd.Context(), con)
+			if err != nil {
+				return err
+			}
+			return preview(cmd.Context(), con, session, report.Preview)
+		},
+	}
+	in.addTo(cmd)
+	con.addOutputFlag(cmd)
+	return cmd
+}
+
+// preview prints the plan even if a load source has failed, and then returns that failure.
+func preview(ctx context.Context, con *console, session *live.Session, mode report.Mode) error {
+	pass, err := session.Preview(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(con.print(report.OfPlan(pass.Plan, mode)), errors.Join(pass.Faults...))
+}

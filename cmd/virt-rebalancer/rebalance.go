@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
+)
+
+type rebalance struct {
+	*console
+	inputs
+	options            cycle.Options
+	dryRun, keepTaints bool
+}
+
+func newRebalance(con *console) *cobra.Command {
+	r := &rebalance{console: con}
+	cmd := &cobra.Command{
+		Use:   "rebalance",
+		Short: "Live-migrate VMs and evict pods to balance the cluster",
+		Long: `Plan, set the soft taints, and carry out the first wave of moves, or with --until-balanced
+all of them. VMs are live-migrated and never stopped. Pods are evicted within their budgets.
+
+It acts unless --dry-run is given or the policy's mode is Predictive. It takes over the migrations
+that an earlier run left under way, and declines while OpenShift's descheduler is evicting.
+Ctrl-C starts nothing new, takes the soft taints off, and names the moves that go on.`,
+		Example: `  # See what it would do
+  virt-rebalancer rebalance --dry-run
+
+  # Go on until nothing is left to move
+  virt-rebalancer rebalance --until-balanced --config hosted-control-planes.yaml
+
+  # One wave from a CronJob, with the taints kept until the next
+  virt-rebalancer rebalance --keep-taints --timeout 20m -o json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd.Context()) },
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&r.dryRun, "dry-run", false, "show the plan, and change nothing")
+	flags.BoolVar(&r.options.Wait, "wait", true, "follow the moves to their end")
+	flags.BoolVar(&r.options.UntilBalanced, "until-balanced", false, "plan afresh after each wave, until no move is left")
+	flags.BoolVar(&r.keepTaints, "keep-taints", false, "leave the soft taints on at the end")
+	flags.DurationVar(&r.options.Timeout, "timeout", 0, "stop waiting and starting waves after this long; moves under way go on (default: no limit)")
+	r.addTo(cmd)
+	con.addOutputFlag(cmd)
+	return cmd
+}
+
+func (r *rebalance) check() error {
+	switch {
+	case r.options.UntilBalanced && !r.options.Wait:
+		return badUsage("--until-balanced has to wait for each wave: leave out --wait=false")
+	case r.options.Timeout < 0:
+		return badUsage("--timeout must not be negative, as %s is", r.options.Timeout)
+	}
+	return nil
+}
+
+func (r *rebalance) run(ctx context.Context) error {
+	if err := r.check(); err != nil {
+		return err
+	}
+	session, err := r.open(ctx, r.console)
+	if err != nil {
+		return err
+	}
+	switch p := session.Policy; {
+	case r.dryRun:
+		r.log.Info("this is a dry run, so nothing is changed")
+		return preview(ctx, r.console, session, report.DryRun)
+	case p.Management == policy.Unmanaged:
+		r.log.Info("the policy's managementState is Unmanaged, so nothing is changed")
+		return preview(ctx, r.console, session, report.Unmanaged)
+	case p.Mode == policy.Predictive:
+		r.log.Info("the mode is Predictive, so nothing is changed; --mode Automatic would act")
+		return preview(ctx, r.console, session, report.Predictive)
+	case r.cluster.snapshot != "":
+		return badUsage("a --snapshot cannot be acted on: add --dry-run, or use 'virt-rebalancer plan'")
+	}
+	return r.act(ctx, session)
+}
+
+func (r *rebalance) act(ctx context.Context, session *live.Session) error {
+	release, err := session.Arm()
+	if err != nil {
+		return err
+	}
+	defer release()
+	if session.Policy.Management == policy.Removed {
+		r.log.Info("the policy's managementState is Removed, so the soft taints come off and nothing is moved")
+		return errors.Join(session.ClearTaints(ctx), preview(ctx, r.console, session, report.Removed))
+	}
+	observer, done := r.progress()
+	session.Observer, session.KeepTaints = observer, r.keepTaints
+	outcome, err := session.Run(ctx, r.options)
+	done()
+	if outcome == nil {
+		return err
+	}
+	return errors.Join(err, r.print(report.OfOutcome(outcome)))
+}

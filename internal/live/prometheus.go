@@ -1,0 +1,99 @@
+package live
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"time"
+
+	promconfig "github.com/prometheus/common/config"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics"
+)
+
+// Prometheus is what the user has said about the load source.
+type Prometheus struct {
+	config metrics.Config
+	// named is nil if the user gave no URL.
+	named *metrics.Client
+}
+
+// NewPrometheus checks the settings, and makes no request. Without a URL, OpenShift's
+// Prometheus is looked for, and only that one is ever sent the cluster's token.
+func NewPrometheus(config metrics.Config) (p *Prometheus, err error) {
+	p = &Prometheus{config: config}
+	if config.URL != "" {
+		p.named, err = metrics.New(config)
+	}
+	return p, err
+}
+
+// source returns nil where there is no load source.
+func (p *Prometheus) source(ctx context.Context, api *api) (cycle.LoadSource, error) {
+	if p.named != nil {
+		return loadSource{source.NewPrometheus(p.named)}, nil
+	}
+	if api == nil {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	url, err := metrics.Discover(ctx, api.Dynamic)
+	switch {
+	case errors.Is(err, metrics.ErrNoRoute):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	var load loadSource
+	for _, config := range routeConfigs(p.config, url, api.config) {
+		client, err := metrics.New(config)
+		if err != nil {
+			return nil, err
+		}
+		load = append(load, source.NewPrometheus(client))
+	}
+	return load, nil
+}
+
+// routeConfigs fills in from the cluster's credentials what the user has not given. A router's
+// certificate may come from the cluster's authority or from a public one, so both are tried.
+func routeConfigs(config metrics.Config, url string, cluster *rest.Config) []metrics.Config {
+	config.URL = url
+	switch client := &config.HTTPClientConfig; {
+	case client.Authorization != nil:
+	case cluster.BearerTokenFile != "":
+		client.Authorization = &promconfig.Authorization{CredentialsFile: cluster.BearerTokenFile}
+	case cluster.BearerToken != "":
+		client.Authorization = &promconfig.Authorization{Credentials: promconfig.Secret(cluster.BearerToken)}
+	}
+	withClusterCA := config
+	switch trust := &withClusterCA.HTTPClientConfig.TLSConfig; {
+	case trust.CAFile == "" && len(cluster.CAData) > 0:
+		trust.CA = string(cluster.CAData)
+	case trust.CAFile == "" && cluster.CAFile != "":
+		trust.CAFile = cluster.CAFile
+	default:
+		return []metrics.Config{config}
+	}
+	return []metrics.Config{withClusterCA, config}
+}
+
+// loadSource holds clients for one Prometheus, which differ in the authorities that they trust.
+type loadSource []*source.Prometheus
+
+func (l loadSource) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (readings cluster.Readings, err error) {
+	for _, client := range l {
+		readings, err = client.Readings(ctx, time.Now(), nodes, p)
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); !untrusted {
+			break
+		}
+	}
+	return readings, err
+}
