@@ -57,6 +57,7 @@ type Sandbox struct {
 	KubeVirt     *kubevirt.Model // nil with Options.NoKubeVirt
 	Load         *Load
 	Metrics      *Metrics
+	Taints       *TaintLog
 
 	// Kube and Virt act as controlplane.Harness.
 	Kube kubernetes.Interface
@@ -149,7 +150,8 @@ func (s *Sandbox) connect() (err error) {
 	}
 	s.pods = cache.NewSharedIndexInformer(source("pods"), &corev1.Pod{}, 0, cache.Indexers{})
 	s.nodes = cache.NewSharedIndexInformer(source("nodes"), &corev1.Node{}, 0, cache.Indexers{})
-	return nil
+	s.Taints, err = newTaintLog(s.nodes)
+	return err
 }
 
 func (s *Sandbox) startModels(ctx, life context.Context, options Options) (err error) {

@@ -1,0 +1,35 @@
+.DEFAULT_GOAL := help
+.PHONY: help build test lint check sandbox
+
+SANDBOX_PROGRAMS := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl prometheus
+LINTER = "$$(hack/tools.sh golangci-lint)/golangci-lint"
+QUICK_PACKAGES = $$(go list ./... | grep -v /e2e)
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/virt-rebalancer
+	go build -o bin/virt-rebalancer ./cmd/virt-rebalancer
+
+# Without the programs, the tests that need them skip, or fail where CI is set. Go's test cache
+# cannot see what the end-to-end tests build and run, hence -count=1.
+test: ## Install the sandbox's programs and run every level of test
+	programs=$$(hack/tools.sh $(SANDBOX_PROGRAMS)) && export SANDBOX_BIN="$$programs"; \
+	go test -timeout 15m $(QUICK_PACKAGES) && \
+	go test -timeout 20m -count=1 -p 1 ./e2e/...; \
+	status=$$?; \
+	[ -n "$$programs" ] || echo "*** The end-to-end tests did NOT run: hack/tools.sh says what is missing." >&2; \
+	exit $$status
+
+lint: ## Lint all code, tests included
+	$(LINTER) run --allow-serial-runners ./...
+
+check: lint ## Check formatting, lint, vet, and run the quick tests under the race detector
+	$(LINTER) fmt --diff ./...
+	go vet ./...
+	go test -race -timeout 30m $(QUICK_PACKAGES)
+
+sandbox: ## Run a throwaway cluster to try the program on, until Ctrl-C
+	go build -o bin/sandbox ./e2e/cmd/sandbox
+	@programs=$$(hack/tools.sh $(SANDBOX_PROGRAMS)) && echo "kubectl is in $$programs" && \
+	SANDBOX_BIN="$$programs" exec bin/sandbox
