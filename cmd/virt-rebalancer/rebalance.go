@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -96,6 +98,8 @@ func (r *rebalance) act(ctx context.Context, session *live.Session) error {
 		r.log.Info("the policy's managementState is Removed, so the soft taints come off and nothing is moved")
 		return errors.Join(session.ClearTaints(ctx), preview(ctx, r.console, session, report.Removed))
 	}
+	// Ctrl-C also ends whatever reads our logs, and the next line must not kill us with the taints still on.
+	signal.Ignore(syscall.SIGPIPE)
 	observer, done := r.progress()
 	session.Observer, session.KeepTaints = observer, r.keepTaints
 	outcome, err := session.Run(ctx, r.options)

@@ -68,7 +68,7 @@ func execute(ctx context.Context, args []string, s streams) int {
 	if err == nil {
 		return exitDone
 	}
-	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
 		err = errors.New("interrupted")
 	}
 	fmt.Fprintln(s.err, "error:", report.EscapeLines(err.Error()))
