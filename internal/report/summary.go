@@ -19,6 +19,9 @@ var modeNotes = map[Mode]string{
 // summary is the one line for those who read no other.
 func (d *Document) summary() string {
 	parts := []string{d.moveSummary()}
+	if len(d.Adopted) > 0 {
+		parts = append(parts, fmt.Sprintf("%d adopted", len(d.Adopted)))
+	}
 	if len(d.NotStarted) > 0 {
 		parts = append(parts, fmt.Sprintf("%d not started", len(d.NotStarted)))
 	}
