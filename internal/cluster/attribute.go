@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
+	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
@@ -11,6 +13,8 @@ import (
 // seriesIndex finds the workload that a series belongs to.
 type seriesIndex struct {
 	vms, pods, launchers map[types.NamespacedName]*Workload
+	// inView marks the namespaces of which the input has any pod.
+	inView map[string]bool
 }
 
 func (b *builder) indexSeries() seriesIndex {
@@ -18,11 +22,15 @@ func (b *builder) indexSeries() seriesIndex {
 		vms:       map[types.NamespacedName]*Workload{},
 		pods:      map[types.NamespacedName]*Workload{},
 		launchers: map[types.NamespacedName]*Workload{},
+		inView:    map[string]bool{},
+	}
+	for _, pod := range b.in.Objects.Pods {
+		index.inView[pod.Namespace] = true
 	}
 	for _, w := range b.Workloads {
 		name := types.NamespacedName{Namespace: w.Namespace.Name, Name: w.Name}
 		if w.VM == nil {
-			index.pods[name] = w
+			index.addPod(name, w)
 			continue
 		}
 		index.vms[name] = w
@@ -31,6 +39,19 @@ func (b *builder) indexSeries() seriesIndex {
 		}
 	}
 	return index
+}
+
+// addPod lets a launcher whose VMI is not in view answer for the VM's series.
+func (index seriesIndex) addPod(name types.NamespacedName, w *Workload) {
+	vm, launches := w.Pod.Annotations[virtv1.DomainAnnotation]
+	if !launches {
+		index.pods[name] = w
+		return
+	}
+	index.launchers[name] = w
+	if name.Name = vm; index.vms[name] == nil {
+		index.vms[name] = w
+	}
 }
 
 // usage sums series, each weighted by the share of the window that it covers.
@@ -71,10 +92,8 @@ type attribution struct {
 func (b *builder) attribute(index seriesIndex, window Window, load *metrics.Load) *attribution {
 	a := b.match(index, load)
 	present := make([]Use, len(b.Nodes))
-	sizes := make([]Use, len(b.Nodes))
 	var unmeasured []*Workload
 	for _, w := range b.Workloads {
-		sizes[w.Node.Index] = sizes[w.Node.Index].Plus(size(w))
 		u := &a.usage[w.Index]
 		if u.share == 0 && w.VM == nil {
 			if predecessor := a.departed[replicaPrefix(w.Namespace.Name, w.Name)]; predecessor != nil {
@@ -93,17 +112,33 @@ func (b *builder) attribute(index seriesIndex, window Window, load *metrics.Load
 		}
 		present[w.Node.Index] = present[w.Node.Index].Plus(w.Use[window])
 	}
-	for _, w := range unmeasured {
-		if n := w.Node; n.Known() {
-			reading := n.Load[window].Use
-			bySize, unexplained := size(w).Over(sizes[n.Index]).Of(reading), reading.Minus(a.explained[n.Index])
-			w.Use[window] = Use{min(bySize.CPU, unexplained.CPU), max(bySize.Memory, w.Requests.Use().Memory)}
-		}
-	}
+	b.shareBySize(unmeasured, window, a.explained)
 	for i, n := range b.Nodes {
 		n.Load[window].Use = n.Load[window].Use.Plus(present[i]).Minus(a.explained[i])
 	}
 	return a
+}
+
+// shareBySize gives workloads without series their part of the node's reading,
+// but between them no more CPU than the others' series leave.
+func (b *builder) shareBySize(unmeasured []*Workload, window Window, explained []Use) {
+	all, sharing := b.sizeByNode(b.Workloads), b.sizeByNode(unmeasured)
+	for _, w := range unmeasured {
+		if n := w.Node; n.Known() {
+			reading := n.Load[window].Use
+			ofAll := size(w).Over(all[n.Index]).Of(reading)
+			ofRest := size(w).Over(sharing[n.Index]).Of(reading.Minus(explained[n.Index]))
+			w.Use[window] = Use{min(ofAll.CPU, ofRest.CPU), max(ofAll.Memory, w.Requests.Use().Memory)}
+		}
+	}
+}
+
+func (b *builder) sizeByNode(workloads []*Workload) []Use {
+	sizes := make([]Use, len(b.Nodes))
+	for _, w := range workloads {
+		sizes[w.Node.Index] = sizes[w.Node.Index].Plus(size(w))
+	}
+	return sizes
 }
 
 func (b *builder) match(index seriesIndex, load *metrics.Load) *attribution {
@@ -125,14 +160,18 @@ func (b *builder) match(index seriesIndex, load *metrics.Load) *attribution {
 		case entry.Kind == metrics.VM:
 			w = index.vms[name]
 		case index.launchers[name] != nil || strings.HasPrefix(entry.Name, launcherApp+"-"):
-			if w = index.launchers[name]; vmSeries || w == nil {
+			if vmSeries {
 				continue
 			}
+			w = cmp.Or(index.launchers[name], index.pods[name])
 		default:
 			w = index.pods[name]
 			a.podsLocated = a.podsLocated || entry.Node != ""
 		}
-		a.add(entry, w, b.nodes[entry.Node])
+		// What ran throughout in a namespace that a dump leaves out has not gone anywhere.
+		if w != nil || entry.Share < 1 || index.inView[entry.Namespace] {
+			a.add(entry, w, b.nodes[entry.Node])
+		}
 	}
 	return a
 }

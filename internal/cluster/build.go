@@ -68,7 +68,7 @@ func Build(in Input) *Snapshot {
 func (b *builder) addNamespaces() {
 	for _, object := range b.in.Objects.Namespaces {
 		ns := b.namespace(object.Name)
-		ns.Held = held(object)
+		ns.Held, ns.imposed = held(object), imposedSelector(object)
 		if object.Labels != nil {
 			ns.Labels = object.Labels
 		}

@@ -59,16 +59,15 @@ func (b *builder) podFamily(pod *corev1.Pod) *Family {
 	}
 	family := b.family(pod.Namespace, owner.Kind, owner.Name)
 	// A finished pod is not waiting for anything.
-	unready := !podReady(pod) && !finished(pod)
-	if unready {
+	if !podReady(pod) && !finished(pod) {
 		family.Unready = pod.Name
 	}
 	if pod.Labels[controlPlaneLabel] != "" {
 		plane := b.family(pod.Namespace, "HostedControlPlane", pod.Namespace)
 		b.namespace(pod.Namespace).ControlPlane = plane
 		// A Job's pod is no replica that is missing.
-		if unready && owner.Kind != "Job" {
-			plane.Unready = pod.Name
+		if family.Unready != "" && owner.Kind != "Job" {
+			plane.Unready = family.Unready
 		}
 	}
 	return family

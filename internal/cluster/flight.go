@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -63,14 +64,15 @@ func (b *builder) trackMigrations(w *Workload, migrations vmMigrations, pods []*
 	case open >= 0:
 		m := migrations.objects[open]
 		w.Occupied = move.Refuse(move.Busy, "migration %s is under way", m.Name)
-		if waitsForQuota(m) {
-			return // it holds no slot, and may never take one
-		}
-		b.head(w, b.destination(w, m))
-		flight.Evacuation = flight.Evacuation || annotated(m, virtv1.EvacuationMigrationAnnotation)
-		if len(pods) < 2 && (m.Status.Phase == virtv1.MigrationPhaseUnset || m.Status.Phase == virtv1.MigrationPending) {
+		target := targetPod(m, pods)
+		if target == nil && pending(m) {
+			if waitsForQuota(m) {
+				return // it holds no slot, and may never take one
+			}
 			flight.Stage = Queued
 		}
+		b.head(w, b.destination(w, m, target))
+		flight.Evacuation = flight.Evacuation || annotated(m, virtv1.EvacuationMigrationAnnotation)
 	case migrations.unseen != nil:
 		w.Occupied = move.Refuse(move.Busy, "migration %s is under way", migrations.unseen.Migration)
 		b.head(w, b.nodes[migrations.unseen.To])
@@ -94,14 +96,45 @@ func (b *builder) head(w *Workload, destination *Node) {
 	}
 }
 
-func (b *builder) destination(w *Workload, m *virtv1.VirtualMachineInstanceMigration) *Node {
+// targetPod returns the migration's own pod, or nil. The VM's other pod may be the last migration's source.
+func targetPod(m *virtv1.VirtualMachineInstanceMigration, pods []*corev1.Pod) *corev1.Pod {
+	for _, pod := range pods {
+		if job, ok := pod.Labels[virtv1.MigrationJobLabel]; ok && job == string(m.UID) {
+			return pod
+		}
+	}
+	return nil
+}
+
+func (b *builder) destination(w *Workload, m *virtv1.VirtualMachineInstanceMigration, target *corev1.Pod) *Node {
 	if state := w.VM.Instance.Status.MigrationState; state != nil && state.MigrationUID == m.UID && state.TargetNode != "" {
 		return b.nodes[state.TargetNode]
 	}
-	if len(w.Remnants) > 0 {
-		return w.Remnants[0]
+	if target != nil {
+		if n := b.nodes[cmp.Or(target.Spec.NodeName, target.Status.NominatedNodeName)]; n != nil {
+			return n
+		}
 	}
 	return b.byHostname[m.Spec.AddedNodeSelector[corev1.LabelHostname]]
+}
+
+// deductStraySlots takes off the limit the slots that are held for VMs which are gone or out of view.
+func (b *builder) deductStraySlots(strays map[types.NamespacedName]vmMigrations) {
+	var holders []string
+	for _, migrations := range strays {
+		for _, m := range migrations.objects {
+			if unfinished(m) && !pending(m) {
+				holders = append(holders, nameOf(m).String())
+			}
+		}
+	}
+	if len(holders) == 0 {
+		return
+	}
+	b.warnf("%d of KubeVirt's %d slots are held by migrations whose VM is not in view, such as %s: delete those whose VM is gone",
+		len(holders), b.KubeVirt.PerCluster, slices.Min(holders))
+	// With no slot at all, a plan could not be cut into waves. KubeVirt queues the one too many.
+	b.KubeVirt.PerCluster = max(min(1, b.KubeVirt.PerCluster), b.KubeVirt.PerCluster-len(holders))
 }
 
 // willEvacuate reports whether KubeVirt will migrate the VM off its node. With External it never does.
@@ -117,6 +150,10 @@ func (b *builder) willEvacuate(w *Workload) bool {
 }
 
 func unfinished(m *virtv1.VirtualMachineInstanceMigration) bool { return !m.IsFinal() }
+
+func pending(m *virtv1.VirtualMachineInstanceMigration) bool {
+	return m.Status.Phase == virtv1.MigrationPhaseUnset || m.Status.Phase == virtv1.MigrationPending
+}
 
 func waitsForQuota(m *virtv1.VirtualMachineInstanceMigration) bool {
 	return slices.ContainsFunc(m.Status.Conditions, func(c virtv1.VirtualMachineInstanceMigrationCondition) bool {

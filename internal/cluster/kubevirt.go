@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -19,6 +20,7 @@ type KubeVirt struct {
 	// Pins is set if a migration can name its destination, as from v1.6.
 	Pins bool
 	// PerCluster and PerNode are the limits on parallel migrations, the latter outbound.
+	// PerCluster leaves out the slots that are held for VMs which have no Workload.
 	PerCluster, PerNode int
 	// Flights are everyone's unfinished migrations, and the evacuations that will become one.
 	Flights []Flight
@@ -92,11 +94,12 @@ func (b *builder) transfer(vmi *VMI) Transfer {
 	config := b.KubeVirt.config.MigrationConfiguration
 	policy := b.migrationPolicy(vmi)
 	bandwidth := valueOr(policy.BandwidthPerMigration, valueOr(config.BandwidthPerMigration, resource.Quantity{}))
-	postCopy := valueOr(policy.AllowPostCopy, valueOr(config.AllowPostCopy, false))
+	// At each level, disruption follows post-copy unless it is set itself.
+	disruptive := cmp.Or(policy.AllowWorkloadDisruption, policy.AllowPostCopy, config.AllowWorkloadDisruption, config.AllowPostCopy)
 	return Transfer{
 		Bandwidth:     bandwidth.AsApproximateFloat64(),
 		SecondsPerGiB: float64(valueOr(policy.CompletionTimeoutPerGiB, valueOr(config.CompletionTimeoutPerGiB, defaultSecondsPerGiB))),
-		Disruptive:    postCopy || valueOr(policy.AllowWorkloadDisruption, valueOr(config.AllowWorkloadDisruption, false)),
+		Disruptive:    valueOr(disruptive, false),
 	}
 }
 

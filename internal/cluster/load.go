@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -25,7 +26,11 @@ func (b *builder) addLoad() {
 		return
 	}
 	long := cmp.Or(b.in.Readings.Long, short)
-	b.Warnings = append(append(b.Warnings, short.Warnings...), long.Warnings...)
+	for _, warning := range slices.Concat(short.Warnings, long.Warnings) {
+		if !slices.Contains(b.Warnings, warning) {
+			b.Warnings = append(b.Warnings, warning)
+		}
+	}
 	for _, n := range b.Nodes {
 		b.readNode(n, short, long)
 	}

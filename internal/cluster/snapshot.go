@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 )
@@ -54,5 +55,6 @@ type Namespace struct {
 	// ControlPlane is the hosted control plane that lives here, or nil.
 	ControlPlane *Family
 
+	imposed labels.Set
 	byLabel map[string]map[string][]*Workload
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -16,7 +17,7 @@ import (
 func (b *builder) predictTarget(w *Workload, migrations []*virtv1.VirtualMachineInstanceMigration) {
 	vmi := w.VM.Instance
 	needs := Needs{
-		Selector:    withoutAddedSelector(w.Pod, migrations),
+		Selector:    withoutAddedSelector(w, migrations),
 		Tolerations: slices.Concat(w.Pod.Spec.Tolerations, vmi.Spec.Tolerations),
 		Volumes:     b.storage.confining(append(podClaims(w.Pod), vmiClaims(vmi)...)),
 		Pinned:      b.KubeVirt.Pins,
@@ -37,7 +38,8 @@ func (b *builder) predictTarget(w *Workload, migrations []*virtv1.VirtualMachine
 
 // withoutAddedSelector drops what the VM's last migration added to the pod's
 // selector. That stays for the pod's life, but binds no later migration.
-func withoutAddedSelector(pod *corev1.Pod, migrations []*virtv1.VirtualMachineInstanceMigration) map[string]string {
+func withoutAddedSelector(w *Workload, migrations []*virtv1.VirtualMachineInstanceMigration) map[string]string {
+	pod := w.Pod
 	selector := make(map[string]string, len(pod.Spec.NodeSelector)+4)
 	maps.Copy(selector, pod.Spec.NodeSelector)
 	delete(selector, corev1.LabelHostname)
@@ -49,11 +51,25 @@ func withoutAddedSelector(pod *corev1.Pod, migrations []*virtv1.VirtualMachineIn
 	added := func(string) bool { return true }
 	for _, m := range migrations {
 		if string(m.UID) == job {
-			added = func(key string) bool { return m.Spec.AddedNodeSelector[key] == selector[key] }
+			added = func(key string) bool {
+				value, ok := m.Spec.AddedNodeSelector[key]
+				return ok && value == selector[key]
+			}
 		}
 	}
-	maps.DeleteFunc(selector, func(key, _ string) bool { return !generatedKey(key) && added(key) })
+	maps.DeleteFunc(selector, func(key, _ string) bool { return !generatedKey(key) && !w.Namespace.imposed.Has(key) && added(key) })
 	return selector
+}
+
+// imposedSelector returns what admission may add to the node selector of the namespace's pods.
+func imposedSelector(ns *corev1.Namespace) labels.Set {
+	var imposed labels.Set
+	for _, annotation := range []string{"openshift.io/node-selector", "scheduler.alpha.kubernetes.io/node-selector"} {
+		if set, err := labels.ConvertSelectorToLabelsMap(ns.Annotations[annotation]); err == nil {
+			imposed = labels.Merge(imposed, set)
+		}
+	}
+	return imposed
 }
 
 func generatedKey(key string) bool {

@@ -73,6 +73,10 @@ func (b *builder) addPreferred(w *Workload, kind TermKind, terms []corev1.Weight
 }
 
 func (b *builder) addSpread(w *Workload, c corev1.TopologySpreadConstraint) {
+	pods := narrowed(c.LabelSelector, w.Pod.Labels, c.MatchLabelKeys, nil)
+	if pods != nil && len(pods.MatchLabels)+len(pods.MatchExpressions) == 0 {
+		pods = nil // the scheduler, as of 1.34, counts nothing for an empty spread selector
+	}
 	b.hold(w, Term{
 		Kind:           TopologySpread,
 		Required:       c.WhenUnsatisfiable != corev1.ScheduleAnyway,
@@ -81,10 +85,7 @@ func (b *builder) addSpread(w *Workload, c corev1.TopologySpreadConstraint) {
 		MinDomains:     int(valueOr(c.MinDomains, 1)),
 		HonorsAffinity: valueOr(c.NodeAffinityPolicy, corev1.NodeInclusionPolicyHonor) == corev1.NodeInclusionPolicyHonor,
 		HonorsTaints:   valueOr(c.NodeTaintsPolicy, corev1.NodeInclusionPolicyIgnore) == corev1.NodeInclusionPolicyHonor,
-	}, selection{
-		namespaces: []string{w.Namespace.Name},
-		pods:       narrowed(c.LabelSelector, w.Pod.Labels, c.MatchLabelKeys, nil),
-	})
+	}, selection{namespaces: []string{w.Namespace.Name}, pods: pods})
 }
 
 // hold makes the workload a holder of the term, which selects what all the selections do.

@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"cmp"
-
 	virtv1 "kubevirt.io/api/core/v1"
 )
 
@@ -19,20 +17,20 @@ func (b *builder) markVital() {
 
 func (b *builder) vital(w *Workload) string {
 	podLabels := w.Pod.Labels
-	app := cmp.Or(podLabels[appNameLabel], podLabels["app"])
+	is := func(app string) bool { return podLabels[appNameLabel] == app || podLabels["app"] == app }
 	hosted := w.ControlPlane() != nil
 	_, partOfKubeVirt := podLabels[virtv1.AppLabel]
 	switch {
-	case hosted && app == "etcd":
+	case hosted && is("etcd"):
 		return "a hosted cluster's etcd"
 	case hosted && w.Ready && w.Family != nil && w.Family.ReadyMembers() == 1:
 		return "a hosted control plane's only Ready replica"
 	case partOfKubeVirt:
 		return "part of KubeVirt"
 	// A URL does not say which pods answer it, so every Prometheus is spared.
-	case app == "prometheus" || app == "thanos-query":
+	case is("prometheus") || is("thanos-query"):
 		return "part of Prometheus"
-	case app == "virt-rebalancer" || w.Namespace.Name == b.in.Namespace:
+	case is("virt-rebalancer") || w.Namespace.Name == b.in.Namespace:
 		return "part of virt-rebalancer"
 	}
 	return ""

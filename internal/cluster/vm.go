@@ -51,14 +51,16 @@ func (b *builder) addVMs() {
 		w.Fixed = fixedVM(vmi)
 		w.Occupied = occupiedVM(vmi, pods)
 		for _, other := range pods {
-			if n := b.nodes[other.Spec.NodeName]; n != nil && other != pod {
+			if n := b.nodes[other.Spec.NodeName]; n != nil && (other != pod || n != node) {
 				w.Remnants = append(w.Remnants, n)
 			}
 		}
 		b.predictTarget(w, migrations[nameOf(vmi)].objects)
 		b.trackMigrations(w, migrations[nameOf(vmi)], pods)
 		b.KubeVirt.LowestPriority = min(b.KubeVirt.LowestPriority, w.Priority)
+		delete(migrations, nameOf(vmi))
 	}
+	b.deductStraySlots(migrations)
 }
 
 // activeLauncher returns the newest pod on the VM's node. A VM that is starting
