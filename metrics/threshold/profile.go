@@ -73,7 +73,7 @@ func (p Profile) Scorer(group []Reading) Scorer {
 	}
 	if p == CPUCombined {
 		s.profile = CPUUsage
-		if s.mean.CPU >= busyGroup {
+		if s.mean.CPU >= busyGroup-rounding {
 			s.profile = CPUPressureByUtilization
 		}
 	}

@@ -3,6 +3,8 @@
 // thresholds are all fractions of 1.
 package threshold
 
+import "math"
+
 // Class is a node's standing within its group.
 type Class string
 
@@ -32,10 +34,13 @@ func (r Rule) Band(scores []float64) Band {
 	if !r.Deviation {
 		return Band{Low: r.Low, High: r.High}
 	}
-	var mean float64
+	var sum, known float64
 	for _, score := range scores {
-		mean += score / float64(len(scores))
+		if finite(score) {
+			sum, known = sum+score, known+1
+		}
 	}
+	mean := sum / max(1, known)
 	return Band{Low: max(0, mean-r.Low), High: min(1, mean+r.High)}
 }
 
@@ -43,9 +48,13 @@ func (r Rule) Band(scores []float64) Band {
 // group, from being classed by the last bit of a sum.
 const rounding = 1e-9
 
-// Class returns the class of a score.
+func finite(score float64) bool { return !math.IsNaN(score) && !math.IsInf(score, 0) }
+
+// Class returns the class of a score. NaN and infinities are Unknown, and count towards no mean.
 func (b Band) Class(score float64) Class {
 	switch {
+	case !finite(score):
+		return Unknown
 	case score <= b.Low+rounding:
 		return Cool
 	case score > b.High+rounding:
