@@ -44,10 +44,7 @@ func (b *builder) internNeeds(needs Needs) *Needs {
 		k = k.strings(t.Key, string(t.Operator), t.Value, string(t.Effect))
 	}
 	for _, volume := range needs.Volumes {
-		k = k.labels(volume.Labels)
-		if volume.Spec.NodeAffinity != nil {
-			k = k.message(volume.Spec.NodeAffinity)
-		}
+		k = k.strings(volume.Name) // not just its reach, since a refusal names it
 	}
 	if known := b.needs[string(k)]; known != nil {
 		return known
