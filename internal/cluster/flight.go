@@ -23,11 +23,11 @@ type Flight struct {
 type Stage int
 
 const (
-	// Marked: the VM is to be evacuated, and has no migration yet.
+	// Marked means that the VM is to be evacuated, and has no migration yet.
 	Marked Stage = iota
-	// Queued: the migration has no target pod yet.
+	// Queued means that the migration has no target pod yet.
 	Queued
-	// Airborne: it holds a slot.
+	// Airborne means that it holds a slot.
 	Airborne
 )
 

@@ -14,9 +14,9 @@ var web, cache = fixture.Matching("app", "web"), fixture.Matching("app", "cache"
 
 func cacheOn(node string) *fixture.PodBuilder { return fixture.Pod("cache").On(node).App("cache") }
 
-// zoned puts "from", "to" and a node named "third" in the given zones.
-func zoned(from, target, third string) fixture.Part {
-	return parts{fixture.Node("from").Zone(from), to().Zone(target), fixture.Node("third").Zone(third)}
+// zoned puts "from" in zone x, and "to" and "third" in the given zones.
+func zoned(target, third string) fixture.Part {
+	return parts{fixture.Node("from").Zone("x"), to().Zone(target), fixture.Node("third").Zone(third)}
 }
 
 func TestAntiAffinity(t *testing.T) {
@@ -32,11 +32,11 @@ func TestAntiAffinity(t *testing.T) {
 		"a member on its way out":   {parts{shy, cacheVM("to"), fixture.Migration("m", "cache").TargetOn("from")}, own},
 		"only preferred":            {parts{pod(fixture.PrefersApart(host, cache)), cacheOn("to")}, fits},
 		"another's term":            {parts{vm(), cacheOn("to").Placed(fixture.Apart(host, web))}, others},
-		"a member in the zone":      {parts{pod(fixture.Apart(zone, cache)), cacheOn("third"), zoned("x", "y", "y")}, own},
-		"a member in another zone":  {parts{pod(fixture.Apart(zone, cache)), cacheOn("third"), zoned("x", "y", "z")}, fits},
+		"a member in the zone":      {parts{pod(fixture.Apart(zone, cache)), cacheOn("third"), zoned("y", "y")}, own},
+		"a member in another zone":  {parts{pod(fixture.Apart(zone, cache)), cacheOn("third"), zoned("y", "z")}, fits},
 		"nodes without the key":     {parts{pod(fixture.Apart(zone, cache)), cacheOn("to")}, fits},
-		"a pod leaves its zone":     {parts{pod(fixture.Apart(zone, web)), zoned("x", "x", "y")}, fits},
-		"a VM meets its own source": {parts{vm(fixture.Apart(zone, web)), zoned("x", "x", "y")}, own},
+		"a pod leaves its zone":     {parts{pod(fixture.Apart(zone, web)), zoned("x", "y")}, fits},
+		"a VM meets its own source": {parts{vm(fixture.Apart(zone, web)), zoned("x", "y")}, own},
 	}.run(t)
 }
 
@@ -47,12 +47,12 @@ func TestAffinity(t *testing.T) {
 		"a member elsewhere":       {parts{clingy, cacheOn("from")}, broken},
 		"no member at all":         {parts{clingy}, broken},
 		"a terminating member":     {parts{clingy, cacheOn("to").Terminating()}, broken},
-		"a member in the zone":     {parts{pod(fixture.Near(zone, cache)), cacheOn("third"), zoned("x", "y", "y")}, fits},
+		"a member in the zone":     {parts{pod(fixture.Near(zone, cache)), cacheOn("third"), zoned("y", "y")}, fits},
 		"the first of its kind":    {parts{pod(fixture.Near(host, web))}, fits},
 		"first, without the key":   {parts{pod(fixture.Near(zone, web))}, broken},
 		"not the first":            {parts{pod(fixture.Near(host, web)), replicas("from")}, broken},
 		"a VM is never the first":  {parts{vm(fixture.Near(host, web))}, broken},
-		"a VM within its own zone": {parts{vm(fixture.Near(zone, web)), zoned("x", "x", "y")}, fits},
+		"a VM within its own zone": {parts{vm(fixture.Near(zone, web)), zoned("x", "y")}, fits},
 		"two terms met by two pods": {
 			parts{pod(fixture.Near(host, cache), fixture.Near(host, web)), cacheOn("to"), replicas("to")}, broken,
 		},
@@ -89,7 +89,7 @@ func TestTopologySpread(t *testing.T) {
 		"a terminating member":       {parts{pod(hard(host)), fixture.Pod("old").On("to").App("web").Terminating()}, fits},
 		"not a member itself":        {parts{pod(hard(host)).App("other"), even, third}, fits},
 		"a node without the key":     {parts{pod(hard(zone))}, answer{move.TopologySkew, "lacks the label"}},
-		"by zone":                    {parts{pod(hard(zone)), replicas("third"), zoned("x", "y", "y")}, skewed},
+		"by zone":                    {parts{pod(hard(zone)), replicas("third"), zoned("y", "y")}, skewed},
 		"a domain out of reach":      {parts{pod(hard(host), fixture.Selects("rack", "1")), even, racked}, fits},
 		"reach is ignored":           {parts{pod(hard(host, ignoreAffinity), fixture.Selects("rack", "1")), even, racked}, skewed},
 		"a tainted domain counts":    {parts{pod(hard(host)), even, tainted}, skewed},
@@ -97,8 +97,8 @@ func TestTopologySpread(t *testing.T) {
 		"too few domains":            {parts{pod(hard(host, threeDomains)), even}, skewed},
 		"enough domains":             {parts{pod(hard(host, threeDomains)), replicas("from", "to", "third"), third}, fits},
 		"a pinned VM is held to it":  {parts{vm(hard(host)), replicas("to")}, skewed},
-		"a pinned VM in its zone":    {parts{vm(hard(zone)), zoned("x", "x", "y")}, fits},
-		"an unpinned VM in its zone": {parts{vm(hard(zone)), zoned("x", "x", "y"), oldKubeVirt}, skewed},
+		"a pinned VM in its zone":    {parts{vm(hard(zone)), zoned("x", "y")}, fits},
+		"an unpinned VM in its zone": {parts{vm(hard(zone)), zoned("x", "y"), oldKubeVirt}, skewed},
 		"a pin hides domains":        {parts{vm(hard(host, threeDomains)), replicas("from", "to", "third"), third}, skewed},
 	}.run(t)
 }
