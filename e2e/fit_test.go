@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -10,7 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox"
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/controlplane"
@@ -43,15 +43,14 @@ var themes = []theme{
 	{name: "taints", pods: 8, asked: 8, tainted: true, others: []trait{withTolerations, withTolerations}, rarity: 2},
 	{name: "node-affinity", pods: 8, asked: 8, usual: []trait{withNodeAffinity}},
 	{name: "volumes", pods: 8, asked: 8, usual: []trait{withVolume}},
-	{name: "host-ports", pods: 14, asked: 8, usual: []trait{withHostPort}},
+	{name: "host-ports", pods: 16, asked: 8, usual: []trait{withHostPort}},
 	{name: "pod-affinity", pods: 14, asked: 14, usual: []trait{withPodAffinity}},
 	// Pods without a term of their own are refused by the terms of others.
 	{name: "anti-affinity", pods: 14, asked: 14, others: []trait{withAntiAffinity}, rarity: 2},
 	{name: "spread", pods: 40, asked: 14, usual: []trait{withSpread}},
-	{
-		name: "spread-inclusion", pods: 40, asked: 30, tainted: true,
-		usual: []trait{withSpread}, others: []trait{withSelector, withNodeAffinity, withTolerations}, rarity: 3,
-	},
+	{name: "spread-domains", pods: 30, asked: 8, usual: []trait{withEvenSpread}},
+	{name: "spread-selected", pods: 30, asked: 18, usual: []trait{withEvenSpread, withSelector}},
+	{name: "spread-tainted", pods: 30, asked: 18, tainted: true, usual: []trait{withEvenSpread}, others: []trait{withTolerations}, rarity: 4},
 	{name: "everything", pods: 20, asked: 20, tainted: true, rarity: 6, others: []trait{
 		withRequests, withGPUs, withHugepages, withSelector, withTolerations, withNodeAffinity,
 		withVolume, withHostPort, withPodAffinity, withAntiAffinity, withSpread,
@@ -59,7 +58,7 @@ var themes = []theme{
 }
 
 func (th theme) draft(random *rand.Rand) *draft {
-	d := &draft{Rand: random, name: th.name}
+	d := &draft{Rand: random, name: th.name, volumes: map[*corev1.Pod]*corev1.PersistentVolume{}}
 	for range hostsPerDraft {
 		d.addHost(th.tainted)
 	}
@@ -77,6 +76,27 @@ func (th theme) draft(random *rand.Rand) *draft {
 	return d
 }
 
+// details are easily left untested by chance. The clusters have to be such that overlooking any
+// of them gives a wrong answer.
+var details = map[string]func(*corev1.PodSpec){
+	"init containers":    func(spec *corev1.PodSpec) { spec.InitContainers = nil },
+	"tolerations":        func(spec *corev1.PodSpec) { spec.Tolerations = nil },
+	"minDomains":         inSpread(func(c *corev1.TopologySpreadConstraint) { c.MinDomains = nil }),
+	"nodeAffinityPolicy": inSpread(func(c *corev1.TopologySpreadConstraint) { c.NodeAffinityPolicy = nil }),
+	"nodeTaintsPolicy":   inSpread(func(c *corev1.TopologySpreadConstraint) { c.NodeTaintsPolicy = nil }),
+}
+
+func inSpread(forget func(*corev1.TopologySpreadConstraint)) func(*corev1.PodSpec) {
+	return func(spec *corev1.PodSpec) {
+		for i := range spec.TopologySpreadConstraints {
+			forget(&spec.TopologySpreadConstraints[i])
+		}
+	}
+}
+
+// verdict is the scheduler's answer for a pod on a node. Its complaint is empty if the pod fits.
+type verdict struct{ pod, node, complaint string }
+
 func TestFitAgreesWithTheScheduler(t *testing.T) {
 	t.Parallel()
 	sb := sandbox.New(t, sandbox.Cluster{}, sandbox.Options{NoKubeVirt: true})
@@ -84,68 +104,92 @@ func TestFitAgreesWithTheScheduler(t *testing.T) {
 		_, err := sb.Kube.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 		must(t, err)
 	}
-	var allYes, allNo int
+	var all []verdict
+	decidedBy := map[string]int{}
 	for i, th := range themes {
 		d := th.draft(rand.New(rand.NewPCG(*fitSeed, uint64(i))))
 		d.install(t, sb)
-		yes, no := compareWithScheduler(t, sb, d, d.pods[:th.asked])
-		t.Logf("%-18s agreed on %3d that fit and %3d that do not", th.name, yes, no)
-		if yes == 0 || no == 0 {
-			t.Errorf("%s proves little without both answers", th.name)
+		objects, verdicts := read(t, sb), d.askScheduler(t, sb, th.asked)
+		for _, disagreement := range disagreements(objects, verdicts) {
+			t.Error(disagreement)
 		}
-		allYes, allNo = allYes+yes, allNo+no
+		for detail, forget := range details {
+			decidedBy[detail] += len(disagreements(without(objects, forget), verdicts))
+		}
+		checkBothAnswers(t, th.name, verdicts, 1)
+		all = append(all, verdicts...)
 		empty(t, sb)
 	}
-	t.Logf("in all: agreed on %d pairs, %d that fit and %d that do not", allYes+allNo, allYes, allNo)
-	if allYes < 250 || allNo < 250 {
-		t.Error("want at least 250 of each")
+	checkBothAnswers(t, "in all", all, 250)
+	t.Logf("pairs that turn on a detail: %v", decidedBy)
+	for detail, pairs := range decidedBy {
+		if pairs == 0 {
+			t.Errorf("no answer turns on %s", detail)
+		}
 	}
 }
 
-// compareWithScheduler counts the pairs on which both say yes, and those on which both say no.
-func compareWithScheduler(t *testing.T, sb *sandbox.Sandbox, d *draft, pods []*corev1.Pod) (yes, no int) {
+func checkBothAnswers(t *testing.T, name string, verdicts []verdict, atLeast int) {
 	t.Helper()
-	snapshot := snapshotOf(t, sb)
-	checker := fit.New(ledger.New(snapshot), policy.Base())
+	yes := len(slices.DeleteFunc(slices.Clone(verdicts), func(v verdict) bool { return v.complaint != "" }))
+	t.Logf("%-18s %3d pairs, of which %3d fit", name, len(verdicts), yes)
+	if min(yes, len(verdicts)-yes) < atLeast {
+		t.Errorf("%s: want each answer at least %d times", name, atLeast)
+	}
+}
+
+// askScheduler tries the first few pods on every host, their own included.
+func (d *draft) askScheduler(t *testing.T, sb *sandbox.Sandbox, pods int) (verdicts []verdict) {
+	t.Helper()
 	scheduler := newOracle(t, sb.Kube, d.name+"-gate")
 	var nodes []string
 	for _, host := range d.hosts {
 		nodes = append(nodes, host.Name)
 	}
-	for _, pod := range pods {
-		workload := snapshot.Workloads[slices.IndexFunc(snapshot.Workloads, func(w *cluster.Workload) bool { return w.Name == pod.Name })]
-		complaints := scheduler.verdicts(pod, nodes)
-		for _, node := range nodes {
-			refusal := checker.Schedulable(workload, snapshot.Node(node))
-			switch complaint, refused := complaints[node]; {
-			case refused != refusal.Refused():
-				text, _ := yaml.Marshal(pod)
-				t.Errorf("%s on %s %v %v:\nthe scheduler refuses: %t %s\nfit refuses: %t %s\n%s", pod.Name, node,
-					d.hosts[slices.Index(nodes, node)].Labels, d.hosts[slices.Index(nodes, node)].Zone, refused, complaint, refusal.Refused(), refusal, text)
-			case refused:
-				no++
-			default:
-				yes++
-			}
-		}
+	for _, pod := range d.pods[:pods] {
+		verdicts = append(verdicts, scheduler.verdicts(pod, nodes)...)
 	}
-	return yes, no
+	return verdicts
 }
 
-// snapshotOf reads as the program does, so a field that reading drops shows as a disagreement.
-func snapshotOf(t *testing.T, sb *sandbox.Sandbox) *cluster.Snapshot {
+func disagreements(objects cluster.Objects, verdicts []verdict) (found []string) {
+	snapshot := cluster.Build(cluster.Input{Now: time.Now(), Objects: objects})
+	checker := fit.New(ledger.New(snapshot), policy.Base())
+	for _, v := range verdicts {
+		workload := snapshot.Workloads[slices.IndexFunc(snapshot.Workloads, func(w *cluster.Workload) bool { return w.Name == v.pod })]
+		if refusal := checker.Schedulable(workload, snapshot.Node(v.node)); refusal.Refused() != (v.complaint != "") {
+			node := objects.Nodes[slices.IndexFunc(objects.Nodes, func(n *corev1.Node) bool { return n.Name == v.node })]
+			pod, _ := json.Marshal(workload.Pod) // API objects always encode
+			found = append(found, fmt.Sprintf("%s on %s:\nthe scheduler's complaint: %q\nfit's: %q %s\npod: %s\nnode: %v %v",
+				v.pod, v.node, v.complaint, refusal.Reason, refusal.Detail(), pod, node.Labels, node.Spec.Taints))
+		}
+	}
+	return found
+}
+
+func without(objects cluster.Objects, forget func(*corev1.PodSpec)) cluster.Objects {
+	objects.Pods = slices.Clone(objects.Pods)
+	for i, pod := range objects.Pods {
+		objects.Pods[i] = pod.DeepCopy()
+		forget(&objects.Pods[i].Spec)
+	}
+	return objects
+}
+
+// read reads as the program does, so a field that reading drops shows as a disagreement.
+func read(t *testing.T, sb *sandbox.Sandbox) cluster.Objects {
 	t.Helper()
 	clients, err := source.NewClients(sb.ControlPlane.Config(controlplane.Program))
 	must(t, err)
 	objects, _, err := source.NewLive(clients).Objects(t.Context())
 	must(t, err)
-	return cluster.Build(cluster.Input{Now: time.Now(), Objects: objects})
+	return objects
 }
 
 func (d *draft) install(t *testing.T, sb *sandbox.Sandbox) {
 	t.Helper()
-	for _, volume := range d.volumes {
-		installVolume(t, sb, volume)
+	for pod, volume := range d.volumes {
+		installVolume(t, sb, pod.Namespace, volume)
 	}
 	must(t, sb.Add(t.Context(), sandbox.Cluster{Hosts: d.hosts}))
 	for _, pod := range d.pods {
@@ -158,18 +202,27 @@ func (d *draft) install(t *testing.T, sb *sandbox.Sandbox) {
 	})
 }
 
-// installVolume makes the volume and its claim bound from the start, since the binder can take 15 seconds.
-func installVolume(t *testing.T, sb *sandbox.Sandbox, volume *corev1.PersistentVolume) {
+func installVolume(t *testing.T, sb *sandbox.Sandbox, namespace string, volume *corev1.PersistentVolume) {
 	t.Helper()
-	_, err := sb.Kube.CoreV1().PersistentVolumes().Create(t.Context(), volume, metav1.CreateOptions{})
+	volumes, claims := sb.Kube.CoreV1().PersistentVolumes(), sb.Kube.CoreV1().PersistentVolumeClaims(namespace)
+	_, err := volumes.Create(t.Context(), volume, metav1.CreateOptions{})
 	must(t, err)
-	_, err = sb.Kube.CoreV1().PersistentVolumeClaims(volume.Spec.ClaimRef.Namespace).Create(t.Context(), &corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Name: volume.Spec.ClaimRef.Name, Annotations: map[string]string{"pv.kubernetes.io/bind-completed": "yes"}},
+	// A claim that the binder sees before its volume waits 15 seconds for the next try.
+	sandbox.Await(t, "the volume "+volume.Name, func() bool {
+		got, err := volumes.Get(t.Context(), volume.Name, metav1.GetOptions{})
+		return err == nil && got.Status.Phase == corev1.VolumeAvailable
+	})
+	_, err = claims.Create(t.Context(), &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Name: volume.Name},
 		Spec: corev1.PersistentVolumeClaimSpec{
 			VolumeName: volume.Name, AccessModes: volume.Spec.AccessModes, Resources: corev1.VolumeResourceRequirements{Requests: volume.Spec.Capacity},
 		},
 	}, metav1.CreateOptions{})
 	must(t, err)
+	sandbox.Await(t, "the claim "+volume.Name, func() bool {
+		got, err := claims.Get(t.Context(), volume.Name, metav1.GetOptions{})
+		return err == nil && got.Status.Phase == corev1.ClaimBound
+	})
 }
 
 func empty(t *testing.T, sb *sandbox.Sandbox) {

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"context"
-	"fmt"
 	"testing"
 	"time"
 
@@ -70,25 +69,22 @@ func (o *oracle) catchUp() {
 	}, o.gate, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" })
 }
 
-// verdicts takes a bound pod away, and tries its replacement on each node. It returns the
-// scheduler's complaint for each node that is refused, and leaves the pod as it was.
-func (o *oracle) verdicts(pod *corev1.Pod, nodes []string) (refusals map[string]string) {
+// verdicts takes a bound pod away, and tries its replacement on each node. Then it puts the pod back.
+func (o *oracle) verdicts(pod *corev1.Pod, nodes []string) (verdicts []verdict) {
 	o.t.Helper()
 	o.remove(pod)
 	o.catchUp()
-	refusals = map[string]string{}
 	for _, node := range nodes {
 		probe := o.submit(pod, node, func(probe *corev1.Pod) bool { return probe.Spec.NodeName != "" || complaint(probe) != "" })
 		o.remove(probe)
-		if probe.Spec.NodeName == "" {
-			refusals[node] = complaint(probe)
-		} else {
+		verdicts = append(verdicts, verdict{pod.Name, node, complaint(probe)})
+		if probe.Spec.NodeName != "" {
 			o.catchUp()
 		}
 	}
 	_, err := o.kube.CoreV1().Pods(pod.Namespace).Create(o.t.Context(), pod.DeepCopy(), metav1.CreateOptions{})
 	must(o.t, err)
-	return refusals
+	return verdicts
 }
 
 func complaint(pod *corev1.Pod) string {
@@ -121,7 +117,7 @@ func (o *oracle) submit(pod *corev1.Pod, node string, decided func(*corev1.Pod) 
 			}
 		}
 	}
-	must(o.t, fmt.Errorf("the scheduler did not decide on a pod for %s: %+v", node, pod.Status))
+	o.t.Fatalf("the scheduler did not decide on a pod for %s: %+v", node, pod.Status)
 	return nil
 }
 

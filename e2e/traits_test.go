@@ -22,6 +22,7 @@ var (
 	apps       = []string{"web", "api", "db"}
 	namespaces = []string{"red", "blue"}
 	taintKeys  = []string{"dedicated", "broken"}
+	policies = []*corev1.NodeInclusionPolicy{nil, new(corev1.NodeInclusionPolicyHonor), new(corev1.NodeInclusionPolicyIgnore)}
 )
 
 // draft is a random cluster in the making. Its pods are bound anywhere, whatever their rules say.
@@ -30,7 +31,7 @@ type draft struct {
 	name    string
 	hosts   []sandbox.Host
 	pods    []*corev1.Pod
-	volumes []*corev1.PersistentVolume
+	volumes map[*corev1.Pod]*corev1.PersistentVolume
 }
 
 // A trait gives a pod one kind of demand.
@@ -196,7 +197,6 @@ func withAntiAffinity(d *draft, pod *corev1.Pod) {
 }
 
 func withSpread(d *draft, pod *corev1.Pod) {
-	policies := []*corev1.NodeInclusionPolicy{nil, new(corev1.NodeInclusionPolicyHonor), new(corev1.NodeInclusionPolicyIgnore)}
 	keys := pick(d, []string{corev1.LabelHostname}, []string{corev1.LabelTopologyZone}, []string{corev1.LabelHostname, corev1.LabelTopologyZone})
 	for _, key := range keys {
 		constraint := corev1.TopologySpreadConstraint{
@@ -215,12 +215,23 @@ func withSpread(d *draft, pod *corev1.Pod) {
 	}
 }
 
+// withEvenSpread counts every pod on every host. Few domains are empty then, so it matters which
+// ones count, and how many there are.
+func withEvenSpread(d *draft, pod *corev1.Pod) {
+	pod.Namespace = namespaces[0]
+	pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+		TopologyKey: corev1.LabelHostname, MaxSkew: 1 + d.Int32N(3), WhenUnsatisfiable: corev1.DoNotSchedule,
+		LabelSelector:      &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "app", Operator: metav1.LabelSelectorOpExists}}},
+		NodeAffinityPolicy: pick(d, policies...), NodeTaintsPolicy: pick(d, policies...),
+		MinDomains: pick(d, nil, nil, new(int32(hostsPerDraft)), new(int32(hostsPerDraft+1))),
+	}}
+}
+
 func withVolume(d *draft, pod *corev1.Pod) {
 	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Spec: corev1.PersistentVolumeSpec{
 		Capacity:               corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
 		AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "disk.example.test", VolumeHandle: pod.Name}},
-		ClaimRef:               &corev1.ObjectReference{Namespace: pod.Namespace, Name: pod.Name},
 	}}
 	if d.oneIn(3) {
 		key := pick(d, corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaZone)
@@ -228,15 +239,25 @@ func withVolume(d *draft, pod *corev1.Pod) {
 	} else {
 		volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: d.nodeSelector()}
 	}
-	d.volumes = append(d.volumes, volume)
+	d.volumes[pod] = volume
 	pod.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{
 		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: pod.Name},
 	}}}
 }
 
+// withHostPort never starts two pods on one port of a node. No kubelet would, and the scheduler
+// would think the port free once either had gone.
 func withHostPort(d *draft, pod *corev1.Pod) {
-	pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{
+	port := corev1.ContainerPort{
 		ContainerPort: 8080, HostPort: pick[int32](d, 80, 80, 443),
-		Protocol: pick(d, "", corev1.ProtocolTCP, corev1.ProtocolUDP), HostIP: pick(d, "", "0.0.0.0", "127.0.0.2", "127.0.0.3"),
-	}}
+		Protocol: pick(d, corev1.ProtocolTCP, corev1.ProtocolUDP), HostIP: pick(d, "", "0.0.0.0", "127.0.0.2", "127.0.0.3"),
+	}
+	for _, other := range d.pods {
+		for _, taken := range other.Spec.Containers[0].Ports {
+			if other.Spec.NodeName == pod.Spec.NodeName && taken.HostPort == port.HostPort && taken.Protocol == port.Protocol {
+				return
+			}
+		}
+	}
+	pod.Spec.Containers[0].Ports = []corev1.ContainerPort{port}
 }
