@@ -9,6 +9,8 @@ type Profile string
 const (
 	// CPUUsage is the share of CPU time in use.
 	CPUUsage Profile = "PrometheusCPUUsage"
+	// MemoryUsage is the share of memory in use. It stands in for MemoryPressure where there is no PSI.
+	MemoryUsage Profile = "MemoryUsage"
 	// CPUPressure is the share of time in which some task waited for a CPU.
 	CPUPressure Profile = "PrometheusCPUPSIPressure"
 	// CPUPressureByUtilization is CPU pressure, counted only on a busy node.
@@ -86,6 +88,8 @@ func (s Scorer) Profile() Profile { return s.profile }
 // Score returns the score of a node with the given reading.
 func (s Scorer) Score(r Reading) float64 {
 	switch s.profile {
+	case MemoryUsage:
+		return r.Memory
 	case CPUPressure:
 		return r.CPUPressure
 	case CPUPressureByUtilization:

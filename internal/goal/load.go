@@ -1,0 +1,106 @@
+package goal
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+// hotNodes returns a problem for each hot node, the hottest first.
+func hotNodes(s *State) []Problem {
+	if s.Policy.Goals.Load == nil {
+		return nil
+	}
+	hot := slices.DeleteFunc(slices.Clone(s.Ledger.Nodes), func(n *cluster.Node) bool { return !s.hot(n) })
+	slices.SortStableFunc(hot, func(a, b *cluster.Node) int { return lowerFirst(s.Standing(b).aboveHigh, s.Standing(a).aboveHigh) })
+	problems := make([]Problem, len(hot))
+	for i, n := range hot {
+		problems[i] = func() Outcome { return s.cool(n) }
+	}
+	return problems
+}
+
+// relief is the search for a way to cool one node.
+type relief struct {
+	search
+	node *cluster.Node
+	// residents are the busiest first.
+	residents []*cluster.Workload
+	// share is a workload's lasting part of the node's load.
+	share     func(*cluster.Workload) float64
+	leastGain float64
+}
+
+func (s *State) cool(n *cluster.Node) Outcome {
+	if !s.hot(n) {
+		return Outcome{}
+	}
+	standing := s.Standing(n)
+	problem := fmt.Sprintf("%s is hot: %.0f%% against a threshold of %.0f%%", n.Name, 100*standing.Load, 100*standing.Band.High)
+	wholeNode := func(reason move.Reason, detail string) Outcome {
+		return Outcome{Blocked: []move.Blocked{{Node: n.Name, Goal: move.Load, Problem: problem, Reason: reason, Detail: detail}}}
+	}
+	if n.Settling || (!s.predictable(n) && (n.Relieved || s.Ledger.On(n).Departures() > 0)) {
+		return wholeNode(move.Settling, "its readings do not yet show the last move")
+	}
+	r := s.newRelief(n, problem)
+	if len(r.residents) == 0 {
+		return wholeNode(move.NoBetterNode, "no workload accounts for its load")
+	}
+	if !r.among(r.residents) {
+		if swap := r.swap(); swap != nil {
+			return Outcome{Step: swap}
+		}
+		return r.outcome()
+	}
+	outcome := r.outcome()
+	outcome.Blocked = r.report(slices.DeleteFunc(r.refused, func(other refusedWorkload) bool {
+		return r.share(other.workload) <= r.share(r.best.workload) || !s.mayMove(other.workload, r.scopes).Refused()
+	}))
+	return outcome
+}
+
+func (s *State) newRelief(n *cluster.Node, problem string) *relief {
+	of := s.strained(n)
+	r := &relief{node: n, share: func(w *cluster.Workload) float64 {
+		return min(of(w.Use[cluster.Short].Over(n.Capacity)), of(w.Use[cluster.Long].Over(n.Capacity)))
+	}}
+	r.search = search{
+		State: s, goal: move.Load, level: levels, scopes: []policy.Scope{s.Policy.Goals.Load.Scope},
+		problem: func(*cluster.Workload) string { return problem },
+		helps:   func(w *cluster.Workload, to *cluster.Node) move.Refusal { return r.worthwhile(to, w.Use, s.cost(w)) },
+	}
+	r.residents = slices.Clone(s.Ledger.On(n).Residents())
+	slices.SortStableFunc(r.residents, func(a, b *cluster.Workload) int { return cmp.Compare(r.share(b), r.share(a)) })
+	// On a host so large that no workload is worth the usual gain, the largest still are worth moving.
+	r.leastGain = s.Policy.Goals.Load.MinGain
+	if i := slices.IndexFunc(r.residents, func(w *cluster.Workload) bool { return !s.mayEverMove(w, r.scopes).Refused() }); i >= 0 {
+		r.leastGain = min(r.leastGain, r.share(r.residents[i])/2)
+	}
+	return r
+}
+
+// worthwhile says whether to take some use off the hot node and put it on another, at a cost.
+func (r *relief) worthwhile(to *cluster.Node, use uses, cost float64) move.Refusal {
+	switch {
+	case r.groups[to.Index] != r.groups[r.node.Index]:
+		return noBetterNode
+	case !measured(to):
+		return move.Refuse(move.LoadUnknown, "the load of %s is unknown", to.Name)
+	case to.Settling:
+		return move.Refuse(move.Settling, "the readings of %s do not yet show the last move", to.Name)
+	}
+	switch gain, heats := r.gain(r.node, to, use), r.heats(to, use); {
+	case heats && gain <= rounding && !r.heats(to, uses{}):
+		return move.Refuse(move.TooLargeToHelp, "it would make %s as hot as %s is", to.Name, r.node.Name)
+	case heats:
+		return move.Refuse(move.TargetTooHot, "%s would be over its threshold of %.0f%%", to.Name, 100*r.group(to).bands[cluster.Short].High)
+	case gain < r.leastGain+cost-rounding || gain <= rounding:
+		return move.Refuse(move.GainTooSmall, "a move to %s would gain %.1f points, and has to earn %.1f", to.Name, 100*max(0, gain), 100*(r.leastGain+cost))
+	}
+	return move.Refusal{}
+}

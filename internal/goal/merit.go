@@ -1,0 +1,90 @@
+package goal
+
+import (
+	"cmp"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
+)
+
+// merit ranks the moves that would help. Its fields are in the order of their weight.
+type merit struct {
+	// avoided is set if someone has asked that the destination not be filled.
+	avoided bool
+	strain  strain
+	// blind is set if the destination's load is unknown, and heats if it would be hot.
+	blind, heats bool
+	// relieves is set if the move cools a hot node.
+	relieves bool
+	evicts   bool
+	// alone is set for a pod with no Ready sibling to stand in for it.
+	alone bool
+	// net is gain less cost.
+	net float64
+	// crowding is the destination's load.
+	crowding float64
+}
+
+// better reports whether a is strictly better. Of equals the first found, and so the first by name, is kept.
+func (a merit) better(b merit) bool {
+	return cmp.Or(
+		unsetFirst(a.avoided, b.avoided),
+		a.strain.compare(b.strain),
+		unsetFirst(a.heats, b.heats),
+		unsetFirst(a.blind, b.blind),
+		unsetFirst(b.relieves, a.relieves),
+		unsetFirst(a.evicts, b.evicts),
+		unsetFirst(a.alone, b.alone),
+		lowerFirst(b.net, a.net),
+		lowerFirst(a.crowding, b.crowding),
+	) < 0
+}
+
+func unsetFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+// rounding keeps the last bit of a sum from deciding anything.
+const rounding = 1e-9
+
+func lowerFirst(a, b float64) int {
+	if a-b < rounding && b-a < rounding {
+		return 0
+	}
+	return cmp.Compare(a, b)
+}
+
+// meritOf returns a function that gives the merit of moving the workload to a node.
+func (s *State) meritOf(w *cluster.Workload) func(to *cluster.Node) merit {
+	from, strainTo, cost := s.Ledger.Home(w), s.strainOf(w), s.cost(w)
+	hot := s.hot(from)
+	alone := w.VM == nil && (w.Family == nil || w.Family.ReadyMembers() < 2)
+	return func(to *cluster.Node) merit {
+		m := merit{
+			avoided: s.Fit.Objections(w.Needs, to).Any(fit.Avoided),
+			strain:  strainTo(to),
+			blind:   !to.Known(),
+			evicts:  w.VM == nil,
+			alone:   alone,
+			net:     -cost,
+		}
+		share := s.Ledger.On(to).Use(cluster.Short).Over(to.Capacity)
+		if m.crowding = share.CPU; m.blind {
+			m.crowding = max(share.CPU, share.Memory)
+			return m
+		}
+		m.heats = s.heats(to, w.Use)
+		if from.Known() {
+			gain := s.gain(from, to, w.Use)
+			m.net += gain
+			m.relieves = hot && gain > 0
+		}
+		return m
+	}
+}

@@ -1,0 +1,140 @@
+package goal
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+// mayMove says whether the workload may be moved now under one of the scopes, wherever to.
+func (s *State) mayMove(w *cluster.Workload, scopes []policy.Scope) move.Refusal {
+	if refusal := s.mayEverMove(w, scopes); refusal.Refused() {
+		return refusal
+	}
+	for _, check := range []func(*cluster.Workload) move.Refusal{s.occupied, s.allowance, s.tooDirty, s.backingOff, s.coolingDown, disruption} {
+		if refusal := check(w); refusal.Refused() {
+			return refusal
+		}
+	}
+	return move.Refusal{}
+}
+
+// mayEverMove leaves out what time would change.
+func (s *State) mayEverMove(w *cluster.Workload, scopes []policy.Scope) move.Refusal {
+	switch {
+	case w.Fixed.Refused():
+		return w.Fixed
+	case !s.Policy.Namespaces.Allows(w.Namespace.Name):
+		return move.Refuse(move.OutOfScope, "the policy leaves the namespace %s alone", w.Namespace.Name)
+	case !s.Fit.InScope(w.Node):
+		return move.Refuse(move.OutOfScope, "the policy does not select its node")
+	}
+	refusal := held(w)
+	if refusal.Refused() {
+		return refusal
+	}
+	for _, scope := range scopes {
+		if refusal = covers(scope, w); !refusal.Refused() {
+			break
+		}
+	}
+	return refusal
+}
+
+func held(w *cluster.Workload) move.Refusal {
+	switch {
+	case w.Held:
+		return move.Refuse(move.Held, "it has the annotation %s", cluster.HoldAnnotation)
+	case w.Namespace.Held:
+		return move.Refuse(move.Held, "its namespace has the annotation %s", cluster.HoldAnnotation)
+	case w.Node.Held:
+		return move.Refuse(move.Held, "its node has the annotation %s", cluster.HoldAnnotation)
+	case w.VM != nil && w.PrefersNoEviction:
+		return move.Refuse(move.Held, "it has the descheduler's prefer-no-eviction annotation")
+	}
+	return move.Refusal{}
+}
+
+func covers(scope policy.Scope, w *cluster.Workload) move.Refusal {
+	protect := scope.Protect
+	has := func(is func(corev1.Volume) bool) bool { return slices.ContainsFunc(w.Pod.Spec.Volumes, is) }
+	switch {
+	case !scope.Namespaces.Allows(w.Namespace.Name):
+		return move.Refuse(move.OutOfScope, "this goal leaves the namespace %s alone", w.Namespace.Name)
+	case protect.Priority != nil && w.Priority >= *protect.Priority:
+		return move.Refuse(move.Protected, "the policy protects a priority of %d or more", *protect.Priority)
+	case w.VM != nil:
+		return move.Refusal{}
+	case w.Vital != "":
+		return move.Refuse(move.Protected, "it is %s", w.Vital)
+	case protect.PreferNoEviction && w.PrefersNoEviction:
+		return move.Refuse(move.Protected, "it has the descheduler's prefer-no-eviction annotation")
+	case protect.LocalStorage && has(func(v corev1.Volume) bool { return v.EmptyDir != nil || v.HostPath != nil }):
+		return move.Refuse(move.Protected, "the policy protects pods with local storage")
+	case protect.PVC && has(func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }):
+		return move.Refuse(move.Protected, "the policy protects pods with persistent volume claims")
+	}
+	return move.Refusal{}
+}
+
+func (s *State) occupied(w *cluster.Workload) move.Refusal {
+	switch {
+	case w.Occupied.Refused():
+		return w.Occupied
+	case s.Ledger.Moved(w):
+		return move.Refuse(move.Busy, "this plan moves it already")
+	case !w.Node.Ready:
+		return move.Refuse(move.NodeUnavailable, "its node is not Ready")
+	}
+	return move.Refusal{}
+}
+
+func (s *State) allowance(w *cluster.Workload) move.Refusal {
+	if s.atOnce(w.Action()) < 1 || !allows(s.Policy.Limits.PerNode, 1) {
+		return move.Refuse(move.LimitReached, "a limit of 0 allows no move")
+	}
+	if w.VM != nil && s.Ledger.KubeVirt.PerNode < 1 {
+		return move.Refuse(move.LimitReached, "KubeVirt allows no outbound migration")
+	}
+	return move.Refusal{}
+}
+
+// atOnce is how many moves of one namespace a wave could ever hold.
+func (s *State) atOnce(action move.Action) int {
+	most := s.Policy.Limits.PlanSize
+	if action == move.Migrate {
+		most = min(most, s.Ledger.KubeVirt.PerCluster)
+	}
+	for _, limit := range []*int{s.Policy.Limits.Total, s.Policy.Limits.PerNamespace} {
+		if limit != nil {
+			most = min(most, *limit)
+		}
+	}
+	return most
+}
+
+func allows(limit *int, n int) bool { return limit == nil || n <= *limit }
+
+// disruption keeps an eviction from adding to an outage. A pod that is not Ready serves nobody, so it may go.
+func disruption(w *cluster.Workload) move.Refusal {
+	if w.VM != nil {
+		return move.Refusal{}
+	}
+	budgets := w.Budgets()
+	if len(budgets) > 1 {
+		return move.Refuse(move.BudgetSpent, "the Eviction API refuses a pod under two PodDisruptionBudgets, %s and %s", budgets[0].Name, budgets[1].Name)
+	}
+	if len(budgets) == 1 && budgets[0].Allowed < 1 && (w.Family == nil || w.Family.Unready == "" || !w.Ready) {
+		return move.Refuse(move.BudgetSpent, "the PodDisruptionBudget %s allows no eviction", budgets[0].Name)
+	}
+	for _, family := range []*cluster.Family{w.Family, w.ControlPlane()} {
+		if family != nil && family.Unready != "" && w.Ready {
+			return move.Refuse(move.OwnerDisrupted, "%s is waiting for the pod %s", family, family.Unready)
+		}
+	}
+	return move.Refusal{}
+}

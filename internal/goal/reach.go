@@ -1,0 +1,64 @@
+package goal
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
+)
+
+// access is what a domain is to a term's holders.
+type access uint8
+
+const (
+	// unreachable domains do not count at all.
+	unreachable access = iota
+	// closed domains are cordoned, tainted, held or being emptied: they may shed workloads, but are not to be filled.
+	closed
+	open
+)
+
+type reach struct {
+	access []access
+	open   int
+}
+
+func (r *reach) of(domain cluster.Domain) access {
+	if domain == cluster.NoDomain {
+		return unreachable
+	}
+	return r.access[domain]
+}
+
+// reach returns the domains of a term, each with the best access that one of its holders has.
+func (s *State) reach(term *cluster.Term) *reach {
+	var needs []int
+	for _, w := range term.Holders {
+		if !slices.Contains(needs, w.Needs.Index) {
+			needs = append(needs, w.Needs.Index)
+		}
+	}
+	slices.Sort(needs)
+	key := fmt.Sprint(term.Topology.Key, needs)
+	if known := s.reaches[key]; known != nil {
+		return known
+	}
+	r := &reach{access: make([]access, len(term.Topology.Names))}
+	for _, n := range s.Ledger.Nodes {
+		domain := term.Topology.Of(n)
+		for _, i := range needs {
+			if domain == cluster.NoDomain || r.access[domain] == open {
+				break
+			}
+			if s.Fit.Open(s.Ledger.Needs[i], n) {
+				r.access[domain] = open
+				r.open++
+			} else if !s.Fit.Objections(s.Ledger.Needs[i], n).Any(fit.WrongLabels | fit.WrongVolumes) {
+				r.access[domain] = closed
+			}
+		}
+	}
+	s.reaches[key] = r
+	return r
+}

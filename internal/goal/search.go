@@ -1,0 +1,193 @@
+package goal
+
+import (
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+// search chooses victim and destination together, for one problem.
+type search struct {
+	*State
+	goal move.Goal
+	// level is the one that the move must improve. With levels, it must only worsen none.
+	level  level
+	scopes []policy.Scope
+	// problem says what is wrong with the workload's place.
+	problem func(w *cluster.Workload) string
+	// helps says whether a move would do this problem any good.
+	helps func(w *cluster.Workload, to *cluster.Node) move.Refusal
+
+	best    *option
+	refused []refusedWorkload
+}
+
+type option struct {
+	workload *cluster.Workload
+	to       *cluster.Node
+	merit    merit
+}
+
+type refusedWorkload struct {
+	workload *cluster.Workload
+	why      move.Refusal
+}
+
+// stage is how far a destination got. The refusal of the one that got furthest says most.
+type stage int
+
+const (
+	useless stage = iota
+	barred
+	notWorthwhile
+	harmful
+	misfit
+	accepted
+)
+
+// verdict is what became of one destination.
+type verdict struct {
+	stage   stage
+	merit   merit
+	refusal move.Refusal
+}
+
+// among weighs the workloads, and reports whether the search has a move by now.
+func (h *search) among(workloads []*cluster.Workload) bool {
+	for _, w := range workloads {
+		refusal := h.mayMove(w, h.scopes)
+		if !refusal.Refused() {
+			refusal = h.trial(w).run()
+		}
+		if refusal.Refused() {
+			h.refused = append(h.refused, refusedWorkload{w, refusal})
+		}
+	}
+	return h.best != nil
+}
+
+// trial weighs the destinations of one workload.
+type trial struct {
+	*search
+	workload *cluster.Workload
+	home     *cluster.Node
+	meritTo  func(*cluster.Node) merit
+	shunned  map[string]move.Refusal
+	probe    *fit.Probe
+}
+
+func (h *search) trial(w *cluster.Workload) *trial {
+	return &trial{search: h, workload: w, home: h.Ledger.Home(w), meritTo: h.meritOf(w), shunned: h.shunned(w, h.goal), probe: h.Fit.Probe(w)}
+}
+
+// run makes the workload's best move the search's, if it beats that. It refuses
+// only where the workload has no move at all.
+func (t *trial) run() move.Refusal {
+	var own *option
+	furthest, outdone := verdict{refusal: noBetterNode}, false
+	for _, n := range t.Ledger.Nodes {
+		if n == t.home || !t.Fit.InScope(n) {
+			continue
+		}
+		v := t.weigh(n)
+		if v.stage == accepted {
+			if (t.best != nil && !v.merit.better(t.best.merit)) || (own != nil && !v.merit.better(own.merit)) {
+				outdone = true
+				continue // fit costs more than merit, so it is asked only of a winner
+			}
+			if v = t.check(n, v); v.stage == accepted {
+				own = &option{t.workload, n, v.merit}
+				continue
+			}
+		}
+		if v.stage > furthest.stage || (v.stage == furthest.stage && v.stage != useless && v.merit.better(furthest.merit)) {
+			furthest = v
+		}
+	}
+	switch {
+	case own != nil && t.workload.Needs.Pinned:
+		t.best = own
+	case own != nil:
+		return t.leaveToScheduler()
+	case !outdone:
+		return furthest.refusal
+	}
+	return move.Refusal{}
+}
+
+// weigh asks all but whether there is room.
+func (t *trial) weigh(n *cluster.Node) verdict {
+	help := t.helps(t.workload, n)
+	if help.Reason == move.NoBetterNode {
+		return verdict{stage: useless, refusal: help}
+	}
+	if refusal := t.Fit.Receives(t.workload.Needs, n, t.goal); refusal.Refused() {
+		return verdict{stage: barred, refusal: refusal}
+	}
+	v := verdict{stage: accepted, merit: t.meritTo(n)}
+	switch change := v.merit.strain; {
+	case help.Refused():
+		v.stage, v.refusal = notWorthwhile, help
+	case change.worsensAbove(t.level):
+		v.stage, v.refusal = harmful, move.Refuse(move.WorsensPlacement, "on %s it would be worse placed by a rule or a spread that ranks higher", n.Name)
+	case t.level < levels && change[t.level] >= 0:
+		v.stage, v.refusal = harmful, move.Refuse(move.WorsensPlacement, "on %s it would break as much as it mends", n.Name)
+	}
+	return v
+}
+
+func (t *trial) check(n *cluster.Node, v verdict) verdict {
+	if v.refusal = t.shunned[n.Name]; !v.refusal.Refused() {
+		v.refusal = t.probe.Fits(n, t.goal)
+	}
+	if v.refusal.Refused() {
+		v.stage = misfit
+	}
+	return v
+}
+
+// leaveToScheduler offers a workload that cannot be steered, if every node that the scheduler might pick would do.
+func (t *trial) leaveToScheduler() move.Refusal {
+	landings := t.probe.Landings(t.Taints)
+	if len(landings) == 0 || slices.Contains(landings, t.home) {
+		return move.Refuse(move.WouldReturn, "a better node fits it, but the scheduler is expected to put it back on %s", t.home.Name)
+	}
+	for _, n := range landings {
+		v := t.weigh(n)
+		if v.stage == accepted {
+			v = t.check(n, v)
+		}
+		if v.stage != accepted {
+			return move.Refuse(v.refusal.Reason, "a better node fits it, but the scheduler may choose %s: %s", n.Name, v.refusal.Detail())
+		}
+	}
+	if likeliest := (option{t.workload, landings[0], t.meritTo(landings[0])}); t.best == nil || likeliest.merit.better(t.best.merit) {
+		t.best = &likeliest
+	}
+	return move.Refusal{}
+}
+
+// namedInFull is how many workloads are named for one problem. Beyond that, only those with a new reason are.
+const namedInFull = 3
+
+// outcome gives the best move, or else why each workload stays.
+func (h *search) outcome() Outcome {
+	if h.best != nil {
+		w := h.best.workload
+		return Outcome{Step: Step{{Workload: w, From: h.Ledger.Home(w), To: h.best.to, Goal: h.goal, Reason: h.problem(w)}}}
+	}
+	return Outcome{Blocked: h.report(h.refused)}
+}
+
+func (h *search) report(refused []refusedWorkload) []move.Blocked {
+	var blocked []move.Blocked
+	for _, r := range refused {
+		if len(blocked) < namedInFull || !slices.ContainsFunc(blocked, func(b move.Blocked) bool { return b.Reason == r.why.Reason }) {
+			blocked = append(blocked, h.blocked(r.workload, h.goal, h.problem(r.workload), r.why))
+		}
+	}
+	return blocked
+}

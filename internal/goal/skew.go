@@ -1,0 +1,130 @@
+package goal
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+func hardSkew(s *State) []Problem { return skewed(s, true) }
+
+func softSkew(s *State) []Problem { return skewed(s, false) }
+
+func skewed(s *State, hard bool) []Problem {
+	var scopes []policy.Scope
+	for _, g := range s.Policy.Goals.TopologySpread {
+		if (hard && g.Hard) || (!hard && g.Soft) {
+			scopes = append(scopes, g.Scope)
+		}
+	}
+	return s.brokenTerms(cluster.TopologySpread, hard, func(*cluster.Term) []policy.Scope { return scopes },
+		func(term *cluster.Term, there ledger.Count, domain string) string {
+			return fmt.Sprintf("%s has %d of %s, beyond a maxSkew of %d", domain, there.Members, term, term.MaxSkew)
+		})
+}
+
+// skew is the fewest moves that would restore maxSkew. The skew itself would not
+// do, since it may not fall with the first move: 3,3,0,0,0,0.
+type skew struct {
+	maxSkew int
+	reach   *reach
+	counts  map[cluster.Domain]ledger.Count
+	bins    []bin
+	moves   int
+	// Domains of one size are alike, so a thousand destinations need only a few answers.
+	shifts map[[2]size]int
+}
+
+// size is all that tells domains apart.
+type size struct {
+	members int
+	access  access
+}
+
+// bin is a number of domains of one size. To describe a change, it may be negative.
+type bin struct {
+	size
+	domains int
+}
+
+func newSkew(s *State, term *cluster.Term, tally *ledger.Tally) measure {
+	m := &skew{maxSkew: term.MaxSkew, reach: s.reach(term), counts: tally.Residents}
+	m.bins = []bin{{size{0, open}, m.reach.open}}
+	for domain := range tally.Residents {
+		at := m.size(domain)
+		m.bins = resized(m.bins, size{0, at.access}, at.members)
+	}
+	m.moves = m.fewestMoves(m.bins)
+	return m
+}
+
+func (m *skew) size(domain cluster.Domain) size {
+	return size{m.counts[domain].Members, m.reach.of(domain)}
+}
+
+// resized changes the members of one domain.
+func resized(bins []bin, from size, by int) []bin {
+	if from.access == unreachable {
+		return bins
+	}
+	for _, change := range []bin{{from, -1}, {size{from.members + by, from.access}, +1}} {
+		if i := slices.IndexFunc(bins, func(b bin) bool { return b.size == change.size }); i >= 0 {
+			bins[i].domains += change.domains
+		} else {
+			bins = append(bins, change)
+		}
+	}
+	return bins
+}
+
+// fewestMoves tries every floor at which the open domains could settle.
+func (m *skew) fewestMoves(bins []bin) int {
+	if m.reach.open == 0 {
+		return 0
+	}
+	members := 0
+	for _, b := range bins {
+		members += b.members * b.domains
+	}
+	fewest := math.MaxInt
+	for floor := members / m.reach.open; floor >= 0; floor-- {
+		var excess, deficit, supply, room int
+		for _, b := range bins {
+			excess += b.domains * max(0, b.members-floor-m.maxSkew)
+			supply += b.domains * max(0, b.members-floor)
+			if b.access == open {
+				deficit += b.domains * max(0, floor-b.members)
+				room += b.domains * max(0, floor+m.maxSkew-b.members)
+			}
+		}
+		if room < excess {
+			break // and a lower floor has less room still
+		}
+		if supply >= deficit {
+			fewest = min(fewest, max(excess, deficit))
+		}
+	}
+	return fewest
+}
+
+func (m *skew) total() int { return fullWeight * m.moves }
+
+func (m *skew) shift(tie cluster.Tie, from, to cluster.Domain) int {
+	if !tie.Member {
+		return 0
+	}
+	key := [2]size{m.size(from), m.size(to)}
+	change, known := m.shifts[key]
+	if !known {
+		change = fullWeight * (m.fewestMoves(resized(resized(slices.Clone(m.bins), key[0], -1), key[1], +1)) - m.moves)
+		if m.shifts == nil {
+			m.shifts = map[[2]size]int{}
+		}
+		m.shifts[key] = change
+	}
+	return change
+}

@@ -1,0 +1,67 @@
+package goal
+
+import (
+	"fmt"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+// State is what all goals share while one plan is made.
+type State struct {
+	Ledger *ledger.Ledger
+	Policy policy.Policy
+	Fit    *fit.Checker
+	// Taints are the load taints that each node should carry while the plan is carried out.
+	Taints   fit.LoadTaints
+	Warnings []string
+
+	past     past
+	measures []cachedMeasure
+	reaches  map[string]*reach
+	// groups holds each node's host group. It is nil for a node outside the policy.
+	groups []*group
+}
+
+// NewState returns the state before any move.
+func NewState(snapshot *cluster.Snapshot, p policy.Policy) *State {
+	l := ledger.New(snapshot)
+	s := &State{
+		Ledger:   l,
+		Policy:   p,
+		Fit:      fit.New(l, p),
+		past:     indexPast(snapshot.Past),
+		measures: make([]cachedMeasure, len(snapshot.Terms)),
+		reaches:  map[string]*reach{},
+	}
+	s.groupHosts()
+	s.Taints = s.wantedTaints()
+	s.warnOfLoad()
+	return s
+}
+
+// Take enters a step in the ledger.
+func (s *State) Take(step Step) {
+	for _, shift := range step {
+		if shift.Goal.Urgent() {
+			if refusal := s.Fit.Probe(shift.Workload).CPUCeiling(shift.To); refusal.Refused() {
+				s.warnf("%s moves for %s, although %s", shift.Workload, shift.Goal, refusal.Detail())
+			}
+		}
+		s.Ledger.Move(shift.Workload, shift.To)
+	}
+}
+
+func (s *State) warnf(format string, args ...any) {
+	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (s *State) blocked(w *cluster.Workload, g move.Goal, problem string, why move.Refusal) move.Blocked {
+	return move.Blocked{
+		Namespace: w.Namespace.Name, Name: w.Name, Node: s.Ledger.Home(w).Name,
+		Goal: g, Problem: problem, Reason: why.Reason, Detail: why.Detail(),
+	}
+}

@@ -1,0 +1,122 @@
+package goal
+
+import (
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+)
+
+// level is a rank of placement. Duplicates lie below the rest of Spread, since nobody asked for them by name.
+type level int
+
+const (
+	rulesLevel level = iota
+	spreadLevel
+	duplicatesLevel
+	levels
+)
+
+// strain is how badly placement is broken at each level, whether or not the policy mends it. Every
+// step lowers it in dictionary order, or leaves it alone and lowers load, which is why plans converge.
+type strain [levels]int
+
+func (a strain) compare(b strain) int { return slices.Compare(a[:], b[:]) }
+
+func (a strain) plus(b strain) strain {
+	for i := range a {
+		a[i] += b[i]
+	}
+	return a
+}
+
+// worsensAbove reports whether a change of strain worsens what ranks above a level.
+func (a strain) worsensAbove(l level) bool {
+	var none strain
+	return a[rulesLevel] > 0 || slices.Compare(a[spreadLevel:max(l, spreadLevel)], none[spreadLevel:max(l, spreadLevel)]) > 0
+}
+
+// fullWeight puts a broken constraint on a par with the heaviest preference.
+const fullWeight = 100
+
+// measure prices one term as the ledger stands.
+type measure interface {
+	// total is zero if the term holds.
+	total() int
+	// shift is the change of the total if a workload with that tie changes domains.
+	shift(tie cluster.Tie, from, to cluster.Domain) int
+}
+
+var measureOf = map[cluster.TermKind]func(*State, *cluster.Term, *ledger.Tally) measure{
+	cluster.TopologySpread: newSkew,
+	cluster.AntiAffinity:   newClashes,
+	cluster.Affinity:       newStranded,
+	cluster.Duplicates:     newSurplus,
+}
+
+type cachedMeasure struct {
+	measure
+	version int
+}
+
+func (s *State) measure(term *cluster.Term) measure {
+	tally, cached := s.Ledger.Tally(term), &s.measures[term.Index]
+	if cached.measure == nil || cached.version != tally.Version {
+		*cached = cachedMeasure{measureOf[term.Kind](s, term, tally), tally.Version}
+	}
+	return cached.measure
+}
+
+func levelOf(term *cluster.Term) level {
+	switch {
+	case term.Required:
+		return rulesLevel
+	case term.Kind == cluster.Duplicates:
+		return duplicatesLevel
+	}
+	return spreadLevel
+}
+
+// strainOf returns a function that gives the change of strain if the workload moves to a node.
+func (s *State) strainOf(w *cluster.Workload) func(to *cluster.Node) strain {
+	from := s.Ledger.Home(w)
+	measures := make([]measure, len(w.Ties))
+	for i, tie := range w.Ties {
+		measures[i] = s.measure(tie.Term)
+	}
+	liked := s.Fit.Preference(w.Needs, from)
+	return func(to *cluster.Node) strain {
+		change := strain{spreadLevel: liked - s.Fit.Preference(w.Needs, to)}
+		for i, tie := range w.Ties {
+			if a, b := tie.Term.Topology.Of(from), tie.Term.Topology.Of(to); a != b {
+				change[levelOf(tie.Term)] += measures[i].shift(tie, a, b)
+			}
+		}
+		return change
+	}
+}
+
+// domainwise is a measure that is a sum over the domains.
+type domainwise struct {
+	counts map[cluster.Domain]ledger.Count
+	price  func(cluster.Domain, ledger.Count) int
+}
+
+func (m domainwise) total() int {
+	sum := 0
+	for domain, count := range m.counts {
+		sum += m.price(domain, count)
+	}
+	return sum
+}
+
+func (m domainwise) shift(tie cluster.Tie, from, to cluster.Domain) int {
+	change := func(domain cluster.Domain, sign int) int {
+		if domain == cluster.NoDomain {
+			return 0
+		}
+		count := m.counts[domain]
+		return m.price(domain, count.With(tie, sign)) - m.price(domain, count)
+	}
+	return change(from, -1) + change(to, +1)
+}

@@ -1,0 +1,69 @@
+package goal
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
+	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
+)
+
+// A node that hovers at a threshold would otherwise be tainted and cleared in every other cycle.
+const (
+	// hotHysteresis is how far under the upper threshold a node keeps Overutilized.
+	hotHysteresis = 0.02
+	// coolDeadBand is how far from the lower threshold Appropriate changes, either way.
+	coolDeadBand = 0.01
+)
+
+// CurrentTaints returns the load taints that the node carries.
+func CurrentTaints(n *cluster.Node) []softtaint.Key {
+	return slices.DeleteFunc([]softtaint.Key{softtaint.Appropriate, softtaint.Overutilized}, func(key softtaint.Key) bool { return !carries(n, key) })
+}
+
+func carries(n *cluster.Node, key softtaint.Key) bool {
+	return n.HasTaint(string(key), corev1.TaintEffectPreferNoSchedule)
+}
+
+func (s *State) wantedTaints() fit.LoadTaints {
+	taints := make(fit.LoadTaints, len(s.Ledger.Nodes))
+	enabled := s.Policy.Goals.Load != nil && s.Policy.Goals.Load.SoftTaints
+	hasCool := map[*group]bool{}
+	for i, n := range s.Ledger.Nodes {
+		switch {
+		case s.Ledger.TaintsTaken != "":
+			taints[i] = CurrentTaints(n)
+		case !enabled || !s.Fit.InScope(n):
+		case !measured(n):
+			taints[i] = CurrentTaints(n)
+		default:
+			taints[i] = s.taintsFor(n)
+			hasCool[s.groups[i]] = hasCool[s.groups[i]] || len(taints[i]) == 0
+		}
+	}
+	// With no cooler node to prefer, marking the middling ones would say nothing.
+	for i, n := range s.Ledger.Nodes {
+		if cool, classed := hasCool[s.groups[i]]; classed && !cool && measured(n) && len(taints[i]) == 1 {
+			taints[i] = nil
+		}
+	}
+	return taints
+}
+
+func (s *State) taintsFor(n *cluster.Node) []softtaint.Key {
+	st := s.Standing(n)
+	if st.Class == threshold.Hot || (carries(n, softtaint.Overutilized) && st.aboveHigh > -hotHysteresis && st.aboveLow > rounding) {
+		return []softtaint.Key{softtaint.Appropriate, softtaint.Overutilized}
+	}
+	limit := coolDeadBand
+	if carries(n, softtaint.Appropriate) {
+		limit = -min(coolDeadBand, st.Band.Low/2)
+	}
+	if st.aboveLow > limit+rounding || n.Object.Spec.Unschedulable {
+		return []softtaint.Key{softtaint.Appropriate}
+	}
+	return nil
+}

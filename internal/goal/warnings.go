@@ -1,0 +1,33 @@
+package goal
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// warnOfLoad says what the Load goal has to do without.
+func (s *State) warnOfLoad() {
+	load := s.Policy.Goals.Load
+	switch {
+	case load == nil:
+		return
+	case !s.Ledger.Measured:
+		s.warnf("no load was read, so hot nodes are not cooled; the goals that need no load go on")
+		return
+	case s.profile() != load.Profile:
+		s.warnf("the nodes report no pressure (PSI), so %s stands in for %s", s.profile(), load.Profile)
+	}
+	if load.SoftTaints && s.Ledger.TaintsTaken != "" {
+		s.warnf("the soft taints are left alone: %s", s.Ledger.TaintsTaken)
+	}
+	unknown := map[string][]string{}
+	for _, n := range s.Ledger.Nodes {
+		if s.Fit.InScope(n) && n.Ready && !n.Known() {
+			unknown[n.Unknown] = append(unknown[n.Unknown], n.Name)
+		}
+	}
+	for _, why := range slices.Sorted(maps.Keys(unknown)) {
+		s.warnf("the load of %s is unknown (%s): no load move leaves or goes there", strings.Join(unknown[why], ", "), why)
+	}
+}

@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+// allowance counts what one wave has used of each limit.
+type allowance struct {
+	snapshot *cluster.Snapshot
+	limits   policy.Limits
+	used     map[slot]int
+	// evacuating is set while an evacuation waits for one of KubeVirt's slots.
+	evacuating bool
+}
+
+// slot names one limit.
+type slot struct {
+	kind            slotKind
+	namespace, name string
+}
+
+type slotKind int
+
+const (
+	policyTotal slotKind = iota
+	policyNode
+	policyNamespace
+	kubeVirtTotal
+	kubeVirtNode
+	owner
+	controlPlane
+	budget
+)
+
+// claim is a move's need for one place under a limit. A nil limit has no end.
+type claim struct {
+	slot
+	limit *int
+}
+
+func newAllowance(s *cluster.Snapshot, limits policy.Limits) *allowance {
+	return &allowance{snapshot: s, limits: limits, used: map[slot]int{}}
+}
+
+// yield counts what is under way: our own moves against the policy's limits, and everyone's migrations against KubeVirt's.
+func (a *allowance) yield() {
+	for _, r := range a.snapshot.Past {
+		if r.UnderWay() {
+			a.use(a.policyClaims(r.Namespace, r.From))
+		}
+	}
+	kubeVirt := a.snapshot.KubeVirt
+	for _, flight := range kubeVirt.Flights {
+		a.use(a.kubeVirtClaims(flight.VM.Node))
+	}
+	for _, flight := range kubeVirt.Flights {
+		overbooked := a.used[slot{kind: kubeVirtTotal}] > kubeVirt.PerCluster || a.used[slot{kind: kubeVirtNode, name: flight.VM.Node.Name}] > kubeVirt.PerNode
+		if flight.Evacuation && (flight.Stage == cluster.Queued || (flight.Stage == cluster.Marked && overbooked)) {
+			a.evacuating = true
+		}
+	}
+}
+
+func (a *allowance) policyClaims(namespace, node string) []claim {
+	return []claim{
+		{slot{kind: policyTotal}, a.limits.Total},
+		{slot{kind: policyNode, name: node}, a.limits.PerNode},
+		{slot{kind: policyNamespace, namespace: namespace}, a.limits.PerNamespace},
+	}
+}
+
+func (a *allowance) kubeVirtClaims(node *cluster.Node) []claim {
+	return []claim{
+		{slot{kind: kubeVirtTotal}, &a.snapshot.KubeVirt.PerCluster},
+		{slot{kind: kubeVirtNode, name: node.Name}, &a.snapshot.KubeVirt.PerNode},
+	}
+}
+
+func (a *allowance) claims(step goal.Step) []claim {
+	var claims []claim
+	for _, shift := range step {
+		w, namespace := shift.Workload, shift.Workload.Namespace.Name
+		claims = append(claims, a.policyClaims(namespace, shift.From.Name)...)
+		if w.VM != nil {
+			claims = append(claims, a.kubeVirtClaims(shift.From)...)
+			continue
+		}
+		if w.Family != nil {
+			claims = append(claims, claim{slot{owner, namespace, w.Owner()}, new(1)})
+		}
+		if w.ControlPlane() != nil {
+			claims = append(claims, claim{slot{kind: controlPlane, namespace: namespace}, new(1)})
+		}
+		for _, b := range w.Budgets() {
+			claims = append(claims, claim{slot{budget, namespace, b.Name}, new(max(1, b.Allowed))})
+		}
+	}
+	return claims
+}
+
+// holds reports whether the wave has room for all of the step.
+func (a *allowance) holds(step goal.Step) bool {
+	for _, shift := range step {
+		if a.evacuating && shift.Workload.Action() == move.Migrate {
+			return false
+		}
+	}
+	wanted := map[slot]int{}
+	for _, c := range a.claims(step) {
+		if wanted[c.slot]++; c.limit != nil && a.used[c.slot]+wanted[c.slot] > *c.limit {
+			return false
+		}
+	}
+	return true
+}
+
+func (a *allowance) take(step goal.Step) { a.use(a.claims(step)) }
+
+func (a *allowance) use(claims []claim) {
+	for _, c := range claims {
+		a.used[c.slot]++
+	}
+}

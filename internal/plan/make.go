@@ -1,0 +1,99 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+// Make plans the route from a snapshot to the policy's goals.
+func Make(snapshot *cluster.Snapshot, p policy.Policy) *Plan {
+	state := goal.NewState(snapshot, p)
+	made := &Plan{APIVersion: APIVersion, Kind: Kind, Created: snapshot.Now, Nodes: nodesBefore(state), Taints: taintChanges(state)}
+
+	r := route{state: state}
+	r.find()
+
+	made.Moves = cutWaves(state, r.steps)
+	made.Blocked = r.blocked(made.Moves)
+	made.Pools = pools(state.Ledger)
+	addNodesAfter(state, made.Nodes)
+	made.Warnings = distinct(snapshot.Warnings, state.Warnings, r.warnings())
+	return made
+}
+
+// route is the steps to balance, in the order in which each was proved.
+type route struct {
+	state *goal.State
+	steps []goal.Step
+	moves int
+	full  bool
+	// unsolved is from the last look at each problem, and passedOver from the steps.
+	unsolved, passedOver []move.Blocked
+}
+
+// find takes steps until no goal has one. After each round it starts again at the
+// top, since a move may have made room for what ranks higher.
+func (r *route) find() {
+	for progress := true; progress && !r.full; {
+		r.unsolved = nil
+		progress = slices.ContainsFunc(goal.Ranked, r.round)
+	}
+}
+
+// round gives each of a goal's problems one step, so that none uses up the room or the plan for itself.
+func (r *route) round(g move.Goal) (progress bool) {
+	for _, mend := range r.state.Problems(g) {
+		outcome := mend()
+		if len(outcome.Step) == 0 {
+			r.unsolved = append(r.unsolved, outcome.Blocked...)
+			continue
+		}
+		if r.full = r.moves+len(outcome.Step) > r.state.Policy.Limits.PlanSize; r.full {
+			return true
+		}
+		r.state.Take(outcome.Step)
+		r.steps, r.moves = append(r.steps, outcome.Step), r.moves+len(outcome.Step)
+		r.passedOver = append(r.passedOver, outcome.Blocked...)
+		progress = true
+	}
+	return progress
+}
+
+// blocked names each workload once, for the highest goal that wanted it moved.
+func (r *route) blocked(moves []move.Move) []move.Blocked {
+	type subject struct{ namespace, name, node string }
+	named := map[subject]bool{}
+	for _, m := range moves {
+		named[subject{m.Namespace, m.Name, m.From}] = true
+	}
+	blocked := []move.Blocked{}
+	for _, b := range slices.Concat(r.unsolved, r.passedOver) {
+		if key := (subject{b.Namespace, b.Name, b.Node}); !named[key] {
+			named[key] = true
+			blocked = append(blocked, b)
+		}
+	}
+	return blocked
+}
+
+func (r *route) warnings() []string {
+	if !r.full {
+		return nil
+	}
+	return []string{fmt.Sprintf("the plan stops at its limit of %d moves; later cycles plan the rest", r.state.Policy.Limits.PlanSize)}
+}
+
+func distinct(lists ...[]string) []string {
+	kept, seen := []string{}, map[string]bool{}
+	for _, s := range slices.Concat(lists...) {
+		if !seen[s] {
+			kept, seen[s] = append(kept, s), true
+		}
+	}
+	return kept
+}

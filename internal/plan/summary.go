@@ -1,0 +1,73 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
+	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
+)
+
+func nodesBefore(state *goal.State) []Node {
+	nodes := []Node{}
+	for _, n := range state.Ledger.Nodes {
+		if !state.Fit.InScope(n) {
+			continue
+		}
+		standing := state.Standing(n)
+		node := Node{Name: n.Name, Group: standing.Group, Class: standing.Class, LoadBefore: standing.Load}
+		if standing.Class != threshold.Unknown {
+			node.Thresholds = &standing.Band
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes
+}
+
+func addNodesAfter(state *goal.State, nodes []Node) {
+	for i := range nodes {
+		standing := state.Standing(state.Ledger.Node(nodes[i].Name))
+		nodes[i].ClassAfter, nodes[i].LoadAfter = standing.Class, standing.Load
+	}
+}
+
+func taintChanges(state *goal.State) []TaintChange {
+	changes := []TaintChange{}
+	for i, n := range state.Ledger.Nodes {
+		has, wants := goal.CurrentTaints(n), state.Taints[i]
+		if change := (TaintChange{Node: n.Name, Add: lacking(wants, has), Remove: lacking(has, wants)}); len(change.Add)+len(change.Remove) > 0 {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// lacking returns the keys that are not among the others.
+func lacking(keys, others []softtaint.Key) []string {
+	names := []string{}
+	for _, key := range keys {
+		if !slices.Contains(others, key) {
+			names = append(names, string(key))
+		}
+	}
+	return names
+}
+
+func pools(l *ledger.Ledger) []Pool {
+	all, index := []Pool{}, map[*cluster.Family]int{}
+	for _, w := range l.Workloads {
+		if w.VM == nil || w.VM.Pool == "" || w.Leaving {
+			continue
+		}
+		i, known := index[w.Family]
+		if !known {
+			i, index[w.Family] = len(all), len(all)
+			all = append(all, Pool{Namespace: w.Namespace.Name, Name: w.VM.Pool, Before: map[string]int{}, After: map[string]int{}})
+		}
+		all[i].Before[w.Node.Name]++
+		all[i].After[l.Home(w).Name]++
+	}
+	return all
+}

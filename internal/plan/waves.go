@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+)
+
+// cutter replays the route. The route was proved one finished move after
+// another, whereas the moves of a wave hold room at both ends at once.
+type cutter struct {
+	state  *goal.State
+	ledger *ledger.Ledger
+	fit    *fit.Checker
+}
+
+// cutWaves returns the steps' moves, each in the earliest wave that can take it.
+func cutWaves(state *goal.State, steps []goal.Step) []move.Move {
+	moves := []move.Move{}
+	if len(steps) == 0 {
+		return moves
+	}
+	replay := ledger.New(state.Ledger.Snapshot)
+	c := cutter{state, replay, state.Fit.On(replay)}
+	for wave := 1; len(steps) > 0; wave++ {
+		room := newAllowance(replay.Snapshot, state.Policy.Limits)
+		if wave == 1 {
+			room.yield()
+		}
+		var deferred []goal.Step
+		for i, step := range steps {
+			// A later wave is only a forecast, and its first step was proved in the route.
+			if wave > 1 && i == 0 {
+				room.take(step)
+				c.launch(step)
+			} else if slices.ContainsFunc(deferred, func(earlier goal.Step) bool { return depends(step, earlier) }) || !c.admit(step, room) {
+				deferred = append(deferred, step)
+				continue
+			}
+			for _, shift := range step {
+				moves = append(moves, moveOf(shift, wave))
+			}
+		}
+		replay.Land()
+		steps = deferred
+	}
+	return moves
+}
+
+func (c cutter) launch(step goal.Step) {
+	for _, shift := range step {
+		c.ledger.Launch(shift.Workload, shift.To)
+	}
+}
+
+func (c cutter) admit(step goal.Step, room *allowance) bool {
+	admitted := room.holds(step) && c.ledger.Attempt(func() bool {
+		for _, shift := range step {
+			if !c.arrives(shift) {
+				return false
+			}
+			c.ledger.Launch(shift.Workload, shift.To)
+		}
+		return true
+	})
+	if admitted {
+		room.take(step)
+	}
+	return admitted
+}
+
+func (c cutter) arrives(shift goal.Shift) bool {
+	probe := c.fit.Probe(shift.Workload)
+	if probe.Fits(shift.To, shift.Goal).Refused() {
+		return false
+	}
+	if shift.Workload.Needs.Pinned {
+		return true
+	}
+	landings := probe.Landings(c.state.Taints)
+	return len(landings) > 0 && landings[0] == shift.To && !slices.Contains(landings, shift.From)
+}
+
+// depends reports whether a step's worth may rest on an earlier one, so that it must not overtake it.
+func depends(step, earlier goal.Step) bool {
+	for _, a := range step {
+		for _, b := range earlier {
+			if a.To == b.From || a.From == b.To || slices.ContainsFunc(a.Workload.Ties, func(tie cluster.Tie) bool {
+				other := b.Workload.TieTo(tie.Term)
+				return other.Holder || other.Member
+			}) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func moveOf(shift goal.Shift, wave int) move.Move {
+	w := shift.Workload
+	return move.Move{
+		Action: w.Action(), Namespace: w.Namespace.Name, Name: w.Name, UID: w.UID, Owner: w.Owner(),
+		From: shift.From.Name, To: shift.To.Name, Goal: shift.Goal, Wave: wave, Reason: shift.Reason,
+		Unpinned: w.VM != nil && !w.Needs.Pinned, MemoryBytes: int64(goal.Memory(w)),
+	}
+}
