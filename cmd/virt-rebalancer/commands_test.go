@@ -27,6 +27,8 @@ func TestWhenRebalanceActs(t *testing.T) {
 	}
 	predictive, automatic := `"mode": "Predictive"`, `"mode": "Automatic"`
 	evicting := map[string]string{deploymentsPath + "descheduler": deployment}
+	tainting := routeTo(serve(t, emptyPrometheus))
+	tainting[deploymentsPath+"softtainer"] = deployment
 	for name, c := range map[string]struct {
 		objects      map[string]string
 		args         string
@@ -50,8 +52,7 @@ func TestWhenRebalanceActs(t *testing.T) {
 			objects: configured(automatic + `, "managementState": "Removed"`), args: "rebalance", mode: report.Removed, writes: untaint,
 		},
 		"the operator has the taints": {
-			objects: map[string]string{deploymentsPath + "softtainer": deployment},
-			args:    "rebalance", mode: report.Automatic, says: "manages the soft taints",
+			objects: tainting, args: "rebalance", mode: report.Automatic, says: "the soft taints are left alone: OpenShift",
 		},
 		"a preview beside the descheduler": {objects: evicting, args: "plan", mode: report.Preview, says: "two balancers would fight"},
 	} {

@@ -155,5 +155,5 @@ func TestOnlyTheRouteGetsTheClustersToken(t *testing.T) {
 func TestALoadSourceThatWasNotNamedIsOnlyAWarning(t *testing.T) {
 	refusing := serve(t, answering(http.StatusForbidden))
 	run(t.Context(), "", "plan", serve(t, apiServer(routeTo(refusing))).kubeconfigFlag(t)).want(t, exitDone, "cluster-monitoring-view")
-	run(t.Context(), node, "plan", "--snapshot=-").want(t, exitDone, "there is no load source")
+	run(t.Context(), node, "plan", "--snapshot=-").want(t, exitDone, "give --prometheus-url")
 }

@@ -24,8 +24,8 @@ const namespace = "virt-rebalancer"
 const (
 	rivalEvicts = "OpenShift's descheduler is evicting pods, and two balancers would fight: " +
 		"set its KubeDescheduler's mode to Predictive, then run with --mode Automatic"
-	rivalTaints = "OpenShift's descheduler operator"
-	noLoad      = "there is no load source, so only the goals that need none run; give --prometheus-url"
+	rivalTaints = "OpenShift's descheduler operator manages them"
+	noLoad      = "no Prometheus was named or found; give --prometheus-url"
 )
 
 type objectSource interface {
@@ -115,7 +115,6 @@ func (s *Session) lookForRival(ctx context.Context) (err error) {
 	}
 	if s.rival.Tainting {
 		s.TaintsTaken = rivalTaints
-		s.warn(rivalTaints + " manages the soft taints, so they are left to it")
 	}
 	return nil
 }
