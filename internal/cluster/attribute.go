@@ -102,6 +102,7 @@ func (b *builder) attribute(index seriesIndex, window Window, load *metrics.Load
 		}
 		if u.share == 0 {
 			unmeasured = append(unmeasured, w)
+			w.Guessed = w.Guessed || window == Short
 			continue
 		}
 		w.Use[window] = u.mean()

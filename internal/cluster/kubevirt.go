@@ -70,7 +70,7 @@ func (b *builder) addKubeVirt() {
 		kv.Pins = !b.selectorWasDropped()
 	}
 	if !kv.Pins {
-		b.warnf("KubeVirt is older than v1.6 and cannot pin a destination: migrations go unpinned, steered by soft taints")
+		b.warnf("KubeVirt %s cannot pin a destination, which takes v1.6: migrations go unpinned, steered by soft taints", cmp.Or(observed, "here"))
 	}
 	b.KubeVirt = kv
 }

@@ -31,6 +31,7 @@ func (b *builder) addLoad() {
 			b.Warnings = append(b.Warnings, warning)
 		}
 	}
+	b.HasPressure = true
 	for _, n := range b.Nodes {
 		b.readNode(n, short, long)
 	}
@@ -59,7 +60,8 @@ func (b *builder) readNode(n *Node, short, long *metrics.Load) {
 		n.Unknown = cmp.Or(long.Unknown[n.Name], "it has no history")
 		return
 	}
-	b.HasPressure = b.HasPressure || recent.Pressure != nil
+	// One node without PSI would pass for calm, so pressure counts only if all report it.
+	b.HasPressure = b.HasPressure && recent.Pressure != nil
 	for window, reading := range [Windows]metrics.NodeLoad{Short: recent, Long: lasting} {
 		n.Load[window] = NodeLoad{
 			Use:      Use{reading.CPU, reading.Memory}.Of(n.Capacity),

@@ -31,7 +31,7 @@ type Snapshot struct {
 	KubeVirt  KubeVirt
 	// Past holds our own recent moves, oldest first.
 	Past []move.Record
-	// Measured is set if there was a load source, and HasPressure if it reports PSI.
+	// Measured is set if there was a load source, and HasPressure if every measured node reports PSI.
 	Measured, HasPressure bool
 	// TaintsTaken says who else is setting or stripping the soft taints, if anyone is.
 	TaintsTaken string

@@ -48,6 +48,8 @@ type Workload struct {
 	Ties []Tie
 	// Use is its measured use, or a stand-in.
 	Use [Windows]Use
+	// Guessed is set if no series measures it.
+	Guessed bool
 }
 
 // VM is what a virtual machine has beyond a pod.

@@ -8,14 +8,19 @@ import (
 // rounding keeps a move that ends exactly on a ceiling from being judged by the last bit of a sum.
 const rounding = 1e-9
 
-// peak is the share of the node that would be in use, by the busier window. Ghosts keep their memory.
+// peak is the share of the node that would be in use, by the busier window. All ghosts
+// keep their memory, and those that the ledger did not move their CPU too: they may never leave.
 func (p *Probe) peak(n *cluster.Node) cluster.Use {
 	var peak cluster.Use
 	account := p.ledger.On(n)
 	for window := range cluster.Windows {
 		use := account.Use(window).Plus(account.Burden(p.workload, window))
 		for _, ghost := range account.Ghosts() {
-			use.Memory += account.Burden(ghost, window).Memory
+			burden := account.Burden(ghost, window)
+			if p.ledger.Moved(ghost) {
+				burden.CPU = 0
+			}
+			use = use.Plus(burden)
 		}
 		share := use.Over(n.Capacity)
 		peak = cluster.Use{CPU: max(peak.CPU, share.CPU), Memory: max(peak.Memory, share.Memory)}

@@ -83,8 +83,8 @@ func TestCeilings(t *testing.T) {
 		"CPU":                         {parts{vm(), now(0.81, 0.5)}, overCPU},
 		"memory":                      {parts{vm(), now(0.5, 0.81)}, overMemory},
 		"only in the long window":     {parts{vm(), now(0.1, 0.1), using(fixture.LongReadings(), 0.81, 0.1)}, overCPU},
-		"a leaving VM frees its CPU":  {parts{vm(), leaving, now(0.81, 0.5).VM("leaving", "to", 4, 8)}, fits},
-		"but not yet its memory":      {parts{vm(), leaving, now(0.5, 0.81).VM("leaving", "to", 4, 8)}, overMemory},
+		"a leaving VM keeps its CPU":  {parts{vm(), leaving, now(0.81, 0.5).VM("leaving", "to", 4, 8)}, overCPU},
+		"and its memory":              {parts{vm(), leaving, now(0.5, 0.81).VM("leaving", "to", 4, 8)}, overMemory},
 		"requests stand in, and fit":  {parts{vm(), fixture.VM("other").On("to").Size(2, "53Gi")}, fits},
 		"requests stand in, too many": {parts{vm(), fixture.VM("other").On("to").Size(2, "54Gi")}, overMemory},
 	}.run(t)

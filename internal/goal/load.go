@@ -44,7 +44,7 @@ func (s *State) cool(n *cluster.Node) Outcome {
 	wholeNode := func(reason move.Reason, detail string) Outcome {
 		return Outcome{Blocked: []move.Blocked{{Node: n.Name, Goal: move.Load, Problem: problem, Reason: reason, Detail: detail}}}
 	}
-	if n.Settling || (!s.predictable(n) && (n.Relieved || s.Ledger.On(n).Departures() > 0)) {
+	if s.unsettled(n) {
 		return wholeNode(move.Settling, "its readings do not yet show the last move")
 	}
 	r := s.newRelief(n, problem)
@@ -62,6 +62,14 @@ func (s *State) cool(n *cluster.Node) Outcome {
 		return r.share(other.workload) <= r.share(r.best.workload) || !s.mayMove(other.workload, r.scopes).Refused()
 	}))
 	return outcome
+}
+
+// unsettled reports whether a move has changed the node's load by an amount that only new readings can tell.
+func (s *State) unsettled(n *cluster.Node) bool {
+	account := s.Ledger.On(n)
+	guessedArrival := func(w *cluster.Workload) bool { return w.Guessed && w.Node != n }
+	return n.Settling || slices.ContainsFunc(account.Residents(), guessedArrival) ||
+		(!s.predictable(n) && (n.Relieved || account.Departures() > 0))
 }
 
 func (s *State) newRelief(n *cluster.Node, problem string) *relief {

@@ -163,7 +163,8 @@ func (s *State) shunned(w *cluster.Workload, g move.Goal) map[string]move.Refusa
 			note(node, failed, destinationFactor)
 		}
 	}
-	if r, arrived := s.past.arrival(w); arrived && !g.Urgent() && s.Ledger.Now.Sub(r.Ended) < s.Policy.Cooldown.Max {
+	// A guess changes with the workload's neighbours, and so is no sign that its load has.
+	if r, arrived := s.past.arrival(w); arrived && !g.Urgent() && (w.Guessed || s.Ledger.Now.Sub(r.Ended) < s.Policy.Cooldown.Max) {
 		shunned[r.From] = move.Refuse(move.WouldReturn, "it was moved off %s only %s ago", r.From, s.Ledger.Now.Sub(r.Ended).Round(time.Second))
 	}
 	return shunned

@@ -48,7 +48,7 @@ func (r *relief) swap() Step {
 }
 
 func (r *relief) swappable(w *cluster.Workload) bool {
-	return w.Needs.Pinned && !r.mayMove(w, r.scopes).Refused()
+	return w.Needs.Pinned && !w.Guessed && !r.mayMove(w, r.scopes).Refused()
 }
 
 func (r *relief) exchanges(out *cluster.Workload, host *cluster.Node) []exchange {

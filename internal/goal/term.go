@@ -36,7 +36,9 @@ func (s *State) mendTerm(term *cluster.Term, scopes []policy.Scope, describe des
 	domainOf := func(w *cluster.Workload) cluster.Domain { return topology.Of(s.Ledger.Home(w)) }
 	hunt := search{
 		State: s, goal: move.Spread, level: levelOf(term), scopes: scopes,
-		problem: func(w *cluster.Workload) string { return describe(term, counts[domainOf(w)], topology.Names[domainOf(w)]) },
+		problem: func(w *cluster.Workload) string {
+			return describe(term, counts[domainOf(w)], topology.Names[domainOf(w)])
+		},
 		helps: func(w *cluster.Workload, to *cluster.Node) move.Refusal {
 			if from := domainOf(w); from != topology.Of(to) && m.shift(w.TieTo(term), from, topology.Of(to)) < 0 {
 				return move.Refusal{}

@@ -16,7 +16,7 @@ func (s *State) warnOfLoad() {
 		s.warnf("no load was read, so hot nodes are not cooled; the goals that need no load go on")
 		return
 	case s.profile() != load.Profile:
-		s.warnf("the nodes report no pressure (PSI), so %s stands in for %s", s.profile(), load.Profile)
+		s.warnf("not every node reports pressure (PSI), so %s stands in for %s", s.profile(), load.Profile)
 	}
 	if load.SoftTaints && s.Ledger.TaintsTaken != "" {
 		s.warnf("the soft taints are left alone: %s", s.Ledger.TaintsTaken)

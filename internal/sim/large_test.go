@@ -11,7 +11,7 @@ import (
 )
 
 // fourHotOfTwenty has 4 hosts at 75-90% and 16 at 25-40%, with VMs whose use is unrelated to their memory.
-func fourHotOfTwenty(d *dice, vmsPerHost int) Spec {
+func fourHotOfTwenty(d *dice, vmsPerHost int, weigh func() float64) Spec {
 	const hostCores = 64
 	spec := Spec{Hosts: []Host{{Name: "host", Count: 20, Cores: hostCores, MemoryGiB: 1024}}, Metrics: Metrics{Lag: lasting(time.Minute)}}
 	for h := range 20 {
@@ -21,7 +21,7 @@ func fourHotOfTwenty(d *dice, vmsPerHost int) Spec {
 		}
 		weights, sum := make([]float64, vmsPerHost), 0.0
 		for i := range weights {
-			weights[i] = d.ExpFloat64()
+			weights[i] = weigh()
 			sum += weights[i]
 		}
 		for _, weight := range weights {
@@ -43,13 +43,13 @@ func (w *World) trueThreshold() float64 {
 	return sum/float64(len(w.hosts)) + policy.Default().Goals.Load.Thresholds.High
 }
 
-// fewestMoves is what it would take if each hot host shed its busiest workloads first.
-func (w *World) fewestMoves() (moves int) {
+// fewestMoves is what it would take if each hot host shed its busiest workloads first, up to a size.
+func (w *World) fewestMoves(largest float64) (moves int) {
 	for _, h := range w.hosts {
 		var shares []float64
 		for _, wl := range w.workloads {
-			if wl.pod.host == h {
-				shares = append(shares, wl.busy.at(w.now)/h.Cores)
+			if share := wl.busy.at(w.now) / h.Cores; wl.pod.host == h && share <= largest {
+				shares = append(shares, share)
 			}
 		}
 		slices.Sort(shares)
@@ -75,21 +75,44 @@ func (p *play) checkCooled() {
 }
 
 func TestTwentyHostsCoolInFewMoves(t *testing.T) {
-	var moves, bound int
-	for seed := range uint64(5) {
-		t.Run(fmt.Sprintf("seed=%d", seed), func(t *testing.T) {
-			p := newPlay(t, fourHotOfTwenty(newDice(seed), 10), policy.Default())
-			bound += p.fewestMoves()
-			p.untilBalanced()
-			p.checkPromises()
-			p.checkCooled()
-			moves += len(p.Moves())
+	for _, tc := range []struct {
+		name  string
+		weigh func(*dice) float64
+		// giants are VMs that would make even the coolest host hot, and so may not move.
+		giants bool
+	}{
+		{name: "even use", weigh: (*dice).Float64},
+		{name: "a few giants", weigh: (*dice).ExpFloat64, giants: true},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			var moves, bound int
+			for seed := range uint64(5) {
+				d := newDice(seed)
+				p := newPlay(t, fourHotOfTwenty(d, 10, func() float64 { return tc.weigh(d) }), policy.Default())
+				largest := 1.0
+				if tc.giants {
+					largest = p.mostRoom()
+				}
+				bound += p.fewestMoves(largest)
+				p.untilBalanced()
+				p.checkPromises()
+				p.checkCooled()
+				moves += len(p.Moves())
+			}
+			t.Logf("%d moves against a lower bound of %d", moves, bound)
+			if float64(moves) > 1.25*float64(bound) {
+				t.Errorf("%d moves are over 1.25 times the lower bound of %d", moves, bound)
+			}
 		})
 	}
-	t.Logf("%d moves against a lower bound of %d", moves, bound)
-	if float64(moves) > 1.25*float64(bound) {
-		t.Errorf("%d moves are over 1.25 times the lower bound of %d", moves, bound)
+}
+
+// mostRoom is the load that the coolest host can take without becoming hot.
+func (w *World) mostRoom() (room float64) {
+	for _, h := range w.hosts {
+		room = max(room, w.trueThreshold()-h.cpu.at(w.now))
 	}
+	return room
 }
 
 func TestDemoEndsBalanced(t *testing.T) {
@@ -119,7 +142,7 @@ func TestDemoEndsBalanced(t *testing.T) {
 // dayOf400VMs gives each VM a new load every five minutes.
 func dayOf400VMs() Spec {
 	d := newDice(1)
-	spec := fourHotOfTwenty(d, 20)
+	spec := fourHotOfTwenty(d, 20, d.ExpFloat64)
 	for i := range spec.VMs {
 		vm := &spec.VMs[i]
 		for at := time.Duration(0); at < 24*time.Hour; at += 5 * time.Minute {

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	randomClusters = 1000
+	randomClusters = 1200
 	// A round lasts until nothing more can move for now. Between rounds every cooldown passes.
 	maxRounds, maxCyclesPerRound = 8, 150
 	// The first cycles of a round, which have most to decide, are previewed and shuffled too.
