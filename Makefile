@@ -15,9 +15,9 @@ build: ## Build bin/virt-rebalancer
 # cannot see what the end-to-end tests build and run, hence -count=1.
 test: ## Install the sandbox's programs and run every level of test
 	programs=$$(hack/tools.sh $(SANDBOX_PROGRAMS)) && export SANDBOX_BIN="$$programs"; \
-	go test -timeout 15m $(QUICK_PACKAGES) && \
-	go test -timeout 20m -count=1 -p 1 ./e2e/...; \
-	status=$$?; \
+	status=0; \
+	go test -timeout 15m $(QUICK_PACKAGES) || status=1; \
+	go test -timeout 20m -count=1 -p 1 ./e2e/... || status=1; \
 	[ -n "$$programs" ] || echo "*** The end-to-end tests did NOT run: hack/tools.sh says what is missing." >&2; \
 	exit $$status
 

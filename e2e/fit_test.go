@@ -202,27 +202,25 @@ func (d *draft) install(t *testing.T, sb *sandbox.Sandbox) {
 	})
 }
 
+// installVolume marks the claim as bound, which is all that the scheduler asks. The binder can
+// take 15 seconds over each.
 func installVolume(t *testing.T, sb *sandbox.Sandbox, namespace string, volume *corev1.PersistentVolume) {
 	t.Helper()
-	volumes, claims := sb.Kube.CoreV1().PersistentVolumes(), sb.Kube.CoreV1().PersistentVolumeClaims(namespace)
+	volumes := sb.Kube.CoreV1().PersistentVolumes()
 	_, err := volumes.Create(t.Context(), volume, metav1.CreateOptions{})
 	must(t, err)
-	// A claim that the binder sees before its volume waits 15 seconds for the next try.
+	// The binder would call a claim lost if it did not know the volume yet.
 	sandbox.Await(t, "the volume "+volume.Name, func() bool {
 		got, err := volumes.Get(t.Context(), volume.Name, metav1.GetOptions{})
 		return err == nil && got.Status.Phase == corev1.VolumeAvailable
 	})
-	_, err = claims.Create(t.Context(), &corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Name: volume.Name},
+	_, err = sb.Kube.CoreV1().PersistentVolumeClaims(namespace).Create(t.Context(), &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Name: volume.Name, Annotations: map[string]string{"pv.kubernetes.io/bind-completed": "yes"}},
 		Spec: corev1.PersistentVolumeClaimSpec{
 			VolumeName: volume.Name, AccessModes: volume.Spec.AccessModes, Resources: corev1.VolumeResourceRequirements{Requests: volume.Spec.Capacity},
 		},
 	}, metav1.CreateOptions{})
 	must(t, err)
-	sandbox.Await(t, "the claim "+volume.Name, func() bool {
-		got, err := claims.Get(t.Context(), volume.Name, metav1.GetOptions{})
-		return err == nil && got.Status.Phase == corev1.ClaimBound
-	})
 }
 
 func empty(t *testing.T, sb *sandbox.Sandbox) {

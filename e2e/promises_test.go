@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 
@@ -44,6 +46,7 @@ func (r *rig) checkPromises() {
 	r.checkMigrations()
 	r.checkNoVMStopped()
 	r.checkPodRemovals()
+	r.checkEvents()
 	if peak := r.KubeVirt.Peaks().Unfinished; peak.Cluster > clusterLimit || peak.Source > sourceLimit {
 		r.t.Errorf("KubeVirt's limits were passed: %+v migrations at once", peak)
 	}
@@ -129,6 +132,19 @@ func (r *rig) checkPodRemovals() {
 	}
 	for pod := range unseen {
 		r.t.Errorf("an eviction of %s was reported, but there was none", pod)
+	}
+}
+
+func (r *rig) checkEvents() {
+	r.t.Helper()
+	events, err := r.Kube.CoreV1().Events("").List(r.t.Context(), metav1.ListOptions{FieldSelector: "source=virt-rebalancer"})
+	must(r.t, err)
+	for _, m := range r.reported {
+		if !slices.ContainsFunc(events.Items, func(e corev1.Event) bool {
+			return e.Namespace == m.Namespace && e.InvolvedObject.Name == m.Name && strings.Contains(e.Message, m.Reason)
+		}) {
+			r.t.Errorf("no Event gives the reason for the move of %s", m.key())
+		}
 	}
 }
 

@@ -30,14 +30,17 @@ func TestDryRunShowsWhatARunDoes(t *testing.T) {
 	if wave := len(dry.firstWave()); wave == 0 || wave == len(dry.Moves) {
 		t.Fatalf("want several waves, got %+v", dry.Moves)
 	}
-	if diff := cmp.Diff(dry.Moves, r.readOnly("plan").Moves, sameMoves); diff != "" {
-		t.Errorf("moves (-dry run +plan):\n%s", diff)
+	if diff := cmp.Diff(dry, r.readOnly("plan"), sameMoves); diff != "" {
+		t.Errorf("(-dry run +plan):\n%s", diff)
 	}
-	if diff := cmp.Diff(dry.Moves, r.start("rebalance").wait(0).Moves, sameMoves); diff != "" {
-		t.Errorf("moves (-dry run +real run):\n%s", diff)
+	// One cycle makes the first wave true, and no more.
+	acted := r.start("rebalance").finish(0)
+	if diff := cmp.Diff(dry.Moves, slices.Concat(acted.Moves, acted.Remaining), sameMoves); diff != "" || len(acted.Moves) != len(dry.firstWave()) {
+		t.Errorf("%d moves were made; all moves (-dry run +real run):\n%s", len(acted.Moves), diff)
 	}
-	// One cycle has to have made the dry run's first wave true, and no more.
-	r.reported = dry.firstWave()
+	if diff := cmp.Diff(dry.Taints, acted.Taints, sameMoves); diff != "" || len(dry.Taints) == 0 {
+		t.Errorf("want the same %d taint changes (-dry run +real run):\n%s", len(dry.Taints), diff)
+	}
 	r.checkPromises()
 }
 

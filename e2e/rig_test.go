@@ -86,10 +86,18 @@ func (r *rig) writes(since time.Time) []controlplane.Request {
 // document is the plan's JSON as users are promised it. It is declared afresh, so that a
 // renamed field fails here.
 type document struct {
-	APIVersion string   `json:"apiVersion"`
-	Kind       string   `json:"kind"`
-	Moves      []move   `json:"moves"`
-	Warnings   []string `json:"warnings"`
+	APIVersion string        `json:"apiVersion"`
+	Kind       string        `json:"kind"`
+	Moves      []move        `json:"moves"`
+	Remaining  []move        `json:"remaining"`
+	Taints     []taintChange `json:"taints"`
+	Warnings   []string      `json:"warnings"`
+}
+
+type taintChange struct {
+	Node   string   `json:"node"`
+	Add    []string `json:"add"`
+	Remove []string `json:"remove"`
 }
 
 type move struct {

@@ -22,7 +22,7 @@ var (
 	apps       = []string{"web", "api", "db"}
 	namespaces = []string{"red", "blue"}
 	taintKeys  = []string{"dedicated", "broken"}
-	policies = []*corev1.NodeInclusionPolicy{nil, new(corev1.NodeInclusionPolicyHonor), new(corev1.NodeInclusionPolicyIgnore)}
+	policies   = []*corev1.NodeInclusionPolicy{nil, new(corev1.NodeInclusionPolicyHonor), new(corev1.NodeInclusionPolicyIgnore)}
 )
 
 // draft is a random cluster in the making. Its pods are bound anywhere, whatever their rules say.
@@ -102,7 +102,9 @@ func withRequests(d *draft, pod *corev1.Pod) {
 	}
 }
 
-func withGPUs(d *draft, pod *corev1.Pod) { request(&pod.Spec.Containers[0], gpu, pick(d, "1", "1", "2")) }
+func withGPUs(d *draft, pod *corev1.Pod) {
+	request(&pod.Spec.Containers[0], gpu, pick(d, "1", "1", "2"))
+}
 
 func withHugepages(d *draft, pod *corev1.Pod) {
 	request(&pod.Spec.Containers[0], corev1.ResourceMemory, "64Mi")
