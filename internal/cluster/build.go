@@ -33,12 +33,13 @@ type builder struct {
 func Build(in Input) *Snapshot {
 	b := &builder{
 		Snapshot: &Snapshot{
-			Now:         in.Now,
-			Past:        in.Past,
-			TaintsTaken: in.TaintsTaken,
-			Warnings:    slices.Clone(in.Warnings),
-			Resources:   []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods},
-			nodes:       map[string]*Node{},
+			Now:           in.Now,
+			Past:          in.Past,
+			TaintsTaken:   in.TaintsTaken,
+			TaintsPassing: in.TaintsPassing,
+			Warnings:      slices.Clone(in.Warnings),
+			Resources:     []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods},
+			nodes:         map[string]*Node{},
 		},
 		in:         in,
 		resources:  map[corev1.ResourceName]Resource{corev1.ResourceCPU: CPU, corev1.ResourceMemory: Memory, corev1.ResourcePods: Pods},

@@ -53,6 +53,8 @@ type Input struct {
 	Namespace string
 	// TaintsTaken says who else is setting or stripping the soft taints, if anyone is.
 	TaintsTaken string
+	// TaintsPassing is set if the soft taints on the nodes come off when this run ends.
+	TaintsPassing bool
 	// Warnings arose while reading, and are passed on to the plan.
 	Warnings []string
 }

@@ -35,7 +35,9 @@ type Snapshot struct {
 	Measured, HasPressure bool
 	// TaintsTaken says who else is setting or stripping the soft taints, if anyone is.
 	TaintsTaken string
-	Warnings    []string
+	// TaintsPassing is set if the soft taints on the nodes come off when this run ends.
+	TaintsPassing bool
+	Warnings      []string
 
 	nodes map[string]*Node
 }

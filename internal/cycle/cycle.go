@@ -30,6 +30,9 @@ type Cycle struct {
 	LoadRequired bool
 	// Warnings, if set, is asked after each reading of the cluster for what to pass on to the plan.
 	Warnings func() []string
+
+	// taintsPassing is set while a one-shot run has taints on that it will take off.
+	taintsPassing bool
 }
 
 // New returns a cycle that keeps its history in memory and reports no progress.
@@ -114,19 +117,18 @@ func (c *Cycle) Once(ctx context.Context) (pass *Pass, err error) {
 
 	c.act(ctx, pass)
 	for _, attempt := range pass.Attempts {
-		if attempt.Record.Result != move.Skipped {
-			past = append(past, attempt.Record)
-		}
+		past = append(past, attempt.Record)
 	}
 	return pass, ctx.Err()
 }
 
 func (c *Cycle) plan(ctx context.Context, objects cluster.Objects, past records) (*Pass, error) {
 	in := cluster.Input{
-		Objects:     objects,
-		Past:        slices.Clone(past),
-		Namespace:   c.Namespace,
-		TaintsTaken: c.TaintsTaken,
+		Objects:       objects,
+		Past:          slices.Clone(past),
+		Namespace:     c.Namespace,
+		TaintsTaken:   c.TaintsTaken,
+		TaintsPassing: c.taintsPassing,
 	}
 	if c.Warnings != nil {
 		in.Warnings = slices.Clone(c.Warnings())

@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
 const (
@@ -21,6 +23,8 @@ const (
 	blindLimit = 2 * time.Minute
 	// maxRejectedWaves keeps a run that lacks a right from trying every VM in the cluster.
 	maxRejectedWaves = 3
+	// maxFruitlessWaves leaves room for a few VMs or destinations that are at fault themselves.
+	maxFruitlessWaves = 5
 	// ownerGrace is how long after an eviction's end its owner's disruption is put down to us.
 	ownerGrace = time.Minute
 )
@@ -39,9 +43,10 @@ type Options struct {
 // KeepTaints is set. A move that fails does not end it, but is an error at the
 // end. The outcome is nil only if no plan was made.
 func (c *Cycle) Run(ctx context.Context, opts Options) (*Outcome, error) {
-	r := &run{Cycle: c, opts: opts, began: c.Clock.Now(), outcome: Outcome{Repeated: opts.UntilBalanced}}
+	r := &run{Cycle: c, opts: opts, began: c.Clock.Now(), cooldown: c.Policy.Cooldown, outcome: Outcome{Repeated: opts.UntilBalanced}}
 	r.progressed()
 	err := r.cycles(ctx)
+	c.taintsPassing, c.Policy.Cooldown = false, r.cooldown
 	if ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
@@ -78,6 +83,10 @@ type run struct {
 	opts    Options
 	outcome Outcome
 	began   time.Time
+	// cooldown is the policy's own.
+	cooldown policy.Cooldown
+	// fruitless counts the waves in a row that got under way and had no success.
+	fruitless int
 
 	// These three count from the last progress.
 	idleSince     time.Time
@@ -91,6 +100,7 @@ func (r *run) progressed() {
 
 func (r *run) cycles(ctx context.Context) error {
 	for {
+		r.prepare()
 		pass, err := r.Once(ctx)
 		if pass == nil {
 			return err
@@ -109,7 +119,7 @@ func (r *run) cycles(ctx context.Context) error {
 		}
 		if moving {
 			r.progressed()
-			err = r.checkTimeout("the cluster was balanced")
+			err = cmp.Or(r.checkFruit(len(pass.Attempts)), r.checkTimeout("the cluster was balanced"))
 		} else if why := r.holdUp(pass); why != "" {
 			err = r.waitOut(ctx, pass, why)
 		} else {
@@ -119,6 +129,25 @@ func (r *run) cycles(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// prepare tells the planner what only the run knows. However long that lasts, nothing moves twice in it.
+func (r *run) prepare() {
+	r.taintsPassing = !r.KeepTaints && len(r.outcome.Taints) > 0
+	if elapsed := r.Clock.Now().Sub(r.began); elapsed > r.cooldown.Base {
+		r.Policy.Cooldown.Base, r.Policy.Cooldown.Max = elapsed, max(elapsed, r.cooldown.Max)
+	}
+}
+
+// checkFruit keeps a cluster in which migrations fail from having every VM tried.
+func (r *run) checkFruit(attempts int) error {
+	wave := r.outcome.Attempts[len(r.outcome.Attempts)-attempts:]
+	if attempts == 0 || slices.ContainsFunc(wave, func(a Attempt) bool { return a.Record.Result == move.Succeeded }) {
+		r.fruitless = 0
+	} else if r.fruitless++; r.fruitless == maxFruitlessWaves {
+		return fmt.Errorf("gave up after %d waves in which no move succeeded", maxFruitlessWaves)
+	}
+	return nil
 }
 
 func (r *run) warnOfUnsteeredMoves() {

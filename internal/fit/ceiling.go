@@ -8,8 +8,8 @@ import (
 // rounding keeps a move that ends exactly on a ceiling from being judged by the last bit of a sum.
 const rounding = 1e-9
 
-// peak is the share of the node that would be in use, by the busier window. All ghosts
-// keep their memory, and those that the ledger did not move their CPU too: they may never leave.
+// peak is the share of the node that would be in use, by the busier window. Ghosts count,
+// since they may never leave, but for the CPU of one that changes places with the workload.
 func (p *Probe) peak(n *cluster.Node) cluster.Use {
 	var peak cluster.Use
 	account := p.ledger.On(n)
@@ -17,7 +17,7 @@ func (p *Probe) peak(n *cluster.Node) cluster.Use {
 		use := account.Use(window).Plus(account.Burden(p.workload, window))
 		for _, ghost := range account.Ghosts() {
 			burden := account.Burden(ghost, window)
-			if p.ledger.Moved(ghost) {
+			if p.ledger.Moved(ghost) && p.ledger.Home(ghost) == p.home {
 				burden.CPU = 0
 			}
 			use = use.Plus(burden)

@@ -31,7 +31,8 @@ func (s *State) Problems(g move.Goal) []Problem {
 
 // Outcome is a step, or the reasons why there is none. It is empty if the problem is gone.
 type Outcome struct {
-	Step Step
+	// Steps has a second entry where the first only makes room for it.
+	Steps []Step
 	// Blocked beside a step names better choices that could not be had.
 	Blocked []move.Blocked
 }

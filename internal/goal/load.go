@@ -51,9 +51,9 @@ func (s *State) cool(n *cluster.Node) Outcome {
 	if len(r.residents) == 0 {
 		return wholeNode(move.NoBetterNode, "no workload accounts for its load")
 	}
-	if !r.among(r.residents) {
+	if !r.among(r.residents) && !r.amongSmaller(standing.aboveHigh) {
 		if swap := r.swap(); swap != nil {
-			return Outcome{Step: swap}
+			return Outcome{Steps: []Step{swap}}
 		}
 		return r.outcome()
 	}
@@ -90,6 +90,22 @@ func (s *State) newRelief(n *cluster.Node, problem string) *relief {
 		r.leastGain = min(r.leastGain, r.share(r.residents[i])/2)
 	}
 	return r
+}
+
+// amongSmaller lowers the least gain to what the workloads that could go are worth, if between them they would cool the node.
+func (r *relief) amongSmaller(excess float64) bool {
+	var small []*cluster.Workload
+	var largest, together float64
+	for _, refused := range r.refused {
+		if share := r.share(refused.workload); refused.why.Reason == move.GainTooSmall && share < r.leastGain && share >= largest/2 {
+			small, largest, together = append(small, refused.workload), max(largest, share), together+share
+		}
+	}
+	if together < excess {
+		return false
+	}
+	r.leastGain = largest / 2
+	return r.among(small)
 }
 
 // worthwhile says whether to take some use off the hot node and put it on another, at a cost.

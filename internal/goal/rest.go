@@ -31,7 +31,7 @@ type subject struct {
 func indexPast(records []move.Record) past {
 	p := past{bySubject: map[subject][]move.Record{}, byTarget: map[string][]move.Record{}}
 	for _, r := range records {
-		if r.UnderWay() || r.Result == move.Skipped {
+		if r.UnderWay() {
 			continue
 		}
 		key := subject{r.Action, r.Namespace, r.Name}
@@ -67,11 +67,14 @@ func (p past) arrival(w *cluster.Workload) (move.Record, bool) {
 	return move.Record{}, false
 }
 
-// failures returns the records since the last success.
+// failures returns the records since the last success. A single skip only means that a plan had aged.
 func failures(records []move.Record) []move.Record {
 	start := len(records)
-	for start > 0 && records[start-1].Miscarried() {
+	for start > 0 && records[start-1].Result != move.Succeeded {
 		start--
+	}
+	if start < len(records) && records[start].Result == move.Skipped {
+		start++
 	}
 	return records[start:]
 }
@@ -155,7 +158,7 @@ func (s *State) shunned(w *cluster.Workload, g move.Goal) map[string]move.Refusa
 		}
 		blamed := map[string][]move.Record{}
 		for _, r := range failures(s.past.of(w)) {
-			if r.Result != move.Stalled {
+			if r.Result != move.Stalled && r.Result != move.Skipped {
 				blamed[r.To] = append(blamed[r.To], r)
 			}
 		}

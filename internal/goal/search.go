@@ -55,6 +55,10 @@ type verdict struct {
 	refusal move.Refusal
 }
 
+func (v verdict) saysMoreThan(other verdict) bool {
+	return v.stage > other.stage || (v.stage == other.stage && v.stage > barred && v.merit.better(other.merit))
+}
+
 // among weighs the workloads, and reports whether the search has a move by now.
 func (h *search) among(workloads []*cluster.Workload) bool {
 	for _, w := range workloads {
@@ -88,13 +92,14 @@ func (h *search) trial(w *cluster.Workload) *trial {
 func (t *trial) run() move.Refusal {
 	var own *option
 	furthest, outdone := verdict{refusal: noBetterNode}, false
+	beaten := func(m merit, by *option) bool { return by != nil && !m.better(by.merit) }
 	for _, n := range t.Ledger.Nodes {
 		if n == t.home || !t.Fit.InScope(n) {
 			continue
 		}
 		v := t.weigh(n)
 		if v.stage == accepted {
-			if (t.best != nil && !v.merit.better(t.best.merit)) || (own != nil && !v.merit.better(own.merit)) {
+			if beaten(v.merit, t.best) || beaten(v.merit, own) {
 				outdone = true
 				continue // fit costs more than merit, so it is asked only of a winner
 			}
@@ -103,7 +108,7 @@ func (t *trial) run() move.Refusal {
 				continue
 			}
 		}
-		if v.stage > furthest.stage || (v.stage == furthest.stage && v.stage != useless && v.merit.better(furthest.merit)) {
+		if v.saysMoreThan(furthest) {
 			furthest = v
 		}
 	}
@@ -177,9 +182,13 @@ const namedInFull = 3
 func (h *search) outcome() Outcome {
 	if h.best != nil {
 		w := h.best.workload
-		return Outcome{Step: Step{{Workload: w, From: h.Ledger.Home(w), To: h.best.to, Goal: h.goal, Reason: h.problem(w)}}}
+		return Outcome{Steps: []Step{h.step(w, h.best.to, h.problem(w))}}
 	}
 	return Outcome{Blocked: h.report(h.refused)}
+}
+
+func (h *search) step(w *cluster.Workload, to *cluster.Node, reason string) Step {
+	return Step{{Workload: w, From: h.Ledger.Home(w), To: to, Goal: h.goal, Reason: reason}}
 }
 
 func (h *search) report(refused []refusedWorkload) []move.Blocked {

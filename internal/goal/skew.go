@@ -121,6 +121,9 @@ func (m *skew) shift(tie cluster.Tie, from, to cluster.Domain) int {
 	change, known := m.shifts[key]
 	if !known {
 		change = fullWeight * (m.fewestMoves(resized(resized(slices.Clone(m.bins), key[0], -1), key[1], +1)) - m.moves)
+		if key[1].access == unreachable {
+			change = max(0, change) // to leave the count is not to be spread
+		}
 		if m.shifts == nil {
 			m.shifts = map[[2]size]int{}
 		}

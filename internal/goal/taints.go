@@ -55,11 +55,13 @@ func (s *State) wantedTaints() fit.LoadTaints {
 
 func (s *State) taintsFor(n *cluster.Node) []softtaint.Key {
 	st := s.Standing(n)
-	if st.Class == threshold.Hot || (carries(n, softtaint.Overutilized) && st.aboveHigh > -hotHysteresis && st.aboveLow > rounding) {
+	// A run must end on the plan that the next would make, and that will not find its taints.
+	keeps := func(key softtaint.Key) bool { return !s.Ledger.TaintsPassing && carries(n, key) }
+	if st.Class == threshold.Hot || (keeps(softtaint.Overutilized) && st.aboveHigh > -hotHysteresis && st.aboveLow > rounding) {
 		return []softtaint.Key{softtaint.Appropriate, softtaint.Overutilized}
 	}
 	limit := coolDeadBand
-	if carries(n, softtaint.Appropriate) {
+	if keeps(softtaint.Appropriate) {
 		limit = -min(coolDeadBand, st.Band.Low/2)
 	}
 	if st.aboveLow > limit+rounding || n.Object.Spec.Unschedulable {

@@ -23,7 +23,7 @@ func (s *State) brokenTerms(kind cluster.TermKind, required bool, scopesOf func(
 		}
 		scopes := scopesOf(term)
 		ours := func(w *cluster.Workload) bool { return s.Policy.Namespaces.Allows(w.Namespace.Name) }
-		if len(scopes) > 0 && s.measure(term).total() > 0 && slices.ContainsFunc(term.Holders, ours) {
+		if len(scopes) > 0 && (s.measure(term).total() > 0 || s.cornered(term)) && slices.ContainsFunc(term.Holders, ours) {
 			problems = append(problems, func() Outcome { return s.mendTerm(term, scopes, describe) })
 		}
 	}
@@ -32,7 +32,7 @@ func (s *State) brokenTerms(kind cluster.TermKind, required bool, scopesOf func(
 
 // mendTerm takes from the most crowded domains that can give.
 func (s *State) mendTerm(term *cluster.Term, scopes []policy.Scope, describe describeTerm) Outcome {
-	m, counts, topology := s.measure(term), s.Ledger.Tally(term).Residents, term.Topology
+	counts, topology := s.Ledger.Tally(term).Residents, term.Topology
 	domainOf := func(w *cluster.Workload) cluster.Domain { return topology.Of(s.Ledger.Home(w)) }
 	hunt := search{
 		State: s, goal: move.Spread, level: levelOf(term), scopes: scopes,
@@ -40,7 +40,7 @@ func (s *State) mendTerm(term *cluster.Term, scopes []policy.Scope, describe des
 			return describe(term, counts[domainOf(w)], topology.Names[domainOf(w)])
 		},
 		helps: func(w *cluster.Workload, to *cluster.Node) move.Refusal {
-			if from := domainOf(w); from != topology.Of(to) && m.shift(w.TieTo(term), from, topology.Of(to)) < 0 {
+			if from := domainOf(w); from != topology.Of(to) && s.measure(term).shift(w.TieTo(term), from, topology.Of(to)) < 0 {
 				return move.Refusal{}
 			}
 			return noBetterNode
@@ -50,12 +50,49 @@ func (s *State) mendTerm(term *cluster.Term, scopes []policy.Scope, describe des
 		hunt.goal = move.Rules
 	}
 	tiers := s.offenders(term)
+	if len(tiers) == 0 {
+		return s.explainStalemate(term, &hunt)
+	}
 	for _, crowd := range slices.SortedFunc(maps.Keys(tiers), func(a, b int) int { return cmp.Compare(b, a) }) {
 		if hunt.among(tiers[crowd]) {
 			break
 		}
 	}
+	if steps := hunt.makeRoom(); steps != nil {
+		return Outcome{Steps: steps}
+	}
 	return hunt.outcome()
+}
+
+// cornered reports whether VMs that want hosts of their own share the only one that is open to them.
+func (s *State) cornered(term *cluster.Term) bool {
+	return term.Kind != cluster.Duplicates && term.Topology.PerHost() && term.Holders[0].VM != nil &&
+		len(term.Members) > max(1, term.MaxSkew) && s.reach(term).open <= 1
+}
+
+// explainStalemate gives the reason for a broken term that no holder's move would help. Replicas that
+// are as far apart as the nodes allow are no problem.
+func (s *State) explainStalemate(term *cluster.Term, hunt *search) Outcome {
+	i := slices.IndexFunc(term.Holders, func(w *cluster.Workload) bool {
+		return !w.Leaving && term.Topology.Of(s.Ledger.Home(w)) != cluster.NoDomain
+	})
+	if i < 0 {
+		return Outcome{}
+	}
+	w, why := term.Holders[i], move.Refusal{}
+	if s.cornered(term) {
+		for _, n := range s.Ledger.Nodes {
+			if !why.Refused() && n != s.Ledger.Home(w) && s.Fit.InScope(n) {
+				why = s.Fit.Receives(w.Needs, n, move.Spread)
+			}
+		}
+	} else if term.Kind == cluster.TopologySpread {
+		why = move.Refuse(move.NoBetterNode, "the skew comes from workloads that do not carry the constraint")
+	}
+	if !why.Refused() {
+		return Outcome{}
+	}
+	return Outcome{Blocked: []move.Blocked{s.blocked(w, hunt.goal, term.String()+" is not spread", why)}}
 }
 
 var noBetterNode = move.Refuse(move.NoBetterNode, "no node that it may use would be better")

@@ -22,7 +22,7 @@ func Make(snapshot *cluster.Snapshot, p policy.Policy) *Plan {
 	made.Blocked = r.blocked(made.Moves)
 	made.Pools = pools(state.Ledger)
 	addNodesAfter(state, made.Nodes)
-	made.Warnings = distinct(snapshot.Warnings, state.Warnings, r.warnings())
+	made.Warnings = distinct(snapshot.Warnings, state.Warnings, r.warnings(made))
 	return made
 }
 
@@ -49,31 +49,37 @@ func (r *route) find() {
 func (r *route) round(g move.Goal) (progress bool) {
 	for _, mend := range r.state.Problems(g) {
 		outcome := mend()
-		if len(outcome.Step) == 0 {
+		moves := len(slices.Concat(outcome.Steps...))
+		if moves == 0 {
 			r.unsolved = append(r.unsolved, outcome.Blocked...)
 			continue
 		}
-		if r.full = r.moves+len(outcome.Step) > r.state.Policy.Limits.PlanSize; r.full {
+		if r.full = r.moves+moves > r.state.Policy.Limits.PlanSize; r.full {
 			return true
 		}
-		r.state.Take(outcome.Step)
-		r.steps, r.moves = append(r.steps, outcome.Step), r.moves+len(outcome.Step)
+		for _, step := range outcome.Steps {
+			r.state.Take(step)
+		}
+		r.steps, r.moves = append(r.steps, outcome.Steps...), r.moves+moves
 		r.passedOver = append(r.passedOver, outcome.Blocked...)
 		progress = true
 	}
 	return progress
 }
 
-// blocked names each workload once, for the highest goal that wanted it moved.
+// blocked names each workload that stays once for each goal that wanted it moved.
 func (r *route) blocked(moves []move.Move) []move.Blocked {
-	type subject struct{ namespace, name, node string }
+	type subject struct {
+		namespace, name, node string
+		goal                  move.Goal
+	}
 	named := map[subject]bool{}
 	for _, m := range moves {
-		named[subject{m.Namespace, m.Name, m.From}] = true
+		named[subject{m.Namespace, m.Name, m.From, ""}] = true
 	}
 	blocked := []move.Blocked{}
 	for _, b := range slices.Concat(r.unsolved, r.passedOver) {
-		if key := (subject{b.Namespace, b.Name, b.Node}); !named[key] {
+		if key := (subject{b.Namespace, b.Name, b.Node, b.Goal}); !named[key] && !named[subject{b.Namespace, b.Name, b.Node, ""}] {
 			named[key] = true
 			blocked = append(blocked, b)
 		}
@@ -81,11 +87,20 @@ func (r *route) blocked(moves []move.Move) []move.Blocked {
 	return blocked
 }
 
-func (r *route) warnings() []string {
-	if !r.full {
-		return nil
+func (r *route) warnings(made *Plan) (warnings []string) {
+	limits := r.state.Policy.Limits
+	if r.full {
+		warnings = append(warnings, fmt.Sprintf("the plan stops at its limit of %d moves; later cycles plan the rest", limits.PlanSize))
 	}
-	return []string{fmt.Sprintf("the plan stops at its limit of %d moves; later cycles plan the rest", r.state.Policy.Limits.PlanSize)}
+	if len(made.Moves) > 0 && len(made.FirstWave()) == 0 {
+		why := "the moves under way take up the limits or the room"
+		room := newAllowance(r.state.Ledger.Snapshot, limits)
+		if room.yield(); room.evacuating {
+			why = "an evacuation waits for one of KubeVirt's slots"
+		}
+		warnings = append(warnings, "no move can start yet: "+why)
+	}
+	return warnings
 }
 
 func distinct(lists ...[]string) []string {

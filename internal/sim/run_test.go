@@ -1,0 +1,79 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+// denying skips every move of one VM, as an admission policy would make the mover do.
+type denying struct {
+	*World
+	name  string
+	tries int
+}
+
+func (d *denying) Start(ctx context.Context, m move.Move) (move.Record, error) {
+	if m.Name != d.name {
+		return d.World.Start(ctx, m)
+	}
+	d.tries++
+	r := cycle.RecordOf(m, d.Now())
+	r.Ended, r.Result = r.Started, move.Skipped
+	return r, nil
+}
+
+func TestAMoveThatIsAlwaysDeniedGivesWayToOthers(t *testing.T) {
+	p := newPlay(t, Spec{
+		Hosts: []Host{{Name: "hot"}, {Name: "cool", Count: 3, Busy: 20}},
+		VMs: []VMs{
+			{Workloads: Workloads{Name: "big", Host: "hot", Cores: 32, Busy: 15}},
+			{Workloads: Workloads{Name: "small", Hosts: map[string]int{"hot": 4}, Cores: 8, Busy: 8}},
+		},
+	}, policy.Default())
+	mover := &denying{World: p.World, name: "big"}
+	p.cycle.Mover = mover
+	_, err := p.cycle.Run(t.Context(), cycle.Options{UntilBalanced: true})
+	p.must(err)
+	p.checkCooled()
+	if mover.tries != 2 {
+		t.Errorf("the denied VM was tried %d times, want 2", mover.tries)
+	}
+}
+
+func TestARunGivesUpWhenEveryMigrationFails(t *testing.T) {
+	p := newPlay(t, Spec{
+		Hosts: []Host{{Name: "host", Count: 6}},
+		VMs:   []VMs{{Workloads: Workloads{Name: "workers", Hosts: map[string]int{"host-1": 30, "host-2": 30}}, Pool: SpreadPool, Failures: 1000}},
+	}, policy.Default())
+	_, err := p.cycle.Run(t.Context(), cycle.Options{UntilBalanced: true})
+	if err == nil || !strings.Contains(err.Error(), "no move succeeded") || len(p.Moves()) > 20 {
+		t.Errorf("got %v after %d tries, want to give up within five waves of four", err, len(p.Moves()))
+	}
+	p.checkPromises()
+}
+
+// The taints of a run must not hold back an eviction that the next run would make.
+func TestASecondRunFindsNothingToDo(t *testing.T) {
+	for seed := range uint64(120) {
+		t.Run(fmt.Sprintf("seed=%d", seed), func(t *testing.T) {
+			d := newDice(seed)
+			spec := Spec{Hosts: []Host{{Name: "host", Count: 5}}}
+			somewhere := func() string { return fmt.Sprintf("host-%d", 1+d.IntN(1+d.IntN(5))) }
+			for i := range 12 {
+				spec.VMs = append(spec.VMs, VMs{Workloads: Workloads{Name: fmt.Sprint("vm-", i), Host: somewhere(), Cores: 16, Busy: d.between(1, 10)}})
+			}
+			for i := range 3 {
+				spec.Pods = append(spec.Pods, Pods{Workloads: Workloads{Name: fmt.Sprint("app", i), Hosts: map[string]int{somewhere(): 3}, Busy: d.between(0.2, 2)}})
+			}
+			p := newPlay(t, spec, policy.Default())
+			p.untilBalanced()
+			p.checkPromises()
+		})
+	}
+}
