@@ -60,6 +60,9 @@ func (b *builder) readNode(n *Node, short, long *metrics.Load) {
 		n.Unknown = cmp.Or(long.Unknown[n.Name], "it has no history")
 		return
 	}
+	if b.Sampled.IsZero() || recent.Sampled.Before(b.Sampled) {
+		b.Sampled = recent.Sampled
+	}
 	// One node without PSI would pass for calm, so pressure counts only if all report it.
 	b.HasPressure = b.HasPressure && recent.Pressure != nil
 	for window, reading := range [Windows]metrics.NodeLoad{Short: recent, Long: lasting} {

@@ -33,6 +33,8 @@ type Snapshot struct {
 	Past []move.Record
 	// Measured is set if there was a load source, and HasPressure if every measured node reports PSI.
 	Measured, HasPressure bool
+	// Sampled is the time of the oldest of the measured nodes' latest samples.
+	Sampled time.Time
 	// TaintsTaken says who else is setting or stripping the soft taints, if anyone is.
 	TaintsTaken string
 	// TaintsPassing is set if the soft taints on the nodes come off when this run ends.

@@ -15,7 +15,7 @@ func (s *State) mayMove(w *cluster.Workload, scopes []policy.Scope) move.Refusal
 	if refusal := s.mayEverMove(w, scopes); refusal.Refused() {
 		return refusal
 	}
-	for _, check := range []func(*cluster.Workload) move.Refusal{s.occupied, s.allowance, s.tooDirty, s.backingOff, s.coolingDown, disruption} {
+	for _, check := range []func(*cluster.Workload) move.Refusal{s.occupied, s.paused, s.allowance, s.tooDirty, s.backingOff, s.coolingDown, disruption} {
 		if refusal := check(w); refusal.Refused() {
 			return refusal
 		}

@@ -17,6 +17,7 @@ type State struct {
 	Fit    *fit.Checker
 	// Taints are the load taints that each node should carry while the plan is carried out.
 	Taints   fit.LoadTaints
+	Pause    Pause
 	Warnings []string
 
 	past     past
@@ -40,6 +41,9 @@ func NewState(snapshot *cluster.Snapshot, p policy.Policy) *State {
 	s.groupHosts()
 	s.Taints = s.wantedTaints()
 	s.warnOfLoad()
+	if s.Pause = s.pause(); s.Pause.Why.Refused() {
+		s.warnf("%s", s.Pause.Why.Detail())
+	}
 	return s
 }
 

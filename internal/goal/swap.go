@@ -22,7 +22,7 @@ type exchange struct {
 // swap trades a busy VM for a quieter one, where every single move is too large or too small.
 // Both migrations start together, so each must fit while the other still holds its room.
 func (r *relief) swap() Step {
-	if r.atOnce(move.Migrate) < 2 {
+	if r.atOnce(move.Migrate) < 2 || r.Pause.Probing {
 		return nil
 	}
 	victims := slices.DeleteFunc(slices.Clone(r.residents), func(w *cluster.Workload) bool { return !r.swappable(w) })

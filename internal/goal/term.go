@@ -30,12 +30,30 @@ func (s *State) brokenTerms(kind cluster.TermKind, required bool, scopesOf func(
 	return problems
 }
 
+// Violations counts the terms that some move of a holder would serve better, by the goal under which they fall.
+func (s *State) Violations() map[move.Goal]int {
+	violations := map[move.Goal]int{move.Rules: 0, move.Spread: 0}
+	for _, term := range s.Ledger.Terms {
+		if s.measure(term).total() > 0 && (term.Required || len(s.offenders(term)) > 0) {
+			violations[goalOf(term)]++
+		}
+	}
+	return violations
+}
+
+func goalOf(term *cluster.Term) move.Goal {
+	if term.Required {
+		return move.Rules
+	}
+	return move.Spread
+}
+
 // mendTerm takes from the most crowded domains that can give.
 func (s *State) mendTerm(term *cluster.Term, scopes []policy.Scope, describe describeTerm) Outcome {
 	counts, topology := s.Ledger.Tally(term).Residents, term.Topology
 	domainOf := func(w *cluster.Workload) cluster.Domain { return topology.Of(s.Ledger.Home(w)) }
 	hunt := search{
-		State: s, goal: move.Spread, level: levelOf(term), scopes: scopes,
+		State: s, goal: goalOf(term), level: levelOf(term), scopes: scopes,
 		problem: func(w *cluster.Workload) string {
 			return describe(term, counts[domainOf(w)], topology.Names[domainOf(w)])
 		},
@@ -45,9 +63,6 @@ func (s *State) mendTerm(term *cluster.Term, scopes []policy.Scope, describe des
 			}
 			return noBetterNode
 		},
-	}
-	if term.Required {
-		hunt.goal = move.Rules
 	}
 	tiers := s.offenders(term)
 	if len(tiers) == 0 {

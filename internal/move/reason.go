@@ -8,19 +8,21 @@ type Reason string
 
 // Why a workload stays where it is.
 const (
-	NotMigratable  Reason = "NotMigratable"
-	NotRunning     Reason = "NotRunning"
-	Busy           Reason = "Busy"
-	TooDirty       Reason = "TooDirty"
-	Held           Reason = "Held"
-	OutOfScope     Reason = "OutOfScope"
-	Protected      Reason = "Protected"
-	CoolingDown    Reason = "CoolingDown"
-	BackingOff     Reason = "BackingOff"
-	BudgetSpent    Reason = "BudgetSpent"
-	OwnerDisrupted Reason = "OwnerDisrupted"
-	QuotaExceeded  Reason = "QuotaExceeded"
-	LimitReached   Reason = "LimitReached"
+	NotMigratable     Reason = "NotMigratable"
+	NotRunning        Reason = "NotRunning"
+	Busy              Reason = "Busy"
+	TooDirty          Reason = "TooDirty"
+	Held              Reason = "Held"
+	OutOfScope        Reason = "OutOfScope"
+	Protected         Reason = "Protected"
+	CoolingDown       Reason = "CoolingDown"
+	BackingOff        Reason = "BackingOff"
+	BudgetSpent       Reason = "BudgetSpent"
+	OwnerDisrupted    Reason = "OwnerDisrupted"
+	QuotaExceeded     Reason = "QuotaExceeded"
+	LimitReached      Reason = "LimitReached"
+	HostsFailing      Reason = "HostsFailing"
+	MigrationsFailing Reason = "MigrationsFailing"
 )
 
 // Why a node is no destination.

@@ -14,6 +14,8 @@ type allowance struct {
 	used     map[slot]int
 	// evacuating is set while an evacuation waits for one of KubeVirt's slots.
 	evacuating bool
+	// probing allows one migration of ours at a time.
+	probing bool
 }
 
 // slot names one limit.
@@ -33,6 +35,7 @@ const (
 	owner
 	controlPlane
 	budget
+	probe
 )
 
 // claim is a move's need for one place under a limit. A nil limit has no end.
@@ -41,15 +44,15 @@ type claim struct {
 	limit *int
 }
 
-func newAllowance(s *cluster.Snapshot, limits policy.Limits) *allowance {
-	return &allowance{snapshot: s, limits: limits, used: map[slot]int{}}
+func newAllowance(state *goal.State) *allowance {
+	return &allowance{snapshot: state.Ledger.Snapshot, limits: state.Policy.Limits, probing: state.Pause.Probing, used: map[slot]int{}}
 }
 
 // yield counts what is under way: our own moves against the policy's limits, and everyone's migrations against KubeVirt's.
 func (a *allowance) yield() {
 	for _, r := range a.snapshot.Past {
 		if r.UnderWay() {
-			a.use(a.policyClaims(r.Namespace, r.From))
+			a.use(a.policyClaims(r.Action, r.Namespace, r.From))
 		}
 	}
 	kubeVirt := a.snapshot.KubeVirt
@@ -64,12 +67,16 @@ func (a *allowance) yield() {
 	}
 }
 
-func (a *allowance) policyClaims(namespace, node string) []claim {
-	return []claim{
+func (a *allowance) policyClaims(action move.Action, namespace, node string) []claim {
+	claims := []claim{
 		{slot{kind: policyTotal}, a.limits.Total},
 		{slot{kind: policyNode, name: node}, a.limits.PerNode},
 		{slot{kind: policyNamespace, namespace: namespace}, a.limits.PerNamespace},
 	}
+	if a.probing && action == move.Migrate {
+		claims = append(claims, claim{slot{kind: probe}, new(1)})
+	}
+	return claims
 }
 
 func (a *allowance) kubeVirtClaims(node *cluster.Node) []claim {
@@ -83,7 +90,7 @@ func (a *allowance) claims(step goal.Step) []claim {
 	var claims []claim
 	for _, shift := range step {
 		w, namespace := shift.Workload, shift.Workload.Namespace.Name
-		claims = append(claims, a.policyClaims(namespace, shift.From.Name)...)
+		claims = append(claims, a.policyClaims(w.Action(), namespace, shift.From.Name)...)
 		if w.VM != nil {
 			claims = append(claims, a.kubeVirtClaims(shift.From)...)
 			continue

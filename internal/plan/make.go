@@ -14,6 +14,7 @@ import (
 func Make(snapshot *cluster.Snapshot, p policy.Policy) *Plan {
 	state := goal.NewState(snapshot, p)
 	made := &Plan{APIVersion: APIVersion, Kind: Kind, Created: snapshot.Now, Nodes: nodesBefore(state), Taints: taintChanges(state)}
+	made.Vitals = Vitals{Violations: state.Violations(), LoadSampled: snapshot.Sampled, Paused: state.Pause.Why.Reason}
 
 	r := route{state: state}
 	r.find()
@@ -94,7 +95,7 @@ func (r *route) warnings(made *Plan) (warnings []string) {
 	}
 	if len(made.Moves) > 0 && len(made.FirstWave()) == 0 {
 		why := "the moves under way take up the limits or the room"
-		room := newAllowance(r.state.Ledger.Snapshot, limits)
+		room := newAllowance(r.state)
 		if room.yield(); room.evacuating {
 			why = "an evacuation waits for one of KubeVirt's slots"
 		}

@@ -27,6 +27,18 @@ type Plan struct {
 	Taints   []TaintChange  `json:"taints"`
 	Pools    []Pool         `json:"pools"`
 	Warnings []string       `json:"warnings"`
+	// Vitals are for the controller's metrics.
+	Vitals Vitals `json:"-"`
+}
+
+// Vitals describe the cluster as the plan found it.
+type Vitals struct {
+	// Violations counts the placement terms that do not hold.
+	Violations map[move.Goal]int
+	// LoadSampled is the time of the oldest of the nodes' latest samples. It is zero without load.
+	LoadSampled time.Time
+	// Paused is set while failing hosts or migrations hold moves back.
+	Paused move.Reason
 }
 
 // Node is a node's load before and after the plan's moves.

@@ -27,7 +27,7 @@ func cutWaves(state *goal.State, steps []goal.Step) []move.Move {
 	replay := ledger.New(state.Ledger.Snapshot)
 	c := cutter{state, replay, state.Fit.On(replay)}
 	for wave := 1; len(steps) > 0; wave++ {
-		room := newAllowance(replay.Snapshot, state.Policy.Limits)
+		room := newAllowance(state)
 		if wave == 1 {
 			room.yield()
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -52,10 +53,23 @@ func TestARunGivesUpWhenEveryMigrationFails(t *testing.T) {
 		VMs:   []VMs{{Workloads: Workloads{Name: "workers", Hosts: map[string]int{"host-1": 30, "host-2": 30}}, Pool: SpreadPool, Failures: 1000}},
 	}, policy.Default())
 	_, err := p.cycle.Run(t.Context(), cycle.Options{UntilBalanced: true})
-	if err == nil || !strings.Contains(err.Error(), "no move succeeded") || len(p.Moves()) > 20 {
-		t.Errorf("got %v after %d tries, want to give up within five waves of four", err, len(p.Moves()))
+	if err == nil || !strings.Contains(err.Error(), "did not succeed") || len(p.Moves()) > 4 {
+		t.Errorf("got %v after %d tries, want to give up after one wave of four", err, len(p.Moves()))
 	}
 	p.checkPromises()
+}
+
+func TestFailingMigrationsAreProbedOneAtATime(t *testing.T) {
+	p := newPlay(t, Spec{
+		Hosts: []Host{{Name: "host", Count: 6}},
+		VMs:   []VMs{{Workloads: Workloads{Name: "workers", Hosts: map[string]int{"host-1": 6, "host-2": 6}}, Pool: SpreadPool, Failures: 1}},
+	}, policy.Default())
+	p.control(24*time.Hour, time.Minute)
+	attempts := p.attempts()
+	if probe := attempts[4]; probe.At-attempts[3].At < 10*time.Minute || attempts[5].At == probe.At {
+		t.Errorf("want a pause of ten minutes after four failures, and then one try alone, got %v", attempts)
+	}
+	want{Spread: map[string][]int{"workers": {2, 2, 2, 2, 2, 2}}, Blocked: []wantBlocked{{Reason: move.MigrationsFailing}}}.check(p)
 }
 
 // The taints of a run must not hold back an eviction that the next run would make.
