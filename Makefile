@@ -1,12 +1,12 @@
 .DEFAULT_GOAL := help
-.PHONY: help build test lint check sandbox
+.PHONY: help build test lint check sandbox manifests
 
 SANDBOX_PROGRAMS := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl prometheus
 LINTER = "$$(hack/tools.sh golangci-lint)/golangci-lint"
 QUICK_PACKAGES = $$(go list ./... | grep -v /e2e)
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/virt-rebalancer
 	go build -o bin/virt-rebalancer ./cmd/virt-rebalancer
@@ -14,7 +14,7 @@ build: ## Build bin/virt-rebalancer
 # Without the programs, the tests that need them skip, or fail where CI is set. Go's test cache
 # cannot see what the end-to-end tests build and run, hence -count=1.
 test: ## Install the sandbox's programs and run every level of test
-	programs=$$(hack/tools.sh $(SANDBOX_PROGRAMS)) && export SANDBOX_BIN="$$programs"; \
+	programs=$$(hack/tools.sh $(SANDBOX_PROGRAMS) helm kustomize) && export SANDBOX_BIN="$$programs"; \
 	status=0; \
 	go test -timeout 15m $(QUICK_PACKAGES) || status=1; \
 	go test -timeout 20m -count=1 -p 1 ./e2e/... || status=1; \
@@ -33,3 +33,6 @@ sandbox: ## Run a throwaway cluster to try the program on, until Ctrl-C
 	go build -o bin/sandbox ./e2e/cmd/sandbox
 	@programs=$$(hack/tools.sh $(SANDBOX_PROGRAMS)) && echo "kubectl is in $$programs" && \
 	SANDBOX_BIN="$$programs" exec bin/sandbox
+
+manifests: ## Write the plain manifests in deploy/ from the chart
+	deploy/generate.sh

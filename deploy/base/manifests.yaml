@@ -51,6 +51,7 @@ rules:
   # exist yet, so a Role there cannot grant these.
   - apiGroups: [operator.openshift.io]
     resources: [kubedeschedulers]
+    resourceNames: [cluster]
     verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [deployments]

@@ -56,6 +56,8 @@ cronJob:
 cleanup:
   # Run `cleanup` on uninstall.
   enabled: true
+  # How long it waits for migrations that may not be cancelled. Keep it below Helm's --timeout.
+  timeout: 4m
 
 # More arguments for `run` or `rebalance`.
 extraArgs: []

@@ -10,7 +10,7 @@ rules:
   - apiGroups: [operator.openshift.io]
     resources: [kubedeschedulers/status]
     resourceNames: [cluster]
-    verbs: [patch]
+    verbs: [update, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -96,6 +96,7 @@ spec:
         app.kubernetes.io/component: controller
     spec:
       serviceAccountName: virt-rebalancer
+      terminationGracePeriodSeconds: 60
       securityContext:
         runAsNonRoot: true
         seccompProfile:

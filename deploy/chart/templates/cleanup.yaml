@@ -66,14 +66,13 @@ rules:
     resourceNames: [virt-rebalancer]
     verbs: [get, delete]
   {{- if $controller }}
-  - apiGroups: [apps]
-    resources: [deployments]
-    resourceNames: [virt-rebalancer]
-    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
   - apiGroups: [apps]
     resources: [deployments/scale]
     resourceNames: [virt-rebalancer]
-    verbs: [get, update, patch]
+    verbs: [get, patch]
   {{- end }}
 ---
 {{ include "virt-rebalancer.binding" (merge (dict "kind" "Role") $binding) }}
@@ -87,7 +86,7 @@ metadata:
     {{- toYaml $hook | nindent 4 }}
     helm.sh/hook-weight: "1"
 spec:
-  backoffLimit: 2
+  backoffLimit: 0
   template:
     metadata:
       labels:
@@ -109,4 +108,5 @@ spec:
             - --stop-controller
             - virt-rebalancer
             {{- end }}
+            - --timeout={{ .Values.cleanup.timeout }}
 {{- end }}

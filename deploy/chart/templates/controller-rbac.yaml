@@ -9,7 +9,7 @@ rules:
   - apiGroups: [operator.openshift.io]
     resources: [kubedeschedulers/status]
     resourceNames: [cluster]
-    verbs: [patch]
+    verbs: [update, patch]
 ---
 {{ include "virt-rebalancer.binding" (dict "kind" "ClusterRole" "name" "virt-rebalancer-controller" "namespace" .Release.Namespace) }}
 ---

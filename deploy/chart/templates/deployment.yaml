@@ -18,6 +18,7 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: virt-rebalancer
+      terminationGracePeriodSeconds: 60
       {{- include "virt-rebalancer.pod" . | nindent 6 }}
       affinity:
         podAntiAffinity:
