@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
@@ -14,12 +17,20 @@ import (
 type clusterFlags struct {
 	snapshot   string
 	kubeconfig string
+	state      string
 	overrides  clientcmd.ConfigOverrides
 }
 
 func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.snapshot, "snapshot", "",
 		"instead of a cluster, read what 'kubectl get -o yaml|json' saved at `PATH`: a file, a folder, or - for standard input")
+	f.addLiveTo(cmd)
+}
+
+// addLiveTo is for a command that has no use for a snapshot.
+func (f *clusterFlags) addLiveTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.state, "state-namespace", "",
+		"the `NAMESPACE` of the history and the controller's lease (default: POD_NAMESPACE, or else "+live.DefaultNamespace+")")
 
 	var flags pflag.FlagSet
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "Path to the kubeconfig file, in place of KUBECONFIG and ~/.kube/config")
@@ -32,8 +43,25 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	clusterGroup.add(cmd, &flags)
 }
 
+func (f *clusterFlags) stateNamespace() string {
+	return cmp.Or(f.state, os.Getenv("POD_NAMESPACE"), live.DefaultNamespace)
+}
+
 // site makes no request. Unlike kubectl, it does not fall back on localhost:8080.
 func (f *clusterFlags) site(stdin io.Reader) (*live.Site, error) {
+	namespace := f.stateNamespace()
+	if faults := validation.IsDNS1123Label(namespace); len(faults) > 0 {
+		return nil, badUsage("%q, from --state-namespace or POD_NAMESPACE, is no namespace's name: %s", namespace, faults[0])
+	}
+	site, err := f.locate(stdin)
+	if err != nil {
+		return nil, err
+	}
+	site.Namespace = namespace
+	return site, nil
+}
+
+func (f *clusterFlags) locate(stdin io.Reader) (*live.Site, error) {
 	if f.snapshot != "" {
 		return live.Saved(f.snapshot, stdin), nil
 	}

@@ -12,14 +12,15 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/history"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 	"github.com/virt-rebalancer/virt-rebalancer/migrator"
 	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
 )
 
-// namespace is where the controller runs. Its pods are never evicted.
-const namespace = "virt-rebalancer"
+// DefaultNamespace is where the controller runs and state is kept, unless a Site says otherwise.
+const DefaultNamespace = "virt-rebalancer"
 
 const (
 	rivalEvicts = "OpenShift's descheduler is evicting pods, and two balancers would fight: " +
@@ -34,7 +35,9 @@ type objectSource interface {
 
 // Site is one cluster, running or saved.
 type Site struct {
-	objects objectSource
+	// Namespace holds the history and the lease. Its pods are never evicted.
+	Namespace string
+	objects   objectSource
 	// api is nil for a saved cluster.
 	api *api
 }
@@ -52,12 +55,12 @@ func Connect(config *rest.Config) (*Site, error) {
 		return nil, err
 	}
 	reader := source.NewLive(clients)
-	return &Site{objects: reader, api: &api{clients, reader, config}}, nil
+	return &Site{Namespace: DefaultNamespace, objects: reader, api: &api{clients, reader, config}}, nil
 }
 
 // Saved returns the site in a snapshot's files, or on stdin if path is "-".
 func Saved(path string, stdin io.Reader) *Site {
-	return &Site{objects: source.NewFiles(path, stdin)}
+	return &Site{Namespace: DefaultNamespace, objects: source.NewFiles(path, stdin)}
 }
 
 // Policy returns the cluster's own config: its KubeDescheduler, or nothing.
@@ -85,7 +88,10 @@ type Session struct {
 func (s *Site) Open(ctx context.Context, p policy.Policy, prometheus *Prometheus, warnings []string) (*Session, error) {
 	session := &Session{site: s, standing: slices.Clone(warnings)}
 	session.Cycle = cycle.New(cycle.World{Cluster: session, Clock: cycle.WallClock{}}, p)
-	session.Namespace = namespace
+	session.Namespace = s.Namespace
+	if s.api != nil {
+		session.History = history.New(s.api.Kube.CoreV1().ConfigMaps(s.Namespace))
+	}
 	session.Warnings = func() []string { return slices.Concat(session.standing, session.recent) }
 	if err := session.lookForRival(ctx); err != nil {
 		return nil, err
