@@ -15,7 +15,11 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 )
 
-const hotplugApp = "hotplug-disk"
+const (
+	hotplugApp = "hotplug-disk"
+	// Creation times are cut to the second, and come from another clock.
+	clockSlack = 2 * time.Second
+)
 
 func (m *Migrator) evict(ctx context.Context, r Request) (Status, error) {
 	pod, err := m.kube.CoreV1().Pods(r.Namespace).Get(ctx, r.Name, metav1.GetOptions{})
@@ -130,9 +134,22 @@ func (m *Migrator) podsOwnedBy(ctx context.Context, namespace string, owner type
 	}), err
 }
 
+// candidates returns pods among which the replacement is, once there is one.
+func (m *Migrator) candidates(ctx context.Context, s Status) ([]corev1.Pod, error) {
+	if s.Owner != "" {
+		return m.podsOwnedBy(ctx, s.Request.Namespace, s.Owner)
+	}
+	pods, err := m.pods(ctx, s.Request.Namespace, nil)
+	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
+		owner := metav1.GetControllerOfNoCopy(&pod)
+		return owner == nil || owner.Kind+"/"+owner.Name != s.OwnerName ||
+			pod.UID == s.Request.UID || pod.CreationTimestamp.Time.Before(s.Started.Add(-clockSlack))
+	}), err
+}
+
 // followEviction takes one look for the evicted pod's replacement.
 func (m *Migrator) followEviction(ctx context.Context, s Status) (Status, error) {
-	pods, err := m.podsOwnedBy(ctx, s.Request.Namespace, s.Owner)
+	pods, err := m.candidates(ctx, s)
 	if err != nil {
 		return s, err
 	}

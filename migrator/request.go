@@ -93,6 +93,9 @@ type Status struct {
 	// Wait knows the replacement by these.
 	Owner    types.UID
 	Siblings []types.UID
+	// OwnerName, as Kind/name, stands in for those two when resuming an eviction that another
+	// process started. The replacement is then a pod that this owner has made since Started.
+	OwnerName string
 
 	Result Result
 	Detail string

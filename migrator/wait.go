@@ -9,21 +9,27 @@ import (
 // lookTimeout keeps a connection that has gone silent from holding Wait for ever.
 const lookTimeout = 30 * time.Second
 
+var errNeverStarted = errors.New("wait for a move that was never started")
+
+func (s Status) neverStarted() bool {
+	return !s.Done() && s.Migration == "" && s.Owner == "" && s.OwnerName == ""
+}
+
 // Wait follows a move to its end, from a Status that Start or Follow returned. For a pod the
 // end is its replacement being Ready. It calls progress, unless nil, with every change.
 //
 // It gives up when the API server has kept failing for Options.Patience, or when ctx ends.
 // It then returns the last Status with the error, and cancels nothing.
 func (m *Migrator) Wait(ctx context.Context, s Status, progress func(Status)) (Status, error) {
-	if !s.Done() && s.Migration == "" && s.Owner == "" {
-		return s, errors.New("wait for a move that was never started")
+	if s.neverStarted() {
+		return s, errNeverStarted
 	}
 	lastAnswer := m.opts.Clock.Now()
 	for !s.Done() {
 		if err := ctx.Err(); err != nil {
 			return s, err
 		}
-		next, err := m.look(ctx, s)
+		next, err := m.Look(ctx, s)
 		switch {
 		case err == nil:
 			if progress != nil && (next.Done() || next.Phase != s.Phase || next.Node != s.Node) {
@@ -47,7 +53,15 @@ func (m *Migrator) pause(ctx context.Context) {
 	}
 }
 
-func (m *Migrator) look(ctx context.Context, s Status) (Status, error) {
+// Look is one step of Wait: it brings s up to date, without waiting. To resume a move that
+// another process started, give its Request, Started, and Migration or OwnerName.
+func (m *Migrator) Look(ctx context.Context, s Status) (Status, error) {
+	switch {
+	case s.Done():
+		return s, nil
+	case s.neverStarted():
+		return s, errNeverStarted
+	}
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	if s.Migration == "" {

@@ -98,8 +98,12 @@ func RecordOf(m move.Move, started time.Time) move.Record {
 }
 
 // Follow looks once at every move under way, cancels those that are stuck, and
-// returns them all as they now stand, with or without an error.
+// returns them all as they now stand, with or without an error. Where the
+// last call of it or of Once left nothing under way, it makes no request.
 func (c *Cycle) Follow(ctx context.Context) ([]move.Record, error) {
+	if c.idle {
+		return nil, nil
+	}
 	past, err := c.loadPast(ctx)
 	if err != nil {
 		return nil, err

@@ -33,6 +33,8 @@ type Cycle struct {
 
 	// taintsPassing is set while a one-shot run has taints on that it will take off.
 	taintsPassing bool
+	// idle is set while no move is known to be under way.
+	idle bool
 }
 
 // New returns a cycle that keeps its history in memory and reports no progress.
@@ -82,21 +84,26 @@ func (c *Cycle) Preview(ctx context.Context) (*Pass, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.plan(ctx, objects, past.with(ownMigrations(objects)))
+	return c.plan(ctx, objects, past.asSeen(ownMigrations(objects), c.Clock.Now()))
 }
 
 // Once follows the moves under way, plans, makes the taints true and starts
-// the first wave. It waits for nothing, and acts whatever the policy's mode.
+// the first wave. It then prunes our old migrations. It waits for nothing, and acts whatever the policy's mode.
 // The pass is nil only if no plan was made.
 func (c *Cycle) Once(ctx context.Context) (pass *Pass, err error) {
 	past, err := c.loadPast(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, c.savePast(ctx, past)) }()
+	var objects cluster.Objects
+	defer func() {
+		if err = errors.Join(err, c.savePast(ctx, past)); err == nil {
+			c.warnOfHistory(pass)
+			c.prune(ctx, pass, objects)
+		}
+	}()
 
-	objects, err := c.Cluster.Objects(ctx)
-	if err != nil {
+	if objects, err = c.Cluster.Objects(ctx); err != nil {
 		return nil, err
 	}
 	past = past.with(ownMigrations(objects))
@@ -155,6 +162,7 @@ func (c *Cycle) plan(ctx context.Context, objects cluster.Objects, past records)
 		// Load that cannot be read is no ground for taking a taint off a hot node.
 		pass.Plan.Taints = []plan.TaintChange{}
 	}
+	c.warnOfHistory(pass)
 	c.Observer.Planned(pass.Plan)
 	return pass, nil
 }

@@ -20,6 +20,15 @@ type History interface {
 	Save(ctx context.Context, records []move.Record) error
 }
 
+// Archive is a History that outlives the process, and that goes on from memory where it cannot.
+type Archive interface {
+	History
+	// Stored reports whether what was last saved would outlive the process.
+	Stored() bool
+	// Warnings say what is wrong with the storage.
+	Warnings() []string
+}
+
 // memory is a History that lasts as long as the process.
 type memory struct{ records []move.Record }
 
@@ -71,10 +80,29 @@ func (c *Cycle) loadPast(ctx context.Context) (records, error) {
 	return past, nil
 }
 
+// horizon is the time before which a move's end no longer bears on any decision.
+func (c *Cycle) horizon() time.Time {
+	return c.Clock.Now().Add(-max(c.Policy.Cooldown.Window, minRetention))
+}
+
+// warnOfHistory adds the history's warnings to the plan's, each once.
+func (c *Cycle) warnOfHistory(pass *Pass) {
+	archive, ok := c.History.(Archive)
+	if !ok {
+		return
+	}
+	for _, warning := range archive.Warnings() {
+		if !slices.Contains(pass.Plan.Warnings, warning) {
+			pass.Plan.Warnings = append(pass.Plan.Warnings, warning)
+		}
+	}
+}
+
 func (c *Cycle) savePast(ctx context.Context, past records) error {
 	ctx, cancel := detached(ctx, writeTimeout)
 	defer cancel()
-	horizon := c.Clock.Now().Add(-max(c.Policy.Cooldown.Window, minRetention))
+	horizon := c.horizon()
+	c.idle = !slices.ContainsFunc(past, move.Record.UnderWay)
 	past = slices.DeleteFunc(past, func(r move.Record) bool { return ended(r) && r.Ended.Before(horizon) })
 	if err := c.History.Save(ctx, past); err != nil {
 		return fmt.Errorf("save history: %w", err)

@@ -47,6 +47,12 @@ type Mover interface {
 	Follow(ctx context.Context, r move.Record) (move.Record, error)
 }
 
+// Pruner is a Mover whose migrations leave objects behind.
+type Pruner interface {
+	// Prune deletes one of our finished migrations. One that is gone is no error.
+	Prune(ctx context.Context, namespace, name string) error
+}
+
 // Tainter changes the soft taints, and no others.
 type Tainter interface {
 	// Apply adds and removes one node's taints.

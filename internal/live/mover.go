@@ -3,7 +3,7 @@ package live
 import (
 	"cmp"
 	"context"
-	"sync"
+	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -15,6 +15,9 @@ import (
 
 // lookTimeout keeps a connection that has gone silent from holding a run for ever.
 const lookTimeout = 30 * time.Second
+
+// evictionMemory bounds what is kept of evictions whose end another process saw first.
+const evictionMemory = time.Hour
 
 var results = map[migrator.Result]move.Result{
 	migrator.Succeeded:     move.Succeeded,
@@ -31,29 +34,24 @@ var results = map[migrator.Result]move.Result{
 
 type starter interface {
 	Start(ctx context.Context, r migrator.Request) (migrator.Status, error)
-	Follow(ctx context.Context, namespace, name string) (migrator.Status, error)
-	Wait(ctx context.Context, s migrator.Status, progress func(migrator.Status)) (migrator.Status, error)
+	Look(ctx context.Context, s migrator.Status) (migrator.Status, error)
+	Prune(ctx context.Context, namespace, name string) error
 }
 
-// mover is the cycle.Mover of a real cluster. A migration is followed by its
-// object. An eviction leaves none, so each is watched from its start until close.
+// mover is the cycle.Mover and cycle.Pruner of a real cluster. It can follow any move from its record.
 type mover struct {
-	migrator  starter
-	evictions map[types.UID]<-chan migrator.Status
-	lifetime  context.Context
-	stop      context.CancelFunc
-	watchers  sync.WaitGroup
+	migrator starter
+	// evictions are those that this process started. They know the owner's pods
+	// of that moment, which tells the replacement more surely than a clock does.
+	evictions map[types.UID]migrator.Status
 }
 
 func newMover(m starter) *mover {
-	lifetime, stop := context.WithCancel(context.Background())
-	return &mover{migrator: m, evictions: map[types.UID]<-chan migrator.Status{}, lifetime: lifetime, stop: stop}
+	return &mover{migrator: m, evictions: map[types.UID]migrator.Status{}}
 }
 
-func (m *mover) close() {
-	m.stop()
-	m.watchers.Wait()
-}
+// close forgets the evictions under way. They go on, and can be followed from their records.
+func (m *mover) close() { clear(m.evictions) }
 
 func (m *mover) Start(ctx context.Context, planned move.Move) (move.Record, error) {
 	s, err := m.migrator.Start(ctx, migrator.Request{
@@ -64,60 +62,41 @@ func (m *mover) Start(ctx context.Context, planned move.Move) (move.Record, erro
 		return move.Record{}, err
 	}
 	if planned.Action == move.Evict && !s.Done() {
-		m.watch(s)
+		maps.DeleteFunc(m.evictions, func(_ types.UID, old migrator.Status) bool { return s.Started.Sub(old.Started) > evictionMemory })
+		m.evictions[planned.UID] = s
 	}
 	r := cycle.RecordOf(planned, s.Started)
 	r.Migration = s.Migration
 	return updated(r, s), nil
 }
 
-func (m *mover) watch(eviction migrator.Status) {
-	end := make(chan migrator.Status, 1)
-	m.evictions[eviction.Request.UID] = end
-	m.watchers.Go(func() {
-		s, err := m.migrator.Wait(m.lifetime, eviction, nil)
-		if err != nil {
-			s = lost(err.Error())
-		}
-		end <- s
-	})
-}
-
-func lost(why string) migrator.Status {
-	return migrator.Status{Result: migrator.NotReplaced, Detail: "lost sight of its replacement: " + why, Ended: time.Now()}
-}
-
 func (m *mover) Follow(ctx context.Context, r move.Record) (move.Record, error) {
-	if r.Action == move.Evict {
-		return m.followEviction(r), nil
+	s, known := m.evictions[r.UID]
+	if !known {
+		s = resumed(r)
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
-	defer cancel()
-	s, err := m.migrator.Follow(ctx, r.Namespace, r.Migration)
-	if err == nil && s.Request.Name == "" {
-		// The migration is gone. Told what it was for, Wait judges at once by where the VM is.
-		s, err = m.migrator.Wait(ctx, migrator.Status{Migration: r.Migration, Started: r.Started, Request: migrator.Request{
-			Action: migrator.Migrate, Namespace: r.Namespace, Name: r.Name, UID: r.UID, From: r.From, To: r.To, Goal: string(r.Goal),
-		}}, nil)
-	}
+	s, err := m.migrator.Look(ctx, s)
 	if err != nil {
 		return r, err
+	}
+	if s.Done() {
+		delete(m.evictions, r.UID)
 	}
 	return updated(r, s), nil
 }
 
-func (m *mover) followEviction(r move.Record) move.Record {
-	end, watched := m.evictions[r.UID]
-	if !watched {
-		return updated(r, lost("another process evicted it"))
+func resumed(r move.Record) migrator.Status {
+	s := migrator.Status{Migration: r.Migration, OwnerName: r.Owner, Started: r.Started, Request: migrator.Request{
+		Action: migrator.Action(r.Action), Namespace: r.Namespace, Name: r.Name, UID: r.UID, From: r.From, To: r.To, Goal: string(r.Goal),
+	}}
+	if r.Migration == "" && r.Owner == "" {
+		s.Result, s.Detail, s.Ended = migrator.NotReplaced, "its record names no owner whose replacement could be looked for", time.Now()
 	}
-	select {
-	case s := <-end:
-		delete(m.evictions, r.UID)
-		return updated(r, s)
-	default:
-		return r
-	}
+	return s
+}
+
+func (m *mover) Prune(ctx context.Context, namespace, name string) error {
+	return m.migrator.Prune(ctx, namespace, name)
 }
 
 func updated(r move.Record, s migrator.Status) move.Record {

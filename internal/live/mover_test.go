@@ -4,17 +4,16 @@ import (
 	"context"
 	"errors"
 	"testing"
-	"testing/synctest"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/migrator"
 )
 
-// fakeMigrator starts everything. Follow gives followed, and Wait gives what comes through ends.
+// fakeMigrator starts everything. Look gives followed, or err.
 type fakeMigrator struct {
-	followed migrator.Status
-	ends     chan migrator.Status
-	asked    migrator.Request
+	followed, looked migrator.Status
+	err              error
+	asked            migrator.Request
 }
 
 func (f *fakeMigrator) Start(_ context.Context, r migrator.Request) (migrator.Status, error) {
@@ -25,25 +24,16 @@ func (f *fakeMigrator) Start(_ context.Context, r migrator.Request) (migrator.St
 	return migrator.Status{Request: r, Migration: "rebalance-db"}, nil
 }
 
-func (f *fakeMigrator) Follow(context.Context, string, string) (migrator.Status, error) {
-	return f.followed, nil
+func (f *fakeMigrator) Look(_ context.Context, s migrator.Status) (migrator.Status, error) {
+	f.looked = s
+	return f.followed, f.err
 }
 
-func (f *fakeMigrator) Wait(ctx context.Context, s migrator.Status, _ func(migrator.Status)) (migrator.Status, error) {
-	select {
-	case <-ctx.Done():
-		return s, ctx.Err()
-	case end, open := <-f.ends:
-		if !open {
-			return s, errors.New("the API server is down")
-		}
-		return end, nil
-	}
-}
+func (*fakeMigrator) Prune(context.Context, string, string) error { return nil }
 
 func started(t *testing.T, action move.Action) (*fakeMigrator, *mover, move.Record) {
 	t.Helper()
-	fake := &fakeMigrator{ends: make(chan migrator.Status, 1)}
+	fake := &fakeMigrator{}
 	m := newMover(fake)
 	t.Cleanup(m.close)
 	r, err := m.Start(t.Context(), move.Move{Action: action, Namespace: "ns", Name: "db", UID: "uid", From: "a", To: "b", Reason: "a is hot"})
@@ -77,28 +67,34 @@ func TestAMigrationsResultIsTranslated(t *testing.T) {
 
 func TestADeletedMigrationIsJudgedByWhereTheVMIs(t *testing.T) {
 	fake, m, r := started(t, move.Migrate)
-	fake.followed = migrator.Status{Result: migrator.Vanished}
-	fake.ends <- migrator.Status{Result: migrator.Succeeded, Node: "b"}
+	fake.followed = migrator.Status{Result: migrator.Succeeded, Node: "b"}
 	wantFollowed(t, m, r, move.Succeeded, "b")
+	if got := fake.looked.Request; got.UID != "uid" || got.From != "a" || got.To != "b" {
+		t.Errorf("looked for %+v, want what the record says", got)
+	}
 }
 
 func TestAnEvictionIsFollowedWithoutWaiting(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake, m, r := started(t, move.Evict)
-		wantFollowed(t, m, r, "", "")
-		fake.ends <- migrator.Status{Result: migrator.Returned, Node: "a"}
-		synctest.Wait()
-		wantFollowed(t, m, r, move.Returned, "a")
-	})
+	fake, m, r := started(t, move.Evict)
+	wantFollowed(t, m, r, "", "")
+	fake.followed = migrator.Status{Result: migrator.Returned, Node: "a"}
+	wantFollowed(t, m, r, move.Returned, "a")
+	if fake.looked.Owner != "owner" || len(m.evictions) > 0 {
+		t.Errorf("looked for %+v and kept %v, want the owner's UID and nothing kept", fake.looked, m.evictions)
+	}
 }
 
-func TestAnEvictionOutOfSightEnds(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake, m, r := started(t, move.Evict)
-		close(fake.ends)
-		synctest.Wait()
-		wantFollowed(t, m, r, move.Failed, "")
-		r.UID = "evicted by another process"
-		wantFollowed(t, m, r, move.Failed, "")
-	})
+func TestAnotherProcessResumesAnEviction(t *testing.T) {
+	fake, _, r := started(t, move.Evict)
+	m := newMover(fake)
+	r.Owner = "Deployment/web"
+	fake.err = errors.New("the API server is down")
+	if got, err := m.Follow(t.Context(), r); err == nil || !got.UnderWay() {
+		t.Errorf("got %+v and %v, want an error and the move still under way", got, err)
+	}
+	fake.err, fake.followed = nil, migrator.Status{Result: migrator.Succeeded, Node: "b"}
+	wantFollowed(t, m, r, move.Succeeded, "b")
+	if fake.looked.OwnerName != r.Owner {
+		t.Errorf("looked for %+v, want the record's owner", fake.looked)
+	}
 }

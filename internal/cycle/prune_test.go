@@ -1,0 +1,95 @@
+package cycle
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+func (f *fake) Prune(ctx context.Context, _, name string) error { return f.write(ctx, "prune", name) }
+
+type archive struct {
+	memory
+	stored bool
+	loads  int
+}
+
+func (a *archive) Load(ctx context.Context) ([]move.Record, error) {
+	a.loads++
+	return a.memory.Load(ctx)
+}
+
+func (a *archive) Stored() bool { return a.stored }
+
+func (a *archive) Warnings() []string {
+	if a.stored {
+		return nil
+	}
+	return []string{"not stored"}
+}
+
+func TestOnlyOurOldFinishedMigrationsArePruned(t *testing.T) {
+	others := ourMigration("others", "Succeeded")
+	others.Labels = nil
+	for name, c := range map[string]struct {
+		elapsed          time.Duration
+		stored           bool
+		err              error
+		writes, warnings string
+	}{
+		"too young":         {elapsed: 45 * time.Minute, stored: true},
+		"old and stored":    {elapsed: time.Hour, stored: true, writes: "prune rebalance-done"},
+		"the only record":   {elapsed: time.Hour, warnings: "not stored"},
+		"too old to matter": {elapsed: max(policy.Default().Cooldown.Window, minRetention), writes: "prune rebalance-done", warnings: "not stored"},
+		"forbidden":         {elapsed: time.Hour, stored: true, err: errors.New("forbidden"), warnings: "forbidden"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			world := fake{
+				elapsed: c.elapsed, duration: 9999 * time.Hour, failing: map[string]error{"prune": c.err},
+				objects: withMigrations(ourMigration("going", "Running"), ourMigration("done", "Succeeded"), others),
+			}
+			cycle := world.cycle()
+			cycle.History = &archive{stored: c.stored}
+			_, err := cycle.Preview(t.Context())
+			wantError(t, err, "")
+			pass, err := cycle.Once(t.Context())
+			wantError(t, err, "")
+			same(t, "writes", c.writes, strings.Join(world.writes, ", "))
+			same(t, "warnings", c.warnings, strings.Join(pass.Plan.Warnings, ", "))
+		})
+	}
+}
+
+func TestFollowAsksNothingWhenNothingIsUnderWay(t *testing.T) {
+	world, history := fake{moves: []move.Move{migration("db")}}, &archive{}
+	cycle := world.cycle()
+	cycle.History = history
+	_, err := cycle.Once(t.Context())
+	wantError(t, err, "")
+	for _, want := range []int{1, 0, 0} {
+		followed, err := cycle.Follow(t.Context())
+		wantError(t, err, "")
+		same(t, "moves followed", want, len(followed))
+	}
+	same(t, "readings of the history", 2, history.loads)
+}
+
+func TestAPreviewSeesTheEndOfMovesThatNobodyFollowed(t *testing.T) {
+	failed := RecordOf(migration("failed"), epoch.Add(-10*time.Minute))
+	failed.Migration = "rebalance-failed"
+	world := fake{objects: withMigrations(ourMigration("failed", "Failed"))}
+	cycle := world.cycle()
+	cycle.History = &memory{[]move.Record{RecordOf(eviction("old"), epoch.Add(-time.Hour)), failed, RecordOf(eviction("new"), epoch)}}
+	_, err := cycle.Preview(t.Context())
+	wantError(t, err, "")
+	var results []move.Result
+	for _, r := range world.inputs[0].Past {
+		results = append(results, r.Result)
+	}
+	same(t, "results", []move.Result{move.Succeeded, move.Failed, ""}, results)
+}
