@@ -5,9 +5,11 @@ package live
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
@@ -25,8 +27,11 @@ const DefaultNamespace = "virt-rebalancer"
 const (
 	rivalEvicts = "OpenShift's descheduler is evicting pods, and two balancers would fight: " +
 		"set its KubeDescheduler's mode to Predictive, then run with --mode Automatic"
-	rivalTaints = "OpenShift's descheduler operator manages them"
-	noLoad      = "no Prometheus was named or found; give --prometheus-url"
+	rivalTaints    = "OpenShift's descheduler operator manages them"
+	controllerActs = "the virt-rebalancer controller (%s) is acting, and two balancers would fight: " +
+		"leave the work to it, or first set its policy's managementState to Unmanaged"
+	controllerTaints = "the virt-rebalancer controller manages them"
+	noLoad           = "no Prometheus was named or found; give --prometheus-url"
 )
 
 type objectSource interface {
@@ -75,73 +80,142 @@ func (s *Site) Policy(ctx context.Context) ([]policy.File, error) {
 	return []policy.File{file}, nil
 }
 
+// Clients returns the clients of a running cluster.
+func (s *Site) Clients() source.Clients { return s.api.Clients }
+
+// KubeDescheduler returns a running cluster's KubeDescheduler, or nil.
+func (s *Site) KubeDescheduler(ctx context.Context) (*unstructured.Unstructured, error) {
+	return s.api.KubeDeschedulerObject(ctx)
+}
+
 // Session is a cycle wired to a site. It can only preview, until Arm is called.
 type Session struct {
 	*cycle.Cycle
-	site  *Site
-	rival source.Rival
-	// standing warnings hold for the whole session, and recent ones for the latest reading.
+	site    *Site
+	objects objectSource
+	rival   source.Rival
+	// armed is set in a one-shot run that may act. It looks for other balancers before every cycle.
+	armed bool
+	// controller names our own controller, if it is acting.
+	controller string
+	// standing warnings hold as long as the policy does, and recent ones for the latest reading.
 	standing, recent []string
 }
 
-// Open wires a cycle to the site. The warnings are passed on to every plan.
-func (s *Site) Open(ctx context.Context, p policy.Policy, prometheus *Prometheus, warnings []string) (*Session, error) {
-	session := &Session{site: s, standing: slices.Clone(warnings)}
-	session.Cycle = cycle.New(cycle.World{Cluster: session, Clock: cycle.WallClock{}}, p)
+func (s *Site) newSession(objects objectSource) *Session {
+	session := &Session{site: s, objects: objects}
+	session.Cycle = cycle.New(cycle.World{Cluster: session, Clock: cycle.WallClock{}}, policy.Base())
 	session.Namespace = s.Namespace
 	if s.api != nil {
 		session.History = history.New(s.api.Kube.CoreV1().ConfigMaps(s.Namespace))
 	}
-	session.Warnings = func() []string { return slices.Concat(session.standing, session.recent) }
-	if err := session.lookForRival(ctx); err != nil {
+	session.Warnings = func() []string { return slices.Concat(session.standing, session.objections(), session.recent) }
+	return session
+}
+
+// Open wires a one-shot cycle to the site. The warnings are passed on to every plan.
+func (s *Site) Open(ctx context.Context, p policy.Policy, prometheus *Prometheus, warnings []string) (*Session, error) {
+	session := s.newSession(s.objects)
+	if err := session.lookForBalancers(ctx); err != nil {
 		return nil, err
 	}
-	switch load, err := prometheus.source(ctx, s.api); {
-	case err != nil:
-		session.warn(err.Error())
-	case load != nil:
-		session.Load, session.LoadRequired = load, prometheus.named != nil
-	case p.Goals.Load != nil:
-		session.warn(noLoad)
-	}
+	session.Configure(ctx, p, prometheus, warnings)
 	return session, nil
 }
 
-func (s *Session) warn(warning string) { s.standing = append(s.standing, warning) }
+// Attend wires a controller's cycle to a running cluster: it reads from caches, and may act.
+// The caller decides when, with Configure and LookForRival. Call release when done; it cancels no move.
+func (s *Site) Attend(ctx context.Context) (session *Session, watch *source.Watch, release func()) {
+	watch = s.api.Watch(ctx)
+	session = s.newSession(watch)
+	session.KeepTaints = true
+	disarm := session.equip()
+	return session, watch, func() { disarm(); watch.Stop() }
+}
 
-func (s *Session) lookForRival(ctx context.Context) (err error) {
+// Configure sets the policy and its warnings, and looks for a load source if there is none yet.
+func (s *Session) Configure(ctx context.Context, p policy.Policy, prometheus *Prometheus, warnings []string) {
+	s.Policy, s.standing = p, slices.Clone(warnings)
+	if s.Load != nil {
+		return
+	}
+	switch load, err := prometheus.source(ctx, s.site.api); {
+	case err != nil:
+		s.standing = append(s.standing, err.Error())
+	case load != nil:
+		s.Load, s.LoadRequired = load, prometheus.named != nil
+	case p.Goals.Load != nil:
+		s.standing = append(s.standing, noLoad)
+	}
+}
+
+// LookForRival sees what OpenShift's descheduler is doing, and leaves it the soft taints while it manages them.
+func (s *Session) LookForRival(ctx context.Context) (source.Rival, error) {
+	rival, err := s.site.api.Rival(ctx)
+	if err != nil {
+		return source.Rival{}, err
+	}
+	s.rival, s.TaintsTaken = rival, ""
+	if rival.Tainting {
+		s.TaintsTaken = rivalTaints
+	}
+	return rival, nil
+}
+
+func (s *Session) lookForBalancers(ctx context.Context) (err error) {
 	if s.site.api == nil {
 		return nil
 	}
-	if s.rival, err = s.site.api.Rival(ctx); err != nil {
+	if _, err := s.LookForRival(ctx); err != nil {
 		return err
 	}
+	if s.controller, err = s.site.api.ActingController(ctx, s.site.Namespace); s.controller != "" && s.armed {
+		s.TaintsTaken = controllerTaints
+	}
+	return err
+}
+
+// objections name the other balancers that are at work.
+func (s *Session) objections() (all []string) {
 	if s.rival.Evicting {
-		s.warn(rivalEvicts)
+		all = append(all, rivalEvicts)
 	}
-	if s.rival.Tainting {
-		s.TaintsTaken = rivalTaints
+	if s.controller != "" {
+		all = append(all, fmt.Sprintf(controllerActs, s.controller))
 	}
-	return nil
+	return all
 }
 
 // Objects implements cycle.Cluster.
 func (s *Session) Objects(ctx context.Context) (objects cluster.Objects, err error) {
-	objects, s.recent, err = s.site.objects.Objects(ctx)
+	if s.armed {
+		if err := s.lookForBalancers(ctx); err != nil {
+			return objects, err
+		}
+		if objections := s.objections(); len(objections) > 0 {
+			return objects, errors.New("stopped: " + objections[0])
+		}
+	}
+	objects, s.recent, err = s.objects.Objects(ctx)
 	return objects, err
 }
 
 // Arm lets the session change the cluster, unless another balancer is at work there.
 // Call release when done; it cancels no move.
 func (s *Session) Arm() (release func(), err error) {
-	api := s.site.api
-	switch {
-	case api == nil:
+	if s.site.api == nil {
 		return nil, errors.New("a snapshot cannot be acted on")
-	case s.rival.Evicting:
-		return nil, errors.New("nothing was changed: " + rivalEvicts)
 	}
+	if objections := s.objections(); len(objections) > 0 {
+		return nil, errors.New("nothing was changed: " + objections[0])
+	}
+	s.armed = true
+	return s.equip(), nil
+}
+
+func (s *Session) equip() (release func()) {
+	api := s.site.api
 	m := newMover(migrator.New(api.Kube, api.Virt, migrator.Options{}))
 	s.Mover, s.Tainter = m, tainter{softtaint.New(api.Kube.CoreV1().Nodes())}
-	return m.close, nil
+	return m.close
 }

@@ -28,6 +28,8 @@ type page struct {
 	objects []metav1.Object
 	// next is the token for the following page, if there is one.
 	next string
+	// version is the resource version that the whole list shows.
+	version string
 }
 
 // builtIn reports whether every API server has the kind, and can send it as protobuf.
@@ -35,26 +37,26 @@ func (k *kind) builtIn() bool { return scheme.Scheme.IsGroupRegistered(k.resourc
 
 // list returns every object of a kind, trimmed.
 func (l *Live) list(ctx context.Context, k *kind) ([]metav1.Object, error) {
-	objects, err := l.listPages(ctx, k)
+	all, err := l.listPages(ctx, k)
 	if apierrors.IsResourceExpired(err) { // the server compacted its history between two pages
-		objects, err = l.listPages(ctx, k)
+		all, err = l.listPages(ctx, k)
 	}
 	if !k.builtIn() && l.absent(ctx, k.resource.GroupVersion(), err) {
 		return nil, nil
 	}
-	return objects, err
+	return all.objects, err
 }
 
-func (l *Live) listPages(ctx context.Context, k *kind) ([]metav1.Object, error) {
+func (l *Live) listPages(ctx context.Context, k *kind) (page, error) {
 	var objects []metav1.Object
 	for token := ""; ; {
 		p, err := l.page(ctx, k, token)
 		if err != nil {
-			return nil, err
+			return page{}, err
 		}
 		objects = append(objects, p.objects...)
 		if token = p.next; token == "" {
-			return objects, nil
+			return page{objects: objects, version: p.version}, nil
 		}
 	}
 }
@@ -92,7 +94,7 @@ func builtInPage(k *kind, result rest.Result) (page, error) {
 	if types, _, err := scheme.Scheme.ObjectKinds(list); err != nil || types[0].Kind != k.name+"List" {
 		return page{}, fmt.Errorf("the answer is not a %sList", k.name)
 	}
-	p := page{next: list.(metav1.ListInterface).GetContinue()}
+	p := page{next: list.(metav1.ListInterface).GetContinue(), version: list.(metav1.ListInterface).GetResourceVersion()}
 	err = meta.EachListItem(list, func(item runtime.Object) error {
 		object := item.(metav1.Object)
 		k.trim(object)
@@ -116,7 +118,7 @@ func customPage(k *kind, result rest.Result) (page, error) {
 	if json.Unmarshal(body, &list) != nil || list.Kind != k.name+"List" {
 		return page{}, fmt.Errorf("the answer is not a %sList; check that the kubeconfig names an API server", k.name)
 	}
-	p := page{next: list.Metadata.Continue}
+	p := page{next: list.Metadata.Continue, version: list.Metadata.ResourceVersion}
 	for _, item := range list.Items {
 		object, err := k.read(manifest.Document{JSON: item})
 		if err != nil {

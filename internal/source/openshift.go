@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
@@ -17,29 +18,38 @@ import (
 
 const operatorNamespace = "openshift-kube-descheduler-operator"
 
-var kubeDeschedulers = schema.GroupVersionResource{Group: "operator.openshift.io", Version: "v1", Resource: "kubedeschedulers"}
+// KubeDeschedulers is the resource that configures OpenShift's descheduler operator.
+var KubeDeschedulers = schema.GroupVersionResource{Group: "operator.openshift.io", Version: "v1", Resource: "kubedeschedulers"}
 
 // KubeDescheduler returns the policy that OpenShift's descheduler operator reads.
-// One that may exist but cannot be read is an error, since a default in its place
-// could move what it excludes.
 func (l *Live) KubeDescheduler(ctx context.Context) (file policy.File, found bool, err error) {
-	request, cancel := context.WithTimeout(ctx, l.timeout)
-	defer cancel()
-	object, err := l.clients.Dynamic.Resource(kubeDeschedulers).Namespace(operatorNamespace).Get(request, "cluster", metav1.GetOptions{})
-	switch {
-	case l.absent(ctx, kubeDeschedulers.GroupVersion(), err):
-		return policy.File{}, false, nil
-	case apierrors.IsForbidden(err):
-		return policy.File{}, false, fmt.Errorf("get the KubeDescheduler at %s: %w; let this user get %s in %s, or give --config",
-			l.clients.Host, err, kubeDeschedulers.GroupResource(), operatorNamespace)
-	case err != nil:
-		return policy.File{}, false, l.explain("get the KubeDescheduler", err)
+	object, err := l.KubeDeschedulerObject(ctx)
+	if object == nil {
+		return policy.File{}, false, err
 	}
 	data, err := object.MarshalJSON()
 	if err != nil {
 		return policy.File{}, false, fmt.Errorf("encode the KubeDescheduler: %w", err)
 	}
 	return policy.File{Name: "the cluster", Data: data}, true, nil
+}
+
+// KubeDeschedulerObject returns nil if there is none. One that may exist but cannot
+// be read is an error, since a default in its place could move what it excludes.
+func (l *Live) KubeDeschedulerObject(ctx context.Context) (*unstructured.Unstructured, error) {
+	request, cancel := context.WithTimeout(ctx, l.timeout)
+	defer cancel()
+	object, err := l.clients.Dynamic.Resource(KubeDeschedulers).Namespace(operatorNamespace).Get(request, "cluster", metav1.GetOptions{})
+	switch {
+	case l.absent(ctx, KubeDeschedulers.GroupVersion(), err):
+		return nil, nil
+	case apierrors.IsForbidden(err):
+		return nil, fmt.Errorf("get the KubeDescheduler at %s: %w; let this user get %s in %s, or give --config",
+			l.clients.Host, err, KubeDeschedulers.GroupResource(), operatorNamespace)
+	case err != nil:
+		return nil, l.explain("get the KubeDescheduler", err)
+	}
+	return object, nil
 }
 
 // Rival is what OpenShift's descheduler is doing.

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/controller"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/telemetry"
+)
+
+// noServer is the --metrics-bind-address that turns the server off.
+const noServer = "0"
+
+type runCommand struct {
+	*console
+	inputs
+	election controller.Election
+	address  string
+}
+
+func newRun(con *console) *cobra.Command {
+	r := &runCommand{console: con}
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Keep the cluster balanced, as a controller",
+		Long: `Run a cycle at the policy's interval, and early when a migration ends or a node joins.
+
+The policy is the KubeDescheduler named cluster, with the --config files merged after it. Edits to
+either take effect without a restart, and an invalid edit keeps the last good policy. With no policy
+it idles. It stands by while OpenShift's descheduler is evicting.
+
+When told to stop, it starts nothing new and takes the soft taints off. Migrations under way go on.`,
+		Example: `  # Follow the cluster's KubeDescheduler
+  virt-rebalancer run
+
+  # Take over from OpenShift's descheduler, whose KubeDescheduler is set to Predictive
+  virt-rebalancer run --mode Automatic
+
+  # From a terminal, under a policy of your own
+  virt-rebalancer run --config policy.yaml --leader-elect=false --metrics-bind-address 0`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd.Context()) },
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&r.election.Enabled, "leader-elect", true, "act only while holding the Lease, so that several replicas can run")
+	flags.DurationVar(&r.election.LeaseDuration, "leader-elect-lease-duration", 15*time.Second, "how long a standby waits for a silent leader")
+	flags.DurationVar(&r.election.RenewDeadline, "leader-elect-renew-deadline", 10*time.Second, "how long a leader acts without renewing the Lease")
+	flags.DurationVar(&r.election.RetryPeriod, "leader-elect-retry-period", 2*time.Second, "how often the Lease is renewed, or tried for")
+	flags.StringVar(&r.address, "metrics-bind-address", ":8080", "the `ADDRESS` that serves /metrics, /healthz and /readyz, or 0 for none")
+	r.cluster.addLiveTo(cmd)
+	r.policy.addTo(cmd)
+	r.prometheus.addTo(cmd)
+	flags.Lookup("config").Usage = "a policy `FILE`, reloaded when it changes; repeat it to merge several " +
+		"after the cluster's KubeDescheduler, the later winning"
+	return cmd
+}
+
+func (r *runCommand) run(ctx context.Context) error {
+	options, err := r.options(ctx)
+	if err != nil {
+		return err
+	}
+	monitor := telemetry.New(buildVersion().Version)
+	options.Monitor = monitor
+	c, err := controller.New(options)
+	if err != nil {
+		return badUsage("check the --leader-elect flags: %w", err)
+	}
+	if r.address != noServer {
+		stop, err := r.serve(monitor.Handler(c.Healthy, c.Ready))
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	// Ctrl-C also ends whatever reads our logs, and the next line must not kill us with the taints still on.
+	signal.Ignore(syscall.SIGPIPE)
+	return c.Run(ctx)
+}
+
+// options checks the flags and the config files, and makes no request.
+func (r *runCommand) options(ctx context.Context) (o controller.Options, err error) {
+	o = controller.Options{Mode: policy.Mode(r.policy.mode), Namespace: r.cluster.stateNamespace(), Election: r.election, Log: r.log}
+	if o.Prometheus, err = r.prometheus.prometheus(); err != nil {
+		return o, err
+	}
+	files, err := r.policy.files(ctx, r.in)
+	if err != nil {
+		return o, err
+	}
+	if _, _, err := r.policy.policy(files); err != nil {
+		return o, err
+	}
+	o.Files = reloader(r.policy.paths, files)
+	o.Site, err = r.cluster.site(r.in)
+	return o, err
+}
+
+// reloader reads the files afresh on each call. A pipe can be read only once, and keeps what it first gave.
+func reloader(paths []string, first []policy.File) func(context.Context) ([]policy.File, error) {
+	var regular []int
+	for i, path := range paths {
+		if info, err := os.Stat(path); path != stdinPath && err == nil && info.Mode().IsRegular() {
+			regular = append(regular, i)
+		}
+	}
+	return func(context.Context) (files []policy.File, err error) {
+		files = slices.Clone(first)
+		for _, i := range regular {
+			if files[i], err = readConfig(paths[i], nil); err != nil {
+				return first, badUsage("read --config: %w", err)
+			}
+		}
+		return files, nil
+	}
+}
+
+func (r *runCommand) serve(handler http.Handler) (stop func(), err error) {
+	if _, _, err := net.SplitHostPort(r.address); err != nil {
+		return nil, badUsage("--metrics-bind-address: %w; give HOST:PORT, :PORT, or 0 for none", err)
+	}
+	listener, err := net.Listen("tcp", r.address)
+	if err != nil {
+		return nil, badUsage("--metrics-bind-address: %w; give another, or 0 for none", err)
+	}
+	r.log.Info("serving /metrics, /healthz and /readyz", zap.Stringer("address", listener.Addr()))
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			r.log.Error("stopped serving metrics", zap.Error(err))
+		}
+	}()
+	return func() { _ = server.Close() }, nil
+}

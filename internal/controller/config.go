@@ -1,0 +1,69 @@
+package controller
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+// config is the last good policy, and what is wrong with the latest edit.
+type config struct {
+	mode policy.Mode
+	// policy is nil while there is none.
+	policy   *policy.Policy
+	warnings []string
+	fault    error
+	// seen is all that was last read, to tell an edit by.
+	seen string
+}
+
+// update takes in the KubeDescheduler, if there is one, and the files or why they
+// could not be read. It reports whether any of that differs from last time.
+func (c *config) update(object *unstructured.Unstructured, files []policy.File, unreadable error) (edited bool) {
+	// Alone, an object without a profile is the off switch, and no mistake.
+	if object != nil && (len(files) > 0 || hasProfiles(object)) {
+		files = append([]policy.File{fileOf(object)}, files...)
+	}
+	var seen strings.Builder
+	fmt.Fprintln(&seen, unreadable)
+	for _, file := range files {
+		fmt.Fprintln(&seen, file.Name, string(file.Data))
+	}
+	if seen.String() == c.seen {
+		return false
+	}
+	c.seen = seen.String()
+	p, warnings, err := policy.Read(files...)
+	switch c.fault = cmp.Or(unreadable, err); {
+	case c.fault != nil:
+	case len(files) == 0:
+		c.policy, c.warnings = nil, nil
+	default:
+		p.Mode = cmp.Or(c.mode, p.Mode)
+		c.policy, c.warnings = &p, warnings
+	}
+	return true
+}
+
+func hasProfiles(object *unstructured.Unstructured) bool {
+	profiles, _, err := unstructured.NestedSlice(object.Object, "spec", "profiles")
+	return len(profiles) > 0 || err != nil
+}
+
+// fileOf leaves out the status and the metadata, which change without an edit.
+func fileOf(object *unstructured.Unstructured) policy.File {
+	data, _ := json.Marshal(map[string]any{ //nolint:errchkjson // it was decoded from JSON
+		"apiVersion": object.GetAPIVersion(), "kind": object.GetKind(),
+		"metadata": map[string]string{"name": object.GetName()}, "spec": object.Object["spec"],
+	})
+	return policy.File{Name: "the cluster", Data: data}
+}
+
+func (c *config) wantsSoftTaints() bool {
+	return c.policy != nil && c.policy.Goals.Load != nil && c.policy.Goals.Load.SoftTaints
+}

@@ -1,0 +1,249 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/telemetry"
+)
+
+const (
+	// tick is how soon an edit, a rival or a move's end is noticed. It also keeps a burst of news to one cycle.
+	tick = time.Second
+	// retryPause keeps a cycle that fails from being repeated on every tick.
+	retryPause = 5 * time.Second
+	// resignTimeout keeps a shutdown within the usual grace period of a pod.
+	resignTimeout = 25 * time.Second
+)
+
+// A leader is one term of a controller. Its caches are filled anew, so they show all that the last leader did.
+type leader struct {
+	*Controller
+	session *live.Session
+	watch   *source.Watch
+	close   func()
+
+	stance stance
+	// object is the KubeDescheduler as last read, or nil.
+	object *unstructured.Unstructured
+	// due is when the next cycle runs.
+	due time.Time
+	// moving is set while moves of ours may be under way.
+	moving bool
+	// untaint is set until the soft taints have come off.
+	untaint bool
+
+	faults, warnings, predicted digest
+}
+
+func (c *Controller) newLeader(ctx context.Context) *leader {
+	l := &leader{Controller: c, moving: c.lease.tainting.Load()}
+	l.session, l.watch, l.close = c.Site.Attend(ctx)
+	l.session.Observer = observer{[]cycle.Observer{report.NewLog(c.Log), c.Monitor}, l.watch}
+	return l
+}
+
+// lead works until the process is told to stop, or the term ends. Only in the first case does it tidy up.
+func (c *Controller) lead(process, term context.Context) error {
+	ctx, cancel := context.WithCancel(term)
+	defer cancel()
+	defer context.AfterFunc(process, cancel)()
+	l := c.newLeader(ctx)
+	defer l.close()
+	for ctx.Err() == nil {
+		l.watchedStep(ctx)
+		select {
+		case <-ctx.Done():
+		case <-time.After(tick):
+		}
+	}
+	if term.Err() != nil {
+		return nil
+	}
+	return l.resign(term)
+}
+
+func (l *leader) watchedStep(ctx context.Context) {
+	l.busySince.Store(new(time.Now()))
+	defer l.busySince.Store(nil)
+	limited, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	if err := l.step(limited); err != nil && ctx.Err() == nil {
+		l.faults.update(l.Log.Error, err.Error())
+	} else if time.Until(l.due) > retryPause {
+		l.faults = digest{}
+	}
+}
+
+// step does all that is due. Nothing is done on a config or a rival that could not be looked at.
+func (l *leader) step(ctx context.Context) error {
+	began := time.Now()
+	rival, err := l.look(ctx)
+	if err != nil {
+		if ctx.Err() == nil && !began.Before(l.due) {
+			l.Monitor.Cycled(time.Since(began), err)
+			l.due = began.Add(retryPause)
+		}
+		return err
+	}
+	l.take(stanceOf(&l.config, rival))
+	return errors.Join(
+		l.clearTaints(ctx),
+		l.writeConditions(ctx, l.object, l.config.condition(), l.stance.condition()),
+		l.work(ctx),
+	)
+}
+
+// look reads the config, and what OpenShift's descheduler is doing.
+func (l *leader) look(ctx context.Context) (source.Rival, error) {
+	files, unreadable := l.Files(ctx)
+	object, err := l.Site.KubeDescheduler(ctx)
+	if err != nil && (!apierrors.IsForbidden(err) || len(files) == 0 || l.object != nil) {
+		return source.Rival{}, err
+	}
+	l.object = object
+	tainted := l.config.wantsSoftTaints()
+	if l.config.update(object, files, unreadable) {
+		l.edited()
+		// A cycle would take them off too, but not while Prometheus is down.
+		l.untaint = l.untaint || tainted && !l.config.wantsSoftTaints() && l.lease.tainting.Load()
+	}
+	return l.session.LookForRival(ctx)
+}
+
+func (l *leader) edited() {
+	l.Monitor.SetConfigValid(l.config.fault == nil)
+	if l.config.fault != nil {
+		l.Log.Error("the config is invalid: " + l.config.condition().message)
+		l.event(l.object, corev1.EventTypeWarning, l.config.condition())
+		return
+	}
+	l.due = time.Time{}
+	if p := l.config.policy; p != nil {
+		l.Log.Info("read the config", zap.String("mode", string(p.Mode)), zap.Duration("interval", p.Interval))
+	}
+}
+
+// take changes the stance. Taints that nobody keeps up would steer the scheduler wrongly for ever, so they come off.
+func (l *leader) take(s stance) {
+	if s == l.stance {
+		return
+	}
+	l.stance, l.due = s, time.Time{}
+	switch {
+	case s == acting:
+		l.untaint = false
+		l.lease.tainting.Store(true)
+	case s == unmanaged:
+		l.untaint = false
+	default:
+		l.untaint = s.state == telemetry.Idle || l.lease.tainting.Load()
+	}
+	l.lease.announce(s.reason)
+	l.Monitor.SetState(s.state)
+	l.Log.Info(s.message, zap.String("state", s.reason))
+	if s == yielding {
+		l.event(l.object, corev1.EventTypeWarning, s.condition())
+	}
+}
+
+func (l *leader) clearTaints(ctx context.Context) error {
+	if !l.untaint || l.session.TaintsTaken != "" {
+		return nil
+	}
+	defer l.watch.Untainted()
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	// Unlike the cycle's ClearTaints, this stops when the Lease is lost.
+	if err := l.session.Tainter.Clear(ctx); err != nil {
+		return errors.Join(errors.New("the soft taints could not all be taken off"), err)
+	}
+	l.untaint = false
+	l.lease.tainting.Store(l.stance == acting)
+	return nil
+}
+
+// work follows our moves in any stance, so that a stuck one is cancelled, and runs a cycle if one is due.
+func (l *leader) work(ctx context.Context) error {
+	var followErr error
+	if l.moving {
+		var followed []move.Record
+		followed, followErr = l.session.Follow(ctx)
+		l.moving = followErr != nil || slices.ContainsFunc(followed, move.Record.UnderWay)
+		if slices.ContainsFunc(followed, func(r move.Record) bool { return !r.UnderWay() }) {
+			l.due = time.Time{}
+		}
+	}
+	select {
+	case <-l.watch.News():
+		l.due = time.Time{}
+	default:
+	}
+	if !l.stance.plans() || time.Now().Before(l.due) {
+		return followErr
+	}
+	began := time.Now()
+	pass, err := l.cycle(ctx)
+	l.due = began.Add(l.config.policy.Interval)
+	if err != nil {
+		l.due = time.Now().Add(min(retryPause, l.config.policy.Interval))
+	}
+	outcome := err
+	if pass != nil {
+		l.warnings.update(l.Log.Warn, pass.Plan.Warnings...)
+		outcome = errors.Join(err, errors.Join(pass.Faults...))
+	}
+	if !errors.Is(ctx.Err(), context.Canceled) {
+		l.Monitor.Cycled(time.Since(began), outcome)
+	}
+	return errors.Join(followErr, err)
+}
+
+func (l *leader) cycle(ctx context.Context) (*cycle.Pass, error) {
+	l.session.Configure(ctx, *l.config.policy, l.Prometheus, l.config.warnings)
+	if l.stance == predictive {
+		pass, err := l.session.Preview(ctx)
+		if pass != nil {
+			l.predicted.update(l.Log.Info, predictions(pass.Plan)...)
+		}
+		return pass, err
+	}
+	pass, err := l.session.Once(ctx)
+	if pass != nil {
+		l.moving = slices.ContainsFunc(pass.Followed, move.Record.UnderWay) ||
+			slices.ContainsFunc(pass.Attempts, func(a cycle.Attempt) bool { return a.Record.UnderWay() })
+	}
+	return pass, err
+}
+
+// resign takes our taints off, since there may be no successor. If there is one, its first cycle sets them again.
+func (l *leader) resign(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, resignTimeout)
+	defer cancel()
+	l.take(stopped)
+	if l.untaint {
+		// The term may have been too short for a look.
+		if _, err := l.session.LookForRival(ctx); err != nil {
+			return errors.Join(errors.New("the soft taints stay on until the next leader, or 'virt-rebalancer cleanup', takes them off"), err)
+		}
+	}
+	err := l.clearTaints(ctx)
+	if object, readErr := l.Site.KubeDescheduler(ctx); readErr == nil {
+		if err := l.writeConditions(ctx, object, stopped.condition()); err != nil {
+			l.Log.Warn(err.Error())
+		}
+	}
+	return err
+}

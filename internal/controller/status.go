@@ -1,0 +1,117 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+)
+
+const (
+	conditionConfigValid = "VirtRebalancerConfigValid"
+	conditionActing      = "VirtRebalancerActing"
+	// maxMessage is the most that an Event may hold.
+	maxMessage    = 1024
+	statusTimeout = 10 * time.Second
+)
+
+type condition struct {
+	kind            string
+	holds           bool
+	reason, message string
+}
+
+func (c *config) condition() condition {
+	switch {
+	case c.fault == nil:
+		return condition{conditionConfigValid, true, "Valid", strings.Join(c.warnings, "; ")}
+	case c.policy != nil:
+		return condition{conditionConfigValid, false, "InvalidConfig", "the last good policy stays in force: " + c.fault.Error()}
+	}
+	return condition{conditionConfigValid, false, "InvalidConfig", c.fault.Error()}
+}
+
+func (s stance) condition() condition {
+	return condition{conditionActing, s == acting, s.reason, s.message}
+}
+
+// setIn leaves every other condition as it is, and uses only the fields that OpenShift's schema keeps.
+func (c condition) setIn(conditions []any) (_ []any, changed bool) {
+	status := string(metav1.ConditionFalse)
+	if c.holds {
+		status = string(metav1.ConditionTrue)
+	}
+	i := slices.IndexFunc(conditions, func(item any) bool {
+		fields, _ := item.(map[string]any)
+		return fields["type"] == c.kind
+	})
+	if i < 0 {
+		i, conditions = len(conditions), append(conditions, map[string]any{"type": c.kind})
+	}
+	fields := conditions[i].(map[string]any)
+	if fields["status"] != status {
+		fields["lastTransitionTime"] = time.Now().UTC().Format(time.RFC3339)
+	}
+	for name, want := range map[string]string{"status": status, "reason": c.reason, "message": shortened(c.message)} {
+		// The operator drops an empty message when it writes the list back.
+		if got, _ := fields[name].(string); got != want {
+			fields[name], changed = want, true
+		}
+	}
+	return conditions, changed
+}
+
+func shortened(message string) string {
+	if len(message) > maxMessage {
+		message = message[:maxMessage-len("...")] + "..."
+	}
+	return strings.ToValidUTF8(message, "")
+}
+
+// writeConditions writes only on a change, and only over the version that was read.
+func (c *Controller) writeConditions(ctx context.Context, object *unstructured.Unstructured, wanted ...condition) error {
+	if object == nil {
+		return nil
+	}
+	conditions, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
+	var stale bool
+	for _, want := range wanted {
+		var changed bool
+		conditions, changed = want.setIn(conditions)
+		stale = stale || changed
+	}
+	if !stale {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	err := unstructured.SetNestedSlice(object.Object, conditions, "status", "conditions")
+	if err == nil {
+		client := c.Site.Clients().Dynamic.Resource(source.KubeDeschedulers).Namespace(object.GetNamespace())
+		_, err = client.UpdateStatus(ctx, object, metav1.UpdateOptions{})
+	}
+	if err != nil && !apierrors.IsConflict(err) { // the next step reads it afresh
+		return fmt.Errorf("set the KubeDescheduler's conditions: %w", err)
+	}
+	return nil
+}
+
+// event is about the KubeDescheduler or, where there is none, the Lease.
+func (c *Controller) event(object *unstructured.Unstructured, kind string, about condition) {
+	subject := &corev1.ObjectReference{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: c.Namespace, Name: source.LeaseName}
+	if object != nil {
+		subject = &corev1.ObjectReference{
+			APIVersion: object.GetAPIVersion(), Kind: object.GetKind(),
+			Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
+		}
+	}
+	c.events.Event(subject, kind, about.reason, shortened(about.message))
+}

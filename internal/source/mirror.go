@@ -1,0 +1,117 @@
+package source
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+)
+
+// A mirror holds the objects of one kind. It is a reflector's store.
+type mirror struct {
+	// changed hears of each object that the watch brings. before is nil for a new one, and after for one that is gone.
+	changed func(before, after metav1.Object)
+
+	mu      sync.Mutex
+	objects map[cache.ObjectName]metav1.Object
+	// ahead holds objects that were read directly, until the watch has caught up with them.
+	ahead map[cache.ObjectName]metav1.Object
+	// version is the latest that the watch has brought.
+	version uint64
+	// synced is set while a watch is open, or the server is known not to have the kind.
+	synced bool
+	// fault is why it is not synced, if that is known.
+	fault error
+}
+
+func newMirror(changed func(before, after metav1.Object)) *mirror {
+	return &mirror{changed: changed, objects: map[cache.ObjectName]metav1.Object{}, ahead: map[cache.ObjectName]metav1.Object{}}
+}
+
+// parseVersion relies on the resource versions of one kind being rising integers, as Kubernetes guarantees.
+func parseVersion(version string) uint64 {
+	n, _ := strconv.ParseUint(version, 10, 64) // what is no number counts as oldest
+	return n
+}
+
+func (m *mirror) Add(item any) error { return m.Update(item) }
+
+func (m *mirror) Update(item any) error {
+	object := item.(metav1.Object)
+	name := cache.MetaObjectToName(object)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.changed(m.objects[name], object)
+	m.objects[name] = object
+	m.reached(object.GetResourceVersion())
+	return nil
+}
+
+func (m *mirror) Delete(item any) error {
+	object := item.(metav1.Object)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.changed(object, nil)
+	delete(m.objects, cache.MetaObjectToName(object))
+	m.reached(object.GetResourceVersion())
+	return nil
+}
+
+func (m *mirror) Replace(items []any, version string) error {
+	objects := make(map[cache.ObjectName]metav1.Object, len(items))
+	for _, item := range items {
+		object := item.(metav1.Object)
+		objects[cache.MetaObjectToName(object)] = object
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.objects = objects
+	clear(m.ahead)
+	m.reached(version)
+	return nil
+}
+
+func (*mirror) Resync() error { return nil }
+
+func (m *mirror) reached(version string) {
+	m.version = parseVersion(version)
+	maps.DeleteFunc(m.ahead, func(_ cache.ObjectName, object metav1.Object) bool {
+		return parseVersion(object.GetResourceVersion()) <= m.version
+	})
+}
+
+// advance takes in an object that was read directly, unless the watch knows better.
+func (m *mirror) advance(object metav1.Object) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if parseVersion(object.GetResourceVersion()) > m.version {
+		m.ahead[cache.MetaObjectToName(object)] = object
+	}
+}
+
+func (m *mirror) list() []metav1.Object {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	all := slices.AppendSeq(make([]metav1.Object, 0, len(m.objects)+len(m.ahead)), maps.Values(m.ahead))
+	for name, object := range m.objects {
+		if m.ahead[name] == nil {
+			all = append(all, object)
+		}
+	}
+	return all
+}
+
+func (m *mirror) setState(synced bool, fault error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.synced, m.fault = synced, fault
+}
+
+func (m *mirror) state() (synced bool, fault error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.synced, m.fault
+}
