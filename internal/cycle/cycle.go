@@ -96,10 +96,16 @@ func (c *Cycle) Once(ctx context.Context) (pass *Pass, err error) {
 		return nil, err
 	}
 	var objects cluster.Objects
+	var followed []move.Record
+	blank := len(past) == 0
 	defer func() {
+		// A cycle with nothing to do writes nothing: it begins no history with what our migrations tell anyway.
+		if blank && len(followed) == 0 && (pass == nil || len(pass.Attempts) == 0) {
+			past = nil
+		}
 		if err = errors.Join(err, c.savePast(ctx, past)); err == nil {
 			c.warnOfHistory(pass)
-			c.prune(ctx, pass, objects)
+			c.prune(ctx, pass, objects, len(past) > 0)
 		}
 	}()
 

@@ -17,13 +17,13 @@ const (
 
 // prune deletes our finished migrations whose records are stored, or too old to matter.
 // Call it after saving the history. A failure is only a warning: the next cycle tries again.
-func (c *Cycle) prune(ctx context.Context, pass *Pass, objects cluster.Objects) {
+func (c *Cycle) prune(ctx context.Context, pass *Pass, objects cluster.Objects, recorded bool) {
 	pruner, ok := c.Mover.(Pruner)
 	if !ok {
 		return
 	}
 	before := c.horizon()
-	if archive, ok := c.History.(Archive); ok && archive.Stored() {
+	if archive, ok := c.History.(Archive); ok && recorded && archive.Stored() {
 		before = c.Clock.Now().Add(-pruneAfter)
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)

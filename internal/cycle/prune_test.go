@@ -93,3 +93,14 @@ func TestAPreviewSeesTheEndOfMovesThatNobodyFollowed(t *testing.T) {
 	}
 	same(t, "results", []move.Result{move.Succeeded, move.Failed, ""}, results)
 }
+
+func TestAnIdleCycleBeginsNoHistory(t *testing.T) {
+	world, history := fake{elapsed: time.Hour, objects: withMigrations(ourMigration("done", "Succeeded"))}, &archive{stored: true}
+	cycle := world.cycle()
+	cycle.History = history
+	_, err := cycle.Once(t.Context())
+	wantError(t, err, "")
+	same(t, "records planned with", 1, len(world.inputs[0].Past))
+	same(t, "records saved", 0, len(history.records))
+	same(t, "writes", "", strings.Join(world.writes, ", "))
+}
