@@ -32,6 +32,8 @@ type rig struct {
 	*sandbox.Sandbox
 	t       *testing.T
 	options sandbox.Options
+	// user is whose writes are judged.
+	user controlplane.User
 
 	startHosts  map[types.NamespacedName]string
 	startPods   map[types.NamespacedName]*corev1.Pod
@@ -42,7 +44,7 @@ type rig struct {
 
 func newRig(t *testing.T, cluster sandbox.Cluster, options sandbox.Options) *rig {
 	t.Helper()
-	r := &rig{Sandbox: sandbox.New(t, cluster, options), t: t, options: options}
+	r := &rig{Sandbox: sandbox.New(t, cluster, options), t: t, options: options, user: controlplane.Program}
 	r.startHosts, r.startLoads, r.startTaints = r.Placement(), r.Load.Hosts(), r.taints()
 	r.startPods = map[types.NamespacedName]*corev1.Pod{}
 	for _, pod := range r.Pods() {
@@ -75,7 +77,7 @@ func (r *rig) taints() map[string][]corev1.Taint {
 // writes returns what the program has tried to change since a moment.
 func (r *rig) writes(since time.Time) []controlplane.Request {
 	r.t.Helper()
-	requests, err := r.ControlPlane.Audit(controlplane.Program)
+	requests, err := r.ControlPlane.Audit(r.user)
 	must(r.t, err)
 	if len(requests) == 0 {
 		r.t.Fatal("the audit log does not show the program at all")

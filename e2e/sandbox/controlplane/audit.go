@@ -35,8 +35,10 @@ rules:
 type Request struct {
 	Time time.Time
 	User User
-	Verb string // get, list, watch, create, update, patch, delete or deletecollection
-	URI  string
+	// Credential tells a service account's tokens apart.
+	Credential string
+	Verb       string // get, list, watch, create, update, patch, delete or deletecollection
+	URI        string
 	Target
 	Code int             // the HTTP status of the answer
 	Body json.RawMessage // what was sent; empty for the sandbox's own users
@@ -73,11 +75,14 @@ func (c *ControlPlane) Audit(users ...User) ([]Request, error) {
 	for line := range bytes.Lines(log[:bytes.LastIndexByte(log, '\n')+1]) {
 		var event struct {
 			RequestReceivedTimestamp time.Time
-			User                     struct{ Username User }
-			Verb, RequestURI         string
-			ObjectRef                Target
-			ResponseStatus           struct{ Code int }
-			RequestObject            json.RawMessage
+			User                     struct {
+				Username User
+				Extra    map[string][]string
+			}
+			Verb, RequestURI string
+			ObjectRef        Target
+			ResponseStatus   struct{ Code int }
+			RequestObject    json.RawMessage
 		}
 		if err := json.Unmarshal(line, &event); err != nil {
 			return nil, fmt.Errorf("read the audit log: %w", err)
@@ -86,6 +91,7 @@ func (c *ControlPlane) Audit(users ...User) ([]Request, error) {
 			requests = append(requests, Request{
 				Time: event.RequestReceivedTimestamp, User: event.User.Username, Verb: event.Verb, URI: event.RequestURI,
 				Target: event.ObjectRef, Code: event.ResponseStatus.Code, Body: event.RequestObject,
+				Credential: strings.Join(event.User.Extra["authentication.kubernetes.io/credential-id"], ","),
 			})
 		}
 	}

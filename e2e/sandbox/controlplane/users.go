@@ -45,7 +45,7 @@ func (c *ControlPlane) enrolUsers() error {
 		}
 		c.tokens[user] = rand.Text()
 		table = fmt.Appendf(table, "%s,%s,%s,%s\n", c.tokens[user], user, user, group)
-		if err := c.writeKubeconfig(c.Kubeconfig(user), c.tokens[user]); err != nil {
+		if err := c.writeKubeconfig(c.Kubeconfig(user), &clientcmdapi.AuthInfo{Token: c.tokens[user]}); err != nil {
 			return err
 		}
 	}
@@ -67,7 +67,8 @@ func (c *ControlPlane) Config(user User) *rest.Config {
 }
 
 // ServiceAccountKubeconfig returns the path of a kubeconfig file with just the rights of an
-// existing service account. Each call puts a new token in the same file.
+// existing service account. As in a pod, the token is in a file of its own, and each call
+// rotates it.
 func (c *ControlPlane) ServiceAccountKubeconfig(ctx context.Context, namespace, name string) (string, error) {
 	client, err := kubernetes.NewForConfig(c.Config(Harness))
 	if err != nil {
@@ -78,15 +79,26 @@ func (c *ControlPlane) ServiceAccountKubeconfig(ctx context.Context, namespace, 
 	if err != nil {
 		return "", fmt.Errorf("get a token for service account %s/%s: %w", namespace, name, err)
 	}
-	path := c.path(namespace + "_" + name + ".kubeconfig")
-	return path, c.writeKubeconfig(path, request.Status.Token)
+	base := c.path(namespace + "_" + name)
+	if err := ReplaceFile(base+".token", request.Status.Token); err != nil {
+		return "", err
+	}
+	return base + ".kubeconfig", c.writeKubeconfig(base+".kubeconfig", &clientcmdapi.AuthInfo{TokenFile: base + ".token"})
 }
 
-func (c *ControlPlane) writeKubeconfig(path, token string) error {
+// ReplaceFile writes a file in one step, as the kubelet does, so that no reader sees half of it.
+func ReplaceFile(path, content string) error {
+	if err := os.WriteFile(path+".new", []byte(content), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+func (c *ControlPlane) writeKubeconfig(path string, login *clientcmdapi.AuthInfo) error {
 	const name = "sandbox"
 	return clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: c.URL(), CertificateAuthority: c.path(caFile)}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: login},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
 	}, path)
