@@ -57,7 +57,7 @@ func hasProfiles(object *unstructured.Unstructured) bool {
 
 // fileOf leaves out the status and the metadata, which change without an edit.
 func fileOf(object *unstructured.Unstructured) policy.File {
-	data, _ := json.Marshal(map[string]any{ //nolint:errchkjson // it was decoded from JSON
+	data, _ := json.Marshal(map[string]any{ // it was decoded from JSON, so this cannot fail
 		"apiVersion": object.GetAPIVersion(), "kind": object.GetKind(),
 		"metadata": map[string]string{"name": object.GetName()}, "spec": object.Object["spec"],
 	})

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -40,6 +41,8 @@ type leader struct {
 	object *unstructured.Unstructured
 	// due is when the next cycle runs.
 	due time.Time
+	// failing is set from a cycle that failed until one succeeds.
+	failing bool
 	// moving is set while moves of ours may be under way.
 	moving bool
 	// untaint is set until the soft taints have come off.
@@ -82,7 +85,7 @@ func (l *leader) watchedStep(ctx context.Context) {
 	defer cancel()
 	if err := l.step(limited); err != nil && ctx.Err() == nil {
 		l.faults.update(l.Log.Error, err.Error())
-	} else if time.Until(l.due) > retryPause {
+	} else if !l.failing {
 		l.faults = digest{}
 	}
 }
@@ -164,11 +167,9 @@ func (l *leader) clearTaints(ctx context.Context) error {
 		return nil
 	}
 	defer l.watch.Untainted()
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
 	// Unlike the cycle's ClearTaints, this stops when the Lease is lost.
 	if err := l.session.Tainter.Clear(ctx); err != nil {
-		return errors.Join(errors.New("the soft taints could not all be taken off"), err)
+		return fmt.Errorf("take the soft taints off: %w", err)
 	}
 	l.untaint = false
 	l.lease.tainting.Store(l.stance == acting)
@@ -196,7 +197,7 @@ func (l *leader) work(ctx context.Context) error {
 	}
 	began := time.Now()
 	pass, err := l.cycle(ctx)
-	l.due = began.Add(l.config.policy.Interval)
+	l.due, l.failing = began.Add(l.config.policy.Interval), err != nil
 	if err != nil {
 		l.due = time.Now().Add(min(retryPause, l.config.policy.Interval))
 	}
@@ -236,7 +237,7 @@ func (l *leader) resign(ctx context.Context) error {
 	if l.untaint {
 		// The term may have been too short for a look.
 		if _, err := l.session.LookForRival(ctx); err != nil {
-			return errors.Join(errors.New("the soft taints stay on until the next leader, or 'virt-rebalancer cleanup', takes them off"), err)
+			return fmt.Errorf("%w; the soft taints stay on until the next leader, or 'virt-rebalancer cleanup', takes them off", err)
 		}
 	}
 	err := l.clearTaints(ctx)

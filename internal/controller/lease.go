@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -157,7 +156,7 @@ func (l *lease) hold(ctx context.Context, work func(term context.Context) error)
 		},
 	})
 	if err != nil {
-		return errors.Join(errors.New("set up leader election"), err)
+		return fmt.Errorf("set up leader election: %w", err)
 	}
 	campaign, resign := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
