@@ -51,6 +51,8 @@ type site struct {
 	kubeconfig string
 	// deleted are the VMs that the test itself took away.
 	deleted []types.NamespacedName
+	// down and up bound a restart of the API server, which refuses everyone until it has read the roles.
+	down, up time.Time
 }
 
 func newSite(t *testing.T, cluster sandbox.Cluster) *site {
@@ -402,7 +404,9 @@ func (s *site) checkControllerPromises() {
 		s.t.Errorf("KubeVirt's limits were passed: %+v migrations at once", peak)
 	}
 	s.checkTaintsGone()
-	s.forbid(time.Time{}, "the service account lacks a right", func(q controlplane.Request) bool { return q.Code == http.StatusForbidden })
+	s.forbid(time.Time{}, "the service account lacks a right", func(q controlplane.Request) bool {
+		return q.Code == http.StatusForbidden && (q.Time.Before(s.down) || q.Time.After(s.up))
+	})
 	s.forbid(time.Time{}, "KubeVirt had to refuse a migration", func(q controlplane.Request) bool {
 		return startsMove(q) && !q.RemovesPod() && q.Code >= 400 && q.Code < 500
 	})

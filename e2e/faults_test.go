@@ -86,7 +86,9 @@ func TestControllerSurvivesCrashes(t *testing.T) {
 		}},
 		step{"the API server restarts during a wave", func() {
 			p := s.midWave("cut-off", "host-04")
+			s.down = time.Now()
 			must(t, s.ControlPlane.RestartAPIServer(t.Context()))
+			s.up = time.Now()
 			p.finishWave(c)
 			s.pile("reconnected", "host-05", 2, kubevirt.NoFault).awaitSpread(1)
 		}},
