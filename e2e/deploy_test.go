@@ -487,7 +487,7 @@ func TestDeployQueriesRunOnRealMetrics(t *testing.T) {
 		}
 	}
 	for _, misspelt := range []string{
-		`max(virt_rebalancer_config_vaild)`, `max(virt_rebalancer_state{state="Yeilding"})`, `max by (host) (virt_rebalancer_node_load)`,
+		`max(virt_rebalancer_config_vaild)`, `max(virt_rebalancer_state{state="yielding"})`, `max by (host) (virt_rebalancer_node_load)`,
 	} {
 		if r.checkQuery(misspelt) == nil {
 			t.Errorf("%s passes the check", misspelt)
