@@ -244,6 +244,16 @@ func TestAOneShotRunStopsWhenARivalAppears(t *testing.T) {
 	}
 }
 
+func TestARefusalIsNoSignThatTheRivalHasGone(t *testing.T) {
+	r := newRig(t, automatic)
+	r.put("deployments", json.RawMessage(`{"metadata": {"name": "descheduler"}}`))
+	l := r.leader()
+	r.locked(func() { r.refused["deployments"] = http.StatusForbidden })
+	if err := l.step(t.Context()); err == nil || l.stance != yielding {
+		t.Errorf("got %s and error %v, want it to go on yielding, with an error", l.stance.reason, err)
+	}
+}
+
 func TestAWedgedLoopIsNotHealthy(t *testing.T) {
 	r := newRig(t, automatic)
 	r.busySince.Store(new(time.Now().Add(-wedgedAfter - time.Second)))

@@ -145,11 +145,11 @@ func (l *leader) take(s stance) {
 		return
 	}
 	l.stance, l.due = s, time.Time{}
-	switch {
-	case s == acting:
+	switch s {
+	case acting:
 		l.untaint = false
 		l.lease.tainting.Store(true)
-	case s == unmanaged:
+	case unmanaged:
 		l.untaint = false
 	default:
 		l.untaint = s.state == telemetry.Idle || l.lease.tainting.Load()

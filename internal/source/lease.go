@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -22,7 +21,7 @@ func (l *Live) ActingController(ctx context.Context, namespace string) (string, 
 	defer cancel()
 	lease, err := l.clients.Kube.CoordinationV1().Leases(namespace).Get(ctx, LeaseName, metav1.GetOptions{})
 	switch {
-	case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
+	case l.outOfSight("Lease "+namespace, err):
 		return "", nil
 	case err != nil:
 		return "", l.explain("get Lease "+namespace+"/"+LeaseName, err)

@@ -24,10 +24,12 @@ const requestTimeout = 30 * time.Second
 type Live struct {
 	clients Clients
 	timeout time.Duration
+	// allowed holds the names of the objects that we have been let to ask for.
+	allowed sync.Map
 }
 
 // NewLive returns a source that lists afresh on every call.
-func NewLive(clients Clients) *Live { return &Live{clients, requestTimeout} }
+func NewLive(clients Clients) *Live { return &Live{clients: clients, timeout: requestTimeout} }
 
 // Objects lists the cluster. KubeVirt's kinds are empty where it is not installed.
 //
@@ -121,6 +123,16 @@ func spanning(before, after []*virtv1.VirtualMachineInstanceMigration) []*virtv1
 		}
 	}
 	return merged
+}
+
+// outOfSight reports whether err means that an object is absent, or that we have never had the right to see it.
+// A refusal after an answer says neither: an API server that is starting refuses everyone.
+func (l *Live) outOfSight(object string, err error) bool {
+	if err == nil || apierrors.IsNotFound(err) {
+		l.allowed.Store(object, true)
+	}
+	_, allowed := l.allowed.Load(object)
+	return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && !allowed
 }
 
 // gaps warns of kinds whose absence makes the other objects misleading.

@@ -79,7 +79,7 @@ func (l *Live) operand(ctx context.Context, name string) (*appsv1.Deployment, er
 	defer cancel()
 	deployment, err := l.clients.Kube.AppsV1().Deployments(operatorNamespace).Get(ctx, name, metav1.GetOptions{})
 	switch {
-	case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
+	case l.outOfSight("Deployment "+name, err):
 		return nil, nil
 	case err != nil:
 		return nil, l.explain("get Deployment "+operatorNamespace+"/"+name, err)
