@@ -5,6 +5,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
+	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
 )
 
 // merit ranks the moves that would help. Its fields are in the order of their weight.
@@ -76,7 +77,8 @@ func (s *State) meritOf(w *cluster.Workload) func(to *cluster.Node) merit {
 		}
 		share := s.Ledger.On(to).Use(cluster.Short).Over(to.Capacity)
 		if m.crowding = share.CPU; m.blind {
-			m.crowding = max(share.CPU, share.Memory)
+			// The taint is the last that was known of its load.
+			m.crowding, m.heats = max(share.CPU, share.Memory), carries(to, softtaint.Overutilized)
 			return m
 		}
 		m.heats = s.heats(to, w.Use)
