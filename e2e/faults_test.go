@@ -235,8 +235,12 @@ func (s *site) prometheusIsDown(c *controller, vms []sandbox.VM) {
 	for _, vm := range vms {
 		must(s.t, s.Load.SetVM(s.t.Context(), vm.Key(), sandbox.Use{CPU: 3, Memory: 4 * sandbox.GiB}))
 	}
-	s.pile("blind", "host-04", 2, kubevirt.NoFault).awaitSpread(1)
 	c.awaitCycles(1)
+	blind := s.pile("blind", "host-04", 2, kubevirt.NoFault)
+	blind.awaitSpread(1)
+	if to := blind.migrations()[0].To; slices.Contains(hotHosts(s.startLoads), to) {
+		s.t.Errorf("a VM went to %s, which was hot when last measured", to)
+	}
 	woken := pool{site: s, namespace: vms[0].Key().Namespace}
 	if moved := woken.migrations(); len(moved) > 0 || !c.answers("/healthz") {
 		s.t.Errorf("want a healthy controller that makes no load move, got %+v", moved)
