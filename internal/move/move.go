@@ -18,9 +18,10 @@ type Goal string
 
 // The goals, highest rank first.
 const (
-	Rules  Goal = "Rules"
-	Spread Goal = "Spread"
-	Load   Goal = "Load"
+	Rules     Goal = "Rules"
+	Spread    Goal = "Spread"
+	Load      Goal = "Load"
+	Lifecycle Goal = "Lifecycle"
 )
 
 // Move takes one workload to one node.

@@ -40,6 +40,7 @@ const (
 	PodAntiAffinity       Reason = "PodAntiAffinity"
 	TopologySkew          Reason = "TopologySkew"
 	AboveCeiling          Reason = "AboveCeiling"
+	PlacementRule         Reason = "PlacementRule"
 	NodeAvoided           Reason = "NodeAvoided"
 )
 

@@ -44,6 +44,7 @@ func Default() Policy {
 		Duplicates:     []Duplicates{{Scope: ordinary}},
 		Load: &Load{
 			Scope:      Scope{Protect: Protections{PreferNoEviction: true, Priority: new(systemCritical)}},
+			Source:     Prometheus,
 			Profile:    threshold.CPUCombined,
 			Thresholds: threshold.Rule{Deviation: true, High: 0.1},
 			SoftTaints: true,

@@ -132,6 +132,7 @@ func (r *kubeDeschedulerReader) enableSoftTopology() {
 func (r *kubeDeschedulerReader) enableLoad() {
 	load := &Load{
 		Scope:      Scope{Protect: Protections{PreferNoEviction: true, Priority: r.protectedPriority()}},
+		Source:     Prometheus,
 		Thresholds: r.thresholds(),
 		SoftTaints: true,
 		MinGain:    defaultMinGain,

@@ -6,8 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
-
-	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Mode says whether a plan is carried out.
@@ -51,45 +50,17 @@ type Policy struct {
 	Cost       Cost
 	Windows    Windows
 	Goals      Goals
+	Placement  Placement
+	Prometheus PrometheusAccess
+	// GracePeriod replaces an evicted pod's own.
+	GracePeriod *time.Duration
 }
 
-// Goals holds the enabled goals. A goal that several profiles enable appears once for each.
-type Goals struct {
-	TopologySpread []TopologySpread
-	AntiAffinity   []AntiAffinity
-	Duplicates     []Duplicates
-	Load           *Load
-}
-
-// TopologySpread repairs the skew of topology spread constraints.
-type TopologySpread struct {
-	Scope Scope
-	// Hard is DoNotSchedule, and Soft is ScheduleAnyway.
-	Hard, Soft bool
-}
-
-// AntiAffinity parts workloads that asked not to be together.
-type AntiAffinity struct {
-	Scope               Scope
-	Required, Preferred bool
-}
-
-// Duplicates spreads the replicas of one owner, or the VMs of one node pool, over the nodes.
-type Duplicates struct {
-	Scope             Scope
-	ExcludeOwnerKinds []string
-}
-
-// Load cools hot nodes.
-type Load struct {
-	Scope   Scope
-	Profile threshold.Profile
-	// Query is the PromQL of the threshold.Query profile.
-	Query      string
-	Thresholds threshold.Rule
-	SoftTaints bool
-	// MinGain is the least fall in load that is worth a move.
-	MinGain float64
+// PrometheusAccess is a Prometheus that a config names. The command line's flags win over it.
+type PrometheusAccess struct {
+	URL string
+	// TokenSecret holds a bearer token under the key prometheusAuthToken. Its name is empty if there is none.
+	TokenSecret types.NamespacedName
 }
 
 // Limits bound one wave, on top of KubeVirt's own limits. Nil is unlimited, and 0 allows nothing.
