@@ -50,13 +50,16 @@ func (d Document) Decode(into any) error {
 	return nil
 }
 
-// DecodeStrict is like Decode, but refuses unknown keys.
+// DecodeStrict is like Decode, but refuses each unknown key, with the nearest valid one.
 func (d Document) DecodeStrict(into any) error {
 	unknown, err := kjson.UnmarshalStrict(d.JSON, into, kjson.DisallowUnknownFields)
 	if err != nil {
 		return d.explain(err, reflect.TypeOf(into).Elem())
 	}
 	for i, err := range unknown {
+		if field, ok := errors.AsType[kjson.FieldError](err); ok {
+			err = unknownKey(reflect.TypeOf(into), field.FieldPath())
+		}
 		unknown[i] = d.Wrap(err)
 	}
 	return errors.Join(unknown...)
