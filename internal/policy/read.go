@@ -23,8 +23,8 @@ var formats = map[schema.GroupKind]format{
 	{Group: "operator.openshift.io", Kind: "KubeDescheduler"}: readKubeDescheduler,
 	{Group: "descheduler", Kind: "DeschedulerPolicy"}:         refuseFormat,
 	{Group: "virt-rebalancer.io", Kind: "RebalancePolicy"}:    refuseFormat,
-	{Group: "kubescheduler.config.k8s.io", Kind: "Policy"}:    refuseFormat,
-	{Group: "", Kind: "Policy"}:                               refuseFormat,
+	{Group: "kubescheduler.config.k8s.io", Kind: "Policy"}:    readSchedulerPolicy,
+	{Group: "", Kind: "Policy"}:                               readSchedulerPolicy,
 }
 
 // refuseFormat keeps a policy that we cannot read from being passed over as an unrelated object.
