@@ -164,7 +164,7 @@ func (m *Migrator) followEviction(ctx context.Context, s Status) (Status, error)
 	}
 	e := ending{Result: Succeeded, Node: node, Time: m.now()}
 	switch {
-	case node == s.Request.From:
+	case node == s.Request.From && !s.Request.MayReturn:
 		e.Result, e.Detail = Returned, "its replacement is on "+node+" again"
 	case !ready:
 		e.Result, e.Detail = NotReplaced, fmt.Sprintf("no replacement was Ready after %s", timeout)

@@ -30,6 +30,8 @@ type Request struct {
 	From, To string
 	// Unpinned leaves a VM's destination to the scheduler, as KubeVirt before v1.6 does anyway.
 	Unpinned bool
+	// MayReturn is set for a pod that is evicted only to be renewed, so that its own node is as good as any.
+	MayReturn bool
 	// Goal and Reason tell people what the move is for.
 	Goal, Reason string
 	// GracePeriod, in seconds, overrides that of an evicted pod.

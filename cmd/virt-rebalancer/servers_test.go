@@ -142,6 +142,8 @@ func apiServer(objects map[string]string) http.HandlerFunc {
 			fmt.Fprint(w, node)
 		case name == "poddisruptionbudgets":
 			fmt.Fprint(w, `{"apiVersion": "policy/v1", "kind": "PodDisruptionBudgetList"}`)
+		case name == "priorityclasses":
+			fmt.Fprint(w, `{"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClassList"}`)
 		case kinds[name] != "":
 			fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "%sList"}`, kinds[name])
 		default:

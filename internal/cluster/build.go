@@ -56,6 +56,7 @@ func Build(in Input) *Snapshot {
 	b.addNodes()
 	b.Hosts, b.Zones = b.topology(corev1.LabelHostname), b.topology(corev1.LabelTopologyZone)
 	b.addNamespaces()
+	b.addPriorityClasses()
 	b.addKubeVirt()
 	b.addPods()
 	b.addVMs()
@@ -79,6 +80,14 @@ func (b *builder) addNamespaces() {
 		ns.Quotas = append(ns.Quotas, quota)
 	}
 	b.addBudgets()
+	b.addServices()
+}
+
+func (b *builder) addPriorityClasses() {
+	b.PriorityClasses = map[string]int32{}
+	for _, class := range b.in.Objects.PriorityClasses {
+		b.PriorityClasses[class.Name] = class.Value
+	}
 }
 
 // namespace returns the namespace, which a dump need not list for it to exist.

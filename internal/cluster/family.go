@@ -17,6 +17,8 @@ type Family struct {
 	Members    []*Workload
 	// Unready names a pod of the family that is starting, unscheduled, not Ready or terminating.
 	Unready string
+	// Evicting is set until the replacement of a pod that we evicted is Ready.
+	Evicting bool
 }
 
 func (f *Family) String() string { return f.Kind + "/" + f.Name }

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
 
@@ -23,6 +24,7 @@ type Objects struct {
 	Quotas            []*corev1.ResourceQuota
 	Services          []*corev1.Service
 	Budgets           []*policyv1.PodDisruptionBudget
+	PriorityClasses   []*schedulingv1.PriorityClass
 	VMIs              []*VMI
 	Migrations        []*virtv1.VirtualMachineInstanceMigration
 	MigrationPolicies []*migrationsv1.MigrationPolicy

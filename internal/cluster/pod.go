@@ -29,13 +29,20 @@ func (b *builder) addPods() {
 		family := b.podFamily(pod)
 		eviction, evicted := evictions[family]
 		node := b.nodes[cmp.Or(pod.Spec.NodeName, pod.Status.NominatedNodeName, eviction.To)]
-		if node == nil || finished(pod) {
+		if node == nil {
 			continue
 		}
 		w := b.newWorkload(pod, node)
 		w.Family = family
+		w.StorageClasses = b.storage.classes(pod)
+		w.Finished = finished(pod)
+		w.Fixed, w.Tether = b.fixedPod(w)
+		if w.Finished {
+			w.Index, b.Finished = -1, append(b.Finished, w)
+			continue
+		}
+		b.Workloads = append(b.Workloads, w)
 		w.Needs = b.internNeeds(b.podNeeds(pod))
-		w.Fixed = b.fixedPod(w)
 		switch {
 		case w.Leaving:
 			w.Occupied = move.Refuse(move.NotRunning, "it is terminating")
@@ -55,7 +62,7 @@ func (b *builder) evictionsUnderWay() map[*Family]move.Record {
 	for _, r := range b.Past {
 		if kind, name, owned := r.OwnerParts(); owned && r.UnderWay() {
 			family := b.family(r.Namespace, kind, name)
-			family.Unready = r.Name
+			family.Unready, family.Evicting = r.Name, true
 			evictions[family] = r
 		}
 	}
@@ -63,7 +70,7 @@ func (b *builder) evictionsUnderWay() map[*Family]move.Record {
 }
 
 func (b *builder) newWorkload(pod *corev1.Pod, node *Node) *Workload {
-	w := &Workload{
+	return &Workload{
 		Namespace:         b.namespace(pod.Namespace),
 		Name:              pod.Name,
 		UID:               pod.UID,
@@ -77,28 +84,28 @@ func (b *builder) newWorkload(pod *corev1.Pod, node *Node) *Workload {
 		Requests:          b.requests(pod),
 		Ports:             hostPorts(pod),
 	}
-	b.Workloads = append(b.Workloads, w)
-	return w
 }
 
-func (b *builder) fixedPod(w *Workload) move.Refusal {
+func (b *builder) fixedPod(w *Workload) (move.Refusal, Tether) {
 	pod := w.Pod
 	switch {
 	case servesVM(pod):
-		return move.Refuse(move.Protected, "it serves a VM, which could stop or lose a disk without it")
+		return move.Refuse(move.Protected, "it serves a VM, which could stop or lose a disk without it"), Untethered
 	case annotated(pod, corev1.MirrorPodAnnotationKey):
-		return move.Refuse(move.Protected, "it is a static pod, bound to its node")
+		return move.Refuse(move.Protected, "it is a static pod, bound to its node"), ToNode
 	case w.Family == nil:
-		return move.Refuse(move.Protected, "it has no controller to replace it")
+		return move.Refuse(move.Protected, "it has no controller to replace it"), Ownerless
 	case w.Family.Kind == "DaemonSet" || w.Family.Kind == "Node":
-		return move.Refuse(move.Protected, "its %s binds it to its node", w.Family.Kind)
+		return move.Refuse(move.Protected, "its %s binds it to its node", w.Family.Kind), ToNode
+	case w.Finished:
+		return move.Refusal{}, Untethered
 	case len(pod.Spec.ResourceClaims) > 0:
-		return move.Refuse(move.Protected, "it has resource claims, so no destination can be proved")
+		return move.Refuse(move.Protected, "it has resource claims, so no destination can be proved"), Untethered
 	}
 	if claim := b.storage.sharedExclusiveClaim(pod); claim != "" {
-		return move.Refuse(move.VolumeUnreachable, "it shares the single-node volume %s with another pod", claim)
+		return move.Refuse(move.VolumeUnreachable, "it shares the single-node volume %s with another pod", claim), Untethered
 	}
-	return move.Refusal{}
+	return move.Refusal{}, Untethered
 }
 
 // servesVM reports whether the pod is a launcher, or a hotplug, export or CDI pod.

@@ -22,8 +22,12 @@ type Snapshot struct {
 	Nodes []*Node
 	// Workloads are sorted by namespace and name.
 	Workloads []*Workload
-	Terms     []*Term
-	Needs     []*Needs
+	// Finished are the ordinary pods that have run to their end. They take no room.
+	Finished []*Workload
+	// PriorityClasses holds each class's value.
+	PriorityClasses map[string]int32
+	Terms           []*Term
+	Needs           []*Needs
 	// Hosts and Zones are the topologies over which the scheduler spreads replicas by default.
 	Hosts, Zones *Topology
 	// Resources names each Resource.
@@ -61,4 +65,6 @@ type Namespace struct {
 
 	imposed labels.Set
 	byLabel map[string]map[string][]*Workload
+	// services are sorted by name.
+	services []*Service
 }

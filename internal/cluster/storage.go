@@ -49,6 +49,21 @@ func podClaims(pod *corev1.Pod) []types.NamespacedName {
 	return claims
 }
 
+// UnknownStorageClass stands for the class of a claim that is not in view.
+const UnknownStorageClass = "?"
+
+func (s storage) classes(pod *corev1.Pod) []string {
+	var classes []string
+	for _, name := range podClaims(pod) {
+		if claim := s.claims[name]; claim != nil {
+			classes = append(classes, valueOr(claim.Spec.StorageClassName, ""))
+		} else {
+			classes = append(classes, UnknownStorageClass)
+		}
+	}
+	return classes
+}
+
 // vmiClaims includes hotplugged disks, which the launcher does not list.
 func vmiClaims(vmi *VMI) []types.NamespacedName {
 	var claims []types.NamespacedName

@@ -42,6 +42,7 @@ func (b *builder) addVMs() {
 			continue
 		}
 		w := b.newWorkload(pod, node)
+		b.Workloads = append(b.Workloads, w)
 		w.Name, w.UID = vmi.Name, vmi.UID
 		w.VM = &VM{Instance: vmi, Pool: vmi.Labels[nodePoolLabel], VCPUs: vcpus(vmi), Transfer: b.transfer(vmi)}
 		w.Leaving = vmi.DeletionTimestamp != nil || vmi.IsFinal()

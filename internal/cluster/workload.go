@@ -27,13 +27,17 @@ type Workload struct {
 	Remnants []*Node
 	// Leaving marks a terminating workload. It takes room but counts towards no spread.
 	Leaving bool
-	Ready   bool
+	// Finished marks a pod that has run to its end. It has no Index, as it is not among the snapshot's Workloads.
+	Finished bool
+	Ready    bool
 	// Held is set by the hold annotation on the workload itself.
 	Held bool
 	// PrefersNoEviction is set by the descheduler's annotation of that name.
 	PrefersNoEviction bool
 	// Fixed says why this workload can never be moved, under any policy.
 	Fixed move.Refusal
+	// Tether is set where the cause lies with a pod's owner, and so need not keep it from being renewed.
+	Tether Tether
 	// Occupied says why it cannot be moved just now.
 	Occupied move.Refusal
 	// Vital says what would suffer from this pod's eviction, if it is one that is spared by default.
@@ -44,6 +48,8 @@ type Workload struct {
 	Requests Requests
 	Ports    []corev1.ContainerPort
 	Needs    *Needs
+	// StorageClasses are those of a pod's claims.
+	StorageClasses []string
 	// Ties link it to every term that it carries or that selects it.
 	Ties []Tie
 	// Use is its measured use, or a stand-in.
@@ -51,6 +57,16 @@ type Workload struct {
 	// Guessed is set if no series measures it.
 	Guessed bool
 }
+
+// Tether is what keeps a pod from being replaced on another node.
+type Tether int
+
+// ToNode is a DaemonSet's pod or a static one.
+const (
+	Untethered Tether = iota
+	ToNode
+	Ownerless
+)
 
 // VM is what a virtual machine has beyond a pod.
 type VM struct {

@@ -21,7 +21,8 @@ import (
 var types = map[string][2]string{
 	"nodes": {"v1", "Node"}, "namespaces": {"v1", "Namespace"}, "pods": {"v1", "Pod"}, "services": {"v1", "Service"},
 	"persistentvolumes": {"v1", "PersistentVolume"}, "persistentvolumeclaims": {"v1", "PersistentVolumeClaim"},
-	"resourcequotas": {"v1", "ResourceQuota"}, "poddisruptionbudgets": {"policy/v1", "PodDisruptionBudget"},
+	"priorityclasses": {"scheduling.k8s.io/v1", "PriorityClass"},
+	"resourcequotas":  {"v1", "ResourceQuota"}, "poddisruptionbudgets": {"policy/v1", "PodDisruptionBudget"},
 	"configmaps": {"v1", "ConfigMap"}, "events": {"v1", "Event"},
 	"leases": {"coordination.k8s.io/v1", "Lease"}, "deployments": {"apps/v1", "Deployment"},
 	"virtualmachineinstances": {"kubevirt.io/v1", "VirtualMachineInstance"},

@@ -12,6 +12,9 @@ const rounding = 1e-9
 // since they may never leave, but for the CPU of one that changes places with the workload.
 func (p *Probe) peak(n *cluster.Node) cluster.Use {
 	var peak cluster.Use
+	if p.vacates(n) {
+		return peak // a replacement on the same node adds nothing
+	}
 	account := p.ledger.On(n)
 	for window := range cluster.Windows {
 		use := account.Use(window).Plus(account.Burden(p.workload, window))

@@ -23,7 +23,7 @@ func (c *Checker) InScope(n *cluster.Node) bool { return c.inScope[n.Index] }
 
 // Open reports whether balancing may send workloads with these needs to the node, room permitting.
 func (c *Checker) Open(needs *cluster.Needs, n *cluster.Node) bool {
-	return c.usable(n) && c.Objections(needs, n) == 0
+	return c.usable(n) && c.Objections(needs, n) == 0 && !c.labelsPresence(n).Refused()
 }
 
 func (c *Checker) usable(n *cluster.Node) bool {
@@ -43,6 +43,8 @@ func (c *Checker) Receives(needs *cluster.Needs, n *cluster.Node, goal move.Goal
 		return move.Refuse(move.NodeUnavailable, "%s has the annotation %s", n.Name, cluster.HoldAnnotation)
 	case n.Object.Spec.Unschedulable:
 		return move.Refuse(move.NodeUnavailable, "%s is cordoned", n.Name)
+	case c.labelsPresence(n).Refused():
+		return c.labelsPresence(n)
 	}
 	if refusal := c.Suits(needs, n); refusal.Refused() || goal.Urgent() {
 		return refusal

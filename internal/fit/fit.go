@@ -22,7 +22,7 @@ var (
 	// schedulerRules are the scheduler's filters that depend on what else runs.
 	schedulerRules = []rule{requests, hostPorts, podAntiAffinity, podAffinity, topologySpread}
 	// ownRules are what we ask besides.
-	ownRules = []rule{pinnable, preemption, memoryCeiling, quota}
+	ownRules = []rule{pinnable, serviceAffinity, preemption, memoryCeiling, quota}
 )
 
 // Checker answers from a ledger as it stands.
@@ -33,6 +33,7 @@ type Checker struct {
 	inScope  []bool
 	matchers []*matcher
 	eligible map[eligibility]*eligibleNodes
+	members  map[*cluster.Service][]*cluster.Workload
 }
 
 // New returns a checker for the ledger.
@@ -43,6 +44,7 @@ func New(l *ledger.Ledger, p policy.Policy) *Checker {
 		inScope:  nodesInScope(l.Snapshot, p),
 		matchers: make([]*matcher, len(l.Needs)),
 		eligible: map[eligibility]*eligibleNodes{},
+		members:  map[*cluster.Service][]*cluster.Workload{},
 	}
 }
 

@@ -94,6 +94,17 @@ func (c *Checker) Suits(needs *cluster.Needs, n *cluster.Node) move.Refusal {
 	return move.Refusal{}
 }
 
+// MeetsOwnSelector reports whether the node meets the selector and required node
+// affinity that the workload's author wrote, as opposed to those that KubeVirt adds.
+func (c *Checker) MeetsOwnSelector(w *cluster.Workload, n *cluster.Node) bool {
+	if met := !c.Objections(w.Needs, n).Any(WrongLabels); met || w.VM == nil {
+		return met
+	}
+	spec := &w.VM.Instance.Spec
+	met, _ := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: corev1.PodSpec{NodeSelector: spec.NodeSelector, Affinity: spec.Affinity}}).Match(n.Object)
+	return met
+}
+
 // Preference sums the weights of the preferred node affinity terms that the node meets.
 func (c *Checker) Preference(needs *cluster.Needs, n *cluster.Node) int {
 	if m := c.matcher(needs); m.preferred != nil {

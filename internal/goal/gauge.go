@@ -1,26 +1,67 @@
 package goal
 
 import (
-	"math"
-
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
-// uses is a use in each window.
-type uses = [cluster.Windows]cluster.Use
+// gauge is one way to tell how loaded nodes are, and what a move would change.
+// A group that it is given is the node's own, and is calibrated.
+type gauge interface {
+	// knows reports whether the node's load is known.
+	knows(n *cluster.Node) bool
+	// lags reports whether the node's load does not yet show a move that has been made.
+	lags(n *cluster.Node) bool
+	// predicts reports whether arithmetic can tell what the hot node's load will be after a move.
+	predicts(g *group, n *cluster.Node) bool
+	// guesses reports whether the workload's load is only an estimate.
+	guesses(w *cluster.Workload) bool
+	// calibrate places the group's thresholds as the ledger stands.
+	calibrate(g *group)
+	// position says where the node stands against the thresholds.
+	position(g *group, n *cluster.Node) position
+	// exceeds reports whether the node would be over a threshold after it received the trade, and which.
+	exceeds(g *group, n *cluster.Node, t trade) (limit float64, over bool)
+	// gain is the lasting fall in the higher of two nodes' loads, if the trade goes from one to the other.
+	gain(from, to *cluster.Node, t trade) float64
+	// share returns a function that gives a workload's lasting part of the hot node's load.
+	share(g *group, n *cluster.Node) func(*cluster.Workload) float64
+	// crowding ranks destinations that are otherwise equal.
+	crowding(n *cluster.Node) float64
+	// shortfall says what the gauge has to do without, if anything. A blind one knows no node.
+	shortfall() (warning string, blind bool)
+}
 
-// group is a set of hosts that are compared with one another, and its thresholds as the ledger stands.
+func (s *State) newGauge() gauge {
+	if source := s.loadGoal().Source; source == policy.Requests || source == policy.MetricsServer {
+		return newResourceGauge(s)
+	}
+	return newProfileGauge(s)
+}
+
+// trade is a workload that goes to another node and, in a swap, one that comes back. The zero trade changes nothing.
+type trade struct{ out, in *cluster.Workload }
+
+// use is what the destination gains.
+func (t trade) use(window cluster.Window) (net cluster.Use) {
+	if t.out != nil {
+		net = t.out.Use[window]
+	}
+	if t.in != nil {
+		net = net.Plus(t.in.Use[window].Times(-1))
+	}
+	return net
+}
+
+// group is a set of hosts that are compared with one another.
 type group struct {
-	name string
+	name  string
+	index int
 	// nodes are those whose load is known.
 	nodes []*cluster.Node
-
+	// version is the ledger's when the gauge last calibrated the group.
 	version int
-	scorers [cluster.Windows]threshold.Scorer
-	bands   [cluster.Windows]threshold.Band
-	mean    cluster.Use
 }
 
 var defaultLoad = *policy.Default().Goals.Load
@@ -33,67 +74,37 @@ func (s *State) loadGoal() *policy.Load {
 	return &defaultLoad
 }
 
-// profile returns the policy's profile, or the nearest one that needs no PSI where there is none.
-func (s *State) profile() threshold.Profile {
-	switch p := s.loadGoal().Profile; {
-	case s.Ledger.HasPressure || p == threshold.Query || p == threshold.CPUMemoryCombined:
-		return p
-	case p == threshold.MemoryPressure:
-		return threshold.MemoryUsage
-	}
-	return threshold.CPUUsage
-}
+func (s *State) measured(n *cluster.Node) bool { return n.Ready && s.gauge.knows(n) }
 
 // group returns the node's group, or nil if the node is outside the policy or its load is unknown.
 func (s *State) group(n *cluster.Node) *group {
 	g := s.groups[n.Index]
-	if g == nil || !measured(n) {
+	if g == nil || !s.measured(n) {
 		return nil
 	}
 	if g.version != s.Ledger.Version() {
-		s.gauge(g)
+		g.version = s.Ledger.Version()
+		s.gauge.calibrate(g)
 	}
 	return g
-}
-
-func (s *State) gauge(g *group) {
-	g.version, g.mean = s.Ledger.Version(), cluster.Use{}
-	readings, scores := make([]threshold.Reading, len(g.nodes)), make([]float64, len(g.nodes))
-	for window := range cluster.Windows {
-		for i, n := range g.nodes {
-			readings[i] = s.reading(n, window, cluster.Use{})
-			g.mean = g.mean.Plus(cluster.Use{CPU: readings[i].CPU, Memory: readings[i].Memory}.Times(1 / float64(len(g.nodes)*int(cluster.Windows))))
-		}
-		g.scorers[window] = s.profile().Scorer(readings)
-		for i, r := range readings {
-			scores[i] = g.scorers[window].Score(r)
-		}
-		g.bands[window] = s.loadGoal().Thresholds.Band(scores)
-	}
-}
-
-// reading returns the node's reading with some more use. Pressure does not add up, so it stays as measured.
-func (s *State) reading(n *cluster.Node, window cluster.Window, more cluster.Use) threshold.Reading {
-	share, load := s.Ledger.On(n).Use(window).Plus(more).Over(n.Capacity), &n.Load[window]
-	return threshold.Reading{
-		CPU: share.CPU, Memory: share.Memory, Query: load.Query,
-		CPUPressure: load.Pressure.CPU, MemoryPressure: load.Pressure.Memory, IOPressure: load.Pressure.IO,
-	}
-}
-
-func (s *State) score(g *group, n *cluster.Node, window cluster.Window, more cluster.Use) float64 {
-	return g.scorers[window].Score(s.reading(n, window, more))
 }
 
 // Standing is a node's place within its group.
 type Standing struct {
 	Group string
 	Class threshold.Class
-	// Load and Band are the short window's. Where the class is Unknown, Load is the share of CPU requested.
+	position
+}
+
+type position struct {
+	// Load and Band are the short window's, and of several resources those of the one that is nearest to hot.
+	// Where the class is Unknown, Load is the share of CPU requested.
 	Load float64
 	Band threshold.Band
 
-	// aboveLow and aboveHigh are the lasting distances from the thresholds: the lesser of the two windows'.
+	// unit follows Load in a sentence.
+	unit string
+	// aboveLow and aboveHigh are the lasting distances from the thresholds.
 	aboveLow, aboveHigh float64
 }
 
@@ -102,16 +113,9 @@ func (s *State) Standing(n *cluster.Node) Standing {
 	g := s.group(n)
 	if g == nil {
 		requested := float64(s.Ledger.On(n).Requested(cluster.CPU)) / float64(max(1, n.Allocatable(cluster.CPU)))
-		return Standing{Group: s.groups[n.Index].name, Class: threshold.Unknown, Load: requested}
+		return Standing{Group: s.groups[n.Index].name, Class: threshold.Unknown, position: position{Load: requested}}
 	}
-	st := Standing{Group: g.name, Band: g.bands[cluster.Short], aboveLow: math.Inf(1), aboveHigh: math.Inf(1)}
-	for window := range cluster.Windows {
-		score := s.score(g, n, window, cluster.Use{})
-		st.aboveLow, st.aboveHigh = min(st.aboveLow, score-g.bands[window].Low), min(st.aboveHigh, score-g.bands[window].High)
-		if window == cluster.Short {
-			st.Load = score
-		}
-	}
+	st := Standing{Group: g.name, position: s.gauge.position(g, n)}
 	switch {
 	case st.aboveLow <= rounding && !n.Object.Spec.Unschedulable:
 		st.Class = threshold.Cool
@@ -127,46 +131,10 @@ func (s *State) hot(n *cluster.Node) bool {
 	return s.group(n) != nil && s.Standing(n).Class == threshold.Hot
 }
 
-// heats reports whether the node would be over its threshold in either window, with some more use.
-func (s *State) heats(n *cluster.Node, more uses) bool {
-	g := s.group(n)
-	for window := range cluster.Windows {
-		if g != nil && s.score(g, n, window, more[window]) > g.bands[window].High+rounding {
-			return true
-		}
+// heats reports whether the node would be over a threshold after it received the trade.
+func (s *State) heats(n *cluster.Node, t trade) (over bool) {
+	if g := s.group(n); g != nil {
+		_, over = s.gauge.exceeds(g, n, t)
 	}
-	return false
-}
-
-// strained returns a function that picks, from a use, the resource of which the node has to be relieved.
-func (s *State) strained(n *cluster.Node) func(cluster.Use) float64 {
-	profile, g := s.profile(), s.group(n)
-	memory := profile == threshold.MemoryPressure || profile == threshold.MemoryUsage
-	if profile == threshold.CPUMemoryCombined && g != nil {
-		share := s.Ledger.On(n).Use(cluster.Short).Over(n.Capacity)
-		memory = share.Memory-g.mean.Memory > share.CPU-g.mean.CPU
-	}
-	if memory {
-		return func(u cluster.Use) float64 { return u.Memory }
-	}
-	return func(u cluster.Use) float64 { return u.CPU }
-}
-
-// gain is the lasting fall in the higher of two nodes' loads, if some use goes from one to the other.
-func (s *State) gain(from, to *cluster.Node, use uses) float64 {
-	of, gain := s.strained(from), math.Inf(1)
-	for window := range cluster.Windows {
-		source, target := s.Ledger.On(from).Use(window), s.Ledger.On(to).Use(window)
-		before := max(of(source.Over(from.Capacity)), of(target.Over(to.Capacity)))
-		after := max(of(source.Minus(use[window]).Over(from.Capacity)), of(target.Plus(use[window]).Over(to.Capacity)))
-		gain = min(gain, before-after)
-	}
-	return gain
-}
-
-// predictable reports whether arithmetic can tell what the node's score will be after a move.
-func (s *State) predictable(n *cluster.Node) bool {
-	scorer, now := s.group(n).scorers[cluster.Short], s.reading(n, cluster.Short, cluster.Use{})
-	calm := threshold.Reading{CPU: now.CPU, Memory: now.Memory}
-	return scorer.Score(calm) > s.group(n).bands[cluster.Short].High
+	return over
 }

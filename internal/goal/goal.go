@@ -8,13 +8,14 @@ import (
 )
 
 // Ranked lists the goals, highest first.
-var Ranked = []move.Goal{move.Rules, move.Spread, move.Load}
+var Ranked = []move.Goal{move.Rules, move.Spread, move.Load, move.Lifecycle}
 
 // finders holds, for each goal, the functions that list its problems as the ledger stands.
 var finders = map[move.Goal][]func(*State) []Problem{
-	move.Rules:  {hardSkew, requiredAntiAffinity},
-	move.Spread: {softSkew, preferredAntiAffinity, duplicates},
-	move.Load:   {hotNodes},
+	move.Rules:     {untoleratedTaints, requiredNodeAffinity, hardSkew, requiredAntiAffinity},
+	move.Spread:    {softSkew, preferredAntiAffinity, preferredNodeAffinity, duplicates},
+	move.Load:      {hotNodes},
+	move.Lifecycle: {failedPods, restartingPods, oldPods},
 }
 
 // Problem proposes the next step towards its own solution, from the ledger as it stands when called.
@@ -43,7 +44,11 @@ type Step []Shift
 // Shift is a move in the planner's terms.
 type Shift struct {
 	Workload *cluster.Workload
+	// To is nil for a pod that nothing will replace, and may be From for one that is only renewed.
 	From, To *cluster.Node
 	Goal     move.Goal
 	Reason   string
 }
+
+// Relocates reports whether the workload ends up on another node.
+func (s Shift) Relocates() bool { return s.To != nil && s.To != s.From }

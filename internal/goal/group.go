@@ -25,10 +25,10 @@ func (s *State) groupHosts() {
 		}
 		name := nameOf(n)
 		if byName[name] == nil {
-			byName[name] = &group{name: name, version: -1}
+			byName[name] = &group{name: name, index: len(byName), version: -1}
 		}
 		s.groups[i] = byName[name]
-		if measured(n) {
+		if s.measured(n) {
 			byName[name].nodes = append(byName[name].nodes, n)
 		}
 	}
@@ -38,8 +38,6 @@ func (s *State) groupHosts() {
 		}
 	}
 }
-
-func measured(n *cluster.Node) bool { return n.Ready && n.Known() }
 
 // linkedHosts joins the hosts on which one movable workload is allowed, and names each set after its
 // first host. Hosts that no movable workload may use are compared with one another.

@@ -8,6 +8,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
 // hotNodes returns a problem for each hot node, the hottest first.
@@ -40,9 +41,12 @@ func (s *State) cool(n *cluster.Node) Outcome {
 		return Outcome{}
 	}
 	standing := s.Standing(n)
-	problem := fmt.Sprintf("%s is hot: %.0f%% against a threshold of %.0f%%", n.Name, 100*standing.Load, 100*standing.Band.High)
+	problem := fmt.Sprintf("%s is hot: %.0f%%%s against a threshold of %.0f%%", n.Name, 100*standing.Load, standing.unit, 100*standing.Band.High)
 	wholeNode := func(reason move.Reason, detail string) Outcome {
 		return Outcome{Blocked: []move.Blocked{{Node: n.Name, Goal: move.Load, Problem: problem, Reason: reason, Detail: detail}}}
+	}
+	if refusal := s.withheld(s.group(n)); refusal.Refused() {
+		return wholeNode(refusal.Reason, refusal.Detail())
 	}
 	if s.unsettled(n) {
 		return wholeNode(move.Settling, "its readings do not yet show the last move")
@@ -64,23 +68,43 @@ func (s *State) cool(n *cluster.Node) Outcome {
 	return outcome
 }
 
+// withheld says why the policy allows no load move in the group, if so.
+func (s *State) withheld(g *group) move.Refusal {
+	load := s.Policy.Goals.Load
+	if load.PerNode != nil && *load.PerNode == 0 {
+		return move.Refuse(move.LimitReached, "the policy's limit on load moves off a node is 0")
+	}
+	if load.MoreCoolNodesThan == 0 {
+		return move.Refusal{}
+	}
+	cool := 0
+	for _, n := range g.nodes {
+		if s.Standing(n).Class != threshold.Cool {
+			continue
+		}
+		if cool++; cool > load.MoreCoolNodesThan {
+			return move.Refusal{}
+		}
+	}
+	return move.Refuse(move.NoBetterNode, "the policy waits for more cool nodes than %d, and the group has %d", load.MoreCoolNodesThan, cool)
+}
+
 // unsettled reports whether a move has changed the node's load by an amount that only new readings can tell.
 func (s *State) unsettled(n *cluster.Node) bool {
 	account := s.Ledger.On(n)
-	guessedArrival := func(w *cluster.Workload) bool { return w.Guessed && w.Node != n }
-	return n.Settling || slices.ContainsFunc(account.Residents(), guessedArrival) ||
-		(!s.predictable(n) && (n.Relieved || account.Departures() > 0))
+	guessedArrival := func(w *cluster.Workload) bool { return s.gauge.guesses(w) && w.Node != n }
+	return s.gauge.lags(n) || slices.ContainsFunc(account.Residents(), guessedArrival) ||
+		(!s.gauge.predicts(s.group(n), n) && (n.Relieved || account.Departures() > 0))
 }
 
 func (s *State) newRelief(n *cluster.Node, problem string) *relief {
-	of := s.strained(n)
-	r := &relief{node: n, share: func(w *cluster.Workload) float64 {
-		return min(of(w.Use[cluster.Short].Over(n.Capacity)), of(w.Use[cluster.Long].Over(n.Capacity)))
-	}}
+	r := &relief{node: n, share: s.gauge.share(s.group(n), n)}
 	r.search = search{
 		State: s, goal: move.Load, level: levels, scopes: []policy.Scope{s.Policy.Goals.Load.Scope},
 		problem: func(*cluster.Workload) string { return problem },
-		helps:   func(w *cluster.Workload, to *cluster.Node) move.Refusal { return r.worthwhile(to, w.Use, s.cost(w)) },
+		helps: func(w *cluster.Workload, to *cluster.Node) move.Refusal {
+			return r.worthwhile(to, trade{out: w}, s.cost(w))
+		},
 	}
 	r.residents = slices.Clone(s.Ledger.On(n).Residents())
 	slices.SortStableFunc(r.residents, func(a, b *cluster.Workload) int { return cmp.Compare(r.share(b), r.share(a)) })
@@ -108,21 +132,22 @@ func (r *relief) amongSmaller(excess float64) bool {
 	return r.among(small)
 }
 
-// worthwhile says whether to take some use off the hot node and put it on another, at a cost.
-func (r *relief) worthwhile(to *cluster.Node, use uses, cost float64) move.Refusal {
+// worthwhile says whether to make a trade from the hot node to another, at a cost.
+func (r *relief) worthwhile(to *cluster.Node, t trade, cost float64) move.Refusal {
 	switch {
 	case r.groups[to.Index] != r.groups[r.node.Index]:
 		return noBetterNode
-	case !measured(to):
+	case !r.measured(to):
 		return move.Refuse(move.LoadUnknown, "the load of %s is unknown", to.Name)
-	case to.Settling:
+	case r.gauge.lags(to):
 		return move.Refuse(move.Settling, "the readings of %s do not yet show the last move", to.Name)
 	}
-	switch gain, heats := r.gain(r.node, to, use), r.heats(to, use); {
-	case heats && gain <= rounding && !r.heats(to, uses{}):
+	limit, heats := r.gauge.exceeds(r.group(to), to, t)
+	switch gain := r.gauge.gain(r.node, to, t); {
+	case heats && gain <= rounding && !r.heats(to, trade{}):
 		return move.Refuse(move.TooLargeToHelp, "it would make %s as hot as %s is", to.Name, r.node.Name)
 	case heats:
-		return move.Refuse(move.TargetTooHot, "%s would be over its threshold of %.0f%%", to.Name, 100*r.group(to).bands[cluster.Short].High)
+		return move.Refuse(move.TargetTooHot, "%s would be over its threshold of %.0f%%", to.Name, 100*limit)
 	case gain < r.leastGain+cost-rounding || gain <= rounding:
 		return move.Refuse(move.GainTooSmall, "a move to %s would gain %.1f points, and has to earn %.1f", to.Name, 100*max(0, gain), 100*(r.leastGain+cost))
 	}

@@ -20,6 +20,8 @@ type merit struct {
 	evicts   bool
 	// alone is set for a pod with no Ready sibling to stand in for it.
 	alone bool
+	// shortfall is how far the placement rules rank the destination below the workload's best.
+	shortfall float64
 	// net is gain less cost.
 	net float64
 	// crowding is the destination's load.
@@ -36,6 +38,7 @@ func (a merit) better(b merit) bool {
 		unsetFirst(b.relieves, a.relieves),
 		unsetFirst(a.evicts, b.evicts),
 		unsetFirst(a.alone, b.alone),
+		lowerFirst(a.shortfall, b.shortfall),
 		lowerFirst(b.net, a.net),
 		lowerFirst(a.crowding, b.crowding),
 	) < 0
@@ -66,24 +69,26 @@ func (s *State) meritOf(w *cluster.Workload) func(to *cluster.Node) merit {
 	from, strainTo, cost := s.Ledger.Home(w), s.strainOf(w), s.cost(w)
 	hot := s.hot(from)
 	alone := w.VM == nil && (w.Family == nil || w.Family.ReadyMembers() < 2)
+	shortfall := s.shortfallOf(w)
 	return func(to *cluster.Node) merit {
 		m := merit{
 			avoided: s.Fit.Objections(w.Needs, to).Any(fit.Avoided),
 			strain:  strainTo(to),
-			blind:   !to.Known(),
+			blind:   !s.gauge.knows(to),
 			evicts:  w.VM == nil,
 			alone:   alone,
 			net:     -cost,
 		}
+		m.shortfall = shortfall(to)
 		share := s.Ledger.On(to).Use(cluster.Short).Over(to.Capacity)
-		if m.crowding = share.CPU; m.blind {
+		if m.crowding = s.gauge.crowding(to); m.blind {
 			// The taint is the last that was known of its load.
 			m.crowding, m.heats = max(share.CPU, share.Memory), carries(to, softtaint.Overutilized)
 			return m
 		}
-		m.heats = s.heats(to, w.Use)
-		if from.Known() {
-			gain := s.gain(from, to, w.Use)
+		m.heats = s.heats(to, trade{out: w})
+		if s.gauge.knows(from) {
+			gain := s.gauge.gain(from, to, trade{out: w})
 			m.net += gain
 			m.relieves = hot && gain > 0
 		}

@@ -1,10 +1,6 @@
 package goal
 
 import (
-	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
@@ -15,7 +11,12 @@ func (s *State) mayMove(w *cluster.Workload, scopes []policy.Scope) move.Refusal
 	if refusal := s.mayEverMove(w, scopes); refusal.Refused() {
 		return refusal
 	}
-	for _, check := range []func(*cluster.Workload) move.Refusal{s.occupied, s.paused, s.allowance, s.tooDirty, s.backingOff, s.coolingDown, disruption} {
+	return s.mayMoveNow(w)
+}
+
+// mayMoveNow asks only what time would change. The cooldown comes last, since some moves may pass over it.
+func (s *State) mayMoveNow(w *cluster.Workload) move.Refusal {
+	for _, check := range []func(*cluster.Workload) move.Refusal{s.occupied, s.paused, s.allowance, s.tooDirty, s.backingOff, disruption, s.coolingDown} {
 		if refusal := check(w); refusal.Refused() {
 			return refusal
 		}
@@ -25,9 +26,15 @@ func (s *State) mayMove(w *cluster.Workload, scopes []policy.Scope) move.Refusal
 
 // mayEverMove leaves out what time would change.
 func (s *State) mayEverMove(w *cluster.Workload, scopes []policy.Scope) move.Refusal {
-	switch {
-	case w.Fixed.Refused():
+	if w.Fixed.Refused() {
 		return w.Fixed
+	}
+	return s.permitted(w, scopes)
+}
+
+// permitted says whether the policy, and those who may opt out of it, let the workload go.
+func (s *State) permitted(w *cluster.Workload, scopes []policy.Scope) move.Refusal {
+	switch {
 	case !s.Policy.Namespaces.Allows(w.Namespace.Name):
 		return move.Refuse(move.OutOfScope, "the policy leaves the namespace %s alone", w.Namespace.Name)
 	case !s.Fit.InScope(w.Node):
@@ -38,7 +45,7 @@ func (s *State) mayEverMove(w *cluster.Workload, scopes []policy.Scope) move.Ref
 		return refusal
 	}
 	for _, scope := range scopes {
-		if refusal = covers(scope, w); !refusal.Refused() {
+		if refusal = s.covers(scope, w); !refusal.Refused() {
 			break
 		}
 	}
@@ -59,33 +66,11 @@ func held(w *cluster.Workload) move.Refusal {
 	return move.Refusal{}
 }
 
-func covers(scope policy.Scope, w *cluster.Workload) move.Refusal {
-	protect := scope.Protect
-	has := func(is func(corev1.Volume) bool) bool { return slices.ContainsFunc(w.Pod.Spec.Volumes, is) }
-	switch {
-	case !scope.Namespaces.Allows(w.Namespace.Name):
-		return move.Refuse(move.OutOfScope, "this goal leaves the namespace %s alone", w.Namespace.Name)
-	case protect.Priority != nil && w.Priority >= *protect.Priority:
-		return move.Refuse(move.Protected, "the policy protects a priority of %d or more", *protect.Priority)
-	case w.VM != nil:
-		return move.Refusal{}
-	case w.Vital != "":
-		return move.Refuse(move.Protected, "it is %s", w.Vital)
-	case protect.PreferNoEviction && w.PrefersNoEviction:
-		return move.Refuse(move.Protected, "it has the descheduler's prefer-no-eviction annotation")
-	case protect.LocalStorage && has(func(v corev1.Volume) bool { return v.EmptyDir != nil || v.HostPath != nil }):
-		return move.Refuse(move.Protected, "the policy protects pods with local storage")
-	case protect.PVC && has(func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }):
-		return move.Refuse(move.Protected, "the policy protects pods with persistent volume claims")
-	}
-	return move.Refusal{}
-}
-
 func (s *State) occupied(w *cluster.Workload) move.Refusal {
 	switch {
 	case w.Occupied.Refused():
 		return w.Occupied
-	case s.Ledger.Moved(w):
+	case s.planned(w):
 		return move.Refuse(move.Busy, "this plan moves it already")
 	case !w.Node.Ready:
 		return move.Refuse(move.NodeUnavailable, "its node is not Ready")
@@ -121,7 +106,7 @@ func allows(limit *int, n int) bool { return limit == nil || n <= *limit }
 
 // disruption keeps an eviction from adding to an outage. A pod that is not Ready serves nobody, so it may go.
 func disruption(w *cluster.Workload) move.Refusal {
-	if w.VM != nil {
+	if w.VM != nil || w.Finished {
 		return move.Refusal{}
 	}
 	budgets := w.Budgets()
@@ -132,7 +117,7 @@ func disruption(w *cluster.Workload) move.Refusal {
 		return move.Refuse(move.BudgetSpent, "the PodDisruptionBudget %s allows no eviction", budgets[0].Name)
 	}
 	for _, family := range []*cluster.Family{w.Family, w.ControlPlane()} {
-		if family != nil && family.Unready != "" && w.Ready {
+		if family != nil && family.Unready != "" && (w.Ready || family.Evicting) {
 			return move.Refuse(move.OwnerDisrupted, "%s is waiting for the pod %s", family, family.Unready)
 		}
 	}

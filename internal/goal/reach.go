@@ -40,7 +40,8 @@ func (s *State) reach(term *cluster.Term) *reach {
 		}
 	}
 	slices.Sort(needs)
-	key := fmt.Sprint(term.Topology.Key, needs)
+	confinement := s.confinement(term)
+	key := fmt.Sprint(term.Topology.Key, needs, confinement)
 	if known := s.reaches[key]; known != nil {
 		return known
 	}
@@ -51,7 +52,7 @@ func (s *State) reach(term *cluster.Term) *reach {
 			if domain == cluster.NoDomain || r.access[domain] == open {
 				break
 			}
-			if s.Fit.Open(s.Ledger.Needs[i], n) {
+			if s.Fit.Open(s.Ledger.Needs[i], n) && confinement.Admits(n) {
 				r.access[domain] = open
 				r.open++
 			} else if !s.Fit.Objections(s.Ledger.Needs[i], n).Any(fit.WrongLabels | fit.WrongVolumes) {

@@ -108,7 +108,7 @@ func (s *State) coolingDown(w *cluster.Workload) move.Refusal {
 	var spans []cluster.Span
 	if w.VM != nil {
 		spans = s.migrations(w)
-	} else if r, arrived := s.past.arrival(w); arrived {
+	} else if r, arrived := s.past.arrival(w); arrived && !w.Finished {
 		spans = []cluster.Span{{Start: r.Ended, End: r.Ended}}
 	}
 	spans = slices.DeleteFunc(spans, func(span cluster.Span) bool { return now.Sub(span.End) > cooldown.Window })

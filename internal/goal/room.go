@@ -18,11 +18,11 @@ func lacksRoom(refusal move.Refusal) bool {
 	return refusal.Reason == move.InsufficientResources || refusal.Reason == move.AboveCeiling
 }
 
-// makeRoom moves one VM aside, where a search has failed only for lack of room. It returns that step
+// makeRoom moves one VM aside, where a search for better placement has failed only for lack of room. It returns that step
 // and the one that it serves. Both are pinned: the room would not wait for a pod that cannot be steered.
 func (h *search) makeRoom() []Step {
 	i := slices.IndexFunc(h.refused, func(r refusedWorkload) bool { return r.workload.Needs.Pinned && lacksRoom(r.why) })
-	if h.best != nil || i < 0 {
+	if h.level == levels || i < 0 {
 		return nil
 	}
 	w := h.refused[i].workload
@@ -64,7 +64,7 @@ func (h *search) aside(filler, w *cluster.Workload, host *cluster.Node) (step St
 	// It has to be as harmless as a load move, whatever the goal that it serves.
 	away := search{State: h.State, goal: move.Load, level: levels, scopes: h.scopes}
 	away.helps = func(_ *cluster.Workload, to *cluster.Node) move.Refusal {
-		if h.heats(to, filler.Use) {
+		if h.heats(to, trade{out: filler}) {
 			return noBetterNode
 		}
 		return move.Refusal{}

@@ -3,6 +3,8 @@ package goal
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -63,7 +65,8 @@ func (v verdict) saysMoreThan(other verdict) bool {
 func (h *search) among(workloads []*cluster.Workload) bool {
 	for _, w := range workloads {
 		refusal := h.mayMove(w, h.scopes)
-		if !refusal.Refused() {
+		// A pod's cooldown only guards against churn, which is no reason to leave a rule broken.
+		if !refusal.Refused() || (refusal.Reason == move.CoolingDown && w.VM == nil && h.goal.Urgent()) {
 			refusal = h.trial(w).run()
 		}
 		if refusal.Refused() {
@@ -81,10 +84,14 @@ type trial struct {
 	meritTo  func(*cluster.Node) merit
 	shunned  map[string]move.Refusal
 	probe    *fit.Probe
+	allowed  []labels.Selector
 }
 
 func (h *search) trial(w *cluster.Workload) *trial {
-	return &trial{search: h, workload: w, home: h.Ledger.Home(w), meritTo: h.meritOf(w), shunned: h.shunned(w, h.goal), probe: h.Fit.Probe(w)}
+	return &trial{
+		search: h, workload: w, home: h.Ledger.Home(w), meritTo: h.meritOf(w),
+		shunned: h.shunned(w, h.goal), probe: h.Fit.Probe(w), allowed: h.destinations(w, h.scopes),
+	}
 }
 
 // run makes the workload's best move the search's, if it beats that. It refuses
@@ -130,6 +137,9 @@ func (t *trial) weigh(n *cluster.Node) verdict {
 		return verdict{stage: useless, refusal: help}
 	}
 	if refusal := t.Fit.Receives(t.workload.Needs, n, t.goal); refusal.Refused() {
+		return verdict{stage: barred, refusal: refusal}
+	}
+	if refusal := amongDestinations(t.allowed, n); refusal.Refused() {
 		return verdict{stage: barred, refusal: refusal}
 	}
 	v := verdict{stage: accepted, merit: t.meritTo(n)}
@@ -183,6 +193,9 @@ func (h *search) outcome() Outcome {
 	if h.best != nil {
 		w := h.best.workload
 		return Outcome{Steps: []Step{h.step(w, h.best.to, h.problem(w))}}
+	}
+	if steps := h.makeRoom(); steps != nil {
+		return Outcome{Steps: steps}
 	}
 	return Outcome{Blocked: h.report(h.refused)}
 }

@@ -22,22 +22,29 @@ type State struct {
 
 	past     past
 	measures []cachedMeasure
-	reaches  map[string]*reach
+	// renewed holds the evictions that change nothing in the ledger.
+	renewed      map[*cluster.Workload]bool
+	reaches      map[string]*reach
+	confinements map[*cluster.Term]fit.Confinement
 	// groups holds each node's host group. It is nil for a node outside the policy.
 	groups []*group
+	gauge  gauge
 }
 
 // NewState returns the state before any move.
 func NewState(snapshot *cluster.Snapshot, p policy.Policy) *State {
 	l := ledger.New(snapshot)
 	s := &State{
-		Ledger:   l,
-		Policy:   p,
-		Fit:      fit.New(l, p),
-		past:     indexPast(snapshot.Past),
-		measures: make([]cachedMeasure, len(snapshot.Terms)),
-		reaches:  map[string]*reach{},
+		Ledger:       l,
+		Policy:       p,
+		Fit:          fit.New(l, p),
+		past:         indexPast(snapshot.Past),
+		measures:     make([]cachedMeasure, len(snapshot.Terms)),
+		renewed:      map[*cluster.Workload]bool{},
+		reaches:      map[string]*reach{},
+		confinements: map[*cluster.Term]fit.Confinement{},
 	}
+	s.gauge = s.newGauge()
 	s.groupHosts()
 	s.Taints = s.wantedTaints()
 	s.warnOfLoad()
@@ -55,8 +62,17 @@ func (s *State) Take(step Step) {
 				s.warnf("%s moves for %s, although %s", shift.Workload, shift.Goal, refusal.Detail())
 			}
 		}
-		s.Ledger.Move(shift.Workload, shift.To)
+		if shift.Relocates() {
+			s.Ledger.Move(shift.Workload, shift.To)
+		} else {
+			s.renewed[shift.Workload] = true
+		}
 	}
+}
+
+// planned reports whether the plan has a move of the workload already.
+func (s *State) planned(w *cluster.Workload) bool {
+	return s.renewed[w] || (!w.Finished && s.Ledger.Moved(w))
 }
 
 func (s *State) warnf(format string, args ...any) {
@@ -65,7 +81,7 @@ func (s *State) warnf(format string, args ...any) {
 
 func (s *State) blocked(w *cluster.Workload, g move.Goal, problem string, why move.Refusal) move.Blocked {
 	return move.Blocked{
-		Namespace: w.Namespace.Name, Name: w.Name, Node: s.Ledger.Home(w).Name,
+		Namespace: w.Namespace.Name, Name: w.Name, Node: w.Node.Name,
 		Goal: g, Problem: problem, Reason: why.Reason, Detail: why.Detail(),
 	}
 }

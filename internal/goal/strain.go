@@ -5,6 +5,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 )
 
 // level is a rank of placement. Duplicates lie below the rest of Spread, since nobody asked for them by name.
@@ -17,6 +18,13 @@ const (
 	levels
 )
 
+func (l level) goal() move.Goal {
+	if l == rulesLevel {
+		return move.Rules
+	}
+	return move.Spread
+}
+
 // strain is how badly placement is broken at each level, whether or not the policy mends it. Every
 // step lowers it in dictionary order, or leaves it alone and lowers load, which is why plans converge.
 type strain [levels]int
@@ -26,6 +34,13 @@ func (a strain) compare(b strain) int { return slices.Compare(a[:], b[:]) }
 func (a strain) plus(b strain) strain {
 	for i := range a {
 		a[i] += b[i]
+	}
+	return a
+}
+
+func (a strain) minus(b strain) strain {
+	for i := range a {
+		a[i] -= b[i]
 	}
 	return a
 }
@@ -84,9 +99,9 @@ func (s *State) strainOf(w *cluster.Workload) func(to *cluster.Node) strain {
 	for i, tie := range w.Ties {
 		measures[i] = s.measure(tie.Term)
 	}
-	liked := s.Fit.Preference(w.Needs, from)
+	here := s.nodeStrain(w, from)
 	return func(to *cluster.Node) strain {
-		change := strain{spreadLevel: liked - s.Fit.Preference(w.Needs, to)}
+		change := s.nodeStrain(w, to).minus(here)
 		for i, tie := range w.Ties {
 			if a, b := tie.Term.Topology.Of(from), tie.Term.Topology.Of(to); a != b {
 				change[levelOf(tie.Term)] += measures[i].shift(tie, a, b)

@@ -26,7 +26,7 @@ func (r *relief) swap() Step {
 		return nil
 	}
 	victims := slices.DeleteFunc(slices.Clone(r.residents), func(w *cluster.Workload) bool { return !r.swappable(w) })
-	hosts := slices.DeleteFunc(slices.Clone(r.group(r.node).nodes), func(n *cluster.Node) bool { return r.heats(n, uses{}) })
+	hosts := slices.DeleteFunc(slices.Clone(r.group(r.node).nodes), func(n *cluster.Node) bool { return r.heats(n, trade{}) })
 	slices.SortStableFunc(hosts, func(a, b *cluster.Node) int { return lowerFirst(r.Standing(a).Load, r.Standing(b).Load) })
 	var exchanges []exchange
 	for _, host := range hosts[:min(len(hosts), swapHosts)] {
@@ -48,20 +48,17 @@ func (r *relief) swap() Step {
 }
 
 func (r *relief) swappable(w *cluster.Workload) bool {
-	return w.Needs.Pinned && !w.Guessed && !r.mayMove(w, r.scopes).Refused()
+	return w.Needs.Pinned && !r.gauge.guesses(w) && !r.mayMove(w, r.scopes).Refused()
 }
 
 func (r *relief) exchanges(out *cluster.Workload, host *cluster.Node) []exchange {
 	var found []exchange
 	for _, in := range r.Ledger.On(host).Residents() {
-		var net uses
-		for window := range cluster.Windows {
-			net[window] = out.Use[window].Plus(in.Use[window].Times(-1))
-		}
+		both := trade{out, in}
 		// The second migration has to earn its keep too.
 		cost := r.cost(out) + r.cost(in) + r.leastGain
-		if in.Needs.Pinned && !r.worthwhile(host, net, cost).Refused() && r.swappable(in) {
-			found = append(found, exchange{out, in, r.gain(r.node, host, net) - cost})
+		if in.Needs.Pinned && !r.worthwhile(host, both, cost).Refused() && r.swappable(in) {
+			found = append(found, exchange{out, in, r.gauge.gain(r.node, host, both) - cost})
 		}
 	}
 	return found

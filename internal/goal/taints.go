@@ -37,7 +37,7 @@ func (s *State) wantedTaints() fit.LoadTaints {
 		case s.Ledger.TaintsTaken != "":
 			taints[i] = CurrentTaints(n)
 		case !enabled || !s.Fit.InScope(n):
-		case !measured(n):
+		case !s.measured(n):
 			taints[i] = CurrentTaints(n)
 		default:
 			taints[i] = s.taintsFor(n)
@@ -46,7 +46,7 @@ func (s *State) wantedTaints() fit.LoadTaints {
 	}
 	// With no cooler node to prefer, marking the middling ones would say nothing.
 	for i, n := range s.Ledger.Nodes {
-		if cool, classed := hasCool[s.groups[i]]; classed && !cool && measured(n) && len(taints[i]) == 1 {
+		if cool, classed := hasCool[s.groups[i]]; classed && !cool && s.measured(n) && len(taints[i]) == 1 {
 			taints[i] = nil
 		}
 	}

@@ -22,7 +22,7 @@ func (s *State) brokenTerms(kind cluster.TermKind, required bool, scopesOf func(
 			continue
 		}
 		scopes := scopesOf(term)
-		ours := func(w *cluster.Workload) bool { return s.Policy.Namespaces.Allows(w.Namespace.Name) }
+		ours := func(w *cluster.Workload) bool { return s.concerns(w, scopes) }
 		if len(scopes) > 0 && (s.measure(term).total() > 0 || s.cornered(term)) && slices.ContainsFunc(term.Holders, ours) {
 			problems = append(problems, func() Outcome { return s.mendTerm(term, scopes, describe) })
 		}
@@ -35,17 +35,10 @@ func (s *State) Violations() map[move.Goal]int {
 	violations := map[move.Goal]int{move.Rules: 0, move.Spread: 0}
 	for _, term := range s.Ledger.Terms {
 		if s.measure(term).total() > 0 && (term.Required || len(s.offenders(term)) > 0) {
-			violations[goalOf(term)]++
+			violations[levelOf(term).goal()]++
 		}
 	}
 	return violations
-}
-
-func goalOf(term *cluster.Term) move.Goal {
-	if term.Required {
-		return move.Rules
-	}
-	return move.Spread
 }
 
 // mendTerm takes from the most crowded domains that can give.
@@ -53,7 +46,7 @@ func (s *State) mendTerm(term *cluster.Term, scopes []policy.Scope, describe des
 	counts, topology := s.Ledger.Tally(term).Residents, term.Topology
 	domainOf := func(w *cluster.Workload) cluster.Domain { return topology.Of(s.Ledger.Home(w)) }
 	hunt := search{
-		State: s, goal: goalOf(term), level: levelOf(term), scopes: scopes,
+		State: s, goal: levelOf(term).goal(), level: levelOf(term), scopes: scopes,
 		problem: func(w *cluster.Workload) string {
 			return describe(term, counts[domainOf(w)], topology.Names[domainOf(w)])
 		},
@@ -72,9 +65,6 @@ func (s *State) mendTerm(term *cluster.Term, scopes []policy.Scope, describe des
 		if hunt.among(tiers[crowd]) {
 			break
 		}
-	}
-	if steps := hunt.makeRoom(); steps != nil {
-		return Outcome{Steps: steps}
 	}
 	return hunt.outcome()
 }

@@ -6,24 +6,27 @@ import (
 	"strings"
 )
 
+const noLoadRead = "no load was read, so hot nodes are not cooled; the goals that need no load go on"
+
 // warnOfLoad says what the Load goal has to do without.
 func (s *State) warnOfLoad() {
 	load := s.Policy.Goals.Load
-	switch {
-	case load == nil:
+	if load == nil {
 		return
-	case !s.Ledger.Measured:
-		s.warnf("no load was read, so hot nodes are not cooled; the goals that need no load go on")
+	}
+	warning, blind := s.gauge.shortfall()
+	if warning != "" {
+		s.warnf("%s", warning)
+	}
+	if blind {
 		return
-	case s.profile() != load.Profile:
-		s.warnf("not every node reports pressure (PSI), so %s stands in for %s", s.profile(), load.Profile)
 	}
 	if load.SoftTaints && s.Ledger.TaintsTaken != "" {
 		s.warnf("the soft taints are left alone: %s", s.Ledger.TaintsTaken)
 	}
 	unknown := map[string][]string{}
 	for _, n := range s.Ledger.Nodes {
-		if s.Fit.InScope(n) && n.Ready && !n.Known() {
+		if s.Fit.InScope(n) && n.Ready && !s.gauge.knows(n) {
 			unknown[n.Unknown] = append(unknown[n.Unknown], n.Name)
 		}
 	}

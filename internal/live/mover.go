@@ -57,6 +57,7 @@ func (m *mover) Start(ctx context.Context, planned move.Move) (move.Record, erro
 	s, err := m.migrator.Start(ctx, migrator.Request{
 		Action: migrator.Action(planned.Action), Namespace: planned.Namespace, Name: planned.Name, UID: planned.UID,
 		From: planned.From, To: planned.To, Unpinned: planned.Unpinned, Goal: string(planned.Goal), Reason: planned.Reason,
+		MayReturn: planned.Goal == move.Lifecycle,
 	})
 	if err != nil {
 		return move.Record{}, err
@@ -88,6 +89,7 @@ func (m *mover) Follow(ctx context.Context, r move.Record) (move.Record, error) 
 func resumed(r move.Record) migrator.Status {
 	s := migrator.Status{Migration: r.Migration, OwnerName: r.Owner, Started: r.Started, Request: migrator.Request{
 		Action: migrator.Action(r.Action), Namespace: r.Namespace, Name: r.Name, UID: r.UID, From: r.From, To: r.To, Goal: string(r.Goal),
+		MayReturn: r.Goal == move.Lifecycle,
 	}}
 	if r.Migration == "" && r.Owner == "" {
 		s.Result, s.Detail, s.Ended = migrator.NotReplaced, "its record names no owner whose replacement could be looked for", time.Now()

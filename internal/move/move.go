@@ -35,6 +35,7 @@ type Move struct {
 	Owner string `json:"owner,omitempty"`
 	From  string `json:"from"`
 	// To is only expected, not enforced, for an eviction or an unpinned migration.
+	// It is empty for a pod that nothing will replace.
 	To   string `json:"to"`
 	Goal Goal   `json:"goal"`
 	// Wave counts from 1. A cycle starts wave 1, which is empty while others hold the slots.

@@ -11,7 +11,9 @@ import (
 type allowance struct {
 	snapshot *cluster.Snapshot
 	limits   policy.Limits
-	used     map[slot]int
+	// loadPerNode bounds the Load goal's moves off one node.
+	loadPerNode *int
+	used        map[slot]int
 	// evacuating is set while an evacuation waits for one of KubeVirt's slots.
 	evacuating bool
 	// probing allows one migration of ours at a time.
@@ -30,6 +32,7 @@ const (
 	policyTotal slotKind = iota
 	policyNode
 	policyNamespace
+	loadNode
 	kubeVirtTotal
 	kubeVirtNode
 	owner
@@ -45,14 +48,18 @@ type claim struct {
 }
 
 func newAllowance(state *goal.State) *allowance {
-	return &allowance{snapshot: state.Ledger.Snapshot, limits: state.Policy.Limits, probing: state.Pause.Probing, used: map[slot]int{}}
+	a := &allowance{snapshot: state.Ledger.Snapshot, limits: state.Policy.Limits, probing: state.Pause.Probing, used: map[slot]int{}}
+	if load := state.Policy.Goals.Load; load != nil {
+		a.loadPerNode = load.PerNode
+	}
+	return a
 }
 
 // yield counts what is under way: our own moves against the policy's limits, and everyone's migrations against KubeVirt's.
 func (a *allowance) yield() {
 	for _, r := range a.snapshot.Past {
 		if r.UnderWay() {
-			a.use(a.policyClaims(r.Action, r.Namespace, r.From))
+			a.use(a.policyClaims(r.Goal, r.Action, r.Namespace, r.From))
 		}
 	}
 	kubeVirt := a.snapshot.KubeVirt
@@ -67,11 +74,14 @@ func (a *allowance) yield() {
 	}
 }
 
-func (a *allowance) policyClaims(action move.Action, namespace, node string) []claim {
+func (a *allowance) policyClaims(g move.Goal, action move.Action, namespace, node string) []claim {
 	claims := []claim{
 		{slot{kind: policyTotal}, a.limits.Total},
 		{slot{kind: policyNode, name: node}, a.limits.PerNode},
 		{slot{kind: policyNamespace, namespace: namespace}, a.limits.PerNamespace},
+	}
+	if g == move.Load {
+		claims = append(claims, claim{slot{kind: loadNode, name: node}, a.loadPerNode})
 	}
 	if a.probing && action == move.Migrate {
 		claims = append(claims, claim{slot{kind: probe}, new(1)})
@@ -90,10 +100,13 @@ func (a *allowance) claims(step goal.Step) []claim {
 	var claims []claim
 	for _, shift := range step {
 		w, namespace := shift.Workload, shift.Workload.Namespace.Name
-		claims = append(claims, a.policyClaims(w.Action(), namespace, shift.From.Name)...)
+		claims = append(claims, a.policyClaims(shift.Goal, w.Action(), namespace, shift.From.Name)...)
 		if w.VM != nil {
 			claims = append(claims, a.kubeVirtClaims(shift.From)...)
 			continue
+		}
+		if w.Finished {
+			continue // its going disrupts nothing
 		}
 		if w.Family != nil {
 			claims = append(claims, claim{slot{owner, namespace, w.Owner()}, new(1)})

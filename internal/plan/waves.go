@@ -53,7 +53,9 @@ func cutWaves(state *goal.State, steps []goal.Step) []move.Move {
 
 func (c cutter) launch(step goal.Step) {
 	for _, shift := range step {
-		c.ledger.Launch(shift.Workload, shift.To)
+		if shift.Relocates() {
+			c.ledger.Launch(shift.Workload, shift.To)
+		}
 	}
 }
 
@@ -63,7 +65,7 @@ func (c cutter) admit(step goal.Step, room *allowance) bool {
 			if !c.arrives(shift) {
 				return false
 			}
-			c.ledger.Launch(shift.Workload, shift.To)
+			c.launch(goal.Step{shift})
 		}
 		return true
 	})
@@ -74,6 +76,9 @@ func (c cutter) admit(step goal.Step, room *allowance) bool {
 }
 
 func (c cutter) arrives(shift goal.Shift) bool {
+	if shift.Workload.Finished || shift.Workload.Tether != cluster.Untethered {
+		return true // it needs no room
+	}
 	probe := c.fit.Probe(shift.Workload)
 	if probe.Fits(shift.To, shift.Goal).Refused() {
 		return false
@@ -82,7 +87,7 @@ func (c cutter) arrives(shift goal.Shift) bool {
 		return true
 	}
 	landings := probe.Landings(c.state.Taints)
-	return len(landings) > 0 && landings[0] == shift.To && !slices.Contains(landings, shift.From)
+	return len(landings) > 0 && landings[0] == shift.To && (shift.Goal == move.Lifecycle || !slices.Contains(landings, shift.From))
 }
 
 // depends reports whether a step's worth may rest on an earlier one, so that it must not overtake it.
@@ -102,9 +107,13 @@ func depends(step, earlier goal.Step) bool {
 
 func moveOf(shift goal.Shift, wave int) move.Move {
 	w := shift.Workload
-	return move.Move{
+	m := move.Move{
 		Action: w.Action(), Namespace: w.Namespace.Name, Name: w.Name, UID: w.UID, Owner: w.Owner(),
-		From: shift.From.Name, To: shift.To.Name, Goal: shift.Goal, Wave: wave, Reason: shift.Reason,
+		From: shift.From.Name, Goal: shift.Goal, Wave: wave, Reason: shift.Reason,
 		Unpinned: w.VM != nil && !w.Needs.Pinned, MemoryBytes: int64(goal.Memory(w)),
 	}
+	if shift.To != nil {
+		m.To = shift.To.Name
+	}
+	return m
 }

@@ -3,6 +3,7 @@ package source
 import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	virtv1 "kubevirt.io/api/core/v1"
@@ -78,6 +79,10 @@ var kinds = []*kind{
 	{
 		"PodDisruptionBudget", policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"), namespaced,
 		handle(nil, func(o *cluster.Objects) *[]*policyv1.PodDisruptionBudget { return &o.Budgets }),
+	},
+	{
+		"PriorityClass", schedulingv1.SchemeGroupVersion.WithResource("priorityclasses"), clusterWide,
+		handle(nil, func(o *cluster.Objects) *[]*schedulingv1.PriorityClass { return &o.PriorityClasses }),
 	},
 	{
 		"VirtualMachineInstance", virt.WithResource("virtualmachineinstances"), namespaced,

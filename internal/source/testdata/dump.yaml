@@ -97,6 +97,10 @@ items:
   kind: KubeVirt
   metadata: {name: kubevirt, namespace: kubevirt}
   status: {observedKubeVirtVersion: v1.6.0, observedDeploymentConfig: BULK}
+- apiVersion: scheduling.k8s.io/v1
+  kind: PriorityClass
+  metadata: {name: high}
+  value: 1000
 - apiVersion: longhorn.io/v1beta2
   kind: Node
   metadata: {name: BULK}

@@ -1,0 +1,43 @@
+package cluster
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Service is a Service with a selector. Nothing is matched against it until a
+// placement rule asks, so that clusters without such rules do not pay for it.
+type Service struct {
+	Name string
+
+	namespace *Namespace
+	selector  labels.ValidatedSetSelector
+}
+
+func (b *builder) addServices() {
+	for _, object := range sortedByName(b.in.Objects.Services) {
+		if len(object.Spec.Selector) > 0 {
+			ns := b.namespace(object.Namespace)
+			ns.services = append(ns.services, &Service{Name: object.Name, namespace: ns, selector: object.Spec.Selector})
+		}
+	}
+}
+
+// Services finds the Services that select the workload, sorted by name.
+func (w *Workload) Services() []*Service {
+	var services []*Service
+	for _, s := range w.Namespace.services {
+		if s.selects(w) {
+			services = append(services, s)
+		}
+	}
+	return services
+}
+
+// Members finds the workloads that the Service selects, but for terminating ones.
+func (s *Service) Members() []*Workload {
+	return slices.DeleteFunc(slices.Clone(s.namespace.Workloads), func(w *Workload) bool { return w.Leaving || !s.selects(w) })
+}
+
+func (s *Service) selects(w *Workload) bool { return s.selector.Matches(labels.Set(w.Pod.Labels)) }

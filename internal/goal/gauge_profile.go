@@ -1,0 +1,144 @@
+package goal
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
+)
+
+// profileGauge gives each node one score, by a profile over Prometheus's readings. Load lasts if both windows show it.
+type profileGauge struct {
+	state *State
+	// profile is the policy's, or the nearest one that needs no PSI where there is none.
+	profile threshold.Profile
+	// scales holds one for each group.
+	scales []profileScale
+}
+
+type profileScale struct {
+	scorers [cluster.Windows]threshold.Scorer
+	bands   [cluster.Windows]threshold.Band
+	mean    cluster.Use
+}
+
+func newProfileGauge(s *State) *profileGauge {
+	p := &profileGauge{state: s, profile: s.loadGoal().Profile, scales: make([]profileScale, len(s.Ledger.Nodes))}
+	switch {
+	case s.Ledger.HasPressure || p.profile == threshold.Query || p.profile == threshold.CPUMemoryCombined:
+	case p.profile == threshold.MemoryPressure:
+		p.profile = threshold.MemoryUsage
+	default:
+		p.profile = threshold.CPUUsage
+	}
+	return p
+}
+
+func (*profileGauge) knows(n *cluster.Node) bool { return n.Known() }
+
+func (*profileGauge) lags(n *cluster.Node) bool { return n.Settling }
+
+func (*profileGauge) guesses(w *cluster.Workload) bool { return w.Guessed }
+
+func (p *profileGauge) predicts(g *group, n *cluster.Node) bool {
+	scale, now := &p.scales[g.index], p.reading(n, cluster.Short, cluster.Use{})
+	calm := threshold.Reading{CPU: now.CPU, Memory: now.Memory}
+	return scale.scorers[cluster.Short].Score(calm) > scale.bands[cluster.Short].High
+}
+
+func (p *profileGauge) calibrate(g *group) {
+	scale := &p.scales[g.index]
+	scale.mean = cluster.Use{}
+	readings, scores := make([]threshold.Reading, len(g.nodes)), make([]float64, len(g.nodes))
+	for window := range cluster.Windows {
+		for i, n := range g.nodes {
+			readings[i] = p.reading(n, window, cluster.Use{})
+			scale.mean = scale.mean.Plus(cluster.Use{CPU: readings[i].CPU, Memory: readings[i].Memory}.Times(1 / float64(len(g.nodes)*int(cluster.Windows))))
+		}
+		scale.scorers[window] = p.profile.Scorer(readings)
+		for i, r := range readings {
+			scores[i] = scale.scorers[window].Score(r)
+		}
+		scale.bands[window] = p.state.loadGoal().Thresholds.Band(scores)
+	}
+}
+
+// reading returns the node's reading with some more use. Pressure does not add up, so it stays as measured.
+func (p *profileGauge) reading(n *cluster.Node, window cluster.Window, more cluster.Use) threshold.Reading {
+	share, load := p.state.Ledger.On(n).Use(window).Plus(more).Over(n.Capacity), &n.Load[window]
+	return threshold.Reading{
+		CPU: share.CPU, Memory: share.Memory, Query: load.Query,
+		CPUPressure: load.Pressure.CPU, MemoryPressure: load.Pressure.Memory, IOPressure: load.Pressure.IO,
+	}
+}
+
+func (p *profileGauge) position(g *group, n *cluster.Node) position {
+	scale := &p.scales[g.index]
+	at := position{Band: scale.bands[cluster.Short], aboveLow: math.Inf(1), aboveHigh: math.Inf(1)}
+	for window := range cluster.Windows {
+		score, band := scale.scorers[window].Score(p.reading(n, window, cluster.Use{})), scale.bands[window]
+		at.aboveLow, at.aboveHigh = min(at.aboveLow, score-band.Low), min(at.aboveHigh, score-band.High)
+		if window == cluster.Short {
+			at.Load = score
+		}
+	}
+	return at
+}
+
+func (p *profileGauge) exceeds(g *group, n *cluster.Node, t trade) (limit float64, over bool) {
+	scale := &p.scales[g.index]
+	for window := range cluster.Windows {
+		if scale.scorers[window].Score(p.reading(n, window, t.use(window))) > scale.bands[window].High+rounding {
+			return scale.bands[cluster.Short].High, true
+		}
+	}
+	return 0, false
+}
+
+// strained returns a function that picks, from a use, the resource of which the node has to be relieved.
+func (p *profileGauge) strained(n *cluster.Node) func(cluster.Use) float64 {
+	memory := p.profile == threshold.MemoryPressure || p.profile == threshold.MemoryUsage
+	if p.profile == threshold.CPUMemoryCombined {
+		if g := p.state.group(n); g != nil {
+			share, mean := p.state.Ledger.On(n).Use(cluster.Short).Over(n.Capacity), p.scales[g.index].mean
+			memory = share.Memory-mean.Memory > share.CPU-mean.CPU
+		}
+	}
+	if memory {
+		return func(u cluster.Use) float64 { return u.Memory }
+	}
+	return func(u cluster.Use) float64 { return u.CPU }
+}
+
+func (p *profileGauge) gain(from, to *cluster.Node, t trade) float64 {
+	of, gain := p.strained(from), math.Inf(1)
+	for window := range cluster.Windows {
+		source, target, use := p.state.Ledger.On(from).Use(window), p.state.Ledger.On(to).Use(window), t.use(window)
+		before := max(of(source.Over(from.Capacity)), of(target.Over(to.Capacity)))
+		after := max(of(source.Minus(use).Over(from.Capacity)), of(target.Plus(use).Over(to.Capacity)))
+		gain = min(gain, before-after)
+	}
+	return gain
+}
+
+func (p *profileGauge) share(_ *group, n *cluster.Node) func(*cluster.Workload) float64 {
+	of := p.strained(n)
+	return func(w *cluster.Workload) float64 {
+		return min(of(w.Use[cluster.Short].Over(n.Capacity)), of(w.Use[cluster.Long].Over(n.Capacity)))
+	}
+}
+
+func (p *profileGauge) crowding(n *cluster.Node) float64 {
+	return p.state.Ledger.On(n).Use(cluster.Short).Over(n.Capacity).CPU
+}
+
+func (p *profileGauge) shortfall() (warning string, blind bool) {
+	if !p.state.Ledger.Measured {
+		return noLoadRead, true
+	}
+	if wanted := p.state.loadGoal().Profile; p.profile != wanted {
+		return fmt.Sprintf("not every node reports pressure (PSI), so %s stands in for %s", p.profile, wanted), false
+	}
+	return "", false
+}
