@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/yaml"
@@ -45,6 +46,7 @@ func New(spec Spec) (*World, error) {
 	w.renderNamespaces()
 	w.meter()
 	w.playSteps()
+	w.playChanges()
 	w.runUntil(0)
 	for _, wl := range w.workloads {
 		w.startOthersWork(wl)
@@ -110,12 +112,14 @@ func (w *World) addVMs(spec VMs) error {
 	if err != nil {
 		return fmt.Errorf("VM %s: %w", spec.Name, err)
 	}
+	w.renderService(&spec.Workloads, spec.own())
 	return nil
 }
 
 func (w *World) addPods(spec Pods) error {
 	spec.Cores, spec.MemoryGiB, spec.Owner = cmp.Or(spec.Cores, 0.5), cmp.Or(spec.MemoryGiB, 1), cmp.Or(spec.Owner, Deployment)
-	err := oneOf("owner", spec.Owner, Deployment, StatefulSet, DaemonSet, NoOwner)
+	err := errors.Join(oneOf("owner", spec.Owner, Deployment, StatefulSet, DaemonSet, Job, NoOwner),
+		oneOf("status.phase", spec.Status.Phase, corev1.PodPending, corev1.PodRunning, corev1.PodFailed, corev1.PodSucceeded))
 	if err == nil {
 		err = w.addWorkloads(&spec.Workloads, func(wl *workload, _ *host) {
 			wl.replica = &spec
@@ -125,6 +129,7 @@ func (w *World) addPods(spec Pods) error {
 	if err != nil {
 		return fmt.Errorf("pod %s: %w", spec.Name, err)
 	}
+	w.renderService(&spec.Workloads, map[string]string{"app": spec.Name})
 	return nil
 }
 
@@ -148,10 +153,7 @@ func (w *World) addWorkloads(spec *Workloads, create func(*workload, *host)) err
 			return fmt.Errorf("%s/%s is described twice", spec.Namespace, wl.name)
 		}
 		create(wl, h)
-		wl.pod.bind(h)
-		wl.pod.run(wl.pod.CreationTimestamp)
-		wl.arrive(longAgo)
-		w.workloads = append(w.workloads, wl)
+		w.place(wl, h)
 	}
 	if w.namespace(spec.Namespace).Name == "" {
 		w.namespaces = append(w.namespaces, Namespace{Name: spec.Namespace})
@@ -162,8 +164,30 @@ func (w *World) addWorkloads(spec *Workloads, create func(*workload, *host)) err
 	return nil
 }
 
+// place starts a new workload on a host, as long ago and in the state that was described.
+func (w *World) place(wl *workload, h *host) {
+	if age := wl.Age.Duration; age > 0 {
+		wl.pod.CreationTimestamp = w.stamp(-age)
+		if wl.vm != nil {
+			wl.vmi.CreationTimestamp = w.stamp(-age)
+		}
+	}
+	wl.pod.bind(h)
+	wl.pod.run(wl.pod.CreationTimestamp)
+	if wl.replica != nil {
+		wl.pod.report(wl.replica.Status)
+	}
+	if wl.finished() {
+		w.finished = append(w.finished, wl)
+		return
+	}
+	wl.arrive(longAgo)
+	w.workloads = append(w.workloads, wl)
+}
+
 func (w *World) workload(namespace, name string) *workload {
-	return find(w.workloads, func(wl *workload) bool { return wl.name == name && wl.Namespace == namespace })
+	named := func(wl *workload) bool { return wl.name == name && wl.Namespace == namespace }
+	return cmp.Or(find(w.workloads, named), find(w.finished, named))
 }
 
 // hostsOf returns a host for each workload.
@@ -213,6 +237,25 @@ func (w *World) playSteps() {
 	for _, at := range slices.Sorted(maps.Keys(times)) {
 		w.after(at-w.now, w.loadChanged)
 	}
+}
+
+func (w *World) playChanges() {
+	for _, h := range w.hosts {
+		for _, c := range h.Changes {
+			w.after(c.At.Duration-w.now, func() {
+				h.change(c)
+				w.loadChanged()
+			})
+		}
+	}
+}
+
+func (h *host) change(c Change) {
+	h.node = h.node.DeepCopy()
+	maps.DeleteFunc(h.node.Labels, func(key, _ string) bool { return slices.Contains(c.Remove, key) })
+	maps.Copy(h.node.Labels, c.Labels)
+	kept := slices.DeleteFunc(h.node.Spec.Taints, func(t corev1.Taint) bool { return slices.Contains(c.Remove, t.Key) })
+	h.node.Spec.Taints = slices.Concat(kept, c.Taints)
 }
 
 // oneOf accepts the empty value too.

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -19,11 +20,13 @@ type eviction struct {
 	from        *host
 	at          time.Duration
 	replacement *pod
+	// renewal is set if the eviction is for the pod's own sake, and not to move it.
+	renewal bool
 }
 
 // evict removes a replica's pod, and has its owner make another.
-func (w *World) evict(wl *workload, expected *host) {
-	e := &eviction{evicted: wl.pod.UID, from: wl.pod.host, at: w.now}
+func (w *World) evict(wl *workload, expected *host, renewal bool) {
+	e := &eviction{evicted: wl.pod.UID, from: wl.pod.host, at: w.now, renewal: renewal}
 	wl.leave(w.now)
 	if wl.replica.Owner != StatefulSet {
 		wl.name = fmt.Sprintf("%s-%05d", wl.Name, w.serial)
@@ -34,6 +37,11 @@ func (w *World) evict(wl *workload, expected *host) {
 	w.after(schedulingDelay, func() {})
 }
 
+// remove deletes a finished pod.
+func (w *World) remove(wl *workload) {
+	w.finished = slices.DeleteFunc(w.finished, func(other *workload) bool { return other == wl })
+}
+
 func (w *World) reconcileEvictions() {
 	for _, e := range w.evictions {
 		p := e.replacement
@@ -41,7 +49,7 @@ func (w *World) reconcileEvictions() {
 			continue
 		}
 		h := w.schedule(p)
-		if p.owner.replica.Returns && w.refusal(p, e.from, w.scheduled()) == "" {
+		if spec := p.owner.replica; spec.Owner == DaemonSet || spec.Returns && w.refusal(p, e.from, w.scheduled()) == "" {
 			h = e.from
 		}
 		if h == nil {
@@ -49,7 +57,9 @@ func (w *World) reconcileEvictions() {
 		}
 		p.bind(h)
 		p.owner.arrive(w.now)
-		if h != e.from {
+		if e.renewal && h != e.from {
+			w.loadChanged()
+		} else if h != e.from {
 			p.owner.left = append(p.owner.left, e.from)
 		}
 		w.after(podStartUp, func() { p.run(w.stamp(w.now)) })

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
 const (
@@ -34,27 +36,60 @@ func (w *World) judge(m move.Move, wl *workload, to *host) (impossible string) {
 	if m.Action == move.Evict && (wl != nil && wl.vm != nil || w.isLauncher(m.Namespace, m.Name)) {
 		return report(NoVMStops, "it is a VM")
 	}
-	if wl == nil || to == nil || wl.pod.host == nil || wl.pod.host.Name != m.From || m.From == m.To || m.Action == move.Migrate && wl.vm == nil {
+	if !possible(m, wl, to) {
 		return report(EveryMoveFits, "there is no such move to make")
 	}
-	s := step{m, wl, wl.pod.host, to}
+	s := step{m, wl, wl.pod.host, cmp.Or(to, wl.pod.host)}
 	report(LeavesAlone, cmp.Or(w.optedOut(s), s.immovable()))
-	report(EveryMoveFits, w.misfit(s))
-	report(EveryMoveFits, w.aboveCeiling(s))
 	report(Yields, cmp.Or(w.pastKubeVirtLimits(s), w.pastPolicyLimits(s)))
-	if m.Goal == move.Load && (w.metrics.Absent || s.from.Fault != "" || to.Fault != "") {
+	if wl.finished() {
+		return ""
+	}
+	if wl.vm != nil || wl.replica.Owner != DaemonSet {
+		report(EveryMoveFits, w.misfit(s))
+	}
+	if s.to != s.from {
+		report(EveryMoveFits, w.aboveCeiling(s))
+	}
+	if m.Goal == move.Load && w.measuresLoad() && (w.metrics.Absent || s.from.Fault != "" || to.Fault != "") {
 		report(UnknownIsNotIdle, "the load of a host is unknown")
 	}
-	if slices.Contains(wl.left, to) {
+	if m.Goal != move.Lifecycle && slices.Contains(wl.left, to) {
 		report(Converges, "it goes back where it came from")
 	}
-	if wl.replica != nil && wl.replica.MaxUnavailable != nil && w.budgetStatus(wl.replica).DisruptionsAllowed == 0 {
+	if w.budgetRefuses(wl) {
 		return report(KeepsBudgets, "its budget allows nothing")
 	}
 	if wl.vm != nil && (wl.vm.NotMigratable != "" || wl.migration != nil) {
 		return "KubeVirt refused the migration"
 	}
 	return ""
+}
+
+// possible allows only Lifecycle to leave a pod where it is, and wants no destination for a finished pod.
+func possible(m move.Move, wl *workload, to *host) bool {
+	switch {
+	case wl == nil || wl.pod.host == nil || wl.pod.host.Name != m.From || m.Action == move.Migrate && wl.vm == nil:
+		return false
+	case wl.finished():
+		return m.To == "" && m.Goal == move.Lifecycle
+	}
+	return to != nil && (m.From != m.To || m.Goal == move.Lifecycle)
+}
+
+func (w *World) measuresLoad() bool {
+	load := w.watch.policy.Goals.Load
+	return load == nil || load.Source != policy.Requests
+}
+
+// budgetRefuses follows the eviction API, which lets a Pending pod go, and one that is not Ready while enough others are.
+func (w *World) budgetRefuses(wl *workload) bool {
+	if wl.replica == nil || wl.replica.MaxUnavailable == nil || wl.pod.Status.Phase == corev1.PodPending {
+		return false
+	}
+	status := w.budgetStatus(wl.replica)
+	spare := !wl.pod.ready && status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy
+	return !spare && status.DisruptionsAllowed == 0
 }
 
 func (w *World) isLauncher(namespace, name string) bool {
@@ -78,8 +113,14 @@ func (w *World) optedOut(s step) string {
 
 func (s step) immovable() string {
 	switch {
-	case s.vm == nil && (s.replica.Owner == NoOwner || s.replica.Owner == DaemonSet):
+	case s.finished():
+		return ""
+	case s.vm == nil && s.replica.Owner == NoOwner:
+		return "nothing would replace it"
+	case s.vm == nil && s.replica.Owner == DaemonSet && s.to != s.from:
 		return "nothing would replace it on another host"
+	case s.vm != nil && s.Goal == move.Lifecycle:
+		return "a migration does not renew a guest"
 	case s.vm == nil:
 		return ""
 	case s.vm.NotMigratable != "" || s.vm.Paused:

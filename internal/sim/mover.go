@@ -35,10 +35,15 @@ func (w *World) Start(_ context.Context, m move.Move) (move.Record, error) {
 		return w.ended(r, move.Skipped, why), nil
 	}
 	w.watch.started = append(w.watch.started, Started{Move: m, Group: wl.Name, At: w.now})
-	if m.Action == move.Evict {
+	switch {
+	case wl.finished():
 		r.UID = wl.pod.UID
-		w.evict(wl, to)
-	} else {
+		w.remove(wl)
+		r = w.ended(r, move.Succeeded, "")
+	case m.Action == move.Evict:
+		r.UID = wl.pod.UID
+		w.evict(wl, to, m.Goal == move.Lifecycle)
+	default:
 		if m.Unpinned {
 			to = nil
 		}
@@ -95,7 +100,7 @@ func (w *World) followEviction(r move.Record) (move.Record, error) {
 	switch {
 	case e == nil:
 		return r, fmt.Errorf("no pod with UID %q was evicted", r.UID)
-	case e.replacement.ready && e.replacement.host == e.from:
+	case e.replacement.ready && e.replacement.host == e.from && !e.renewal:
 		r.Landed = r.From
 		r = w.ended(r, move.Returned, "the replacement is on the same node")
 	case e.replacement.ready:

@@ -45,6 +45,9 @@ func (w *World) list() cluster.Objects {
 			o.Budgets = append(o.Budgets, w.renderBudget(wl.replica))
 		}
 	}
+	for _, wl := range w.finished {
+		o.Pods = append(o.Pods, wl.pod.Pod)
+	}
 	for _, m := range w.migrations {
 		o.Migrations = append(o.Migrations, m.VirtualMachineInstanceMigration)
 	}
@@ -97,7 +100,7 @@ func (w *World) renderNamespaces() {
 	for _, n := range w.namespaces {
 		ns := &corev1.Namespace{ObjectMeta: w.meta("", n.Name)}
 		ns.Annotations = holding(n.Hold)
-		ns.Labels = map[string]string{corev1.LabelMetadataName: n.Name}
+		ns.Labels = merged(n.Labels, map[string]string{corev1.LabelMetadataName: n.Name})
 		if slices.ContainsFunc(w.workloads, func(wl *workload) bool { return wl.Namespace == n.Name && wl.vm != nil && wl.vm.Pool != "" }) {
 			ns.Labels[hostedControlPlaneLabel] = "true"
 		}
@@ -114,13 +117,19 @@ func (w *World) renderPod(wl *workload) *pod {
 	if spec.HostPort != 0 {
 		p.Spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: spec.HostPort, HostPort: spec.HostPort, Protocol: corev1.ProtocolTCP}}
 	}
+	if spec.LocalStorage {
+		p.Spec.Volumes = append(p.Spec.Volumes, corev1.Volume{Name: "scratch", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+	}
 	if spec.Owner != NoOwner {
-		kind := string(spec.Owner)
+		version, kind := "apps/v1", string(spec.Owner)
 		if spec.Owner == Deployment {
 			kind = "ReplicaSet"
 		}
+		if spec.Owner == Job {
+			version = "batch/v1"
+		}
 		p.OwnerReferences = []metav1.OwnerReference{{
-			APIVersion: "apps/v1", Kind: kind, Name: spec.Name, UID: ownerUID(spec), Controller: new(true),
+			APIVersion: version, Kind: kind, Name: spec.Name, UID: ownerUID(spec), Controller: new(true),
 		}}
 	}
 	return newPod(p, wl)
@@ -166,6 +175,14 @@ func (w *World) renderVolume(spec *Workloads) {
 		Spec:       corev1.PersistentVolumeClaimSpec{AccessModes: shared, VolumeName: volume.Name},
 		Status:     corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound},
 	})
+}
+
+func (w *World) renderService(spec *Workloads, selector map[string]string) {
+	if spec.Service {
+		w.fixed.Services = append(w.fixed.Services, &corev1.Service{
+			ObjectMeta: w.meta(spec.Namespace, spec.Name), Spec: corev1.ServiceSpec{Selector: selector},
+		})
+	}
 }
 
 func (w *World) renderBudget(spec *Pods) *policyv1.PodDisruptionBudget {

@@ -142,6 +142,7 @@ func (p *play) alsoShuffled(makePlan planner, d *dice) planner {
 			Nodes: shuffled(d, o.Nodes), Namespaces: shuffled(d, o.Namespaces), Pods: shuffled(d, o.Pods),
 			Claims: shuffled(d, o.Claims), Volumes: shuffled(d, o.Volumes), Quotas: shuffled(d, o.Quotas),
 			Budgets: shuffled(d, o.Budgets), VMIs: shuffled(d, o.VMIs), Migrations: shuffled(d, o.Migrations), KubeVirts: o.KubeVirts,
+			Services: shuffled(d, o.Services),
 		}
 		if again := makePlan(in, pol); !reflect.DeepEqual(made, again) {
 			p.t.Errorf("at %s the order of the objects changes the plan:\n%s", p.Elapsed(), cmp.Diff(made, again))

@@ -105,12 +105,17 @@ func (a placement) weight(b placement, terms ...corev1.WeightedPodAffinityTerm) 
 	return sum
 }
 
-// softConstraints are the pod's own, or the scheduler's defaults for a replica that has none.
+// softConstraints are the pod's own, or the scheduler's defaults for one of a ReplicaSet, StatefulSet or Service that has none.
 func (p *pod) softConstraints() []corev1.TopologySpreadConstraint {
-	if len(p.Spec.TopologySpreadConstraints) > 0 || p.owner.replica == nil {
+	wl := p.owner
+	grouped := wl.Service || wl.replica != nil && (wl.replica.Owner == Deployment || wl.replica.Owner == StatefulSet)
+	if len(p.Spec.TopologySpreadConstraints) > 0 || !grouped {
 		return p.constraints(corev1.ScheduleAnyway)
 	}
-	siblings := &metav1.LabelSelector{MatchLabels: map[string]string{"app": p.owner.Name}}
+	siblings := &metav1.LabelSelector{MatchLabels: map[string]string{"app": wl.Name}}
+	if wl.vm != nil {
+		siblings.MatchLabels = wl.vm.own()
+	}
 	return []corev1.TopologySpreadConstraint{
 		{TopologyKey: corev1.LabelHostname, MaxSkew: 3, LabelSelector: siblings},
 		{TopologyKey: corev1.LabelTopologyZone, MaxSkew: 5, LabelSelector: siblings},

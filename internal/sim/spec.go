@@ -47,6 +47,17 @@ type Host struct {
 	// Throttled is CPU pressure that comes from a pod's own limit.
 	Throttled float64 `json:"throttled,omitempty"`
 	Fault     Fault   `json:"fault,omitempty"`
+	// Changes happen to the node during the run.
+	Changes []Change `json:"changes,omitempty"`
+}
+
+// Change is someone else's edit of a node.
+type Change struct {
+	At metav1.Duration `json:"at"`
+	// Labels and Taints are added, once the labels and taints with the keys in Remove are gone.
+	Labels map[string]string `json:"labels,omitempty"`
+	Taints []corev1.Taint    `json:"taints,omitempty"`
+	Remove []string          `json:"remove,omitempty"`
 }
 
 // Fault is what is wrong with a host's metrics.
@@ -64,7 +75,8 @@ type Namespace struct {
 	Name string `json:"name"`
 	Hold bool   `json:"hold,omitempty"`
 	// QuotaGiB bounds the sum of memory requests.
-	QuotaGiB float64 `json:"quotaGiB,omitempty"`
+	QuotaGiB float64           `json:"quotaGiB,omitempty"`
+	Labels   map[string]string `json:"labels,omitempty"`
 }
 
 // Workloads is what VMs and pods have in common. It stands for one workload on
@@ -98,6 +110,10 @@ type Workloads struct {
 	// VolumeZone gives the workloads a volume that only that zone can reach.
 	VolumeZone string `json:"volumeZone,omitempty"`
 	Hold       bool   `json:"hold,omitempty"`
+	// Service gives the workloads a Service of their name, which selects them.
+	Service bool `json:"service,omitempty"`
+	// Age is how long before the run they started: by default, thirty days.
+	Age metav1.Duration `json:"age,omitzero"`
 }
 
 // Step changes a workload's load, which then holds until the next step.
@@ -150,6 +166,7 @@ const (
 	Deployment  Owner = "Deployment"
 	StatefulSet Owner = "StatefulSet"
 	DaemonSet   Owner = "DaemonSet"
+	Job         Owner = "Job"
 	NoOwner     Owner = "None"
 )
 
@@ -162,6 +179,24 @@ type Pods struct {
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 	// Returns sends each replacement back to the same node, as a scheduler with rules of its own might.
 	Returns bool `json:"returns,omitempty"`
+	// LocalStorage gives the pods an emptyDir volume.
+	LocalStorage bool `json:"localStorage,omitempty"`
+	// Status is that of the described pods. Their replacements are healthy.
+	Status Status `json:"status,omitzero"`
+}
+
+// Status is what the kubelet reports of a pod.
+type Status struct {
+	// Phase is Running by default. A Failed or Succeeded pod uses nothing, and nothing replaces it.
+	Phase corev1.PodPhase `json:"phase,omitempty"`
+	// Reason is the pod's own, such as Evicted.
+	Reason string `json:"reason,omitempty"`
+	// Waiting is why the container is not running, which makes the pod not Ready.
+	Waiting string `json:"waiting,omitempty"`
+	// ExitCode is that of a finished pod's container.
+	ExitCode     int32 `json:"exitCode,omitempty"`
+	Restarts     int32 `json:"restarts,omitempty"`
+	InitRestarts int32 `json:"initRestarts,omitempty"`
 }
 
 // KubeVirt holds KubeVirt's version and settings, by default those of v1.6.0.

@@ -26,8 +26,10 @@ import (
 // balanced and by a controller, and both must end as it wants.
 type story struct {
 	Spec
-	// Config is the spec of a KubeDescheduler. Without it the default policy holds.
+	// Config is the spec of a KubeDescheduler. Without it or Policies the default policy holds.
 	Config json.RawMessage `json:"config"`
+	// Policies are whole config documents of any format, merged in order after Config.
+	Policies []json.RawMessage `json:"policies"`
 	// For makes it a story for the controller alone, which otherwise runs for two hours.
 	For   metav1.Duration `json:"for"`
 	Every metav1.Duration `json:"every"`
@@ -227,11 +229,15 @@ func readStory(t *testing.T, file string) (story, policy.Policy) {
 	if err := yaml.UnmarshalStrict(data, &s); err != nil {
 		t.Fatal(err)
 	}
-	if s.Config == nil {
-		return s, policy.Default()
+	var files []policy.File
+	if s.Config != nil {
+		config := fmt.Appendf(nil, `{"apiVersion": "operator.openshift.io/v1", "kind": "KubeDescheduler", "metadata": {"name": "cluster"}, "spec": %s}`, s.Config)
+		files = append(files, policy.File{Name: "config", Data: config})
 	}
-	config := fmt.Appendf(nil, `{"apiVersion": "operator.openshift.io/v1", "kind": "KubeDescheduler", "metadata": {"name": "cluster"}, "spec": %s}`, s.Config)
-	p, _, err := policy.Read(policy.File{Name: file, Data: config})
+	for i, document := range s.Policies {
+		files = append(files, policy.File{Name: fmt.Sprintf("policies[%d]", i), Data: document})
+	}
+	p, _, err := policy.Read(files...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -44,6 +44,8 @@ type World struct {
 	workloads  []*workload
 	migrations []*migration
 	evictions  []*eviction
+	// finished holds the Failed and Succeeded pods that were described, until they are removed.
+	finished []*workload
 
 	now    time.Duration
 	timers []timer
