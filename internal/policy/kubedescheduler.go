@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -81,17 +79,20 @@ type kubeDeschedulerReader struct {
 	findings
 	spec   kubeDeschedulerSpec
 	policy *Policy
+	// goals are this document's own.
+	goals Goals
 }
 
 func readKubeDescheduler(d manifest.Document, p *Policy) ([]string, error) {
 	if d.APIVersion != kubeDeschedulerVersion {
-		return nil, d.Wrap(fmt.Errorf("apiVersion: want %s, got %q", kubeDeschedulerVersion, d.APIVersion))
+		return nil, wrongVersion(d, kubeDeschedulerVersion)
 	}
 	var object kubeDescheduler
-	if err := d.DecodeStrict(&object); err != nil {
-		return nil, err
+	r := kubeDeschedulerReader{findings: findings{document: d}, policy: p}
+	if !r.decodePart("", d.JSON, &object) {
+		return nil, errors.Join(r.faults...)
 	}
-	r := kubeDeschedulerReader{findings{document: d}, object.Spec, p}
+	r.spec = object.Spec
 	r.readOperation()
 	r.readProfiles()
 	r.readLimits() // after the profiles, which have limits of their own
@@ -115,18 +116,9 @@ func (r *kubeDeschedulerReader) readOperation() {
 }
 
 func (r *kubeDeschedulerReader) readLimits() {
-	limit := func(field string, value *int32) *int {
-		if value == nil {
-			return nil
-		}
-		if *value < 0 {
-			r.refuse("spec.evictionLimits."+field, "want 0 or more, got %d", *value)
-		}
-		return new(int(*value))
-	}
 	limits := &r.policy.Limits
-	limits.Total = cmp.Or(limit("total", r.spec.EvictionLimits.Total), limits.Total)
-	limits.PerNode = cmp.Or(limit("node", r.spec.EvictionLimits.Node), limits.PerNode)
+	limits.Total = cmp.Or(r.optionalCount("spec.evictionLimits.total", r.spec.EvictionLimits.Total), limits.Total)
+	limits.PerNode = cmp.Or(r.optionalCount("spec.evictionLimits.node", r.spec.EvictionLimits.Node), limits.PerNode)
 }
 
 func (r *kubeDeschedulerReader) readNamespaces() {
@@ -136,10 +128,7 @@ func (r *kubeDeschedulerReader) readNamespaces() {
 		r.refuse(field, "set included or excluded, not both")
 	}
 	for _, name := range slices.Concat(included, excluded) {
-		// An entry that can match nothing would leave unprotected what it was meant to protect.
-		if _, err := path.Match(name, ""); err != nil || name == "" || name != strings.ToLower(name) || strings.ContainsAny(name, ", ") {
-			r.refuse(field, "%q is not a namespace; want one lower-case name an entry", name)
-		}
+		r.checkNamespaceEntry(field, name)
 	}
 	for i, name := range included {
 		if !(Namespaces{Exclude: protectedNamespaces}).Allows(name) {
@@ -159,16 +148,12 @@ func (r *kubeDeschedulerReader) readNamespaces() {
 }
 
 func (r *kubeDeschedulerReader) readCooldown() {
-	duration := func(field string, value metav1.Duration) time.Duration {
-		if value.Duration < 0 {
-			r.refuse(customizationsField+field, "want a positive duration, got %s", value.Duration)
-		}
-		return max(0, value.Duration)
-	}
 	c, cooldown := r.spec.Customizations, &r.policy.Cooldown
-	cooldown.Base = cmp.Or(duration("devMigrationCooldown", c.MigrationCooldown), cooldown.Base)
-	cooldown.Max = cmp.Or(duration("devMaxMigrationCooldown", c.MaxMigrationCooldown), cooldown.Max)
-	cooldown.Window = cmp.Or(duration("devMigrationHistoryWindow", c.MigrationHistoryWindow), cooldown.Window)
+	cooldown.take(Cooldown{
+		Base:   r.elapsed(customizationsField+"devMigrationCooldown", c.MigrationCooldown),
+		Max:    r.elapsed(customizationsField+"devMaxMigrationCooldown", c.MaxMigrationCooldown),
+		Window: r.elapsed(customizationsField+"devMigrationHistoryWindow", c.MigrationHistoryWindow),
+	})
 	if cooldown.Max < cooldown.Base {
 		r.refuse(customizationsField+"devMaxMigrationCooldown", "%s is below devMigrationCooldown, %s", cooldown.Max, cooldown.Base)
 	}
@@ -177,15 +162,6 @@ func (r *kubeDeschedulerReader) readCooldown() {
 // readUnused accounts for the settings that do not reach the policy.
 func (r *kubeDeschedulerReader) readUnused() {
 	c := r.spec.Customizations
-	if c.PodLifetime != nil {
-		r.warn(customizationsField+"podLifetime", "has no effect without the profile LifecycleAndUtilization")
-	}
-	if c.CompactionThresholds != nil {
-		r.warn(customizationsField+"devHighNodeUtilizationThresholds", "has no effect without the profile CompactAndScale")
-	}
-	if c.ThresholdPriorityClassName != "" {
-		r.refuse(customizationsField+"thresholdPriorityClassName", "not supported yet; give the class's value as thresholdPriority")
-	}
 	if c.EvictionsInBackground {
 		r.warn(customizationsField+"devEnableEvictionsInBackground", "has no effect, as a VM is migrated and never evicted")
 	}

@@ -5,17 +5,19 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
 // A profile is an entry of a KubeDescheduler's spec.profiles.
 type profile struct {
-	// Profiles of one family exclude each other.
-	family string
+	// Profiles that share a family exclude each other.
+	families []string
 	// enable adds the profile's goals. It is nil for one that only lifts a protection.
-	enable      func(*kubeDeschedulerReader)
-	unsupported bool
+	enable func(*kubeDeschedulerReader)
 }
 
 const (
@@ -24,17 +26,17 @@ const (
 )
 
 var profiles = map[string]profile{
-	"KubeVirtRelieveAndMigrate":    {family: "utilization", enable: (*kubeDeschedulerReader).enableLoad},
-	"DevKubeVirtRelieveAndMigrate": {family: "utilization", enable: (*kubeDeschedulerReader).enableLoad},
-	"TopologyAndDuplicates":        {family: "topology", enable: (*kubeDeschedulerReader).enableTopology},
-	"SoftTopologyAndDuplicates":    {family: "topology", enable: (*kubeDeschedulerReader).enableSoftTopology},
+	"KubeVirtRelieveAndMigrate":    {[]string{"utilization"}, (*kubeDeschedulerReader).enableLoad},
+	"DevKubeVirtRelieveAndMigrate": {[]string{"utilization"}, (*kubeDeschedulerReader).enableLoad},
+	"LifecycleAndUtilization":      {[]string{"utilization"}, (*kubeDeschedulerReader).enableLifecycle},
+	"LongLifecycle":                {[]string{"utilization"}, (*kubeDeschedulerReader).enableLongLifecycle},
+	"DevPreviewLongLifecycle":      {[]string{"utilization"}, (*kubeDeschedulerReader).enableLongLifecycle},
+	"CompactAndScale":              {[]string{"utilization", "packing"}, (*kubeDeschedulerReader).enableCompaction},
+	"TopologyAndDuplicates":        {[]string{"topology", "packing"}, (*kubeDeschedulerReader).enableTopology},
+	"SoftTopologyAndDuplicates":    {[]string{"topology"}, (*kubeDeschedulerReader).enableSoftTopology},
+	"AffinityAndTaints":            {enable: (*kubeDeschedulerReader).enableAffinity},
 	evictPodsWithPVC:               {},
 	evictPodsWithLocalStorage:      {},
-	"AffinityAndTaints":            {unsupported: true},
-	"LifecycleAndUtilization":      {unsupported: true},
-	"LongLifecycle":                {unsupported: true},
-	"DevPreviewLongLifecycle":      {unsupported: true},
-	"CompactAndScale":              {unsupported: true},
 }
 
 var (
@@ -53,7 +55,8 @@ var (
 		"AsymmetricMedium": {Deviation: true, High: 0.2},
 		"AsymmetricHigh":   {Deviation: true, High: 0.3},
 	}
-	utilizationProfiles = map[string]threshold.Profile{
+	compactionThresholds = map[string]float64{"Minimal": 0.1, "Modest": 0.2, "": 0.2, "Moderate": 0.3}
+	utilizationProfiles  = map[string]threshold.Profile{
 		"":                            threshold.CPUMemoryCombined,
 		string(threshold.CPUUsage):    threshold.CPUUsage,
 		string(threshold.CPUPressure): threshold.CPUPressure,
@@ -74,64 +77,126 @@ var (
 )
 
 func (r *kubeDeschedulerReader) readProfiles() {
-	r.policy.Goals, r.policy.VirtualizationNodesOnly = Goals{}, false
 	if len(r.spec.Profiles) == 0 {
 		r.refuse("spec.profiles", "name at least one, such as KubeVirtRelieveAndMigrate")
 	}
-	if priority := r.spec.Customizations.ThresholdPriority; priority != nil && *priority > systemCritical {
-		r.refuse(customizationsField+"thresholdPriority", "want at most %d, got %d", systemCritical, *priority)
-	}
-	enabled := map[string]string{} // by family
+	c := r.spec.Customizations
+	r.checkPriority(customizationsField+"thresholdPriority", c.ThresholdPriority,
+		customizationsField+"thresholdPriorityClassName", c.ThresholdPriorityClassName)
+	var enabled []string
 	for i, name := range r.spec.Profiles {
 		field := fmt.Sprintf("spec.profiles[%d]", i)
-		switch p := choose(&r.findings, field, name, profiles); {
+		p := choose(&r.findings, field, name, profiles)
+		rival := slices.IndexFunc(enabled, func(other string) bool { return profilesConflict(name, other) })
+		switch {
 		case slices.Contains(r.spec.Profiles[:i], name):
 			r.refuse(field, "%s is listed twice", name)
-		case p.unsupported:
-			r.refuse(field, "%s is not supported yet; remove it", name)
-		case enabled[p.family] != "":
-			r.refuse(field, "%s conflicts with %s; keep one", name, enabled[p.family])
+		case rival >= 0 && isLongLifecycle(name) && isLongLifecycle(enabled[rival]):
+			// The operator allows both names of this one profile.
+		case rival >= 0:
+			r.refuse(field, "%s conflicts with %s; keep one", name, enabled[rival])
 		case p.enable != nil:
-			enabled[p.family] = name
+			enabled = append(enabled, name)
 			p.enable(r)
 		}
 	}
 	if len(enabled) == 0 {
 		r.warn("spec.profiles", "none of these moves anything")
 	}
-	if r.policy.Goals.Load == nil {
-		r.warnOfIdleLoadSettings()
-	}
+	r.readIdleCustomizations()
+	r.policy.Goals.take(r.goals)
 }
 
-func (r *kubeDeschedulerReader) protectedPriority() *int32 {
-	return cmp.Or(r.spec.Customizations.ThresholdPriority, new(systemCritical))
+func profilesConflict(a, b string) bool {
+	return slices.ContainsFunc(profiles[a].families, func(family string) bool { return slices.Contains(profiles[b].families, family) })
+}
+
+func isLongLifecycle(name string) bool {
+	return strings.TrimPrefix(name, "DevPreview") == "LongLifecycle"
+}
+
+// scopeProtecting adds the priority threshold, which every profile shares.
+func (r *kubeDeschedulerReader) scopeProtecting(protect Protections) Scope {
+	c := r.spec.Customizations
+	protect.Priority, protect.PriorityClass = protectedPriority(c.ThresholdPriority, c.ThresholdPriorityClassName)
+	return Scope{Protect: protect}
 }
 
 // ordinaryScope is that of every profile but KubeVirt's.
 func (r *kubeDeschedulerReader) ordinaryScope() Scope {
-	return Scope{Protect: Protections{
+	return r.scopeProtecting(Protections{
 		LocalStorage: !slices.Contains(r.spec.Profiles, evictPodsWithLocalStorage),
 		PVC:          !slices.Contains(r.spec.Profiles, evictPodsWithPVC),
-		Priority:     r.protectedPriority(),
-	}}
+	})
+}
+
+func (r *kubeDeschedulerReader) enableAffinity() {
+	r.goals.Taints = []Taints{{Scope: r.ordinaryScope()}}
+	r.goals.NodeAffinity = []NodeAffinity{{Scope: r.ordinaryScope(), Required: true}}
+	r.goals.AntiAffinity = append(r.goals.AntiAffinity, AntiAffinity{Scope: r.ordinaryScope(), Required: true})
 }
 
 func (r *kubeDeschedulerReader) enableTopology() {
-	r.policy.Goals.TopologySpread = []TopologySpread{{Scope: r.ordinaryScope(), Hard: true}}
-	r.policy.Goals.Duplicates = []Duplicates{{Scope: r.ordinaryScope()}}
+	r.goals.TopologySpread = []TopologySpread{{Scope: r.ordinaryScope(), Hard: true}}
+	r.goals.Duplicates = []Duplicates{{Scope: r.ordinaryScope()}}
 }
 
 func (r *kubeDeschedulerReader) enableSoftTopology() {
 	r.enableTopology()
-	r.policy.Goals.TopologySpread[0].Soft = true
+	r.goals.TopologySpread[0].Soft = true
 	// Older node pools ask for their spread in this form.
-	r.policy.Goals.AntiAffinity = []AntiAffinity{{Scope: r.ordinaryScope(), Preferred: true}}
+	r.goals.AntiAffinity = append(r.goals.AntiAffinity, AntiAffinity{Scope: r.ordinaryScope(), Preferred: true})
+}
+
+func (r *kubeDeschedulerReader) enableLifecycle() {
+	r.enableLongLifecycle()
+	r.goals.Lifetime = []Lifetime{{Scope: r.ordinaryScope(), MaxAge: new(r.podLifetime())}}
+}
+
+func (r *kubeDeschedulerReader) podLifetime() time.Duration {
+	lifetime := r.spec.Customizations.PodLifetime
+	if lifetime == nil {
+		return 24 * time.Hour
+	}
+	if lifetime.Duration <= 0 {
+		r.refuse(customizationsField+"podLifetime", "want a positive duration, got %s", lifetime.Duration)
+	}
+	return lifetime.Duration
+}
+
+func (r *kubeDeschedulerReader) enableLongLifecycle() {
+	c, rule := r.spec.Customizations, staticThresholds["Medium"]
+	if c.StaticThresholds != nil && *c.StaticThresholds != "" {
+		rule = choose(&r.findings, customizationsField+"devLowNodeUtilizationThresholds", *c.StaticThresholds, staticThresholds)
+	}
+	load := &Load{Scope: r.ordinaryScope(), Source: Requests, MinGain: defaultMinGain}
+	if c.UtilizationProfile == "" {
+		load.Resources = forBasicResources(rule)
+	} else {
+		load.Source, load.Thresholds = Prometheus, rule
+		load.Profile, load.Query = r.utilization()
+	}
+	r.goals.Load = load
+	r.goals.Restarts = []Restarts{{Scope: r.ordinaryScope(), Threshold: 100, InitContainers: true}}
+}
+
+func (r *kubeDeschedulerReader) enableCompaction() {
+	r.goals.Compact = &Compact{Scope: r.ordinaryScope(), Below: forBasicResources(r.compactionThreshold())}
+	r.warn("spec.profiles", "CompactAndScale "+compactionIsIdle)
+}
+
+func (r *kubeDeschedulerReader) compactionThreshold() float64 {
+	word := cmp.Or(r.spec.Customizations.CompactionThresholds, new(""))
+	return choose(&r.findings, customizationsField+"devHighNodeUtilizationThresholds", *word, compactionThresholds)
+}
+
+func forBasicResources[T any](value T) map[corev1.ResourceName]T {
+	return map[corev1.ResourceName]T{corev1.ResourceCPU: value, corev1.ResourceMemory: value, corev1.ResourcePods: value}
 }
 
 func (r *kubeDeschedulerReader) enableLoad() {
 	load := &Load{
-		Scope:      Scope{Protect: Protections{PreferNoEviction: true, Priority: r.protectedPriority()}},
+		Scope:      r.scopeProtecting(Protections{PreferNoEviction: true}),
 		Source:     Prometheus,
 		Thresholds: r.thresholds(),
 		SoftTaints: true,
@@ -142,7 +207,7 @@ func (r *kubeDeschedulerReader) enableLoad() {
 		r.warn(customizationsField+"devEnableSoftTainter", "has no effect; as in OpenShift, the profile always sets soft taints")
 	}
 	p := r.policy
-	p.Goals.Load, p.VirtualizationNodesOnly = load, true
+	r.goals.Load, p.VirtualizationNodesOnly = load, true
 	p.Limits.Total, p.Limits.PerNode = cmp.Or(p.Limits.Total, new(5)), cmp.Or(p.Limits.PerNode, new(2))
 }
 
@@ -168,27 +233,52 @@ func (r *kubeDeschedulerReader) utilization() (threshold.Profile, string) {
 		return named, ""
 	}
 	query, isQuery := strings.CutPrefix(value, "query:")
-	query = strings.TrimSpace(query)
 	switch {
 	case !isQuery:
-		r.refuse(field, "unknown value %q; want one of %s, or query: followed by PromQL", value, words(utilizationProfiles))
-	case query == "":
+		r.refuse(field, "unknown value %q; %s, or query: followed by PromQL", value, advice(value, utilizationProfiles))
+	case strings.TrimSpace(query) == "":
 		r.refuse(field, "want PromQL after query:")
-	case recordingRules[query] != "":
-		return recordingRules[query], ""
+	}
+	return profileOfQuery(query)
+}
+
+func profileOfQuery(query string) (threshold.Profile, string) {
+	query = strings.TrimSpace(query)
+	if named, ok := recordingRules[query]; ok {
+		return named, ""
 	}
 	return threshold.Query, query
 }
 
-func (r *kubeDeschedulerReader) warnOfIdleLoadSettings() {
-	warnIf := func(set bool, field string) {
-		if set {
-			r.warn(customizationsField+field, "has no effect without the profile KubeVirtRelieveAndMigrate")
-		}
+// readIdleCustomizations names those that no enabled profile uses. A wrong value is refused all the same.
+func (r *kubeDeschedulerReader) readIdleCustomizations() {
+	const kubeVirt, anyLoad = "KubeVirtRelieveAndMigrate", "KubeVirtRelieveAndMigrate, LifecycleAndUtilization or LongLifecycle"
+	idle := func(field, profile string) {
+		r.warn(customizationsField+field, "has no effect without the profile "+profile)
 	}
-	c := r.spec.Customizations
-	warnIf(c.StaticThresholds != nil, "devLowNodeUtilizationThresholds")
-	warnIf(c.DeviationThresholds != nil, "devDeviationThresholds")
-	warnIf(c.UtilizationProfile != "", "devActualUtilizationProfile")
-	warnIf(c.SoftTainter != nil && *c.SoftTainter, "devEnableSoftTainter")
+	c, load := r.spec.Customizations, r.goals.Load
+	relieves := load != nil && load.SoftTaints
+	if c.StaticThresholds != nil && load == nil {
+		choose(&r.findings, customizationsField+"devLowNodeUtilizationThresholds", *c.StaticThresholds, staticThresholds)
+		idle("devLowNodeUtilizationThresholds", anyLoad)
+	}
+	if c.UtilizationProfile != "" && load == nil {
+		r.utilization()
+		idle("devActualUtilizationProfile", anyLoad)
+	}
+	if c.DeviationThresholds != nil && !relieves {
+		// The operator's schema allows the empty word, which fails only once it is used.
+		choose(&r.findings, customizationsField+"devDeviationThresholds", cmp.Or(*c.DeviationThresholds, "Low"), deviationThresholds)
+		idle("devDeviationThresholds", kubeVirt)
+	}
+	if c.SoftTainter != nil && *c.SoftTainter && !relieves {
+		idle("devEnableSoftTainter", kubeVirt)
+	}
+	if c.PodLifetime != nil && r.goals.Lifetime == nil {
+		idle("podLifetime", "LifecycleAndUtilization")
+	}
+	if c.CompactionThresholds != nil && r.goals.Compact == nil {
+		r.compactionThreshold()
+		idle("devHighNodeUtilizationThresholds", "CompactAndScale")
+	}
 }

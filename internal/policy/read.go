@@ -1,7 +1,10 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,7 +24,7 @@ type format func(d manifest.Document, p *Policy) (warnings []string, err error)
 
 var formats = map[schema.GroupKind]format{
 	{Group: "operator.openshift.io", Kind: "KubeDescheduler"}: readKubeDescheduler,
-	{Group: "descheduler", Kind: "DeschedulerPolicy"}:         refuseFormat,
+	{Group: "descheduler", Kind: "DeschedulerPolicy"}:         readDeschedulerPolicy,
 	{Group: "virt-rebalancer.io", Kind: "RebalancePolicy"}:    refuseFormat,
 	{Group: "kubescheduler.config.k8s.io", Kind: "Policy"}:    readSchedulerPolicy,
 	{Group: "", Kind: "Policy"}:                               readSchedulerPolicy,
@@ -32,6 +35,15 @@ func refuseFormat(d manifest.Document, _ *Policy) ([]string, error) {
 	return nil, d.Wrap(fmt.Errorf("kind %s is not supported yet; use a KubeDescheduler", d.Kind))
 }
 
+// policyVersions holds the kinds that nobody else uses.
+var policyVersions = map[string]string{
+	"KubeDescheduler":   kubeDeschedulerVersion,
+	"DeschedulerPolicy": deschedulerVersion,
+	"RebalancePolicy":   "virt-rebalancer.io/v1alpha1",
+}
+
+var namesPolicyKind = regexp.MustCompile(`\bkind["']?\s*:\s*["']?(KubeDescheduler|(Descheduler|Rebalance)?Policy)\b`)
+
 // Read merges the policies in the files: the later wins, and namespace exclusions
 // add up. Other objects are passed over, but each file must hold a policy. With
 // no files it returns Default. The warnings name each setting that has no effect.
@@ -39,21 +51,43 @@ func Read(files ...File) (p Policy, warnings []string, err error) {
 	if len(files) == 0 {
 		return Default(), nil, nil
 	}
-	p = Base()
+	m := merger{policy: Base()}
 	for _, file := range files {
 		documents, err := policiesIn(file)
 		if err != nil {
 			return Policy{}, nil, err
 		}
+		var faults []error
 		for _, d := range documents {
-			more, err := formats[d.GroupVersionKind().GroupKind()](d, &p)
-			if err != nil {
-				return Policy{}, nil, err
-			}
-			warnings = append(warnings, more...)
+			more, err := m.add(d, formatOf(d))
+			warnings, faults = append(warnings, more...), append(faults, err)
+		}
+		if err := errors.Join(faults...); err != nil {
+			return Policy{}, nil, err
 		}
 	}
-	return p, warnings, nil
+	return m.policy, warnings, nil
+}
+
+// formatOf returns nil for an unrelated object.
+func formatOf(d manifest.Document) format {
+	if read := formats[d.GroupVersionKind().GroupKind()]; read != nil {
+		return read
+	}
+	if isChartValues(d) {
+		return readChartValues
+	}
+	// Beside another policy, a slip in the apiVersion or the kind would otherwise go unnoticed.
+	kind := manifest.Nearest(d.Kind, slices.Sorted(maps.Keys(policyVersions)))
+	if kind == "" || (kind != d.Kind && d.APIVersion != policyVersions[kind]) {
+		return nil
+	}
+	return func(d manifest.Document, _ *Policy) ([]string, error) {
+		if kind != d.Kind {
+			return nil, d.Wrap(fmt.Errorf("kind: unknown value %q; did you mean %q?", d.Kind, kind))
+		}
+		return nil, wrongVersion(d, policyVersions[kind])
+	}
 }
 
 func policiesIn(file File) ([]manifest.Document, error) {
@@ -63,20 +97,41 @@ func policiesIn(file File) ([]manifest.Document, error) {
 	}
 	var policies []manifest.Document
 	for _, d := range documents {
-		if formats[d.GroupVersionKind().GroupKind()] != nil {
-			policies = append(policies, d)
-			continue
+		held, err := heldByConfigMap(d)
+		if err != nil {
+			return nil, err
 		}
-		// Beside another policy, a slip in the apiVersion would otherwise go unnoticed.
-		if d.Kind == "KubeDescheduler" {
-			return nil, d.Wrap(fmt.Errorf("apiVersion: want %s, got %q", kubeDeschedulerVersion, d.APIVersion))
-		}
+		policies = append(append(policies, d), held...)
 	}
+	policies = slices.DeleteFunc(policies, func(d manifest.Document) bool { return formatOf(d) == nil })
 	if len(policies) == 0 {
-		return nil, fmt.Errorf("%s: no policy found%s; want kind KubeDescheduler, apiVersion %s",
-			file.Name, kindsFound(documents), kubeDeschedulerVersion)
+		return nil, fmt.Errorf("%s: no policy found%s; want a KubeDescheduler, a DeschedulerPolicy, a RebalancePolicy, "+
+			"a scheduler Policy, or chart values with %s", file.Name, kindsFound(documents), chartPolicyKey)
 	}
 	return policies, nil
+}
+
+// heldByConfigMap returns the documents in those values of a ConfigMap that name a policy's kind.
+func heldByConfigMap(d manifest.Document) (held []manifest.Document, err error) {
+	if d.Kind != "ConfigMap" {
+		return nil, nil
+	}
+	var configMap struct {
+		Data map[string]string `json:"data"`
+	}
+	if err := d.Decode(&configMap); err != nil {
+		return nil, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(configMap.Data)) {
+		if text := configMap.Data[key]; namesPolicyKind.MatchString(text) {
+			documents, err := manifest.Parse(fmt.Sprintf("%s: data[%s]", d, key), []byte(text))
+			if err != nil {
+				return nil, err
+			}
+			held = append(held, documents...)
+		}
+	}
+	return held, nil
 }
 
 func kindsFound(documents []manifest.Document) string {
@@ -90,4 +145,8 @@ func kindsFound(documents []manifest.Document) string {
 		return ""
 	}
 	return ", only " + strings.Join(kinds, ", ")
+}
+
+func wrongVersion(d manifest.Document, want string) error {
+	return d.Wrap(fmt.Errorf("apiVersion: want %s, got %q", want, d.APIVersion))
 }

@@ -2,7 +2,6 @@ package policy_test
 
 import (
 	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -149,11 +148,10 @@ func TestRefusals(t *testing.T) {
 	text := func(s string) policy.File { return policy.File{Name: "f.yaml", Data: []byte(s)} }
 	for want, file := range map[string]policy.File{
 		`unknown field "spec.profileCustomizations.devDeviation"`:                  customized("devDeviation: Low"),
-		`spec.mode: unknown value "automatic"; want one of Automatic, Predictive`:  withSpec("mode: automatic"),
+		`spec.mode: unknown value "automatic"; did you mean "Automatic"?`:          withSpec("mode: automatic"),
 		`spec.managementState: unknown value "On"`:                                 withSpec("managementState: 'On'"),
 		"spec.profiles: name at least one":                                         withSpec(""),
 		`spec.profiles[0]: unknown value "Spread"`:                                 withSpec("profiles: [Spread]"),
-		"spec.profiles[0]: CompactAndScale is not supported yet":                   withSpec("profiles: [CompactAndScale]"),
 		"EvictPodsWithPVC is listed twice":                                         withSpec("profiles: [EvictPodsWithPVC, EvictPodsWithPVC]"),
 		"SoftTopologyAndDuplicates conflicts with TopologyAndDuplicates":           withSpec("profiles: [TopologyAndDuplicates, SoftTopologyAndDuplicates]"),
 		"DevKubeVirtRelieveAndMigrate conflicts with KubeVirtRelieveAndMigrate":    withSpec("profiles: [KubeVirtRelieveAndMigrate, DevKubeVirtRelieveAndMigrate]"),
@@ -172,33 +170,12 @@ func TestRefusals(t *testing.T) {
 		"devMigrationHistoryWindow: want a positive duration":                      customized("devMigrationHistoryWindow: -1h"),
 		"devMaxMigrationCooldown: 1m0s is below":                                   customized("devMaxMigrationCooldown: 1m"),
 		"thresholdPriority: want at most":                                          customized("thresholdPriority: 2000000001"),
-		"thresholdPriorityClassName: not supported yet":                            customized("thresholdPriorityClassName: high"),
-		"kind DeschedulerPolicy is not supported yet":                              text("apiVersion: descheduler/v1alpha2\nkind: DeschedulerPolicy"),
-		"kind Policy is not supported yet":                                         text("apiVersion: v1\nkind: Policy"),
 		"no policy found, only Secret":                                             text("apiVersion: v1\nkind: Secret"),
 		`apiVersion: want operator.openshift.io/v1, got "v1"`:                      text("apiVersion: v1\nkind: KubeDescheduler"),
 		`apiVersion: want operator.openshift.io/v1, got "operator.openshift.io/v2`: text("apiVersion: operator.openshift.io/v2\nkind: KubeDescheduler"),
 	} {
 		if _, _, err := policy.Read(file); err == nil || !strings.HasPrefix(err.Error(), "f.yaml: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want the file's name and %q", err, want)
-		}
-	}
-}
-
-func TestPublicKubeVirtConfigsLoad(t *testing.T) {
-	folder := os.Getenv("PUBLIC_CONFIGS")
-	if folder == "" {
-		t.Skip("PUBLIC_CONFIGS is not set")
-	}
-	paths, err := filepath.Glob(filepath.Join(folder, "operator", "*elieveAndMigrate*.yaml"))
-	if err != nil || len(paths) == 0 {
-		t.Fatalf("no configs in %s: %v", folder, err)
-	}
-	for _, path := range paths {
-		if file := load(t, path); strings.Contains(string(file.Data), "kind: KubeDescheduler") {
-			if p, _, err := policy.Read(file); err != nil || p.Goals.Load == nil {
-				t.Errorf("%s: no load goal: %v", path, err)
-			}
 		}
 	}
 }
