@@ -26,6 +26,11 @@ prometheus:
   tokenSecret: "" # key: token
   caSecret: "" # key: ca.crt
   clientCertSecret: "" # keys: tls.crt, tls.key
+  # The token Secret that the config itself names. This grants the right to read it, and no other.
+  configTokenSecret:
+    name: ""
+    # Empty means the release's.
+    namespace: ""
 
 crd:
   # Create the KubeDescheduler CRD and its object's namespace, each only if absent.

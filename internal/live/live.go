@@ -31,7 +31,6 @@ const (
 	controllerActs = "the virt-rebalancer controller (%s) is acting, and two balancers would fight: " +
 		"leave the work to it, or first set its policy's managementState to Unmanaged"
 	controllerTaints = "the virt-rebalancer controller manages them"
-	noLoad           = "no Prometheus was named or found; give --prometheus-url"
 )
 
 type objectSource interface {
@@ -94,6 +93,7 @@ type Session struct {
 	site    *Site
 	objects objectSource
 	rival   source.Rival
+	load    loadChoice
 	// armed is set in a one-shot run that may act. It looks for other balancers before every cycle.
 	armed bool
 	// controller names our own controller, if it is acting.
@@ -133,20 +133,14 @@ func (s *Site) Attend(ctx context.Context) (session *Session, watch *source.Watc
 	return session, watch, func() { disarm(); watch.Stop() }
 }
 
-// Configure sets the policy and its warnings, and looks for a load source if there is none yet.
+// Configure sets the policy and its warnings, and looks for a load source if there is none yet or the policy wants another.
 func (s *Session) Configure(ctx context.Context, p policy.Policy, prometheus *Prometheus, warnings []string) {
 	s.Policy, s.standing = p, slices.Clone(warnings)
-	if s.Load != nil {
-		return
+	if wish := wishOf(p); s.load.source == nil || s.load.wish != wish {
+		s.load = chooseLoad(ctx, wish, prometheus, s.site.api)
+		s.Load, s.LoadRequired = s.load.source, s.load.named
 	}
-	switch load, err := prometheus.source(ctx, s.site.api); {
-	case err != nil:
-		s.standing = append(s.standing, err.Error())
-	case load != nil:
-		s.Load, s.LoadRequired = load, prometheus.named != nil
-	case p.Goals.Load != nil:
-		s.standing = append(s.standing, noLoad)
-	}
+	s.standing = append(s.standing, s.load.warnings...)
 }
 
 // LookForRival sees what OpenShift's descheduler is doing, and leaves it the soft taints while it manages them.
@@ -216,6 +210,7 @@ func (s *Session) Arm() (release func(), err error) {
 func (s *Session) equip() (release func()) {
 	api := s.site.api
 	m := newMover(migrator.New(api.Kube, api.Virt, migrator.Options{}))
+	m.policy = &s.Policy
 	s.Mover, s.Tainter = m, tainter{softtaint.New(api.Kube.CoreV1().Nodes())}
 	return m.close
 }

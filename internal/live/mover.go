@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/migrator"
 )
 
@@ -41,13 +43,15 @@ type starter interface {
 // mover is the cycle.Mover and cycle.Pruner of a real cluster. It can follow any move from its record.
 type mover struct {
 	migrator starter
+	// policy is the session's, which a controller changes.
+	policy *policy.Policy
 	// evictions are those that this process started. They know the owner's pods
 	// of that moment, which tells the replacement more surely than a clock does.
 	evictions map[types.UID]migrator.Status
 }
 
 func newMover(m starter) *mover {
-	return &mover{migrator: m, evictions: map[types.UID]migrator.Status{}}
+	return &mover{migrator: m, policy: &policy.Policy{}, evictions: map[types.UID]migrator.Status{}}
 }
 
 // close forgets the evictions under way. They go on, and can be followed from their records.
@@ -57,7 +61,8 @@ func (m *mover) Start(ctx context.Context, planned move.Move) (move.Record, erro
 	s, err := m.migrator.Start(ctx, migrator.Request{
 		Action: migrator.Action(planned.Action), Namespace: planned.Namespace, Name: planned.Name, UID: planned.UID,
 		From: planned.From, To: planned.To, Unpinned: planned.Unpinned, Goal: string(planned.Goal), Reason: planned.Reason,
-		MayReturn: planned.Goal == move.Lifecycle,
+		GracePeriod: m.grace(planned.Action),
+		MayReturn:   planned.Goal == move.Lifecycle,
 	})
 	if err != nil {
 		return move.Record{}, err
@@ -71,10 +76,19 @@ func (m *mover) Start(ctx context.Context, planned move.Move) (move.Record, erro
 	return updated(r, s), nil
 }
 
+// grace rounds up, since 0 seconds would kill the pod at once.
+func (m *mover) grace(action move.Action) (seconds *int64) {
+	if action != move.Evict || m.policy.GracePeriod == nil {
+		return nil
+	}
+	return new(int64(math.Ceil(m.policy.GracePeriod.Seconds())))
+}
+
 func (m *mover) Follow(ctx context.Context, r move.Record) (move.Record, error) {
 	s, known := m.evictions[r.UID]
 	if !known {
 		s = resumed(r)
+		s.Request.GracePeriod = m.grace(r.Action)
 	}
 	s, err := m.migrator.Look(ctx, s)
 	if err != nil {

@@ -34,11 +34,8 @@ func NewPrometheus(config metrics.Config) (p *Prometheus, err error) {
 	return p, err
 }
 
-// source returns nil where there is no load source.
-func (p *Prometheus) source(ctx context.Context, api *api) (cycle.LoadSource, error) {
-	if p.named != nil {
-		return loadSource{source.NewPrometheus(p.named)}, nil
-	}
+// discover returns OpenShift's Prometheus, or nil where there is none.
+func (p *Prometheus) discover(ctx context.Context, api *api) (cycle.LoadSource, error) {
 	if api == nil {
 		return nil, nil
 	}

@@ -32,6 +32,10 @@ rules:
   - apiGroups: [migrations.kubevirt.io]
     resources: [migrationpolicies]
     verbs: [list, watch]
+  # Load, where the policy reads it from metrics-server.
+  - apiGroups: [metrics.k8s.io]
+    resources: [nodes, pods]
+    verbs: [list]
   # Moves, soft taints, and the Events that explain them.
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstancemigrations]

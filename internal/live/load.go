@@ -1,0 +1,116 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+)
+
+const noLoad = "no Prometheus was named or found; give --prometheus-url"
+
+// loadWish is all in a policy that decides where load is read.
+type loadWish struct {
+	// source is empty without a Load goal.
+	source     policy.LoadSource
+	prometheus policy.PrometheusAccess
+}
+
+func wishOf(p policy.Policy) loadWish {
+	wish := loadWish{prometheus: p.Prometheus}
+	if p.Goals.Load != nil {
+		wish.source = p.Goals.Load.Source
+	}
+	return wish
+}
+
+// loadChoice is where a wish led. Its source is nil if that was nowhere.
+type loadChoice struct {
+	wish   loadWish
+	source cycle.LoadSource
+	// named is set if the user asked for this source, so that its failure is a fault.
+	named    bool
+	warnings []string
+}
+
+func (c *loadChoice) warnf(format string, args ...any) {
+	c.warnings = append(c.warnings, fmt.Sprintf(format, args...))
+}
+
+// chooseLoad takes metrics-server if the policy says so, or else the first Prometheus of: the flag's, the config's, OpenShift's.
+func chooseLoad(ctx context.Context, wish loadWish, flags *Prometheus, api *api) loadChoice {
+	c := loadChoice{wish: wish, named: true}
+	var err error
+	switch configured := wish.prometheus.URL != ""; {
+	case wish.source == policy.MetricsServer:
+		if flags.named != nil || configured {
+			c.warnf("the policy reads load from metrics-server, so the Prometheus that is named is not asked")
+		}
+		c.source, err = newMetricsServer(api)
+	case flags.named != nil:
+		if configured {
+			c.warnf("--prometheus-url or PROMETHEUS_URL is set, so the config's Prometheus and its token are not used")
+		}
+		c.source = loadSource{source.NewPrometheus(flags.named)}
+	case configured:
+		err = c.useConfigured(flags.config, api)
+	default:
+		c.named = false
+		err = c.useDiscovered(ctx, flags, api)
+	}
+	if err != nil {
+		c.warnf("%v", err)
+	}
+	return c
+}
+
+func (c *loadChoice) useDiscovered(ctx context.Context, flags *Prometheus, api *api) error {
+	found, err := flags.discover(ctx, api)
+	switch {
+	case c.wish.source == policy.Requests:
+		if found != nil {
+			c.source = optionalLoad{found}
+		}
+		return nil
+	case found == nil && err == nil && c.wish.source != "":
+		return errors.New(noLoad)
+	}
+	c.source = found
+	return err
+}
+
+// optionalLoad is a source that nobody asked for and that only the ceilings use. If it fails, requests stand in.
+type optionalLoad struct{ cycle.LoadSource }
+
+func (o optionalLoad) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (cluster.Readings, error) {
+	if readings, err := o.LoadSource.Readings(ctx, nodes, p); err == nil {
+		return readings, nil
+	}
+	return cluster.Readings{}, nil
+}
+
+type metricsServer struct{ reader *source.MetricsServer }
+
+func newMetricsServer(api *api) (cycle.LoadSource, error) {
+	if api == nil {
+		return nil, errors.New("the policy reads load from metrics-server, which a snapshot does not have")
+	}
+	reader, err := source.NewMetricsServer(api.config)
+	if err != nil {
+		return nil, err
+	}
+	return metricsServer{reader}, nil
+}
+
+func (m metricsServer) Readings(ctx context.Context, nodes []*corev1.Node, _ policy.Policy) (cluster.Readings, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	return m.reader.Readings(ctx, time.Now(), nodes)
+}
