@@ -1,0 +1,13 @@
+# KubeVirt would let two migrations leave the host at once.
+hosts: [{name: full}, {name: empty, count: 2}]
+vms: [{name: db, hosts: {full: 5}, memoryGiB: 40}]
+want: {moves: 2, firstWave: 1}
+policies:
+  - apiVersion: descheduler/v1alpha2
+    kind: DeschedulerPolicy
+    profiles:
+      - name: balance
+        plugins: {balance: {enabled: [LowNodeUtilization]}}
+        pluginConfig:
+          - name: LowNodeUtilization
+            args: {thresholds: {cpu: 20, memory: 20}, targetThresholds: {cpu: 50, memory: 50}, evictionLimits: {node: 1}}
