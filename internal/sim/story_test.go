@@ -43,6 +43,8 @@ type want struct {
 	// Moved must each match a different move, and Never must match none.
 	Moved []wantMove `json:"moved"`
 	Never []wantMove `json:"never"`
+	// First must match the move that starts first.
+	First *wantMove `json:"first"`
 	// Spread gives NAME or NAMESPACE/NAME's final numbers on the hosts that have any, largest first.
 	Spread map[string][]int `json:"spread"`
 	// SettledBy is the time after which no move starts.
@@ -260,6 +262,9 @@ func (w want) checkMoves(p *play) {
 	attempts := p.attempts()
 	if w.Moves != nil && len(attempts) != *w.Moves {
 		p.t.Errorf("%d moves, want %d", len(attempts), *w.Moves)
+	}
+	if w.First != nil && (len(attempts) == 0 || !w.First.matches(attempts[0])) {
+		p.t.Errorf("the first move is not like %+v", *w.First)
 	}
 	for _, m := range w.Never {
 		if slices.ContainsFunc(attempts, m.matches) {

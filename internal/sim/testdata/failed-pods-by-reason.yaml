@@ -1,0 +1,15 @@
+# The reason must match, and the owner must not.
+policies:
+  - apiVersion: descheduler/v1alpha2
+    kind: DeschedulerPolicy
+    profiles:
+      - name: main
+        pluginConfig:
+          - {name: RemoveFailedPods, args: {reasons: [Evicted], excludeOwnerKinds: [Job]}}
+        plugins: {deschedule: {enabled: [RemoveFailedPods]}}
+hosts: [{name: host, count: 2}]
+pods:
+  - {name: evicted, host: host-1, status: {phase: Failed, reason: Evicted, exitCode: 137}}
+  - {name: crashed, host: host-1, status: {phase: Failed, exitCode: 2}}
+  - {name: batch, host: host-1, owner: Job, status: {phase: Failed, reason: Evicted, exitCode: 2}}
+want: {moves: 1, moved: [{name: evicted}]}

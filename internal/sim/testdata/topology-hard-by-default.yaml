@@ -1,0 +1,20 @@
+# Without arguments only DoNotSchedule counts.
+policies:
+  - apiVersion: descheduler/v1alpha2
+    kind: DeschedulerPolicy
+    profiles:
+      - name: main
+        pluginConfig:
+          - {name: RemovePodsViolatingTopologySpreadConstraint}
+        plugins: {balance: {enabled: [RemovePodsViolatingTopologySpreadConstraint]}}
+hosts: [{name: a, zone: a}, {name: b, zone: b}]
+vms:
+  - {name: hard-vm, hosts: {a: 4}, spread: &hard [{topologyKey: topology.kubernetes.io/zone, maxSkew: 1, whenUnsatisfiable: DoNotSchedule}]}
+  - {name: soft-vm, hosts: {a: 4}, spread: &soft [{topologyKey: topology.kubernetes.io/zone, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}]}
+pods:
+  - {name: hard-pod, hosts: {a: 4}, spread: *hard}
+  - {name: soft-pod, hosts: {a: 4}, spread: *soft}
+want:
+  moves: 4
+  never: [{goal: Spread}]
+  spread: {hard-vm: [2, 2], hard-pod: [2, 2], soft-vm: [4], soft-pod: [4]}
