@@ -1,0 +1,24 @@
+# Puts pods back where their rules say, pulls replicas apart after an upgrade, and renews those that are stuck.
+# yaml-language-server: $schema=../docs/rebalancepolicy.schema.json
+apiVersion: virt-rebalancer.io/v1alpha1
+kind: RebalancePolicy
+interval: 10m
+namespaces:
+  exclude: [kube-system]
+limits: {total: 10, perNamespace: 2}
+goals:
+  taints:
+    - {}
+  nodeAffinity:
+    - {}
+  podAntiAffinity:
+    - preferred: true
+      scope: &replicated
+        protect: {localStorage: false, fewerReplicasThan: 2}
+  restarts:
+    - threshold: 20
+      states: [CrashLoopBackOff]
+      scope: *replicated
+  failedPods:
+    - olderThan: 24h
+      excludeOwnerKinds: [Job]

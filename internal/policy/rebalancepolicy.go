@@ -1,0 +1,185 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
+)
+
+const (
+	rebalancePolicyVersion = "virt-rebalancer.io/v1alpha1"
+	rebalancePolicyKind    = "RebalancePolicy"
+)
+
+func readRebalancePolicy(d manifest.Document, p *Policy) ([]string, error) {
+	if d.APIVersion != rebalancePolicyVersion {
+		return nil, wrongVersion(d, rebalancePolicyVersion)
+	}
+	var file rebalancePolicy
+	if err := d.DecodeStrict(&file); err != nil {
+		return nil, err
+	}
+	o := overlay{findings{document: d}}
+	o.merge("", "", reflect.ValueOf(file), reflect.ValueOf(p).Elem())
+	if len(o.faults) == 0 { // a refused value would only set off further faults
+		o.checkSpans(p)
+		if file.Goals != nil {
+			o.completeGoals(file.Goals, &p.Goals)
+		}
+	}
+	return o.warnings, errors.Join(o.faults...)
+}
+
+// newEntry returns what a goal or a rule of the given type is before a file sets its keys.
+func newEntry(t reflect.Type) reflect.Value {
+	careful := Scope{Protect: Protections{LocalStorage: true, PVC: true, Priority: new(systemCritical)}}
+	entry := reflect.New(t).Elem()
+	if t.Kind() == reflect.Struct && entry.FieldByName("Scope").IsValid() {
+		entry.FieldByName("Scope").Set(reflect.ValueOf(careful))
+	}
+	switch e := entry.Addr().Interface().(type) {
+	case *NodeAffinity:
+		e.Required = true
+	case *AntiAffinity:
+		e.Required = true
+	case *TopologySpread:
+		e.Hard = true
+	case *Load:
+		e.Source, e.SoftTaints, e.MinGain = Prometheus, true, defaultMinGain
+	case *LabelsPresence:
+		e.Presence = true
+	case *ServiceAntiAffinity:
+		e.Weight = 1
+	case *LabelPreference:
+		e.Presence, e.Weight = true, 1
+	}
+	return entry
+}
+
+func (o *overlay) checkSpans(p *Policy) {
+	if c := p.Cooldown; c.Max < c.Base {
+		o.refuse("cooldown.max", "%s is below cooldown.base, %s", durationOf(c.Max), durationOf(c.Base))
+	}
+	if w := p.Windows; w.Long < w.Short {
+		o.refuse("loadHistory.long", "%s is below loadHistory.short, %s", durationOf(w.Long), durationOf(w.Short))
+	}
+}
+
+// completeGoals checks the goals that the file sets, once they are merged.
+func (o *overlay) completeGoals(file *goalsKeys, goals *Goals) {
+	if file.Load != nil && goals.Load != nil {
+		o.completeLoad(file.Load, goals.Load)
+	}
+	if file.Compact != nil && goals.Compact != nil {
+		o.warn("goals.compact", compactionIsIdle)
+		if len(goals.Compact.Below) == 0 {
+			o.refuse("goals.compact.underusedPercent", "is required, as in {cpu: 20, memory: 20}")
+		}
+		for _, name := range slices.Sorted(maps.Keys(file.Compact.Below)) {
+			o.checkResource("goals.compact.underusedPercent", name)
+		}
+	}
+	for i := range file.Lifetime {
+		if g := goals.Lifetime[i]; g.MaxAge == nil && len(g.States)+len(g.Conditions)+len(g.ExitCodes) == 0 {
+			o.refuse(fmt.Sprintf("goals.lifetime[%d]", i), "would evict every pod; set olderThan, states, conditions or exitCodes")
+		}
+	}
+	warnIfIdle := func(goal string, i int, first, second bool) {
+		if !first && !second {
+			o.warn(fmt.Sprintf("goals.%s[%d]", goal, i), "has no effect, as both of its kinds of rule are off")
+		}
+	}
+	for i := range file.NodeAffinity {
+		warnIfIdle("nodeAffinity", i, goals.NodeAffinity[i].Required, goals.NodeAffinity[i].Preferred)
+	}
+	for i := range file.AntiAffinity {
+		warnIfIdle("podAntiAffinity", i, goals.AntiAffinity[i].Required, goals.AntiAffinity[i].Preferred)
+	}
+	for i := range file.TopologySpread {
+		warnIfIdle("topologySpread", i, goals.TopologySpread[i].Hard, goals.TopologySpread[i].Soft)
+	}
+}
+
+func (o *overlay) completeLoad(file *loadKeys, load *Load) {
+	const field = "goals.load."
+	o.checkThresholds(field+"thresholds", load.Thresholds)
+	for _, name := range slices.Sorted(maps.Keys(file.Resources)) {
+		o.checkResource(field+"resourceThresholds", name)
+		o.checkThresholds(field+"resourceThresholds."+string(name), load.Resources[name])
+	}
+	if load.Source == Prometheus {
+		o.completeScore(file, load)
+		return
+	}
+	if len(load.Resources) == 0 {
+		o.refuse(field+"resourceThresholds", "is required with the source %s, as in {cpu: {lowPercent: 20, highPercent: 50}}", load.Source)
+	}
+	if file.Profile != nil || file.Query != nil || file.Thresholds != nil {
+		o.warn(field+"source", "profile, query and thresholds have no effect with the source "+string(load.Source))
+	}
+}
+
+// completeScore settles how Prometheus scores a node. A profile and a query each displace the other.
+func (o *overlay) completeScore(file *loadKeys, load *Load) {
+	const field = "goals.load."
+	builtIn := Default().Goals.Load
+	switch {
+	case file.Profile == nil && file.Query != nil:
+		load.Profile = threshold.Query
+	case file.Query == nil && load.Profile != threshold.Query:
+		load.Profile, load.Query = cmp.Or(load.Profile, builtIn.Profile), ""
+	case load.Profile != threshold.Query:
+		o.refuse(field+"query", "conflicts with the profile %s; keep one", load.Profile)
+	}
+	if load.Profile == threshold.Query && strings.TrimSpace(load.Query) == "" {
+		o.refuse(field+"query", "want PromQL")
+	}
+	if named := recordingRules[strings.TrimSpace(load.Query)]; named != "" {
+		load.Profile, load.Query = named, ""
+	}
+	switch none := (load.Thresholds == threshold.Rule{}); {
+	case none && file.Thresholds == nil:
+		load.Thresholds = builtIn.Thresholds
+	case none:
+		o.refuse(field+"thresholds.highPercent", "want more than 0, or every node is hot")
+	}
+	if file.Resources != nil {
+		o.warn(field+"resourceThresholds", "has no effect with the source Prometheus; use thresholds")
+	}
+}
+
+func (o *overlay) checkThresholds(field string, rule threshold.Rule) {
+	if !rule.Deviation && rule.Low > rule.High {
+		o.refuse(field, "lowPercent, %v, is above highPercent, %v", percentOf(rule.Low), percentOf(rule.High))
+	}
+}
+
+// checkResource catches a slip in a name. An extended resource always has a domain.
+func (o *overlay) checkResource(field string, name corev1.ResourceName) {
+	if !strings.Contains(string(name), "/") && !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) {
+		choose(&o.findings, field, string(name), map[string]bool{"cpu": true, "memory": true, "pods": true, "ephemeral-storage": true})
+	}
+}
+
+// startFor returns what the documents are laid over. If none of them speaks of goals,
+// they are adjustments to the built-in policy, and not a wish that nothing be done.
+func startFor(documents []manifest.Document) Policy {
+	for _, d := range documents {
+		var file struct {
+			Goals *struct{} `json:"goals"`
+		}
+		if d.Kind != rebalancePolicyKind && d.Kind != "Policy" || d.Decode(&file) != nil || file.Goals != nil {
+			return Base()
+		}
+	}
+	return Default()
+}
