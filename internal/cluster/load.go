@@ -111,9 +111,9 @@ func (b *builder) warnOfGuesses(recent *attribution) {
 		movable[w.Action()] = movable[w.Action()] || (!w.Fixed.Refused() && w.Node.Known())
 	}
 	if movable[move.Migrate] && !measured[move.Migrate] {
-		b.warnf("Prometheus has no per-workload series for VMs (kubevirt_vmi_cpu_usage_seconds_total): each node's load is shared among them by size")
+		b.warnf("the load source has no per-workload series for VMs (kubevirt_vmi_cpu_usage_seconds_total): each node's load is shared among them by size")
 	}
 	if movable[move.Evict] && !measured[move.Evict] {
-		b.warnf("Prometheus has no per-workload series for pods (container_cpu_usage_seconds_total): each node's load is shared among them by size")
+		b.warnf("the load source has no per-workload series for pods (container_cpu_usage_seconds_total): each node's load is shared among them by size")
 	}
 }
