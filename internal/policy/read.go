@@ -25,14 +25,9 @@ type format func(d manifest.Document, p *Policy) (warnings []string, err error)
 var formats = map[schema.GroupKind]format{
 	{Group: "operator.openshift.io", Kind: "KubeDescheduler"}: readKubeDescheduler,
 	{Group: "descheduler", Kind: "DeschedulerPolicy"}:         readDeschedulerPolicy,
-	{Group: "virt-rebalancer.io", Kind: "RebalancePolicy"}:    refuseFormat,
+	{Group: "virt-rebalancer.io", Kind: "RebalancePolicy"}:    readRebalancePolicy,
 	{Group: "kubescheduler.config.k8s.io", Kind: "Policy"}:    readSchedulerPolicy,
 	{Group: "", Kind: "Policy"}:                               readSchedulerPolicy,
-}
-
-// refuseFormat keeps a policy that we cannot read from being passed over as an unrelated object.
-func refuseFormat(d manifest.Document, _ *Policy) ([]string, error) {
-	return nil, d.Wrap(fmt.Errorf("kind %s is not supported yet; use a KubeDescheduler", d.Kind))
 }
 
 // policyVersions holds the kinds that nobody else uses.
@@ -51,20 +46,19 @@ func Read(files ...File) (p Policy, warnings []string, err error) {
 	if len(files) == 0 {
 		return Default(), nil, nil
 	}
-	m := merger{policy: Base()}
+	var documents []manifest.Document
+	var faults []error
 	for _, file := range files {
-		documents, err := policiesIn(file)
-		if err != nil {
-			return Policy{}, nil, err
-		}
-		var faults []error
-		for _, d := range documents {
-			more, err := m.add(d, formatOf(d))
-			warnings, faults = append(warnings, more...), append(faults, err)
-		}
-		if err := errors.Join(faults...); err != nil {
-			return Policy{}, nil, err
-		}
+		found, err := policiesIn(file)
+		documents, faults = append(documents, found...), append(faults, err)
+	}
+	m := merger{policy: startFor(documents)}
+	for _, d := range documents {
+		more, err := m.add(d, formatOf(d))
+		warnings, faults = append(warnings, more...), append(faults, err)
+	}
+	if err := errors.Join(faults...); err != nil {
+		return Policy{}, nil, err
 	}
 	return m.policy, warnings, nil
 }
