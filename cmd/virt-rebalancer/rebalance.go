@@ -17,8 +17,9 @@ import (
 type rebalance struct {
 	*console
 	inputs
-	options            cycle.Options
-	dryRun, keepTaints bool
+	options     cycle.Options
+	descheduler deschedulerFlags
+	keepTaints  bool
 }
 
 func newRebalance(con *console) *cobra.Command {
@@ -44,12 +45,12 @@ Ctrl-C starts nothing new, takes the soft taints off, and names the moves that g
 		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd.Context()) },
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&r.dryRun, "dry-run", false, "show the plan, and change nothing")
 	flags.BoolVar(&r.options.Wait, "wait", true, "follow the moves to their end")
 	flags.BoolVar(&r.options.UntilBalanced, "until-balanced", false, "plan afresh after each wave, until no move is left")
 	flags.BoolVar(&r.keepTaints, "keep-taints", false, "leave the soft taints on at the end")
 	flags.DurationVar(&r.options.Timeout, "timeout", 0, "stop waiting and starting waves after this long; moves under way go on (default: no limit)")
 	r.addTo(cmd)
+	r.descheduler.addTo(cmd, "one cycle")
 	con.addOutputFlag(cmd)
 	return cmd
 }
@@ -61,7 +62,7 @@ func (r *rebalance) check() error {
 	case r.options.Timeout < 0:
 		return badUsage("--timeout must not be negative, as %s is", r.options.Timeout)
 	}
-	return nil
+	return r.descheduler.check()
 }
 
 func (r *rebalance) run(ctx context.Context) error {
@@ -72,8 +73,12 @@ func (r *rebalance) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return r.descheduler.repeat(ctx, r.log, func() error { return r.once(ctx, session) })
+}
+
+func (r *rebalance) once(ctx context.Context, session *live.Session) error {
 	switch p := session.Policy; {
-	case r.dryRun:
+	case r.descheduler.dryRun:
 		r.log.Info("this is a dry run, so nothing is changed")
 		return preview(ctx, r.console, session, report.DryRun)
 	case p.Management == policy.Unmanaged:

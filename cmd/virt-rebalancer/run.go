@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/controller"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/telemetry"
 )
@@ -25,8 +26,9 @@ const noServer = "0"
 type runCommand struct {
 	*console
 	inputs
-	election controller.Election
-	address  string
+	election    controller.Election
+	address     string
+	descheduler deschedulerFlags
 }
 
 func newRun(con *console) *cobra.Command {
@@ -50,7 +52,13 @@ When told to stop, it starts nothing new and takes the soft taints off. Migratio
   # From a terminal, under a policy of your own
   virt-rebalancer run --config policy.yaml --leader-elect=false --metrics-bind-address 0`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed(intervalFlag) && r.descheduler.interval == 0 {
+				once := rebalance{console: con, inputs: r.inputs, descheduler: r.descheduler, options: cycle.Options{Wait: true}}
+				return once.run(cmd.Context())
+			}
+			return r.run(cmd.Context())
+		},
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&r.election.Enabled, "leader-elect", true, "act only while holding the Lease, so that several replicas can run")
@@ -61,6 +69,7 @@ When told to stop, it starts nothing new and takes the soft taints off. Migratio
 	r.cluster.addLiveTo(cmd)
 	r.policy.addTo(cmd)
 	r.prometheus.addTo(cmd)
+	r.descheduler.addTo(cmd, "the policy's interval")
 	flags.Lookup("config").Usage = "a policy `FILE`, reloaded when it changes; repeat it to merge several " +
 		"after the cluster's KubeDescheduler, the later winning"
 	return cmd
@@ -92,6 +101,13 @@ func (r *runCommand) run(ctx context.Context) error {
 // options checks the flags and the config files, and makes no request.
 func (r *runCommand) options(ctx context.Context) (o controller.Options, err error) {
 	o = controller.Options{Mode: policy.Mode(r.policy.mode), Namespace: r.cluster.stateNamespace(), Election: r.election, Log: r.log}
+	if err := r.descheduler.check(); err != nil {
+		return o, err
+	}
+	o.Interval = r.descheduler.interval
+	if r.descheduler.dryRun {
+		o.Mode, o.DryRun = policy.Predictive, true
+	}
 	if o.Prometheus, err = r.prometheus.prometheus(); err != nil {
 		return o, err
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -13,7 +14,8 @@ import (
 
 // config is the last good policy, and what is wrong with the latest edit.
 type config struct {
-	mode policy.Mode
+	mode     policy.Mode
+	interval time.Duration
 	// policy is nil while there is none.
 	policy   *policy.Policy
 	warnings []string
@@ -44,7 +46,7 @@ func (c *config) update(object *unstructured.Unstructured, files []policy.File, 
 	case len(files) == 0:
 		c.policy, c.warnings = nil, nil
 	default:
-		p.Mode = cmp.Or(c.mode, p.Mode)
+		p.Mode, p.Interval = cmp.Or(c.mode, p.Mode), cmp.Or(c.interval, p.Interval)
 		c.policy, c.warnings = &p, warnings
 	}
 	return true

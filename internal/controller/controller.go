@@ -47,6 +47,10 @@ type Options struct {
 	Files func(context.Context) ([]policy.File, error)
 	// Mode, if set, overrides the policy's.
 	Mode policy.Mode
+	// Interval, if set, overrides the policy's.
+	Interval time.Duration
+	// DryRun leaves the soft taints alone even where the policy asks to take them off. Set Mode to Predictive with it.
+	DryRun bool
 	// Namespace holds the Lease.
 	Namespace string
 	Election  Election
@@ -71,7 +75,7 @@ func New(options Options) (*Controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Controller{Options: options, lease: lease, config: config{mode: options.Mode}}, nil
+	return &Controller{Options: options, lease: lease, config: config{mode: options.Mode, interval: options.Interval}}, nil
 }
 
 // Run works until ctx is done. Its error says what could not be tidied up then.

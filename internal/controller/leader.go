@@ -163,7 +163,7 @@ func (l *leader) take(s stance) {
 }
 
 func (l *leader) clearTaints(ctx context.Context) error {
-	if !l.untaint || l.session.TaintsTaken != "" {
+	if !l.untaint || l.DryRun || l.session.TaintsTaken != "" {
 		return nil
 	}
 	defer l.watch.Untainted()
