@@ -142,3 +142,15 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestPastingSlipsAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"```yaml\nkind: Pod\n```":      "line 1 is a Markdown fence",
+		"metadata:\n\tname: a":         "line 2 is indented with a tab",
+		"kind:\u00a0Pod\nmetadata: {}": "line 1 has a no-break space",
+	} {
+		if _, err := manifest.Parse("f", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -26,7 +27,7 @@ func splitYAML(text []byte) ([]root, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return roots, nil
 		} else if err != nil {
-			return nil, err
+			return nil, withLikelyCause(err, text)
 		}
 		top := document.Content[0]
 		if top.ShortTag() == "!!null" {
@@ -42,6 +43,25 @@ func splitYAML(text []byte) ([]root, error) {
 		}
 		roots = append(roots, root{top.Line, data})
 	}
+}
+
+// pastingSlips break YAML in ways that its parser's messages do not name.
+var pastingSlips = []struct {
+	form  *regexp.Regexp
+	cause string
+}{
+	{regexp.MustCompile("(?m)^```"), "is a Markdown fence; remove it"},
+	{regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`), "is indented with a tab; use spaces"},
+	{regexp.MustCompile(`(?m)(^ *|[:-])\x{a0}`), "has a no-break space; use a plain one"},
+}
+
+func withLikelyCause(err error, text []byte) error {
+	for _, slip := range pastingSlips {
+		if at := slip.form.FindIndex(text); at != nil {
+			return fmt.Errorf("%w (line %d %s)", err, 1+newlines(text[:at[0]]), slip.cause)
+		}
+	}
+	return err
 }
 
 // converter turns YAML nodes into the values that kubectl would send for them.
