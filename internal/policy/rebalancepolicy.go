@@ -34,6 +34,7 @@ func readRebalancePolicy(d manifest.Document, p *Policy) ([]string, error) {
 		o.checkSpans(p)
 		if file.Goals != nil {
 			o.completeGoals(file.Goals, &p.Goals)
+			o.warnOfBareGoals()
 		}
 	}
 	return o.warnings, errors.Join(o.faults...)
@@ -106,6 +107,21 @@ func (o *overlay) completeGoals(file *goalsKeys, goals *Goals) {
 	}
 	for i := range file.TopologySpread {
 		warnIfIdle("topologySpread", i, goals.TopologySpread[i].Hard, goals.TopologySpread[i].Soft)
+	}
+}
+
+// warnOfBareGoals catches "load:" with nothing under it, which looks as if it enabled the goal.
+func (o *overlay) warnOfBareGoals() {
+	goals := fields(fields(o.document.JSON)["goals"])
+	for key, field := range keysOf(reflect.TypeFor[goalsKeys]()) {
+		if goals[key] == nil || goals.has(key) {
+			continue
+		}
+		enabling := "{}"
+		if field.Type.Kind() == reflect.Slice {
+			enabling = "[{}]"
+		}
+		o.warn("goals."+key, "has no effect without a value; to enable it, write "+key+": "+enabling)
 	}
 }
 
