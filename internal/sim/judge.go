@@ -40,13 +40,13 @@ func (w *World) judge(m move.Move, wl *workload, to *host) (impossible string) {
 		return report(EveryMoveFits, "there is no such move to make")
 	}
 	s := step{m, wl, wl.pod.host, cmp.Or(to, wl.pod.host)}
-	report(LeavesAlone, cmp.Or(w.optedOut(s), s.immovable()))
+	report(LeavesAlone, cmp.Or(w.optedOut(s), s.immovable(), w.unwarranted(s)))
 	report(Yields, cmp.Or(w.pastKubeVirtLimits(s), w.pastPolicyLimits(s)))
 	if wl.finished() {
 		return ""
 	}
 	if wl.vm != nil || wl.replica.Owner != DaemonSet {
-		report(EveryMoveFits, w.misfit(s))
+		report(EveryMoveFits, cmp.Or(w.misfit(s), w.misplaced(s)))
 	}
 	if s.to != s.from {
 		report(EveryMoveFits, w.aboveCeiling(s))

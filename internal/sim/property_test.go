@@ -17,27 +17,33 @@ import (
 )
 
 const (
-	randomClusters = 1200
 	// A round lasts until nothing more can move for now. Between rounds every cooldown passes.
 	maxRounds, maxCyclesPerRound = 8, 150
 	// The first cycles of a round, which have most to decide, are previewed and shuffled too.
 	scrutinisedCycles = 2
 )
 
-// TestPromisesOnRandomClusters logs a failing seed's cluster in the form of a story.
 func TestPromisesOnRandomClusters(t *testing.T) {
+	playRandom(t, 1200, func(d *dice) (Spec, policy.Policy) { return d.cluster(), d.policy() }, map[string]int{
+		"Migrate": 400, "Evict": 100, "blocked": 400, "Rules": 20, "Spread": 300, "Load": 150,
+		"unpinned": 10, "Failed": 10, "second wave": 100, "tainted": 400,
+	})
+}
+
+// playRandom logs a failing seed's cluster in the form of a story. It wants each feature in at least so many clusters.
+func playRandom(t *testing.T, clusters int, draw func(*dice) (Spec, policy.Policy), features map[string]int) {
 	seen, played := map[string]int{}, 0
-	for seed := range uint64(randomClusters) {
+	for seed := range uint64(clusters) {
 		t.Run(fmt.Sprintf("seed=%d", seed), func(t *testing.T) {
 			d := newDice(seed)
-			spec, pol := d.cluster(), d.policy()
+			spec, pol := draw(d)
 			p := newPlay(t, spec, pol)
 			p.runToRest(d)
 			p.checkPromises()
 			if t.Failed() {
 				described, err := yaml.Marshal(spec)
 				p.must(err)
-				t.Logf("moves: %v\nload goal: %s %+v\n%s", p.attempts(), pol.Goals.Load.Profile, pol.Goals.Load.Thresholds, described)
+				t.Logf("moves: %v\ngoals: %+v\nload goal: %+v\nplacement: %+v\n%s", p.attempts(), pol.Goals, *pol.Goals.Load, pol.Placement, described)
 			}
 			played++
 			for feature := range p.features() {
@@ -45,14 +51,11 @@ func TestPromisesOnRandomClusters(t *testing.T) {
 			}
 		})
 	}
-	if played < randomClusters {
+	if played < clusters {
 		return // -run chose some seeds, or some could not be played
 	}
 	t.Logf("clusters with each feature: %v", seen)
-	for feature, least := range map[string]int{
-		"Migrate": 400, "Evict": 100, "blocked": 400, "Rules": 20, "Spread": 300, "Load": 150,
-		"unpinned": 10, "Failed": 10, "second wave": 100, "tainted": 400,
-	} {
+	for feature, least := range features {
 		if seen[feature] < least {
 			t.Errorf("only %d clusters have %q, want at least %d: the generator is too tame", seen[feature], feature, least)
 		}
@@ -69,8 +72,14 @@ func (p *play) features() map[string]bool {
 	for _, a := range p.attempts() {
 		has[string(a.Action)], has[string(a.Goal)], has[string(a.record.Result)] = true, true, true
 		note("unpinned", a.Unpinned)
+		note("removed", a.To == "")
+		note("renewed in place", a.Goal == move.Lifecycle && a.record.Landed == a.From)
+		note("load by requests", a.Goal == move.Load && !p.measuresLoad())
 	}
 	first := p.plans[0]
+	for _, b := range first.Blocked {
+		has[string(b.Reason)] = true
+	}
 	note("blocked", len(first.Blocked) > 0)
 	note("second wave", len(first.Moves) > len(first.FirstWave()))
 	note("tainted", len(p.taints) > 0)
@@ -82,7 +91,9 @@ func (p *play) features() map[string]bool {
 func (p *play) runToRest(d *dice) {
 	p.cycle.KeepTaints = true
 	succeeded := func() int {
-		return count(p.attempts(), func(a attempt) bool { return a.record.Result == move.Succeeded && a.record.Landed != a.From })
+		return count(p.attempts(), func(a attempt) bool {
+			return a.record.Result == move.Succeeded && (a.record.Landed != a.From || a.Goal == move.Lifecycle)
+		})
 	}
 	for round := 0; ; round++ {
 		before := succeeded()
@@ -117,6 +128,7 @@ func (p *play) round(d *dice) {
 			lastBusy, pause = p.Elapsed(), pick(d, 15*time.Second, 30*time.Second, time.Minute)
 		} else if p.Elapsed()-lastBusy >= 8*time.Minute {
 			p.checkNothingIsLeft()
+			p.checkBrokenRulesAreNamed()
 			return
 		}
 		p.sleep(pause)
