@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// unknownKey words the refusal of the key at path, such as "spec.items[0].nmae", in a value of type root.
+// unknownKey words the refusal of the key at path, such as "spec.items[0].naem", in a value of type root.
 func unknownKey(root reflect.Type, path string) error {
 	key, valid := keysBeside(root, path)
 	if nearest := Nearest(key, valid); nearest != "" {

@@ -34,7 +34,7 @@ func TestDecodeStrictNamesTheNearestKey(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		`sepc: {}`:                          `"sepc"; did you mean "spec"?`,
-		`spec: {items: [{}, {nmae: a}]}`:    `"spec.items[1].nmae"; did you mean "name"?`,
+		`spec: {items: [{}, {naem: a}]}`:    `"spec.items[1].naem"; did you mean "name"?`,
 		`spec: {byName: {a: {wieght: 1}}}`:  `"spec.byName.a.wieght"; did you mean "weight"?`,
 		`spec: {items: [{colour.of: red}]}`: `"spec.items[0].colour.of"; want one of name, weight`,
 	} {
