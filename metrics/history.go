@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -135,6 +136,16 @@ func (hs histories) mean() (float64, bool) {
 
 // span is a stretch of time.
 type span struct{ from, to time.Time }
+
+// within returns the samples of a span, each series with the one before it.
+func (hs histories) within(s span) histories {
+	cut := make(histories, len(hs))
+	for i, h := range hs {
+		after := func(t time.Time) int { return sort.Search(len(h), func(j int) bool { return h[j].at.After(t) }) }
+		cut[i] = h[max(0, after(s.from)-1):after(s.to)]
+	}
+	return cut
+}
 
 // extent runs from the oldest sample to the newest. It is zero without samples.
 func (hs histories) extent() span {

@@ -52,6 +52,9 @@ const (
 	Pod Kind = "Pod"
 )
 
+// PatternParts is the length of a WorkloadLoad's Pattern.
+const PatternParts = 12
+
 // WorkloadLoad is the mean load of one workload while it ran on one node.
 // CPU*Share is what it contributed to that node's reading.
 type WorkloadLoad struct {
@@ -68,6 +71,9 @@ type WorkloadLoad struct {
 	DirtyRate float64 `json:"dirtyRate,omitempty"`
 	// CPUDelay is the seconds that a VM's vCPUs together wait for a host CPU in a second.
 	CPUDelay float64 `json:"cpuDelay,omitempty"`
+	// Pattern is the mean CPU in each of PatternParts equal parts of the window, oldest first,
+	// and -1 in a part that did not see the workload on Node. It is there if Query.Patterns is set.
+	Pattern []float64 `json:"pattern,omitempty"`
 	// Share is the part, above 0 and at most 1, of the time covered by Node's own
 	// reading during which the workload was seen there.
 	Share float64 `json:"share"`

@@ -23,6 +23,8 @@ type Query struct {
 	// PodsOn, unless nil, limits pods to those on the named nodes. VMs are always read.
 	// Pods make up most of a large cluster's answer.
 	PodsOn []string
+	// Patterns asks for each workload's Pattern. It takes no further query.
+	Patterns bool
 }
 
 // steps cuts the window into equal steps: finer than a usual scrape interval

@@ -50,6 +50,9 @@ func (a *workloadAnswers) addTo(load *Load, q Query, index nodeIndex, covered ma
 		}
 		if entry, ok := w.load(whole, a.jitter); ok {
 			entry.Kind, entry.Namespace, entry.Name, entry.Node = a.kind, id.namespace, id.name, id.node
+			if q.Patterns {
+				entry.Pattern = w.pattern(span{q.At.Add(-q.Window), q.At})
+			}
 			load.Workloads = append(load.Workloads, entry)
 		}
 	}
@@ -130,6 +133,21 @@ func (w workloadReadings) load(whole span, jitter time.Duration) (WorkloadLoad, 
 	sum.CPU /= sum.Share
 	sum.Memory /= sum.Share
 	return sum, true
+}
+
+func (w workloadReadings) pattern(window span) []float64 {
+	pattern, length := make([]float64, PatternParts), window.to.Sub(window.from)/PatternParts
+	containers := slices.Sorted(maps.Keys(w))
+	for i := range pattern {
+		from := window.from.Add(time.Duration(i) * length)
+		pattern[i] = -1
+		for _, name := range containers {
+			if cpu, ok := w[name].cpu.within(span{from, from.Add(length)}).rate(); ok && finite(cpu) {
+				pattern[i] = max(0, pattern[i]) + cpu
+			}
+		}
+	}
+	return pattern
 }
 
 func finite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }

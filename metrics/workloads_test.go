@@ -111,3 +111,11 @@ func TestPods(t *testing.T) {
 		wantNear(t, tc.name, tc.want, load.Workloads, tc.margin)
 	}
 }
+
+func TestAPatternShowsOnlyThePartsThatWereSeen(t *testing.T) {
+	r := newRecording()
+	r.target(2*time.Hour, labels{"instance": "a"}).node(steady(0.5))
+	r.target(12*time.Minute, vmLabels("young", "a")).vm(2)
+	load := r.read(t, r.serve(t), metrics.Query{Window: time.Hour, Nodes: nodes("a"), Patterns: true})
+	wantNear(t, "pattern", []float64{-1, -1, -1, -1, -1, -1, -1, -1, -1, 2, 2, 2}, load.Workloads[0].Pattern, exact)
+}

@@ -82,6 +82,7 @@ type attribution struct {
 	// departed holds the series of deleted pods, by the prefix that their replacements' names share.
 	departed    map[types.NamespacedName]*usage
 	podsLocated bool
+	patterned   []patterned
 }
 
 // attribute sets each workload's use over a window, and corrects the nodes' readings for lag.
@@ -112,6 +113,10 @@ func (b *builder) attribute(index seriesIndex, window Window, load *metrics.Load
 			a.explained[w.Node.Index].Memory += w.Use[window].Memory
 		}
 		present[w.Node.Index] = present[w.Node.Index].Plus(w.Use[window])
+	}
+	for _, p := range a.patterned {
+		p.workload.addPattern(p.entry)
+		b.Patterned = true
 	}
 	b.shareBySize(unmeasured, window, a.explained)
 	for i, n := range b.Nodes {
@@ -182,6 +187,9 @@ func (a *attribution) add(entry *metrics.WorkloadLoad, w *Workload, node *Node) 
 	switch {
 	case w != nil:
 		a.usage[w.Index].add(entry)
+		if entry.Pattern != nil {
+			a.patterned = append(a.patterned, patterned{w, entry})
+		}
 		if w.VM != nil {
 			w.VM.DirtyRate = max(w.VM.DirtyRate, entry.DirtyRate)
 		}

@@ -13,10 +13,12 @@ import (
 // builder holds the look-up tables that only building needs.
 type builder struct {
 	*Snapshot
-	in Input
+	in   Input
+	memo *Memo
 
 	resources  map[corev1.ResourceName]Resource
 	scratch    corev1.ResourceList
+	spelling   key
 	byHostname map[string]*Node
 	namespaces map[string]*Namespace
 	families   map[familyKey]*Family
@@ -41,6 +43,7 @@ func Build(in Input) *Snapshot {
 			Resources:     []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods},
 			nodes:         map[string]*Node{},
 		},
+		memo:       in.Memo.begin(),
 		in:         in,
 		resources:  map[corev1.ResourceName]Resource{corev1.ResourceCPU: CPU, corev1.ResourceMemory: Memory, corev1.ResourcePods: Pods},
 		scratch:    corev1.ResourceList{},
@@ -70,6 +73,7 @@ func Build(in Input) *Snapshot {
 func (b *builder) addNamespaces() {
 	for _, object := range b.in.Objects.Namespaces {
 		ns := b.namespace(object.Name)
+		ns.object = object
 		ns.Held, ns.imposed = held(object), imposedSelector(object)
 		if object.Labels != nil {
 			ns.Labels = object.Labels

@@ -27,6 +27,7 @@ type KubeVirt struct {
 	// LowestPriority is that of the VM that is easiest to preempt.
 	LowestPriority int32
 
+	object *virtv1.KubeVirt
 	config virtv1.KubeVirtConfiguration
 }
 
@@ -56,7 +57,7 @@ func (b *builder) addKubeVirt() {
 	var observed string
 	if len(objects.KubeVirts) > 0 {
 		object := sortedByName(objects.KubeVirts)[0]
-		kv.config, observed = object.Spec.Configuration, object.Status.ObservedKubeVirtVersion
+		kv.object, kv.config, observed = object, object.Spec.Configuration, object.Status.ObservedKubeVirtVersion
 	}
 	if kv.config.MigrationConfiguration == nil {
 		kv.config.MigrationConfiguration = &virtv1.MigrationConfiguration{}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
@@ -45,6 +47,7 @@ func (b *builder) addLoad() {
 	} else {
 		b.attribute(series, Long, long)
 	}
+	series.noteDelays(short)
 	b.markSettling(recent, b.Now.Add(-short.Window-readingDelay))
 	b.warnOfGuesses(recent)
 }
@@ -70,6 +73,20 @@ func (b *builder) readNode(n *Node, short, long *metrics.Load) {
 			Use:      Use{reading.CPU, reading.Memory}.Of(n.Capacity),
 			Pressure: valueOr(reading.Pressure, metrics.Pressure{}),
 			Query:    valueOr(reading.Score, 0),
+		}
+	}
+}
+
+// noteDelays gives each VM its vCPU delay on the node where it runs now.
+func (index seriesIndex) noteDelays(load *metrics.Load) {
+	for i := range load.Workloads {
+		entry := &load.Workloads[i]
+		if entry.Kind != metrics.VM || entry.CPUDelay == 0 {
+			continue
+		}
+		w := index.vms[types.NamespacedName{Namespace: entry.Namespace, Name: entry.Name}]
+		if w != nil && w.VM != nil && (entry.Node == "" || entry.Node == w.Node.Name) {
+			w.VM.CPUDelay = entry.CPUDelay
 		}
 	}
 }

@@ -35,24 +35,31 @@ func (b *builder) podNeeds(pod *corev1.Pod) Needs {
 	return needs
 }
 
-func (b *builder) internNeeds(needs Needs) *Needs {
-	k := key(nil).flag(needs.Pinned).labels(needs.Selector).strings(needs.Forbidden...)
+// nodeKey spells out all of the needs but the volumes and the pin.
+func (needs *Needs) nodeKey() key {
+	k := key(nil).labels(needs.Selector).strings(needs.Forbidden...)
 	if needs.Affinity != nil {
 		k = k.message(needs.Affinity)
 	}
 	for _, t := range needs.Tolerations {
 		k = k.strings(t.Key, string(t.Operator), t.Value, string(t.Effect))
 	}
+	return k
+}
+
+func (b *builder) internNeeds(needs Needs, nodeKey key) *Needs {
+	k := append(b.spelling[:0], nodeKey...).flag(needs.Pinned)
 	for _, volume := range needs.Volumes {
 		k = k.strings(volume.Name) // not just its reach, since a refusal names it
 	}
-	if known := b.needs[string(k)]; known != nil {
-		return known
+	b.spelling = k
+	interned := b.needs[string(k)]
+	if interned == nil {
+		interned = new(needs)
+		interned.Index = len(b.Needs)
+		b.Needs, b.needs[string(k)] = append(b.Needs, interned), interned
 	}
-	needs.Index = len(b.Needs)
-	b.Needs = append(b.Needs, &needs)
-	b.needs[string(k)] = &needs
-	return &needs
+	return interned
 }
 
 // key spells out a value so that equal values, and only those, get equal bytes.

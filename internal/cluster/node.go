@@ -66,7 +66,7 @@ func (b *builder) addNodes() {
 				Memory: object.Status.Allocatable.Memory().AsApproximateFloat64(),
 			},
 		}
-		amounts := b.amounts(object.Status.Allocatable)
+		amounts := b.amounts(namedAmounts(object.Status.Allocatable))
 		n.allocatable = make([]int64, len(b.Resources))
 		for _, a := range amounts {
 			n.allocatable[a.Resource] = a.Quantity

@@ -57,6 +57,8 @@ type Input struct {
 	TaintsTaken string
 	// TaintsPassing is set if the soft taints on the nodes come off when this run ends.
 	TaintsPassing bool
+	// Memo, if it is set, speeds up the building of one snapshot after another.
+	Memo *Memo
 	// Warnings arose while reading, and are passed on to the plan.
 	Warnings []string
 }

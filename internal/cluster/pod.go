@@ -42,7 +42,8 @@ func (b *builder) addPods() {
 			continue
 		}
 		b.Workloads = append(b.Workloads, w)
-		w.Needs = b.internNeeds(b.podNeeds(pod))
+		needs := b.podNeeds(pod)
+		w.Needs = b.internNeeds(needs, needs.nodeKey())
 		switch {
 		case w.Leaving:
 			w.Occupied = move.Refuse(move.NotRunning, "it is terminating")

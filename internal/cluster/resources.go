@@ -44,36 +44,44 @@ func (r Requests) Use() Use {
 
 // requests counts a pod as the scheduler does: init containers, sidecars, overhead and resizes included.
 func (b *builder) requests(pod *corev1.Pod) Requests {
-	list := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true, Reuse: b.scratch})
-	return append(b.amounts(list), Amount{Pods, 1})
+	named := b.memo.requests.get(pod, func() []namedAmount {
+		return namedAmounts(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true, Reuse: b.scratch}))
+	})
+	return append(b.amounts(named), Amount{Pods, 1})
 }
 
-func (b *builder) amounts(list corev1.ResourceList) []Amount {
-	b.register(list)
-	amounts := make([]Amount, 0, len(list)+1)
+type namedAmount struct {
+	name     corev1.ResourceName
+	quantity int64
+}
+
+// namedAmounts sorts by name, so that map order cannot change which shortage is reported.
+func namedAmounts(list corev1.ResourceList) []namedAmount {
+	named := make([]namedAmount, 0, len(list))
 	for name, quantity := range list {
-		a := Amount{b.resources[name], quantity.Value()}
-		if a.Resource == CPU {
-			a.Quantity = quantity.MilliValue()
+		a := namedAmount{name, quantity.Value()}
+		if name == corev1.ResourceCPU {
+			a.quantity = quantity.MilliValue()
 		}
-		if a.Quantity > 0 {
-			amounts = append(amounts, a)
+		if a.quantity > 0 {
+			named = append(named, a)
 		}
+	}
+	slices.SortFunc(named, func(x, y namedAmount) int { return cmp.Compare(x.name, y.name) })
+	return named
+}
+
+// amounts numbers each resource when it first meets it.
+func (b *builder) amounts(named []namedAmount) []Amount {
+	amounts := make([]Amount, len(named), len(named)+1)
+	for i, a := range named {
+		resource, known := b.resources[a.name]
+		if !known {
+			resource = Resource(len(b.Resources))
+			b.Resources, b.resources[a.name] = append(b.Resources, a.name), resource
+		}
+		amounts[i] = Amount{resource, a.quantity}
 	}
 	slices.SortFunc(amounts, func(x, y Amount) int { return cmp.Compare(x.Resource, y.Resource) })
 	return amounts
-}
-
-// register numbers new resources by name, so that map order cannot change which shortage is reported.
-func (b *builder) register(list corev1.ResourceList) {
-	known := len(b.Resources)
-	for name := range list {
-		if _, ok := b.resources[name]; !ok {
-			b.Resources = append(b.Resources, name)
-		}
-	}
-	slices.Sort(b.Resources[known:])
-	for i := known; i < len(b.Resources); i++ {
-		b.resources[b.Resources[i]] = Resource(i)
-	}
 }

@@ -37,6 +37,8 @@ type Snapshot struct {
 	Past []move.Record
 	// Measured is set if there was a load source, and HasPressure if every measured node reports PSI.
 	Measured, HasPressure bool
+	// Patterned is set if any workload has a Pattern.
+	Patterned bool
 	// Sampled is the time of the oldest of the measured nodes' latest samples.
 	Sampled time.Time
 	// TaintsTaken says who else is setting or stripping the soft taints, if anyone is.
@@ -64,6 +66,7 @@ type Namespace struct {
 	ControlPlane *Family
 
 	imposed labels.Set
+	object  *corev1.Namespace
 	byLabel map[string]map[string][]*Workload
 	// services are sorted by name.
 	services []*Service

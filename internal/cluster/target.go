@@ -12,16 +12,34 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 )
 
-// predictTarget works out what the target pod of a migration would need.
-// KubeVirt renders it afresh from the VMI, so the source pod is only a start.
+// target is what the target pod of a migration would need, but for its volumes.
+type target struct {
+	needs Needs
+	key   key
+	// modelKnown is unset if the guest has its host's CPU model, and the host does not say which that is.
+	modelKnown bool
+}
+
 func (b *builder) predictTarget(w *Workload, migrations []*virtv1.VirtualMachineInstanceMigration) {
 	vmi := w.VM.Instance
-	needs := Needs{
-		Selector:    withoutAddedSelector(w, migrations),
-		Tolerations: slices.Concat(w.Pod.Spec.Tolerations, vmi.Spec.Tolerations),
-		Volumes:     b.storage.confining(append(podClaims(w.Pod), vmiClaims(vmi)...)),
-		Pinned:      b.KubeVirt.Pins,
+	inputs := targetInputs{pod: w.Pod, vmi: vmi, node: w.Node.Object, namespace: w.Namespace.object, kubeVirt: b.KubeVirt.object}
+	for _, m := range migrations {
+		if string(m.UID) == w.Pod.Labels[virtv1.MigrationJobLabel] {
+			inputs.migration = m
+		}
 	}
+	t := b.memo.targets.get(inputs, func() target { return b.renderTarget(w, inputs.migration) })
+	if !t.modelKnown && !w.Fixed.Refused() {
+		w.Fixed = move.Refuse(move.NotMigratable, "it uses its host's CPU model, and %s has no %s label", w.Node.Name, virtv1.HostModelCPULabel)
+	}
+	t.needs.Volumes, t.needs.Pinned = b.storage.confining(append(podClaims(w.Pod), vmiClaims(vmi)...)), b.KubeVirt.Pins
+	w.Needs = b.internNeeds(t.needs, t.key)
+}
+
+// renderTarget follows KubeVirt, which renders the pod afresh from the VMI. The source pod is only a start.
+func (b *builder) renderTarget(w *Workload, last *virtv1.VirtualMachineInstanceMigration) target {
+	vmi := w.VM.Instance
+	needs := Needs{Selector: withoutAddedSelector(w, last), Tolerations: slices.Concat(w.Pod.Spec.Tolerations, vmi.Spec.Tolerations)}
 	if affinity := w.Affinity(); affinity != nil {
 		needs.Affinity = affinity.NodeAffinity
 	}
@@ -30,32 +48,26 @@ func (b *builder) predictTarget(w *Workload, migrations []*virtv1.VirtualMachine
 	}
 	maps.Copy(needs.Selector, vmi.Spec.NodeSelector)
 	needs.Selector[virtv1.NodeSchedulable] = "true"
-	if !addCPUNeeds(&needs, vmi, w.Node) && !w.Fixed.Refused() {
-		w.Fixed = move.Refuse(move.NotMigratable, "it uses its host's CPU model, and %s has no %s label", w.Node.Name, virtv1.HostModelCPULabel)
-	}
-	w.Needs = b.internNeeds(needs)
+	modelKnown := addCPUNeeds(&needs, vmi, w.Node)
+	return target{needs, needs.nodeKey(), modelKnown}
 }
 
 // withoutAddedSelector drops what the VM's last migration added to the pod's
 // selector. That stays for the pod's life, but binds no later migration.
-func withoutAddedSelector(w *Workload, migrations []*virtv1.VirtualMachineInstanceMigration) map[string]string {
+func withoutAddedSelector(w *Workload, last *virtv1.VirtualMachineInstanceMigration) map[string]string {
 	pod := w.Pod
 	selector := make(map[string]string, len(pod.Spec.NodeSelector)+4)
 	maps.Copy(selector, pod.Spec.NodeSelector)
 	delete(selector, corev1.LabelHostname)
-	job, migrated := pod.Labels[virtv1.MigrationJobLabel]
-	if !migrated {
+	if _, migrated := pod.Labels[virtv1.MigrationJobLabel]; !migrated {
 		return selector
 	}
-	// Once the migration object is gone, any key that KubeVirt does not make may be one that it added.
-	added := func(string) bool { return true }
-	for _, m := range migrations {
-		if string(m.UID) == job {
-			added = func(key string) bool {
-				value, ok := m.Spec.AddedNodeSelector[key]
-				return ok && value == selector[key]
-			}
+	added := func(key string) bool {
+		if last == nil {
+			return true // once the migration object is gone, any key that KubeVirt does not make may be one that it added
 		}
+		value, ok := last.Spec.AddedNodeSelector[key]
+		return ok && value == selector[key]
 	}
 	maps.DeleteFunc(selector, func(key, _ string) bool { return !generatedKey(key) && !w.Namespace.imposed.Has(key) && added(key) })
 	return selector

@@ -54,6 +54,8 @@ type Workload struct {
 	Ties []Tie
 	// Use is its measured use, or a stand-in.
 	Use [Windows]Use
+	// Pattern is nil where only means are known.
+	Pattern *Pattern
 	// Guessed is set if no series measures it.
 	Guessed bool
 }
@@ -76,7 +78,9 @@ type VM struct {
 	VCPUs float64
 	// DirtyRate is in bytes a second.
 	DirtyRate float64
-	Transfer  Transfer
+	// CPUDelay is the seconds that its vCPUs together wait in a second on its node, or 0 if unknown.
+	CPUDelay float64
+	Transfer Transfer
 	// Migrations are anyone's finished migrations of it that the cluster still shows, oldest first.
 	Migrations []Span
 }

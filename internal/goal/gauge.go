@@ -27,6 +27,8 @@ type gauge interface {
 	gain(from, to *cluster.Node, t trade) float64
 	// share returns a function that gives a workload's lasting part of the hot node's load.
 	share(g *group, n *cluster.Node) func(*cluster.Workload) float64
+	// swing is how much the node's load would vary over the long window after it received the trade.
+	swing(n *cluster.Node, t trade) float64
 	// crowding ranks destinations that are otherwise equal.
 	crowding(n *cluster.Node) float64
 	// shortfall says what the gauge has to do without, if anything. A blind one knows no node.
@@ -104,6 +106,8 @@ type position struct {
 
 	// unit follows Load in a sentence.
 	unit string
+	// contended is set for a saturated node whose workloads wait for it.
+	contended bool
 	// aboveLow and aboveHigh are the lasting distances from the thresholds.
 	aboveLow, aboveHigh float64
 }

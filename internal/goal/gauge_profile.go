@@ -75,8 +75,8 @@ func (p *profileGauge) reading(n *cluster.Node, window cluster.Window, more clus
 
 func (p *profileGauge) position(g *group, n *cluster.Node) position {
 	scale := &p.scales[g.index]
-	at := position{Band: scale.bands[cluster.Short], aboveLow: math.Inf(1), aboveHigh: math.Inf(1)}
-	for window := range cluster.Windows {
+	at := position{Band: scale.bands[cluster.Short], aboveLow: math.Inf(1), aboveHigh: math.Inf(1), contended: p.lasting(n) < cluster.Windows}
+	for window := range p.lasting(n) {
 		score, band := scale.scorers[window].Score(p.reading(n, window, cluster.Use{})), scale.bands[window]
 		at.aboveLow, at.aboveHigh = min(at.aboveLow, score-band.Low), min(at.aboveHigh, score-band.High)
 		if window == cluster.Short {
@@ -84,6 +84,34 @@ func (p *profileGauge) position(g *group, n *cluster.Node) position {
 		}
 	}
 	return at
+}
+
+const (
+	// A host is contended when over the whole short window it was this busy, and its tasks waited this much.
+	saturatedCPU, contendedPressure = 0.95, 0.02
+)
+
+// lasting is the number of windows that must agree about the node's load. Contention does not wait for the long one.
+func (p *profileGauge) lasting(n *cluster.Node) cluster.Window {
+	now := &n.Load[cluster.Short]
+	if now.Use.Over(n.Capacity).CPU >= saturatedCPU && (now.Pressure.CPU >= contendedPressure || !p.state.Ledger.HasPressure) {
+		return cluster.Short + 1
+	}
+	return cluster.Windows
+}
+
+func (p *profileGauge) swing(n *cluster.Node, t trade) float64 {
+	if !p.state.Ledger.Patterned || n.Capacity.CPU <= 0 || p.strained(n)(cluster.Use{CPU: 1}) == 0 {
+		return 0 // memory has no pattern
+	}
+	var more cluster.Pattern
+	if t.out != nil {
+		more.Add(t.out.Pattern, +1)
+	}
+	if t.in != nil {
+		more.Add(t.in.Pattern, -1)
+	}
+	return p.state.Ledger.On(n).Swing(&more) / n.Capacity.CPU
 }
 
 func (p *profileGauge) exceeds(g *group, n *cluster.Node, t trade) (limit float64, over bool) {
@@ -113,7 +141,7 @@ func (p *profileGauge) strained(n *cluster.Node) func(cluster.Use) float64 {
 
 func (p *profileGauge) gain(from, to *cluster.Node, t trade) float64 {
 	of, gain := p.strained(from), math.Inf(1)
-	for window := range cluster.Windows {
+	for window := range p.lasting(from) {
 		source, target, use := p.state.Ledger.On(from).Use(window), p.state.Ledger.On(to).Use(window), t.use(window)
 		before := max(of(source.Over(from.Capacity)), of(target.Over(to.Capacity)))
 		after := max(of(source.Minus(use).Over(from.Capacity)), of(target.Plus(use).Over(to.Capacity)))
@@ -123,9 +151,9 @@ func (p *profileGauge) gain(from, to *cluster.Node, t trade) float64 {
 }
 
 func (p *profileGauge) share(_ *group, n *cluster.Node) func(*cluster.Workload) float64 {
-	of := p.strained(n)
+	of, last := p.strained(n), p.lasting(n)-1
 	return func(w *cluster.Workload) float64 {
-		return min(of(w.Use[cluster.Short].Over(n.Capacity)), of(w.Use[cluster.Long].Over(n.Capacity)))
+		return min(of(w.Use[cluster.Short].Over(n.Capacity)), of(w.Use[last].Over(n.Capacity)))
 	}
 }
 

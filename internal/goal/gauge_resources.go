@@ -211,3 +211,6 @@ func (r *resourceGauge) shortfall() (warning string, blind bool) {
 	}
 	return "", false
 }
+
+// swing is nothing, since these sources have no history.
+func (*resourceGauge) swing(*cluster.Node, trade) float64 { return 0 }

@@ -34,6 +34,8 @@ type relief struct {
 	// share is a workload's lasting part of the node's load.
 	share     func(*cluster.Workload) float64
 	leastGain float64
+	// doubt is the part of any gain that may be only noise.
+	doubt float64
 }
 
 func (s *State) cool(n *cluster.Node) Outcome {
@@ -52,6 +54,12 @@ func (s *State) cool(n *cluster.Node) Outcome {
 		return wholeNode(move.Settling, "its readings do not yet show the last move")
 	}
 	r := s.newRelief(n, problem)
+	if !standing.contended {
+		swing := s.gauge.swing(n, trade{})
+		if r.doubt = s.caution().gainSwings * swing; standing.aboveHigh < s.caution().excessSwings*swing {
+			return wholeNode(move.GainTooSmall, fmt.Sprintf("it is %.1f points over, and its load swings by %.1f", 100*standing.aboveHigh, 100*swing))
+		}
+	}
 	if len(r.residents) == 0 {
 		return wholeNode(move.NoBetterNode, "no workload accounts for its load")
 	}
@@ -109,7 +117,7 @@ func (s *State) newRelief(n *cluster.Node, problem string) *relief {
 	r.residents = slices.Clone(s.Ledger.On(n).Residents())
 	slices.SortStableFunc(r.residents, func(a, b *cluster.Workload) int { return cmp.Compare(r.share(b), r.share(a)) })
 	// On a host so large that no workload is worth the usual gain, the largest still are worth moving.
-	r.leastGain = s.Policy.Goals.Load.MinGain
+	r.leastGain = s.Policy.Goals.Load.MinGain * s.caution().gainFactor
 	if i := slices.IndexFunc(r.residents, func(w *cluster.Workload) bool { return !s.mayEverMove(w, r.scopes).Refused() }); i >= 0 {
 		r.leastGain = min(r.leastGain, r.share(r.residents[i])/2)
 	}
@@ -142,14 +150,15 @@ func (r *relief) worthwhile(to *cluster.Node, t trade, cost float64) move.Refusa
 	case r.gauge.lags(to):
 		return move.Refuse(move.Settling, "the readings of %s do not yet show the last move", to.Name)
 	}
+	least := r.leastGain + r.doubt + cost
 	limit, heats := r.gauge.exceeds(r.group(to), to, t)
 	switch gain := r.gauge.gain(r.node, to, t); {
 	case heats && gain <= rounding && !r.heats(to, trade{}):
 		return move.Refuse(move.TooLargeToHelp, "it would make %s as hot as %s is", to.Name, r.node.Name)
 	case heats:
 		return move.Refuse(move.TargetTooHot, "%s would be over its threshold of %.0f%%", to.Name, 100*limit)
-	case gain < r.leastGain+cost-rounding || gain <= rounding:
-		return move.Refuse(move.GainTooSmall, "a move to %s would gain %.1f points, and has to earn %.1f", to.Name, 100*max(0, gain), 100*(r.leastGain+cost))
+	case gain < least-rounding || gain <= rounding:
+		return move.Refuse(move.GainTooSmall, "a move to %s would gain %.1f points, and has to earn %.1f", to.Name, 100*max(0, gain), 100*least)
 	}
 	return move.Refusal{}
 }

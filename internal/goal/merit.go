@@ -22,7 +22,7 @@ type merit struct {
 	alone bool
 	// shortfall is how far the placement rules rank the destination below the workload's best.
 	shortfall float64
-	// net is gain less cost.
+	// net is gain less cost, and less the swing that the move adds.
 	net float64
 	// crowding is the destination's load.
 	crowding float64
@@ -68,6 +68,7 @@ func lowerFirst(a, b float64) int {
 func (s *State) meritOf(w *cluster.Workload) func(to *cluster.Node) merit {
 	from, strainTo, cost := s.Ledger.Home(w), s.strainOf(w), s.cost(w)
 	hot := s.hot(from)
+	calmed := s.gauge.swing(from, trade{}) - s.gauge.swing(from, trade{in: w})
 	alone := w.VM == nil && (w.Family == nil || w.Family.ReadyMembers() < 2)
 	shortfall := s.shortfallOf(w)
 	return func(to *cluster.Node) merit {
@@ -89,7 +90,8 @@ func (s *State) meritOf(w *cluster.Workload) func(to *cluster.Node) merit {
 		m.heats = s.heats(to, trade{out: w})
 		if s.gauge.knows(from) {
 			gain := s.gauge.gain(from, to, trade{out: w})
-			m.net += gain
+			// Workloads that peak together add more swing to a node than they would apart.
+			m.net += gain + calmed - (s.gauge.swing(to, trade{out: w}) - s.gauge.swing(to, trade{}))
 			m.relieves = hot && gain > 0
 		}
 		return m

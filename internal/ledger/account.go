@@ -8,6 +8,7 @@ type Account struct {
 	residents, ghosts []*cluster.Workload
 	requested         []int64
 	use               [cluster.Windows]cluster.Use
+	pattern           cluster.Pattern
 	departures        int
 }
 
@@ -37,6 +38,9 @@ func (a *Account) Departures() int { return a.departures }
 func (a *Account) Use(window cluster.Window) cluster.Use {
 	return cluster.Use{CPU: max(0, a.use[window].CPU), Memory: max(0, a.use[window].Memory)}
 }
+
+// Swing is the standard deviation of the residents' CPU use in cores, with another pattern that may be nil.
+func (a *Account) Swing(with *cluster.Pattern) float64 { return a.pattern.Swing(with) }
 
 // Burden is what the workload adds to the node's use. Where that use is
 // unknown, a workload counts for no less than its requests.

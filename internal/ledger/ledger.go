@@ -165,6 +165,7 @@ func (l *Ledger) takeBack() {
 func (l *Ledger) house(w *cluster.Workload, n *cluster.Node, sign int) {
 	a := l.On(n)
 	a.residents = edited(a.residents, w, sign)
+	a.pattern.Add(w.Pattern, float64(sign))
 	a.addRequests(w, sign)
 	if sign > 0 {
 		l.homes[w.Index] = n

@@ -66,6 +66,16 @@ const (
 	Requests      LoadSource = "Requests"
 )
 
+// Eagerness trades moves for balance.
+type Eagerness string
+
+// Conservative moves least, and Eager follows load most closely.
+const (
+	Conservative Eagerness = "Conservative"
+	Balanced     Eagerness = "Balanced"
+	Eager        Eagerness = "Eager"
+)
+
 // Load cools hot nodes.
 type Load struct {
 	Scope  Scope
@@ -83,6 +93,8 @@ type Load struct {
 	SoftTaints bool
 	// MinGain is the least fall in load that is worth a move.
 	MinGain float64
+	// Eagerness is Balanced where it is empty.
+	Eagerness Eagerness
 }
 
 // Compact empties underused nodes.

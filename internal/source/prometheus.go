@@ -14,6 +14,7 @@ import (
 
 type loadReader interface {
 	Read(ctx context.Context, q metrics.Query) (*metrics.Load, error)
+	ReadSteps(ctx context.Context, q metrics.Query, step time.Duration) ([]*metrics.Load, error)
 }
 
 // Prometheus reads the load that a policy asks for.
@@ -45,6 +46,7 @@ func (s *Prometheus) Readings(ctx context.Context, now time.Time, nodes []*corev
 	}
 	var readings cluster.Readings
 	read(query, p.Windows.Short, &readings.Short)
+	query.Patterns = true
 	read(query, p.Windows.Long, &readings.Long)
 	if err := group.Wait(); err != nil {
 		return cluster.Readings{}, err
