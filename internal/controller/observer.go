@@ -38,6 +38,14 @@ func (o observer) Moved(r move.Record) {
 	}
 }
 
+func (o observer) Settled(r move.Record) {
+	for _, l := range o.listeners {
+		if l, ok := l.(cycle.ReceiptObserver); ok {
+			l.Settled(r)
+		}
+	}
+}
+
 func (o observer) Waiting(why string) {
 	for _, l := range o.listeners {
 		l.Waiting(why)

@@ -80,6 +80,9 @@ func (c *Cycle) start(ctx context.Context, m move.Move) Attempt {
 	if err != nil {
 		return c.notStarted(m, move.Failed, err.Error())
 	}
+	if r.Result != move.Skipped {
+		r.Prediction = m.Prediction
+	}
 	return Attempt{Move: m, Record: r, Began: r.Result != move.Skipped}
 }
 

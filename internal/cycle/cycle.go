@@ -31,6 +31,7 @@ type Cycle struct {
 	// Warnings, if set, is asked after each reading of the cluster for what to pass on to the plan.
 	Warnings func() []string
 
+	memo cluster.Memo
 	// taintsPassing is set while a one-shot run has taints on that it will take off.
 	taintsPassing bool
 	// idle is set while no move is known to be under way.
@@ -51,6 +52,8 @@ type Pass struct {
 	Plan *plan.Plan
 	// Followed holds the moves that were under way before this cycle, as they now stand.
 	Followed []move.Record
+	// Settled holds the moves that got their receipt. A preview keeps and shows none.
+	Settled []move.Record
 	// Taints are the changes that were made.
 	Taints []plan.TaintChange
 	// Attempts are the moves of the first wave whose turn came.
@@ -129,19 +132,21 @@ func (c *Cycle) Once(ctx context.Context) (pass *Pass, err error) {
 	}
 
 	c.act(ctx, pass)
+	c.announce(ctx, pass)
 	for _, attempt := range pass.Attempts {
 		past = append(past, attempt.Record)
 	}
 	return pass, ctx.Err()
 }
 
+// plan also adds the receipts that are due to past, in place, since they bear on the cost of moves.
 func (c *Cycle) plan(ctx context.Context, objects cluster.Objects, past records) (*Pass, error) {
 	in := cluster.Input{
 		Objects:       objects,
-		Past:          slices.Clone(past),
 		Namespace:     c.Namespace,
 		TaintsTaken:   c.TaintsTaken,
 		TaintsPassing: c.taintsPassing,
+		Memo:          &c.memo,
 	}
 	if c.Warnings != nil {
 		in.Warnings = slices.Clone(c.Warnings())
@@ -163,6 +168,8 @@ func (c *Cycle) plan(ctx context.Context, objects cluster.Objects, past records)
 		}
 	}
 	in.Now = c.Clock.Now()
+	pass.Settled = past.settle(in, c.Policy.Windows.Short)
+	in.Past = slices.Clone(past)
 	pass.Plan = c.Planner(in, c.Policy)
 	if pass.loadFailed || c.TaintsTaken != "" {
 		// Load that cannot be read is no ground for taking a taint off a hot node.

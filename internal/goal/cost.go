@@ -1,6 +1,7 @@
 package goal
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
@@ -21,16 +22,18 @@ func Memory(w *cluster.Workload) float64 {
 	return max(w.Use[cluster.Short].Memory, w.VM.Memory())
 }
 
+// bandwidth is the speed to expect of the VM's migration: as measured, or else as the policy assumes.
 func (s *State) bandwidth(vm *cluster.VM) float64 {
+	speed := cmp.Or(s.speed, s.Policy.Cost.Bandwidth)
 	if vm.Transfer.Bandwidth > 0 {
-		return min(vm.Transfer.Bandwidth, s.Policy.Cost.Bandwidth)
+		return min(vm.Transfer.Bandwidth, speed)
 	}
-	return s.Policy.Cost.Bandwidth
+	return speed
 }
 
 // copies is how many times over a migration copies the VM's memory: each pass resends what the last one let get dirty.
-func (s *State) copies(vm *cluster.VM) float64 {
-	if dirtied := vm.DirtyRate / s.bandwidth(vm); dirtied < 1 {
+func copies(vm *cluster.VM, bandwidth float64) float64 {
+	if dirtied := vm.DirtyRate / bandwidth; dirtied < 1 {
 		return 1 / (1 - dirtied)
 	}
 	return math.Inf(1)
@@ -41,18 +44,19 @@ func (s *State) cost(w *cluster.Workload) float64 {
 	if w.VM == nil {
 		return evictionCost
 	}
-	return s.Policy.Cost.PerGiB * s.copies(w.VM) * Memory(w) / gibibyte
+	return s.Policy.Cost.PerGiB * copies(w.VM, s.bandwidth(w.VM)) * Memory(w) / gibibyte
 }
 
 func (s *State) tooDirty(w *cluster.Workload) move.Refusal {
 	if w.VM == nil {
 		return move.Refusal{}
 	}
-	vm, bandwidth := w.VM, s.bandwidth(w.VM)
+	// A measurement errs on the fast side, which is no ground for risking a migration that never ends.
+	vm, bandwidth := w.VM, min(s.bandwidth(w.VM), s.Policy.Cost.Bandwidth)
 	if vm.DirtyRate >= bandwidth {
 		return move.Refuse(move.TooDirty, "it dirties %.0f MiB/s of memory, and a migration copies %.0f MiB/s", vm.DirtyRate/mebibyte, bandwidth/mebibyte)
 	}
-	secondsPerGiB, allowed := s.copies(vm)*gibibyte/bandwidth, vm.Transfer.SecondsPerGiB
+	secondsPerGiB, allowed := copies(vm, bandwidth)*gibibyte/bandwidth, vm.Transfer.SecondsPerGiB
 	if vm.Transfer.Disruptive {
 		allowed /= 2 // at the time-out the guest is paused, or put at risk by post-copy
 	}

@@ -16,7 +16,9 @@ func (s *State) mayMove(w *cluster.Workload, scopes []policy.Scope) move.Refusal
 
 // mayMoveNow asks only what time would change. The cooldown comes last, since some moves may pass over it.
 func (s *State) mayMoveNow(w *cluster.Workload) move.Refusal {
-	for _, check := range []func(*cluster.Workload) move.Refusal{s.occupied, s.paused, s.allowance, s.tooDirty, s.backingOff, disruption, s.coolingDown} {
+	for _, check := range []func(*cluster.Workload) move.Refusal{
+		s.occupied, s.paused, s.outsideWindow, s.overHourlyBudget, s.allowance, s.tooDirty, s.backingOff, disruption, s.coolingDown,
+	} {
 		if refusal := check(w); refusal.Refused() {
 			return refusal
 		}
@@ -92,7 +94,7 @@ func (s *State) allowance(w *cluster.Workload) move.Refusal {
 func (s *State) atOnce(action move.Action) int {
 	most := s.Policy.Limits.PlanSize
 	if action == move.Migrate {
-		most = min(most, s.Ledger.KubeVirt.PerCluster)
+		most = min(most, s.Ledger.KubeVirt.PerCluster, s.migrationsLeft())
 	}
 	for _, limit := range []*int{s.Policy.Limits.Total, s.Policy.Limits.PerNamespace} {
 		if limit != nil {

@@ -22,7 +22,7 @@ func lacksRoom(refusal move.Refusal) bool {
 // and the one that it serves. Both are pinned: the room would not wait for a pod that cannot be steered.
 func (h *search) makeRoom() []Step {
 	i := slices.IndexFunc(h.refused, func(r refusedWorkload) bool { return r.workload.Needs.Pinned && lacksRoom(r.why) })
-	if h.level == levels || i < 0 {
+	if h.level == levels || i < 0 || h.migrationsLeft() < 2 {
 		return nil
 	}
 	w := h.refused[i].workload

@@ -20,6 +20,12 @@ type State struct {
 	Pause    Pause
 	Warnings []string
 
+	// closed refuses outside the policy's time windows.
+	closed move.Refusal
+	hourly hourly
+	// speed is that of recent migrations, or 0 if unknown.
+	speed float64
+
 	past     past
 	measures []cachedMeasure
 	// renewed holds the evictions that change nothing in the ledger.
@@ -44,6 +50,7 @@ func NewState(snapshot *cluster.Snapshot, p policy.Policy) *State {
 		reaches:      map[string]*reach{},
 		confinements: map[*cluster.Term]fit.Confinement{},
 	}
+	s.closed, s.hourly, s.speed = s.closedWindow(), lastHour(snapshot.Past, snapshot.Now), measuredSpeed(snapshot.Past)
 	s.gauge = s.newGauge()
 	s.groupHosts()
 	s.Taints = s.wantedTaints()
@@ -61,6 +68,9 @@ func (s *State) Take(step Step) {
 			if refusal := s.Fit.Probe(shift.Workload).CPUCeiling(shift.To); refusal.Refused() {
 				s.warnf("%s moves for %s, although %s", shift.Workload, shift.Goal, refusal.Detail())
 			}
+		}
+		if shift.Workload.VM != nil {
+			s.hourly.planned++
 		}
 		if shift.Relocates() {
 			s.Ledger.Move(shift.Workload, shift.To)

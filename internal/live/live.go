@@ -211,6 +211,6 @@ func (s *Session) equip() (release func()) {
 	api := s.site.api
 	m := newMover(migrator.New(api.Kube, api.Virt, migrator.Options{}))
 	m.policy = &s.Policy
-	s.Mover, s.Tainter = m, tainter{softtaint.New(api.Kube.CoreV1().Nodes())}
+	s.Mover, s.Tainter = announcingMover{m, api.Kube.CoreV1()}, tainter{softtaint.New(api.Kube.CoreV1().Nodes())}
 	return m.close
 }

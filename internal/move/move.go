@@ -45,6 +45,8 @@ type Move struct {
 	Unpinned bool `json:"unpinned,omitempty"`
 	// MemoryBytes is the memory that a migration has to copy.
 	MemoryBytes int64 `json:"memoryBytes,omitempty"`
+	// Prediction is set in the first wave, and goes into the move's record.
+	Prediction Prediction `json:"-"`
 }
 
 // Blocked is a problem that the plan leaves unfixed. Namespace and Name are

@@ -23,6 +23,8 @@ const (
 	LimitReached      Reason = "LimitReached"
 	HostsFailing      Reason = "HostsFailing"
 	MigrationsFailing Reason = "MigrationsFailing"
+	OutsideWindow     Reason = "OutsideWindow"
+	HourlyBudgetSpent Reason = "HourlyBudgetSpent"
 )
 
 // Why a node is no destination.

@@ -46,6 +46,10 @@ type Record struct {
 	Result    Result    `json:"result,omitempty"`
 	Landed    string    `json:"landed,omitempty"`
 	Detail    string    `json:"detail,omitempty"`
+	// Prediction is missing from a record that was made up from a migration object.
+	Prediction Prediction `json:"prediction,omitzero"`
+	// Receipt is added once a move with a prediction has succeeded and settled.
+	Receipt *Receipt `json:"receipt,omitempty"`
 }
 
 // UnderWay reports whether the move has started and not yet ended.

@@ -18,6 +18,8 @@ type allowance struct {
 	evacuating bool
 	// probing allows one migration of ours at a time.
 	probing bool
+	// lastHour counts the migrations that we have started within an hour.
+	lastHour int
 }
 
 // slot names one limit.
@@ -39,6 +41,7 @@ const (
 	controlPlane
 	budget
 	probe
+	hourly
 )
 
 // claim is a move's need for one place under a limit. A nil limit has no end.
@@ -49,6 +52,7 @@ type claim struct {
 
 func newAllowance(state *goal.State) *allowance {
 	a := &allowance{snapshot: state.Ledger.Snapshot, limits: state.Policy.Limits, probing: state.Pause.Probing, used: map[slot]int{}}
+	a.lastHour = state.MigrationsInLastHour()
 	if load := state.Policy.Goals.Load; load != nil {
 		a.loadPerNode = load.PerNode
 	}
@@ -57,6 +61,7 @@ func newAllowance(state *goal.State) *allowance {
 
 // yield counts what is under way: our own moves against the policy's limits, and everyone's migrations against KubeVirt's.
 func (a *allowance) yield() {
+	a.used[slot{kind: hourly}] = a.lastHour
 	for _, r := range a.snapshot.Past {
 		if r.UnderWay() {
 			a.use(a.policyClaims(r.Goal, r.Action, r.Namespace, r.From))
@@ -103,6 +108,7 @@ func (a *allowance) claims(step goal.Step) []claim {
 		claims = append(claims, a.policyClaims(shift.Goal, w.Action(), namespace, shift.From.Name)...)
 		if w.VM != nil {
 			claims = append(claims, a.kubeVirtClaims(shift.From)...)
+			claims = append(claims, claim{slot{kind: hourly}, a.limits.MigrationsPerHour})
 			continue
 		}
 		if w.Finished {

@@ -32,6 +32,7 @@ func cutWaves(state *goal.State, steps []goal.Step) []move.Move {
 			room.yield()
 		}
 		var deferred []goal.Step
+		var launched []goal.Shift
 		for i, step := range steps {
 			// A later wave is only a forecast, and its first step was proved in the route.
 			if wave > 1 && i == 0 {
@@ -41,12 +42,26 @@ func cutWaves(state *goal.State, steps []goal.Step) []move.Move {
 				deferred = append(deferred, step)
 				continue
 			}
-			for _, shift := range step {
-				moves = append(moves, moveOf(shift, wave))
-			}
+			launched = append(launched, step...)
 		}
 		replay.Land()
+		moves = append(moves, c.movesOf(launched, wave)...)
 		steps = deferred
+	}
+	return moves
+}
+
+// movesOf returns the moves of a wave that has just landed.
+func (c cutter) movesOf(shifts []goal.Shift, wave int) []move.Move {
+	moves := make([]move.Move, len(shifts))
+	for i, shift := range shifts {
+		moves[i] = moveOf(shift, wave)
+	}
+	if wave == 1 && len(shifts) > 0 {
+		before := ledger.New(c.ledger.Snapshot)
+		for i, shift := range shifts {
+			moves[i].Prediction = predict(shift, before, c.ledger)
+		}
 	}
 	return moves
 }

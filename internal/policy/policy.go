@@ -45,6 +45,7 @@ type Policy struct {
 	// Namespaces binds every goal.
 	Namespaces Namespaces
 	Limits     Limits
+	Schedule   Schedule
 	Ceilings   Ceilings
 	Cooldown   Cooldown
 	Cost       Cost
@@ -68,6 +69,8 @@ type Limits struct {
 	Total, PerNode, PerNamespace *int
 	// PlanSize is the most moves in a whole plan.
 	PlanSize int
+	// MigrationsPerHour is the most that we start within any 60 minutes.
+	MigrationsPerHour *int
 }
 
 // Ceilings are the actual use past which no move takes a node.

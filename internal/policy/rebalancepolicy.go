@@ -32,6 +32,7 @@ func readRebalancePolicy(d manifest.Document, p *Policy) ([]string, error) {
 	o.merge("", "", reflect.ValueOf(file), reflect.ValueOf(p).Elem())
 	if len(o.faults) == 0 { // a refused value would only set off further faults
 		o.checkSpans(p)
+		o.checkSchedule(p.Schedule)
 		if file.Goals != nil {
 			o.completeGoals(file.Goals, &p.Goals)
 			o.warnOfBareGoals()

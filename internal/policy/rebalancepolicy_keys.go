@@ -38,6 +38,8 @@ type rebalancePolicy struct {
 	Namespaces *namespacesKeys `json:"namespaces,omitempty"`
 	// Bounds on moves, on top of KubeVirt's own.
 	Limits *limitsKeys `json:"limits,omitempty"`
+	// When moves may start.
+	Schedule *scheduleKeys `json:"schedule,omitempty"`
 	// The actual use past which no move takes a node.
 	Ceilings *ceilingsKeys `json:"ceilings,omitempty"`
 	// How long a VM rests after a migration.
@@ -72,6 +74,24 @@ type limitsKeys struct {
 	PerNamespace *intstr.IntOrString `json:"perNamespace,omitempty" min:"0" nil:"unlimited"`
 	// The most moves in a whole plan.
 	PlanSize *int32 `json:"perPlan,omitempty" min:"1"`
+	// The most migrations that start within any 60 minutes.
+	MigrationsPerHour *intstr.IntOrString `json:"migrationsPerHour,omitempty" min:"0" nil:"unlimited"`
+}
+
+type scheduleKeys struct {
+	// The zone of the windows' days and times, such as Europe/Berlin. Without it, UTC.
+	TimeZone *zoneName `json:"timeZone,omitempty"`
+	// A move starts only within one of these. Empty is at any time.
+	Windows []timeWindowKeys `json:"windows,omitzero"`
+}
+
+type timeWindowKeys struct {
+	// The days on which it opens: Mon, Tue, Wed, Thu, Fri, Sat, Sun. Empty is every day.
+	Days []weekday `json:"days,omitzero"`
+	// When it opens, such as "22:00". Without it, at the start of the day.
+	From *clockTime `json:"from,omitempty"`
+	// When it closes: on the next day, if that is before from. Without it, at the end of the day.
+	To *clockTime `json:"to,omitempty"`
 }
 
 type ceilingsKeys struct {
@@ -279,6 +299,8 @@ type loadKeys struct {
 	PerNode *intstr.IntOrString `json:"limitPerNode,omitempty" min:"0" nil:"unlimited"`
 	// Steers new workloads away from busy nodes with PreferNoSchedule taints.
 	SoftTaints *bool `json:"softTaints,omitempty"`
+	// Trades moves for balance. It is Balanced unless set.
+	Eagerness *string `json:"eagerness,omitempty" enum:"Conservative,Balanced,Eager"`
 	// The least fall in load that is worth a move.
 	MinGain *percent `json:"minGainPercent,omitempty"`
 	scoped

@@ -76,7 +76,8 @@ type filler struct {
 
 var fillerWords = map[string]string{
 	"Mode": "Predictive", "Management": "Removed", "Source": "MetricsServer", "Profile": string(threshold.IOPressure),
-	"Status": "False", "URL": "https://prometheus.example",
+	"Eagerness": "Eager", "Status": "False", "URL": "https://prometheus.example",
+	"TimeZone": "Asia/Tokyo", "Days": "Sat", "From": "22:00", "To": "06:00",
 }
 
 func (f *filler) fill(t *testing.T, name string, v reflect.Value) {

@@ -43,6 +43,7 @@ type Telemetry struct {
 	configValid, lastCycle    prometheus.Gauge
 	moves, cycles, taints     *prometheus.CounterVec
 	cycleSeconds, moveSeconds prometheus.Histogram
+	receipts                  receipts
 
 	mu     sync.Mutex
 	latest *plan.Plan
@@ -63,6 +64,7 @@ func New(version string) *Telemetry {
 	}
 	t := &Telemetry{
 		registry:     registry,
+		receipts:     newReceipts(with),
 		build:        with.NewGaugeVec(gauge("build_info", "Always 1, with the version."), []string{"version"}),
 		state:        with.NewGaugeVec(gauge("state", "1 for the state that this replica is in."), []string{"state"}),
 		configValid:  with.NewGauge(gauge("config_valid", "0 while the latest config is refused, and the last good policy holds.")),

@@ -1,0 +1,54 @@
+package goal
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+)
+
+// hourly is what counts against the hourly budget of migrations.
+type hourly struct {
+	// started holds the starts of ours within the last hour, oldest first.
+	started []time.Time
+	planned int
+}
+
+// lastHour counts a migration that failed too, for it cost as much, but not one that was never made.
+func lastHour(past []move.Record, now time.Time) (h hourly) {
+	for _, r := range past {
+		if r.Action == move.Migrate && r.Migration != "" && r.Result != move.Skipped && now.Sub(r.Started) < time.Hour {
+			h.started = append(h.started, r.Started)
+		}
+	}
+	slices.SortFunc(h.started, time.Time.Compare)
+	return h
+}
+
+// MigrationsInLastHour counts those that we started, without the plan's own.
+func (s *State) MigrationsInLastHour() int { return len(s.hourly.started) }
+
+// migrationsLeft is how many more the plan may hold.
+func (s *State) migrationsLeft() int {
+	if budget := s.Policy.Limits.MigrationsPerHour; budget != nil {
+		return max(0, *budget-len(s.hourly.started)-s.hourly.planned)
+	}
+	return math.MaxInt
+}
+
+func (s *State) overHourlyBudget(w *cluster.Workload) move.Refusal {
+	if w.VM == nil || s.migrationsLeft() > 0 {
+		return move.Refusal{}
+	}
+	budget, started := *s.Policy.Limits.MigrationsPerHour, s.hourly.started
+	switch {
+	case budget == 0:
+		return move.Refuse(move.HourlyBudgetSpent, "an hourly budget of 0 allows no migration")
+	case len(started) < budget:
+		return move.Refuse(move.HourlyBudgetSpent, "this plan takes what is left of the hourly budget of %d", budget)
+	}
+	return move.Refuse(move.HourlyBudgetSpent, "the hourly budget of %d is spent; the next migration may start in %s",
+		budget, s.timeTo(started[len(started)-budget].Add(time.Hour)))
+}

@@ -1,0 +1,33 @@
+package plan
+
+import (
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+)
+
+// predict says what a move of the first wave should do, given the cluster before the wave and after all of it.
+// A later wave is planned afresh before it starts.
+func predict(shift goal.Shift, before, after *ledger.Ledger) move.Prediction {
+	if !shift.Relocates() {
+		return move.Prediction{}
+	}
+	p := move.Prediction{Made: before.Now.UTC(), Known: shift.From.Known() && shift.To.Known()}
+	if p.Known {
+		p.Before = move.Loads{From: hostLoad(before, shift.From), To: hostLoad(before, shift.To)}
+		p.After = move.Loads{From: hostLoad(after, shift.From), To: hostLoad(after, shift.To)}
+	}
+	if w := shift.Workload; w.VM != nil {
+		p.CPUDelay, p.DirtyRate, p.Throttled = move.Rounded(w.VM.CPUDelay), int64(w.VM.DirtyRate), w.VM.Transfer.Bandwidth > 0
+		if shift.From.Known() && !w.Guessed {
+			p.UsedBytes = int64(w.Use[cluster.Short].Memory)
+		}
+	}
+	return p
+}
+
+func hostLoad(l *ledger.Ledger, n *cluster.Node) move.HostLoad {
+	share := l.On(n).Use(cluster.Short).Over(n.Capacity)
+	return move.HostLoad{CPU: move.Rounded(share.CPU), Memory: move.Rounded(share.Memory)}
+}
