@@ -39,10 +39,11 @@ func (rs records) settle(in cluster.Input, window time.Duration) (settled []move
 		receipt := &move.Receipt{Measured: in.Now.UTC()}
 		from, fromClear := loadSince(in.Readings.Short, r.From, r.Ended)
 		to, toClear := loadSince(in.Readings.Short, r.Landed, r.Ended)
-		if !(fromClear && toClear) && r.Prediction.Known && in.Now.Sub(r.Ended) < window+readingsPatience {
+		bothClear := fromClear && toClear
+		if !bothClear && r.Prediction.Known && in.Now.Sub(r.Ended) < window+readingsPatience {
 			continue
 		}
-		if fromClear && toClear && r.Landed == r.To {
+		if bothClear && r.Landed == r.To {
 			receipt.Loads = &move.Loads{From: from, To: to}
 		}
 		if r.Action == move.Migrate {
