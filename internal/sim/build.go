@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -27,6 +28,9 @@ func Parse(data []byte) (Spec, error) {
 // them, whether or not their rules allow it.
 func New(spec Spec) (*World, error) {
 	w := &World{kubeVirt: spec.KubeVirt, metrics: spec.Metrics, namespaces: slices.Clone(spec.Namespaces), now: longAgo}
+	if spec.Seed != 0 {
+		w.lots = rand.New(rand.NewPCG(spec.Seed, 0))
+	}
 	err := w.installKubeVirt()
 	for _, h := range spec.Hosts {
 		err = errors.Join(err, w.addHosts(h))
@@ -92,6 +96,7 @@ func (w *World) addHosts(spec Host) error {
 
 func (w *World) addVMs(spec VMs) error {
 	spec.Cores, spec.MemoryGiB = cmp.Or(spec.Cores, 4), cmp.Or(spec.MemoryGiB, 4)
+	spec.cpuRequest = spec.Cores / cmp.Or(w.kubeVirt.CPUAllocationRatio, cpuAllocationRatio)
 	if spec.Pool != "" {
 		spec.EvictionStrategy = cmp.Or(spec.EvictionStrategy, virtv1.EvictionStrategyExternal)
 	}
@@ -233,6 +238,7 @@ func (w *World) playSteps() {
 		for _, p := range wl.busy[1:] {
 			times[p.at] = true
 		}
+		wl.gaps = gapsIn(wl.Steps)
 	}
 	for _, at := range slices.Sorted(maps.Keys(times)) {
 		w.after(at-w.now, w.loadChanged)

@@ -17,9 +17,10 @@ import (
 
 const (
 	poolLabel = "hypershift.openshift.io/nodepool-name"
-	// A launcher requests a tenth of its vCPUs, and some memory for itself.
-	cpuAllocationRatio  = 10
-	launcherOverheadGiB = 0.25
+	// By default a launcher requests a tenth of its vCPUs.
+	cpuAllocationRatio = 10
+	// LauncherOverheadGiB is the memory that a launcher requests beyond its guest's.
+	LauncherOverheadGiB = 0.25
 )
 
 var devices = []corev1.ResourceName{"devices.kubevirt.io/kvm", "devices.kubevirt.io/tun", "devices.kubevirt.io/vhost-net"}
@@ -74,7 +75,7 @@ func (spec *VMs) own() map[string]string {
 
 // template is a launcher's spec before KubeVirt adds rules of its own.
 func (spec *VMs) template() corev1.PodSpec {
-	p := spec.podSpec(spec.own(), cores(spec.Cores/cpuAllocationRatio), gibibytes(spec.MemoryGiB+launcherOverheadGiB))
+	p := spec.podSpec(spec.own(), cores(spec.cpuRequest), gibibytes(spec.MemoryGiB+LauncherOverheadGiB))
 	switch spec.Pool {
 	case SpreadPool:
 		p.TopologySpreadConstraints = append(p.TopologySpreadConstraints, corev1.TopologySpreadConstraint{

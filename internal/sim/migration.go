@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
@@ -158,6 +159,10 @@ func (w *World) copyMemory(m *migration, to *host) {
 
 func (w *World) handOver(m *migration) {
 	wl := m.vm
+	w.migrated = append(w.migrated, Migrated{
+		VM: types.NamespacedName{Namespace: wl.Namespace, Name: wl.name}, From: m.from.Name, To: m.target.host.Name,
+		GiB: wl.UsedGiB, Started: m.since, Ended: w.now,
+	})
 	wl.pod.finish(corev1.PodSucceeded)
 	wl.pod = m.target
 	wl.arrive(w.now)

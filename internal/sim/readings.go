@@ -25,19 +25,64 @@ var faultDetails = map[Fault]string{
 // The score of a policy's own query is the host's CPU use.
 func (w *World) Readings(_ context.Context, _ []*corev1.Node, p policy.Policy) (cluster.Readings, error) {
 	scored := p.Goals.Load != nil && p.Goals.Load.Profile == threshold.Query
-	return cluster.Readings{Short: w.load(p.Windows.Short, scored), Long: w.load(p.Windows.Long, scored)}, nil
+	readings := cluster.Readings{Short: w.load(p.Windows.Short, scored), Long: w.load(p.Windows.Long, scored)}
+	w.addPatterns(readings.Long)
+	return readings, nil
+}
+
+// addPatterns gives each of a VM's series the pattern of its whole window, which is what they come to between them.
+func (w *World) addPatterns(load *metrics.Load) {
+	start, length := w.now-w.metrics.Lag.Duration-load.Window, load.Window/metrics.PatternParts
+	varying := map[[2]string]*workload{}
+	for _, wl := range w.workloads {
+		if wl.vm != nil && len(wl.busy) > 1 {
+			varying[[2]string{wl.Namespace, wl.name}] = wl
+		}
+	}
+	for i := range load.Workloads {
+		entry := &load.Workloads[i]
+		wl := varying[[2]string{entry.Namespace, entry.Name}]
+		if wl == nil || entry.Kind != metrics.VM {
+			continue
+		}
+		entry.Pattern = make([]float64, metrics.PatternParts)
+		for part := range time.Duration(metrics.PatternParts) {
+			entry.Pattern[part] = wl.busy.mean(span{start + part*length, start + (part+1)*length})
+		}
+	}
 }
 
 func (w *World) load(window time.Duration, scored bool) *metrics.Load {
+	load := w.hostLoad(window, scored)
+	if over := w.window(window); !w.metrics.NoWorkloads && over.length() > 0 {
+		load.Workloads = w.workloadLoads(over)
+	}
+	return load
+}
+
+// window returns the span that a query made now covers.
+func (w *World) window(length time.Duration) span {
 	end := w.now - w.metrics.Lag.Duration
-	over := span{end - window, end}
+	if w.metrics.NoHistory {
+		return span{max(0, end-length), end}
+	}
+	return span{end - length, end}
+}
+
+func (w *World) hostLoad(window time.Duration, scored bool) *metrics.Load {
+	over := w.window(window)
+	guessed := w.guessedAt(over.to)
 	load := &metrics.Load{Window: window, Nodes: make(map[string]metrics.NodeLoad, len(w.hosts)), Unknown: map[string]string{}}
 	for _, h := range w.hosts {
-		if h.Fault != "" {
-			load.Unknown[h.Name] = faultDetails[h.Fault]
+		why := cmp.Or(faultDetails[h.Fault], guessed[h])
+		if over.length() <= 0 {
+			why = "it has no samples yet"
+		}
+		if why != "" {
+			load.Unknown[h.Name] = why
 			continue
 		}
-		node := metrics.NodeLoad{CPU: h.cpu.mean(over), Memory: h.memory.mean(over), Sampled: epoch.Add(end)}
+		node := metrics.NodeLoad{CPU: h.cpu.mean(over), Memory: h.memory.mean(over), Sampled: epoch.Add(over.to)}
 		if !w.metrics.NoPressure {
 			node.Pressure = &metrics.Pressure{CPU: h.pressure.mean(over)}
 		}
@@ -45,9 +90,6 @@ func (w *World) load(window time.Duration, scored bool) *metrics.Load {
 			node.Score = new(node.CPU)
 		}
 		load.Nodes[h.Name] = node
-	}
-	if !w.metrics.NoWorkloads {
-		load.Workloads = w.workloadLoads(over)
 	}
 	return load
 }

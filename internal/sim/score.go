@@ -11,8 +11,7 @@ import (
 
 const maxScore = 100
 
-// schedule picks a host as the default scheduler would, or nil. It does not
-// preempt, and among equals it takes the first host where the real one draws lots.
+// schedule picks a host as the default scheduler would, or nil. It does not preempt.
 func (w *World) schedule(p *pod) *host {
 	l := w.scheduled()
 	feasible := slices.DeleteFunc(slices.Clone(w.hosts), func(h *host) bool { return h.RefusesPods || w.refusal(p, h, l) != "" })
@@ -27,7 +26,16 @@ func (w *World) schedule(p *pod) *host {
 	for i := range total {
 		total[i] += 3*(maxScore-taints[i]) + 2*(nodes[i]+pods[i]+spread[i])
 	}
-	return feasible[slices.Index(total, slices.Max(total))]
+	var best []*host
+	for i, top := 0, slices.Max(total); i < len(total); i++ {
+		if total[i] == top {
+			best = append(best, feasible[i])
+		}
+	}
+	if w.lots == nil {
+		return best[0]
+	}
+	return best[w.lots.IntN(len(best))]
 }
 
 func each(hosts []*host, score func(*host) float64) []float64 {

@@ -17,6 +17,8 @@ type Spec struct {
 	Pods       []Pods      `json:"pods,omitempty"`
 	KubeVirt   KubeVirt    `json:"kubeVirt,omitzero"`
 	Metrics    Metrics     `json:"metrics,omitzero"`
+	// Seed, unless 0, has the scheduler draw lots among equal hosts. Otherwise it takes the first.
+	Seed uint64 `json:"seed,omitempty"`
 }
 
 // Host is a node, or with Count several that are alike.
@@ -121,6 +123,8 @@ type Step struct {
 	// At counts from the start of the run, and may be negative.
 	At   metav1.Duration `json:"at"`
 	Busy float64         `json:"busy"`
+	// Unknown makes Busy a guess. Until the next step, the workload's host has no readings.
+	Unknown bool `json:"unknown,omitempty"`
 }
 
 // Pool is the way in which a HyperShift node pool asks to be spread.
@@ -156,6 +160,9 @@ type VMs struct {
 	MigratingTo string `json:"migratingTo,omitempty"`
 	// EvacuatedIn marks the VM for evacuation. KubeVirt acts on the mark after this long, if it ever does.
 	EvacuatedIn metav1.Duration `json:"evacuatedIn,omitzero"`
+
+	// cpuRequest is the launcher's, in cores.
+	cpuRequest float64
 }
 
 // Owner is the kind of a pod's controller.
@@ -207,6 +214,8 @@ type KubeVirt struct {
 	PerNode    uint32 `json:"perNode,omitempty"`
 	// BandwidthMiB limits a migration, which otherwise copies 1 GiB a second.
 	BandwidthMiB int64 `json:"bandwidthMiB,omitempty"`
+	// CPUAllocationRatio is the vCPUs for which a launcher requests one core: by default, 10.
+	CPUAllocationRatio float64 `json:"cpuAllocationRatio,omitempty"`
 }
 
 // Metrics describes the monitoring stack.
@@ -216,4 +225,6 @@ type Metrics struct {
 	Lag         metav1.Duration `json:"lag,omitzero"`
 	NoPressure  bool            `json:"noPressure,omitempty"`
 	NoWorkloads bool            `json:"noWorkloads,omitempty"`
+	// NoHistory has the series begin with the run, so that early windows hold only what there is.
+	NoHistory bool `json:"noHistory,omitempty"`
 }

@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"sort"
 	"time"
@@ -50,6 +51,10 @@ type World struct {
 	now    time.Duration
 	timers []timer
 	serial int
+	// lots is nil where the scheduler takes the first among equals.
+	lots *rand.Rand
+	// migrated holds every migration that has succeeded, whoever asked for it.
+	migrated []Migrated
 	// fixed holds the objects that never change.
 	fixed cluster.Objects
 	// listed caches Objects until something happens.
@@ -62,6 +67,8 @@ type host struct {
 	node *corev1.Node
 	// The meters are shares of the host's capacity.
 	cpu, memory, pressure series
+	// demand is cpu, but passes 1 where the workloads want more than there is.
+	demand series
 }
 
 // workload is a VM, or one replica of an owner through all its replacements.
@@ -78,6 +85,8 @@ type workload struct {
 	litter []*corev1.Pod
 	busy   series
 	stays  []stay
+	// gaps are the times in which busy is only a guess.
+	gaps []span
 
 	migration *migration
 	failures  int
@@ -158,6 +167,7 @@ func (w *World) meter() {
 	}
 	for _, h := range w.hosts {
 		demand := (h.Busy + busy[h]) / h.Cores
+		h.demand.set(w.now, demand)
 		h.cpu.set(w.now, min(1, demand))
 		h.memory.set(w.now, min(1, used[h]/h.MemoryGiB))
 		h.pressure.set(w.now, min(1, h.Throttled+1-1/max(1, demand)))

@@ -1,0 +1,86 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/replay"
+)
+
+const sparklineWidth = 36
+
+// Simulation is how several policies fared on the same load.
+type Simulation struct {
+	APIVersion string       `json:"apiVersion"`
+	Kind       string       `json:"kind"`
+	Nodes      int          `json:"nodes"`
+	VMs        int          `json:"vms"`
+	Seconds    float64      `json:"seconds"`
+	Runs       []replay.Run `json:"runs"`
+	Warnings   []string     `json:"warnings"`
+}
+
+// OfComparison returns the document for a comparison.
+func OfComparison(c *replay.Comparison) *Simulation {
+	return &Simulation{
+		APIVersion: "virt-rebalancer.io/v1alpha1", Kind: "Simulation",
+		Nodes: c.Hosts, VMs: c.VMs, Seconds: c.Length.Seconds(), Runs: list(c.Runs), Warnings: list(c.Warnings),
+	}
+}
+
+// Text lays the runs out side by side, and sets each of our policies against the descheduler.
+func (s *Simulation) Text(colour bool) string {
+	p := &page{colour: colour}
+	p.heading("Policies", fmt.Sprintf("%s on %s, for %s", count(s.VMs, "VM"), count(s.Nodes, "host"), s.length()))
+	rows := []row{{
+		dim.of("policy"), dim.of("migrations"), dim.of("GiB moved"), dim.of("excess load"),
+		dim.of("unserved CPU"), dim.of("repeats"), dim.of("hottest host, 0 to 100%"),
+	}}
+	for _, r := range s.Runs {
+		rows = append(rows, row{
+			plain.of(r.Policy), plain.ofFormat("%10d", r.Migrations), plain.ofFormat("%9.0f", r.GiBMoved), plain.ofFormat("%11.1f", r.ExcessLoad),
+			plain.ofFormat("%11.2f%%", 100*r.UnservedCPU), plain.ofFormat("%7d", r.RepeatMoves), cyan.of(sparkline(r.Series.Hottest)),
+		})
+	}
+	p.grid("  ", rows)
+	p.warnings(s.Warnings)
+	p.gap()
+	p.grid("", s.verdicts())
+	return p.String()
+}
+
+func (s *Simulation) length() string {
+	text := (time.Duration(s.Seconds) * time.Second).String()
+	return strings.Replace(strings.Replace(text, "m0s", "m", 1), "h0m", "h", 1)
+}
+
+func (s *Simulation) verdicts() (rows []row) {
+	i := slices.IndexFunc(s.Runs, func(r replay.Run) bool { return r.Policy == replay.EvictBaseline })
+	if i < 0 || s.Runs[i].Migrations == 0 || s.Runs[i].ExcessLoad == 0 {
+		return nil
+	}
+	base := s.Runs[i]
+	for _, r := range s.Runs {
+		if r.Policy != replay.None && r.Policy != replay.EvictBaseline {
+			rows = append(rows, row{bold.ofFormat("%s has %.0f%% of %s's migrations, %.0f%% of its GiB and %.0f%% of its excess load.", r.Policy,
+				100*float64(r.Migrations)/float64(base.Migrations), base.Policy, 100*r.GiBMoved/base.GiBMoved, 100*r.ExcessLoad/base.ExcessLoad)})
+		}
+	}
+	return rows
+}
+
+// sparkline has a fixed scale, so that the lines of different runs compare.
+func sparkline(loads []float64) string {
+	bars := []rune("▁▂▃▄▅▆▇█")
+	line := make([]rune, min(sparklineWidth, len(loads)))
+	for i := range line {
+		part, sum := loads[i*len(loads)/len(line):(i+1)*len(loads)/len(line)], 0.0
+		for _, load := range part {
+			sum += load
+		}
+		line[i] = bars[min(len(bars)-1, int(sum/float64(len(part))*float64(len(bars))))]
+	}
+	return string(line)
+}
