@@ -139,6 +139,10 @@ func (p *pod) names(term corev1.PodAffinityTerm, other *pod) bool {
 }
 
 func selects(selector *metav1.LabelSelector, set labels.Set) bool {
+	// Every migrated launcher has a selector of this kind, and parsing them all would be most of a replay's work.
+	if selector != nil && len(selector.MatchExpressions) == 0 {
+		return labels.ValidatedSetSelector(selector.MatchLabels).Matches(set)
+	}
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	return err == nil && parsed.Matches(set)
 }
