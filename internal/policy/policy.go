@@ -42,6 +42,8 @@ type Policy struct {
 	// HostGroupLabel names the node label whose values are the host groups. Without
 	// it, hosts are one group when a movable workload is allowed on both.
 	HostGroupLabel string
+	// HostGroups bound the sizes of host groups, by their names.
+	HostGroups []HostGroup
 	// Namespaces binds every goal.
 	Namespaces Namespaces
 	Limits     Limits
@@ -62,6 +64,16 @@ type PrometheusAccess struct {
 	URL string
 	// TokenSecret holds a bearer token under the key prometheusAuthToken. Its name is empty if there is none.
 	TokenSecret types.NamespacedName
+}
+
+// HostGroup says how many hosts a group may have, and how gladly it grows.
+type HostGroup struct {
+	Name string
+	// Max is nil for a group without a limit.
+	Min int
+	Max *int
+	// Priority is higher for a group that should grow first.
+	Priority int
 }
 
 // Limits bound one wave, on top of KubeVirt's own limits. Nil is unlimited, and 0 allows nothing.

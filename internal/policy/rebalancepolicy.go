@@ -32,6 +32,7 @@ func readRebalancePolicy(d manifest.Document, p *Policy) ([]string, error) {
 	o.merge("", "", reflect.ValueOf(file), reflect.ValueOf(p).Elem())
 	if len(o.faults) == 0 { // a refused value would only set off further faults
 		o.checkSpans(p)
+		o.checkHostGroups(p.HostGroups)
 		o.checkSchedule(p.Schedule)
 		if file.Goals != nil {
 			o.completeGoals(file.Goals, &p.Goals)
@@ -73,6 +74,18 @@ func (o *overlay) checkSpans(p *Policy) {
 	}
 	if w := p.Windows; w.Long < w.Short {
 		o.refuse("loadHistory.long", "%s is below loadHistory.short, %s", durationOf(w.Long), durationOf(w.Short))
+	}
+}
+
+func (o *overlay) checkHostGroups(groups []HostGroup) {
+	for i, g := range groups {
+		field := fmt.Sprintf("hostGroups[%d]", i)
+		if g.Max != nil && g.Min > *g.Max {
+			o.refuse(field, "the min of %s, %d, is above its max, %d", g.Name, g.Min, *g.Max)
+		}
+		if slices.ContainsFunc(groups[:i], func(earlier HostGroup) bool { return earlier.Name == g.Name }) {
+			o.refuse(field, "%s is listed twice; keep one", g.Name)
+		}
 	}
 }
 

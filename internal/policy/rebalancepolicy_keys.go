@@ -34,6 +34,8 @@ type rebalancePolicy struct {
 	// The node label whose values are the groups within which hosts are compared.
 	// Without it, hosts are one group when a movable workload is allowed on both.
 	HostGroupLabel *labelKey `json:"hostGroupLabel,omitempty"`
+	// The sizes between which compaction and capacity keep host groups.
+	HostGroups []hostGroupKeys `json:"hostGroups,omitzero"`
 	// The namespaces whose workloads may move, for every goal.
 	Namespaces *namespacesKeys `json:"namespaces,omitempty"`
 	// Bounds on moves, on top of KubeVirt's own.
@@ -56,6 +58,17 @@ type rebalancePolicy struct {
 	Goals *goalsKeys `json:"goals,omitempty"`
 	// Rules for destinations, as in the scheduler's Policy file.
 	Placement *placementKeys `json:"placement,omitempty"`
+}
+
+type hostGroupKeys struct {
+	// The group's name in a plan: a value of hostGroupLabel, or default.
+	Name *string `json:"name,omitempty" required:"true"`
+	// The fewest hosts that it keeps.
+	Min *int32 `json:"min,omitempty" min:"0"`
+	// The most hosts that it may grow to.
+	Max *intstr.IntOrString `json:"max,omitempty" min:"0" nil:"unlimited"`
+	// Of the groups that would help, the one with the highest grows first.
+	Priority *int32 `json:"priority,omitempty" min:"0"`
 }
 
 type namespacesKeys struct {

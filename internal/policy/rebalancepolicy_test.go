@@ -245,6 +245,8 @@ func TestRebalancePolicyRefusals(t *testing.T) {
 		{"interval: 0s", "interval: want 1s or more, got 0s"},
 		{"cooldown: {window: 2d}", "cooldown.window: want a duration such as"},
 		{"cooldown: {base: 7h}", "cooldown.max: 6h is below cooldown.base, 7h"},
+		{"hostGroups: [{name: gpu, min: 3, max: 2}]", "hostGroups[0]: the min of gpu, 3, is above its max, 2"},
+		{"hostGroups: [{name: gpu}, {name: gpu}]", "hostGroups[1]: gpu is listed twice"},
 		{"loadHistory: {long: 2m}", "loadHistory.long: 2m is below"},
 		{"cost: {bytesPerSecond: 10Gbit}", "cost.bytesPerSecond: want a number of bytes"},
 		{"mode: predictive", `mode: unknown value "predictive"`},

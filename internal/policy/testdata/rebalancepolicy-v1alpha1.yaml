@@ -6,6 +6,7 @@ interval: 1m30s
 nodeSelector: pool in (a,b)
 virtualizationNodesOnly: true
 hostGroupLabel: example.com/rack
+hostGroups: [{name: r1, min: 2, max: 8, priority: 10}]
 namespaces: {include: [clusters-*], exclude: [clusters-test]}
 limits: {total: 4, perNode: 1, perNamespace: 2, perPlan: 50}
 ceilings: {cpuPercent: 80, memoryPercent: 85.5}
