@@ -65,6 +65,8 @@ func Build(in Input) *Snapshot {
 	b.addVMs()
 	b.indexWorkloads()
 	b.markVital()
+	b.heedAutoscalers()
+	b.addHyperShift()
 	b.addTerms()
 	b.addLoad()
 	return b.Snapshot

@@ -13,6 +13,8 @@ type Node struct {
 	Object *corev1.Node
 	Ready  bool
 	Held   bool
+	// Doomed says why an autoscaler is about to remove the node, and Kept why none may. Each is empty if it is not so.
+	Doomed, Kept string
 	// Pinnable is set if the node's hostname label selects it and no other.
 	Pinnable bool
 	// Capacity is what the node's load is a share of.

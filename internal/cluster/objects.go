@@ -29,6 +29,9 @@ type Objects struct {
 	Migrations        []*virtv1.VirtualMachineInstanceMigration
 	MigrationPolicies []*migrationsv1.MigrationPolicy
 	KubeVirts         []*virtv1.KubeVirt
+	NodePools         []*NodePoolObject
+	HostedClusters    []*HostedClusterObject
+	Machines          []*Machine
 }
 
 // VMI is a VirtualMachineInstance, with what KubeVirt has added since the API version that we build with.

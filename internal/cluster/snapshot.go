@@ -33,6 +33,9 @@ type Snapshot struct {
 	// Resources names each Resource.
 	Resources []corev1.ResourceName
 	KubeVirt  KubeVirt
+	// NodePools and HostedClusters are empty where HyperShift's objects cannot be read.
+	NodePools      []*NodePool
+	HostedClusters []*HostedCluster
 	// Past holds our own recent moves, oldest first.
 	Past []move.Record
 	// Measured is set if there was a load source, and HasPressure if every measured node reports PSI.

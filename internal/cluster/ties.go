@@ -90,6 +90,9 @@ func (b *builder) addSpread(w *Workload, c corev1.TopologySpreadConstraint) {
 
 // hold makes the workload a holder of the term, which selects what all the selections do.
 func (b *builder) hold(w *Workload, term Term, selections ...selection) {
+	if term.ignores(w) {
+		return
+	}
 	k := key(nil).strings(string(term.Kind), term.Topology.Key).flag(term.Required).number(term.Weight).
 		number(term.MaxSkew).number(term.MinDomains).flag(term.HonorsAffinity).flag(term.HonorsTaints)
 	for _, s := range selections {
@@ -103,7 +106,7 @@ func (b *builder) hold(w *Workload, term Term, selections ...selection) {
 			return
 		}
 		t = b.newTerm(term)
-		t.Members, t.Subject = members, selections[0].String()
+		t.Members, t.Subject = slices.DeleteFunc(members, t.ignores), selections[0].String()
 		b.terms[string(k)] = t
 	}
 	if last := len(t.Holders) - 1; last < 0 || t.Holders[last] != w {
@@ -124,6 +127,9 @@ func (b *builder) addDuplicates(f *Family) {
 	}
 	var groups [][]*Workload
 	for _, w := range f.Members {
+		if w.Retiring {
+			continue
+		}
 		i := slices.IndexFunc(groups, func(group []*Workload) bool { return w.VM != nil || sameImages(w.Pod, group[0].Pod) })
 		if i < 0 {
 			i, groups = len(groups), append(groups, nil)

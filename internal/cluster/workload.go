@@ -27,6 +27,8 @@ type Workload struct {
 	Remnants []*Node
 	// Leaving marks a terminating workload. It takes room but counts towards no spread.
 	Leaving bool
+	// Retiring marks a VM that a scale-down or an upgrade is about to delete. It counts towards required terms only.
+	Retiring bool
 	// Finished marks a pod that has run to its end. It has no Index, as it is not among the snapshot's Workloads.
 	Finished bool
 	Ready    bool
@@ -40,6 +42,10 @@ type Workload struct {
 	Tether Tether
 	// Occupied says why it cannot be moved just now.
 	Occupied move.Refusal
+	// KeepsNode says how the workload asks autoscalers to keep its node, if it does.
+	KeepsNode string
+	// Follows is set for a pod that goes wherever its VM does, as a hotplug pod does.
+	Follows bool
 	// Vital says what would suffer from this pod's eviction, if it is one that is spared by default.
 	Vital string
 	// Family is its owner's replicas or its node pool, or nil.

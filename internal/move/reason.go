@@ -11,6 +11,7 @@ const (
 	NotMigratable     Reason = "NotMigratable"
 	NotRunning        Reason = "NotRunning"
 	Busy              Reason = "Busy"
+	AboutToBeDeleted  Reason = "AboutToBeDeleted"
 	TooDirty          Reason = "TooDirty"
 	Held              Reason = "Held"
 	OutOfScope        Reason = "OutOfScope"

@@ -75,6 +75,9 @@ func (f *feed) interrupted(ctx context.Context, err error) {
 	switch {
 	case err == nil:
 		f.setState(false, nil)
+	case f.kind.optional():
+		_ = f.Replace(nil, "") // it cannot fail
+		f.setState(true, err)
 	case !f.kind.builtIn() && f.live.absent(ctx, f.kind.resource.GroupVersion(), err):
 		f.setState(true, f.Replace(nil, ""))
 	case apierrors.IsForbidden(err):

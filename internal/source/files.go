@@ -125,11 +125,13 @@ func readBounded(r io.Reader) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(r, manifest.MaxSize+1))
 }
 
-// dumpCommand saves every kind that a snapshot uses.
+// dumpCommand saves every kind that a snapshot needs.
 func dumpCommand() string {
-	resources := make([]string, len(kinds))
-	for i, k := range kinds {
-		resources[i] = k.resource.Resource
+	var resources []string
+	for _, k := range kinds {
+		if !k.optional() { // kubectl fails on a kind that the server lacks
+			resources = append(resources, k.resource.Resource)
+		}
 	}
 	return "kubectl get " + strings.Join(resources, ",") + " -A -o json"
 }

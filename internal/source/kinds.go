@@ -47,7 +47,7 @@ var migrationKind = &kind{
 	handle(trimMigration, func(o *cluster.Objects) *[]*virtv1.VirtualMachineInstanceMigration { return &o.Migrations }),
 }
 
-var kinds = []*kind{
+var kinds = append([]*kind{
 	{
 		"Node", core.WithResource("nodes"), clusterWide,
 		handle(trimNode, func(o *cluster.Objects) *[]*corev1.Node { return &o.Nodes }),
@@ -97,7 +97,7 @@ var kinds = []*kind{
 		"KubeVirt", virt.WithResource("kubevirts"), namespaced,
 		handle(trimKubeVirt, func(o *cluster.Objects) *[]*virtv1.KubeVirt { return &o.KubeVirts }),
 	},
-}
+}, hyperShiftKinds...)
 
 // handle returns the handling of objects that belong in the given field. Their metadata is trimmed in any case.
 func handle[T any, P interface {

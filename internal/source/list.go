@@ -41,13 +41,16 @@ func (l *Live) list(ctx context.Context, k *kind) ([]metav1.Object, error) {
 	if apierrors.IsResourceExpired(err) { // the server compacted its history between two pages
 		all, err = l.listPages(ctx, k)
 	}
-	if !k.builtIn() && l.absent(ctx, k.resource.GroupVersion(), err) {
+	if !k.builtIn() && !k.optional() && l.absent(ctx, k.resource.GroupVersion(), err) {
 		return nil, nil
 	}
 	return all.objects, err
 }
 
 func (l *Live) listPages(ctx context.Context, k *kind) (page, error) {
+	if l.superseded(ctx, k) {
+		return page{}, apierrors.NewNotFound(k.resource.GroupResource(), "")
+	}
 	var objects []metav1.Object
 	for token := ""; ; {
 		p, err := l.page(ctx, k, token)

@@ -54,7 +54,8 @@ func (l *Live) Objects(ctx context.Context) (objects cluster.Objects, warnings [
 		return cluster.Objects{}, nil, err
 	}
 	objects.Migrations = spanning(before.Migrations, after.Migrations)
-	return objects, gaps(objects), nil
+	slices.Sort(r.warnings)
+	return objects, append(gaps(objects), r.warnings...), nil
 }
 
 // reading is one pass over the cluster. It goes on after a refusal, to name every missing right at once.
@@ -63,6 +64,7 @@ type reading struct {
 	mu        sync.Mutex
 	forbidden []string
 	refusal   error
+	warnings  []string
 }
 
 // list reads the kinds in parallel.
@@ -75,6 +77,8 @@ func (r *reading) list(ctx context.Context, into *cluster.Objects, kinds ...*kin
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			switch {
+			case k.optional():
+				r.warnings = append(r.warnings, k.missed(err)...)
 			case apierrors.IsForbidden(err):
 				r.forbidden, r.refusal = append(r.forbidden, resource), err
 			case err != nil:

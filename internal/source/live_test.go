@@ -76,6 +76,9 @@ func serveSample(t *testing.T, overrides routes) *Live {
 }
 
 func paged(k *kind, items ...string) http.HandlerFunc {
+	if len(items) == 0 {
+		items = []string{""}
+	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		i, _ := strconv.Atoi(r.FormValue("continue"))
 		next := ""

@@ -23,7 +23,7 @@ type mirror struct {
 	version uint64
 	// synced is set while a watch is open, or the server is known not to have the kind.
 	synced bool
-	// fault is why it is not synced, if that is known.
+	// fault is why it is not synced, if that is known, or why an optional kind is taken to be empty.
 	fault error
 }
 

@@ -20,6 +20,7 @@ var (
 	keptAnnotations = []string{
 		corev1.MirrorPodAnnotationKey, "kubernetes.io/config.source",
 		"openshift.io/node-selector", "scheduler.alpha.kubernetes.io/node-selector",
+		cluster.DeleteMachineAnnotation, cluster.MachinePoolAnnotation,
 	}
 )
 

@@ -156,8 +156,11 @@ func (w *Watch) Objects(ctx context.Context) (objects cluster.Objects, warnings 
 		if i != migrations {
 			take(f)
 		}
+		if _, fault := f.state(); f.kind.optional() {
+			warnings = append(warnings, f.kind.missed(fault)...)
+		}
 	}
-	return objects, gaps(objects), nil
+	return objects, append(gaps(objects), warnings...), nil
 }
 
 // awaitSync waits for a cache that is being filled, but not for one that has failed.
@@ -166,7 +169,7 @@ func (w *Watch) awaitSync(ctx context.Context) error {
 	err := wait.PollUntilContextCancel(ctx, syncPoll, true, func(context.Context) (bool, error) {
 		late = ""
 		for _, f := range w.feeds {
-			if synced, fault := f.state(); fault != nil {
+			if synced, fault := f.state(); fault != nil && !synced {
 				return false, fault
 			} else if !synced {
 				late = f.kind.resource.Resource

@@ -32,6 +32,13 @@ rules:
   - apiGroups: [migrations.kubevirt.io]
     resources: [migrationpolicies]
     verbs: [list, watch]
+  # Optional: which VMs HyperShift is about to delete, and how far its pools may grow.
+  - apiGroups: [hypershift.openshift.io]
+    resources: [hostedclusters, nodepools]
+    verbs: [list, watch]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machines]
+    verbs: [list, watch]
   # Load, where the policy reads it from metrics-server.
   - apiGroups: [metrics.k8s.io]
     resources: [nodes, pods]

@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+	safeToEvict       = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	doNotDisrupt      = "karpenter.sh/do-not-disrupt"
+)
+
+// dooms says what each taint of an autoscaler announces.
+var dooms = map[string]string{
+	"ToBeDeletedByClusterAutoscaler":       "cluster-autoscaler is removing it",
+	"DeletionCandidateOfClusterAutoscaler": "cluster-autoscaler is about to remove it",
+	"karpenter.sh/disrupted":               "Karpenter is removing it",
+	"karpenter.sh/disruption":              "Karpenter is removing it", // before its version 1
+}
+
+// heedAutoscalers notes which nodes are about to go, and what asks for one to stay.
+func (b *builder) heedAutoscalers() {
+	for _, n := range b.Nodes {
+		for _, taint := range n.Object.Spec.Taints {
+			if doom, ok := dooms[taint.Key]; ok {
+				n.Doomed = doom
+			}
+		}
+		for _, key := range []string{scaleDownDisabled, doNotDisrupt} {
+			if n.Object.Annotations[key] == "true" {
+				n.Kept = "it has the annotation " + key + "=true"
+			}
+		}
+	}
+	for _, w := range b.Workloads {
+		if w.Leaving {
+			continue
+		}
+		if w.KeepsNode = b.keepsNode(w, w.Pod); w.KeepsNode == "" && w.VM != nil {
+			w.KeepsNode = b.keepsNode(w, w.VM.Instance)
+		}
+	}
+}
+
+func (b *builder) keepsNode(w *Workload, object metav1.Object) string {
+	annotations := object.GetAnnotations()
+	// Unlike Karpenter, cluster-autoscaler passes over DaemonSets' pods and static ones.
+	if annotations[safeToEvict] == "false" && w.Tether != ToNode {
+		return "it has the annotation " + safeToEvict + "=false"
+	}
+	if value := annotations[doNotDisrupt]; value == "true" || value != "" && b.startedWithin(w.Pod, value) {
+		return "it has the annotation " + doNotDisrupt + "=" + value
+	}
+	return ""
+}
+
+// startedWithin reads the form of Karpenter's annotation that protects a pod for a time.
+func (b *builder) startedWithin(pod *corev1.Pod, duration string) bool {
+	d, err := time.ParseDuration(duration)
+	return err == nil && d > 0 && (pod.Status.StartTime == nil || b.Now.Sub(pod.Status.StartTime.Time) < d)
+}
