@@ -10,6 +10,8 @@ type Budget struct {
 	Name string
 	// Allowed is how many evictions it permits now.
 	Allowed int
+	// Frees is set if it will permit one once all its pods are Ready.
+	Frees bool
 
 	selector labels.Selector
 }
@@ -34,7 +36,7 @@ func (b *builder) addBudgets() {
 		if err != nil {
 			continue // the Eviction API passes over it too
 		}
-		budget := &Budget{Name: object.Name, selector: selector}
+		budget := &Budget{Name: object.Name, Frees: object.Status.DesiredHealthy < object.Status.ExpectedPods, selector: selector}
 		if object.Status.ObservedGeneration >= object.Generation {
 			budget.Allowed = int(object.Status.DisruptionsAllowed)
 		}

@@ -69,7 +69,7 @@ func (b *builder) podFamily(pod *corev1.Pod) *Family {
 		b.namespace(pod.Namespace).ControlPlane = plane
 		// A Job's pod is no replica that is missing.
 		if family.Unready != "" && owner.Kind != "Job" {
-			plane.Unready = family.Unready
+			plane.Unready, plane.Evicting = family.Unready, plane.Evicting || family.Evicting
 		}
 	}
 	return family

@@ -35,7 +35,7 @@ func (b *builder) addPods() {
 		w := b.newWorkload(pod, node)
 		w.Family = family
 		w.StorageClasses = b.storage.classes(pod)
-		w.Finished = finished(pod)
+		w.Finished, w.Follows = finished(pod), pod.Labels[virtv1.AppLabel] == "hotplug-disk"
 		w.Fixed, w.Tether = b.fixedPod(w)
 		if w.Finished {
 			w.Index, b.Finished = -1, append(b.Finished, w)

@@ -31,6 +31,7 @@ type Checker struct {
 	policy policy.Policy
 	// inScope marks the nodes that the policy selects.
 	inScope  []bool
+	fates    []Fate
 	matchers []*matcher
 	eligible map[eligibility]*eligibleNodes
 	members  map[*cluster.Service][]*cluster.Workload
@@ -42,6 +43,7 @@ func New(l *ledger.Ledger, p policy.Policy) *Checker {
 		ledger:   l,
 		policy:   p,
 		inScope:  nodesInScope(l.Snapshot, p),
+		fates:    make([]Fate, len(l.Nodes)),
 		matchers: make([]*matcher, len(l.Needs)),
 		eligible: map[eligibility]*eligibleNodes{},
 		members:  map[*cluster.Service][]*cluster.Workload{},

@@ -29,7 +29,7 @@ type LoadTaints [][]softtaint.Key
 func (p *Probe) Landings(taints LoadTaints) []*cluster.Node {
 	var nodes []*cluster.Node
 	for _, n := range p.ledger.Nodes {
-		if n.Ready && !p.Objections(p.workload.Needs, n).Any(^Avoided) && !p.Schedulable(n).Refused() {
+		if n.Ready && p.Fate(n) != Drained && !p.Objections(p.workload.Needs, n).Any(^Avoided) && !p.Schedulable(n).Refused() {
 			nodes = append(nodes, n)
 		}
 	}
@@ -72,6 +72,9 @@ func (p *Probe) softTaints(n *cluster.Node, ours []softtaint.Key) (count float64
 		if taint := &n.Object.Spec.Taints[i]; discouraging(taint) && !tolerates(p.workload.Needs, taint) {
 			count++
 		}
+	}
+	if p.Fate(n) == Compacted && !n.HasTaint(string(softtaint.Compacting), corev1.TaintEffectPreferNoSchedule) {
+		ours = append(slices.Clip(ours), softtaint.Compacting)
 	}
 	for _, key := range ours {
 		if !tolerates(p.workload.Needs, &corev1.Taint{Key: string(key), Value: "true", Effect: corev1.TaintEffectPreferNoSchedule}) {

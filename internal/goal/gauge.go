@@ -116,8 +116,7 @@ type position struct {
 func (s *State) Standing(n *cluster.Node) Standing {
 	g := s.group(n)
 	if g == nil {
-		requested := float64(s.Ledger.On(n).Requested(cluster.CPU)) / float64(max(1, n.Allocatable(cluster.CPU)))
-		return Standing{Group: s.groups[n.Index].name, Class: threshold.Unknown, position: position{Load: requested}}
+		return Standing{Group: s.groups[n.Index].name, Class: threshold.Unknown, position: position{Load: s.requested(n, cluster.CPU)}}
 	}
 	st := Standing{Group: g.name, position: s.gauge.position(g, n)}
 	switch {

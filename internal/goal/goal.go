@@ -8,13 +8,14 @@ import (
 )
 
 // Ranked lists the goals, highest first.
-var Ranked = []move.Goal{move.Rules, move.Spread, move.Load, move.Lifecycle}
+var Ranked = []move.Goal{move.Rules, move.Spread, move.Load, move.Compact, move.Lifecycle}
 
 // finders holds, for each goal, the functions that list its problems as the ledger stands.
 var finders = map[move.Goal][]func(*State) []Problem{
 	move.Rules:     {untoleratedTaints, requiredNodeAffinity, hardSkew, requiredAntiAffinity},
 	move.Spread:    {softSkew, preferredAntiAffinity, preferredNodeAffinity, duplicates},
 	move.Load:      {hotNodes},
+	move.Compact:   {underusedNodes},
 	move.Lifecycle: {failedPods, restartingPods, oldPods},
 }
 
@@ -48,6 +49,8 @@ type Shift struct {
 	From, To *cluster.Node
 	Goal     move.Goal
 	Reason   string
+	// Waits is set for a move that is part of a whole, and cannot start yet.
+	Waits bool
 }
 
 // Relocates reports whether the workload ends up on another node.

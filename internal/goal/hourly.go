@@ -19,7 +19,7 @@ type hourly struct {
 // lastHour counts a migration that failed too, for it cost as much, but not one that was never made.
 func lastHour(past []move.Record, now time.Time) (h hourly) {
 	for _, r := range past {
-		if r.Action == move.Migrate && r.Migration != "" && r.Result != move.Skipped && now.Sub(r.Started) < time.Hour {
+		if r.Action == move.Migrate && r.Goal != move.Drain && r.Migration != "" && r.Result != move.Skipped && now.Sub(r.Started) < time.Hour {
 			h.started = append(h.started, r.Started)
 		}
 	}

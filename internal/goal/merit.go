@@ -73,7 +73,7 @@ func (s *State) meritOf(w *cluster.Workload) func(to *cluster.Node) merit {
 	shortfall := s.shortfallOf(w)
 	return func(to *cluster.Node) merit {
 		m := merit{
-			avoided: s.Fit.Objections(w.Needs, to).Any(fit.Avoided),
+			avoided: s.Fit.Objections(w.Needs, to).Any(fit.Avoided) || s.Fit.Going(to),
 			strain:  strainTo(to),
 			blind:   !s.gauge.knows(to),
 			evicts:  w.VM == nil,

@@ -35,6 +35,10 @@ type State struct {
 	// groups holds each node's host group. It is nil for a node outside the policy.
 	groups []*group
 	gauge  gauge
+	// compaction is nil unless the policy has that goal.
+	compaction *compaction
+	// taken counts the plan's moves, and fates the changes to which nodes stay.
+	taken, fates int
 }
 
 // NewState returns the state before any move.
@@ -58,6 +62,7 @@ func NewState(snapshot *cluster.Snapshot, p policy.Policy) *State {
 	if s.Pause = s.pause(); s.Pause.Why.Refused() {
 		s.warnf("%s", s.Pause.Why.Detail())
 	}
+	s.compaction = s.newCompaction()
 	return s
 }
 
@@ -69,6 +74,7 @@ func (s *State) Take(step Step) {
 				s.warnf("%s moves for %s, although %s", shift.Workload, shift.Goal, refusal.Detail())
 			}
 		}
+		s.taken++
 		if shift.Workload.VM != nil {
 			s.hourly.planned++
 		}

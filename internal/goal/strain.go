@@ -71,13 +71,13 @@ var measureOf = map[cluster.TermKind]func(*State, *cluster.Term, *ledger.Tally) 
 
 type cachedMeasure struct {
 	measure
-	version int
+	version, fates int
 }
 
 func (s *State) measure(term *cluster.Term) measure {
 	tally, cached := s.Ledger.Tally(term), &s.measures[term.Index]
-	if cached.measure == nil || cached.version != tally.Version {
-		*cached = cachedMeasure{measureOf[term.Kind](s, term, tally), tally.Version}
+	if cached.measure == nil || cached.version != tally.Version || cached.fates != s.fates {
+		*cached = cachedMeasure{measureOf[term.Kind](s, term, tally), tally.Version, s.fates}
 	}
 	return cached.measure
 }

@@ -21,8 +21,12 @@ const (
 	Rules     Goal = "Rules"
 	Spread    Goal = "Spread"
 	Load      Goal = "Load"
+	Compact   Goal = "Compact"
 	Lifecycle Goal = "Lifecycle"
 )
+
+// Drain is a person's order to empty nodes. It stands outside the ranks.
+const Drain Goal = "Drain"
 
 // Move takes one workload to one node.
 type Move struct {
@@ -63,4 +67,4 @@ type Blocked struct {
 }
 
 // Urgent reports whether the goal may pass the CPU ceiling, and use nodes that others ask us to avoid.
-func (g Goal) Urgent() bool { return g == Rules }
+func (g Goal) Urgent() bool { return g == Rules || g == Drain }

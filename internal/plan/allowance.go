@@ -7,6 +7,9 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
+// compactedAtOnce keeps a change of mind from leaving many nodes half empty.
+const compactedAtOnce = 2
+
 // allowance counts what one wave has used of each limit.
 type allowance struct {
 	snapshot *cluster.Snapshot
@@ -20,6 +23,10 @@ type allowance struct {
 	probing bool
 	// lastHour counts the migrations that we have started within an hour.
 	lastHour int
+	// compacting holds the nodes that the wave empties.
+	compacting map[*cluster.Node]bool
+	// forecast is unset for the wave that would start now.
+	forecast bool
 }
 
 // slot names one limit.
@@ -52,7 +59,7 @@ type claim struct {
 
 func newAllowance(state *goal.State) *allowance {
 	a := &allowance{snapshot: state.Ledger.Snapshot, limits: state.Policy.Limits, probing: state.Pause.Probing, used: map[slot]int{}}
-	a.lastHour = state.MigrationsInLastHour()
+	a.lastHour, a.compacting, a.forecast = state.MigrationsInLastHour(), map[*cluster.Node]bool{}, true
 	if load := state.Policy.Goals.Load; load != nil {
 		a.loadPerNode = load.PerNode
 	}
@@ -61,7 +68,7 @@ func newAllowance(state *goal.State) *allowance {
 
 // yield counts what is under way: our own moves against the policy's limits, and everyone's migrations against KubeVirt's.
 func (a *allowance) yield() {
-	a.used[slot{kind: hourly}] = a.lastHour
+	a.used[slot{kind: hourly}], a.forecast = a.lastHour, false
 	for _, r := range a.snapshot.Past {
 		if r.UnderWay() {
 			a.use(a.policyClaims(r.Goal, r.Action, r.Namespace, r.From))
@@ -130,7 +137,10 @@ func (a *allowance) claims(step goal.Step) []claim {
 // holds reports whether the wave has room for all of the step.
 func (a *allowance) holds(step goal.Step) bool {
 	for _, shift := range step {
-		if a.evacuating && shift.Workload.Action() == move.Migrate {
+		switch {
+		case a.evacuating && shift.Workload.Action() == move.Migrate,
+			shift.Waits && !a.forecast,
+			shift.Goal == move.Compact && !a.compacting[shift.From] && len(a.compacting) == compactedAtOnce:
 			return false
 		}
 	}
@@ -143,7 +153,14 @@ func (a *allowance) holds(step goal.Step) bool {
 	return true
 }
 
-func (a *allowance) take(step goal.Step) { a.use(a.claims(step)) }
+func (a *allowance) take(step goal.Step) {
+	a.use(a.claims(step))
+	for _, shift := range step {
+		if shift.Goal == move.Compact {
+			a.compacting[shift.From] = true
+		}
+	}
+}
 
 func (a *allowance) use(claims []claim) {
 	for _, c := range claims {

@@ -13,18 +13,28 @@ import (
 // Make plans the route from a snapshot to the policy's goals.
 func Make(snapshot *cluster.Snapshot, p policy.Policy) *Plan {
 	state := goal.NewState(snapshot, p)
-	made := &Plan{APIVersion: APIVersion, Kind: Kind, Created: snapshot.Now, Nodes: nodesBefore(state), Taints: taintChanges(state)}
-	made.Vitals = Vitals{Violations: state.Violations(), LoadSampled: snapshot.Sampled, Paused: state.Pause.Why.Reason}
-
+	made := begin(state)
 	r := route{state: state}
 	r.find()
-
-	made.Moves = cutWaves(state, r.steps)
-	made.Blocked = r.blocked(made.Moves)
-	made.Pools = pools(state.Ledger)
-	addNodesAfter(state, made.Nodes)
-	made.Warnings = distinct(snapshot.Warnings, state.Warnings, r.warnings(made))
+	r.finish(made)
+	made.Taints = taintChanges(state)
 	return made
+}
+
+// begin returns a plan that describes the cluster before any move.
+func begin(state *goal.State) *Plan {
+	return &Plan{
+		APIVersion: APIVersion, Kind: Kind, Created: state.Ledger.Now, Nodes: nodesBefore(state), Taints: []TaintChange{},
+		Vitals: Vitals{Violations: state.Violations(), LoadSampled: state.Ledger.Sampled, Paused: state.Pause.Why.Reason},
+	}
+}
+
+func (r *route) finish(made *Plan) {
+	made.Moves = cutWaves(r.state, r.steps)
+	made.Blocked = r.blocked(made.Moves)
+	made.Pools, made.Emptied = pools(r.state.Ledger), emptied(r.state)
+	addNodesAfter(r.state, made.Nodes)
+	made.Warnings = distinct(r.state.Ledger.Warnings, r.state.Warnings, r.warnings(made))
 }
 
 // route is the steps to balance, in the order in which each was proved.
@@ -58,14 +68,18 @@ func (r *route) round(g move.Goal) (progress bool) {
 		if r.full = r.moves+moves > r.state.Policy.Limits.PlanSize; r.full {
 			return true
 		}
-		for _, step := range outcome.Steps {
-			r.state.Take(step)
-		}
-		r.steps, r.moves = append(r.steps, outcome.Steps...), r.moves+moves
+		r.take(outcome.Steps)
 		r.passedOver = append(r.passedOver, outcome.Blocked...)
 		progress = true
 	}
 	return progress
+}
+
+func (r *route) take(steps []goal.Step) {
+	for _, step := range steps {
+		r.state.Take(step)
+		r.steps, r.moves = append(r.steps, step), r.moves+len(step)
+	}
 }
 
 // blocked names each workload that stays once for each goal that wanted it moved.
@@ -95,6 +109,9 @@ func (r *route) warnings(made *Plan) (warnings []string) {
 	}
 	if len(made.Moves) > 0 && len(made.FirstWave()) == 0 {
 		why := "the moves under way take up the limits or the room"
+		if r.steps[0][0].Waits {
+			why = r.steps[0][0].Workload.String() + " has to wait for its budget, its siblings or its turn"
+		}
 		room := newAllowance(r.state)
 		if room.yield(); room.evacuating {
 			why = "an evacuation waits for one of KubeVirt's slots"

@@ -27,6 +27,8 @@ type Plan struct {
 	Taints   []TaintChange  `json:"taints"`
 	Pools    []Pool         `json:"pools"`
 	Warnings []string       `json:"warnings"`
+	// Emptied names the nodes that compaction or a drain leaves empty.
+	Emptied []string `json:"emptied,omitempty"`
 	// Vitals are for the controller's metrics.
 	Vitals Vitals `json:"-"`
 }

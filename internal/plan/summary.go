@@ -3,7 +3,10 @@ package plan
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
@@ -37,6 +40,12 @@ func taintChanges(state *goal.State) []TaintChange {
 	changes := []TaintChange{}
 	for i, n := range state.Ledger.Nodes {
 		has, wants := goal.CurrentTaints(n), state.Taints[i]
+		if n.HasTaint(string(softtaint.Compacting), corev1.TaintEffectPreferNoSchedule) {
+			has = append(has, softtaint.Compacting)
+		}
+		if state.Fit.Fate(n) == fit.Compacted {
+			wants = append(slices.Clip(wants), softtaint.Compacting)
+		}
 		if change := (TaintChange{Node: n.Name, Add: lacking(wants, has), Remove: lacking(has, wants)}); len(change.Add)+len(change.Remove) > 0 {
 			changes = append(changes, change)
 		}
