@@ -178,7 +178,6 @@ func TestDeschedulerSettingsWithoutEffectAreNamed(t *testing.T) {
 		"args.nodeFit: has no effect":                     withEvictor("nodeFit: false"),
 		"args.priorityThreshold: has no effect":           withEvictor("evictSystemCriticalPods: true, priorityThreshold: {value: 1}"),
 		"config.PodsWithPVC: has no effect":               withEvictor("podProtections: {config: {PodsWithPVC: {protectedStorageClasses: [{name: a}]}}}"),
-		"does not empty nodes":                            withPlugin("HighNodeUtilization", "thresholds: {cpu: 1}"),
 		`"Shop" matches no namespace`:                     withPlugin("RemoveDuplicates", "namespaces: {include: [Shop]}"),
 		"metricsProviders[0]: has no effect":              withTopLevel("metricsProviders: [{source: KubernetesMetrics}]"),
 		"evictionFailureEventNotification: has no effect": withTopLevel("evictionFailureEventNotification: true"),

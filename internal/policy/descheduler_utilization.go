@@ -14,8 +14,6 @@ import (
 // metricResource is the one key of the thresholds for a Prometheus query.
 const metricResource corev1.ResourceName = "MetricResource"
 
-const compactionIsIdle = "is read, but this version does not empty nodes"
-
 type percentages map[corev1.ResourceName]float64
 
 // utilizationArgs are the arguments that the two utilisation plugins share.
@@ -162,6 +160,5 @@ func (r *deschedulerReader) readHighUtilization(call pluginCall) {
 		r.warn(call.field, "has no effect; only the first profile with HighNodeUtilization counts")
 		return
 	}
-	r.warn(call.field, "HighNodeUtilization "+compactionIsIdle)
 	r.goals.Compact = compact
 }

@@ -182,7 +182,6 @@ func (r *kubeDeschedulerReader) enableLongLifecycle() {
 
 func (r *kubeDeschedulerReader) enableCompaction() {
 	r.goals.Compact = &Compact{Scope: r.ordinaryScope(), Below: forBasicResources(r.compactionThreshold())}
-	r.warn("spec.profiles", "CompactAndScale "+compactionIsIdle)
 }
 
 func (r *kubeDeschedulerReader) compactionThreshold() float64 {

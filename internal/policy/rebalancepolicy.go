@@ -95,7 +95,6 @@ func (o *overlay) completeGoals(file *goalsKeys, goals *Goals) {
 		o.completeLoad(file.Load, goals.Load)
 	}
 	if file.Compact != nil && goals.Compact != nil {
-		o.warn("goals.compact", compactionIsIdle)
 		if len(goals.Compact.Below) == 0 {
 			o.refuse("goals.compact.underusedPercent", "is required, as in {cpu: 20, memory: 20}")
 		}

@@ -278,7 +278,6 @@ func TestRebalancePolicyWarnings(t *testing.T) {
 	const resources = "resourceThresholds: {cpu: {lowPercent: 1, highPercent: 2}}"
 	for _, c := range [][2]string{
 		{"taints: [{scope: {namespaces: {exclude: [Shop]}}}]", `exclude[0]: "Shop" matches no namespace`},
-		{"compact: {underusedPercent: {cpu: 5}}", "does not empty nodes"},
 		{"duplicates: ", "to enable it, write duplicates: [{}]"},
 		{"nodeAffinity: [{required: false}]", "goals.nodeAffinity[0]: has no effect"},
 		{"load: {" + resources + "}", "goals.load.resourceThresholds: has no effect"},
