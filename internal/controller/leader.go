@@ -163,8 +163,11 @@ func (l *leader) take(s stance) {
 }
 
 func (l *leader) clearTaints(ctx context.Context) error {
-	if !l.untaint || l.DryRun || l.session.TaintsTaken != "" {
+	if !l.untaint || l.DryRun {
 		return nil
+	}
+	if l.session.TaintsTaken != "" {
+		return l.liftMarks(ctx)
 	}
 	defer l.watch.Untainted()
 	// Unlike the cycle's ClearTaints, this stops when the Lease is lost.
@@ -173,6 +176,17 @@ func (l *leader) clearTaints(ctx context.Context) error {
 	}
 	l.untaint = false
 	l.lease.tainting.Store(l.stance == acting)
+	return nil
+}
+
+// liftMarks is for when the load taints are another's. While we act, the cycles keep compaction's taint up.
+func (l *leader) liftMarks(ctx context.Context) error {
+	if l.stance == acting {
+		return nil
+	}
+	if err := l.session.LiftMarks(ctx); err != nil {
+		return fmt.Errorf("take compaction's taint off: %w", err)
+	}
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -33,7 +34,8 @@ func (c *Cycle) act(ctx context.Context, pass *Pass) {
 			return
 		}
 		var attempt Attempt
-		if pinned := m.Action == move.Migrate && !m.Unpinned; pinned || tainted {
+		// Without its mark, a node would be filled again as fast as it is emptied.
+		if pinned := m.Action == move.Migrate && !m.Unpinned; tainted || (pinned && m.Goal != move.Compact) {
 			attempt = c.start(ctx, m)
 		} else {
 			attempt = c.notStarted(m, move.Skipped, "the soft taints that steer it could not be set")
@@ -69,6 +71,9 @@ func (c *Cycle) apply(ctx context.Context, change plan.TaintChange) error {
 	// Were the request cut off, the taint could arrive after we had cleared them all.
 	ctx, cancel := detached(ctx, writeTimeout)
 	defer cancel()
+	if slices.Contains(change.Add, mark) {
+		c.marked[change.Node] = true
+	}
 	return c.Tainter.Apply(ctx, change)
 }
 

@@ -22,7 +22,7 @@ type Cycle struct {
 	Observer Observer
 	// Namespace is the one that we run in.
 	Namespace string
-	// TaintsTaken says who else manages the soft taints. If it is set, they are left alone.
+	// TaintsTaken says who else manages the load taints. If it is set, they are left alone.
 	TaintsTaken string
 	// KeepTaints is set where taints outlive the moves, and so are worth writing when nothing moves.
 	KeepTaints bool
@@ -32,6 +32,8 @@ type Cycle struct {
 	Warnings func() []string
 
 	memo cluster.Memo
+	// marked holds the nodes that may carry compaction's taint.
+	marked map[string]bool
 	// taintsPassing is set while a one-shot run has taints on that it will take off.
 	taintsPassing bool
 	// idle is set while no move is known to be under way.
@@ -40,7 +42,7 @@ type Cycle struct {
 
 // New returns a cycle that keeps its history in memory and reports no progress.
 func New(world World, p policy.Policy) *Cycle {
-	return &Cycle{World: world, Policy: p, Planner: makePlan, History: &memory{}, Observer: silence{}}
+	return &Cycle{World: world, Policy: p, Planner: makePlan, History: &memory{}, Observer: silence{}, marked: map[string]bool{}}
 }
 
 func makePlan(in cluster.Input, p policy.Policy) *plan.Plan {
@@ -61,6 +63,7 @@ type Pass struct {
 	// Faults went wrong without stopping the cycle. Each is among the plan's warnings too.
 	Faults []error
 
+	input      cluster.Input
 	loadFailed bool
 }
 
@@ -170,10 +173,11 @@ func (c *Cycle) plan(ctx context.Context, objects cluster.Objects, past records)
 	in.Now = c.Clock.Now()
 	pass.Settled = past.settle(in, c.Policy.Windows.Short)
 	in.Past = slices.Clone(past)
-	pass.Plan = c.Planner(in, c.Policy)
+	pass.input, pass.Plan = in, c.Planner(in, c.Policy)
+	c.noteMarks(objects.Nodes)
 	if pass.loadFailed || c.TaintsTaken != "" {
 		// Load that cannot be read is no ground for taking a taint off a hot node.
-		pass.Plan.Taints = []plan.TaintChange{}
+		pass.Plan.Taints = onlyMarks(pass.Plan.Taints)
 	}
 	c.warnOfHistory(pass)
 	c.Observer.Planned(pass.Plan)

@@ -1,6 +1,8 @@
 package cycle
 
 import (
+	"time"
+
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 )
@@ -13,6 +15,12 @@ type Observer interface {
 	Moved(r move.Record)
 	// Waiting says why nothing can start just now.
 	Waiting(why string)
+}
+
+// DrainObserver is an Observer that also hears, in each cycle of a drain, how much is left.
+type DrainObserver interface {
+	// Draining counts the workloads that are still on the nodes. The time is zero where no move is planned.
+	Draining(workloads int, timeLeft time.Duration)
 }
 
 type silence struct{}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 )
@@ -27,11 +28,19 @@ type Outcome struct {
 	TaintsCleared bool
 	// Repeated is set for a run until balanced, whose last plan shows where it ended.
 	Repeated bool
+	// Cordoned are the nodes of a drain.
+	Cordoned []string
+	// Emptied are the nodes that a repeated run has emptied, or that the plan of a single cycle would.
+	Emptied []string
 	// Warnings are those of all cycles, each once.
 	Warnings []string
 
-	waves  int
-	faults []error
+	// only, if set, is the one goal whose earlier moves are adopted. The others are a balancer's to wait for.
+	only move.Goal
+	// lastInput is what the last plan was made from.
+	lastInput cluster.Input
+	waves     int
+	faults    []error
 }
 
 // add takes in a pass, and returns how many of its moves got under way or further.
@@ -40,6 +49,8 @@ func (o *Outcome) add(pass *Pass) (started int) {
 		o.First = pass.Plan
 	}
 	o.Last, o.Remaining = pass.Plan, pass.Plan.Moves[len(pass.Attempts):]
+	o.lastInput = pass.input
+	o.Emptied = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.Emptied, pass.Plan.Emptied))))
 	o.update(pass.Followed)
 	o.Taints = append(o.Taints, pass.Taints...)
 	for _, warning := range pass.Plan.Warnings {
@@ -62,6 +73,13 @@ func (o *Outcome) add(pass *Pass) (started int) {
 	return started
 }
 
+// findEmptied keeps, of the nodes that a repeated run meant to empty, those that its last cycle found so.
+func (o *Outcome) findEmptied() {
+	if o.Repeated {
+		o.Emptied = vacated(o.lastInput, o.Emptied)
+	}
+}
+
 func (o *Outcome) warn(warning string) {
 	if !slices.Contains(o.Warnings, warning) {
 		o.Warnings = append(o.Warnings, warning)
@@ -75,7 +93,7 @@ func (o *Outcome) update(followed []move.Record) {
 			o.Attempts[i].Record = r
 		} else if i := slices.IndexFunc(o.Adopted, same); i >= 0 {
 			o.Adopted[i] = r
-		} else {
+		} else if o.only == "" || r.Goal == o.only {
 			o.Adopted = append(o.Adopted, r)
 		}
 	}

@@ -43,8 +43,7 @@ type Options struct {
 // KeepTaints is set. A move that fails does not end it, but is an error at the
 // end. The outcome is nil only if no plan was made.
 func (c *Cycle) Run(ctx context.Context, opts Options) (*Outcome, error) {
-	r := &run{Cycle: c, opts: opts, began: c.Clock.Now(), cooldown: c.Policy.Cooldown, outcome: Outcome{Repeated: opts.UntilBalanced}}
-	r.progressed()
+	r := c.newRun(opts)
 	err := r.cycles(ctx)
 	c.taintsPassing, c.Policy.Cooldown = false, r.cooldown
 	if ctx.Err() != nil {
@@ -57,6 +56,7 @@ func (c *Cycle) Run(ctx context.Context, opts Options) (*Outcome, error) {
 	if r.outcome.First == nil {
 		return nil, err
 	}
+	r.outcome.findEmptied()
 	if !c.KeepTaints {
 		clearErr := c.ClearTaints(ctx)
 		r.outcome.TaintsCleared = clearErr == nil
@@ -67,12 +67,13 @@ func (c *Cycle) Run(ctx context.Context, opts Options) (*Outcome, error) {
 
 // ClearTaints takes our taints off, even if ctx is done.
 func (c *Cycle) ClearTaints(ctx context.Context) error {
+	lift := c.Tainter.Clear
 	if c.TaintsTaken != "" {
-		return nil
+		lift = c.LiftMarks
 	}
 	ctx, cancel := detached(ctx, clearTimeout)
 	defer cancel()
-	if err := c.Tainter.Clear(ctx); err != nil {
+	if err := lift(ctx); err != nil {
 		return fmt.Errorf("take the soft taints off (the next run tries again): %w", err)
 	}
 	return nil
@@ -83,6 +84,8 @@ type run struct {
 	opts    Options
 	outcome Outcome
 	began   time.Time
+	// aim says what a time-out came before.
+	aim string
 	// cooldown is the policy's own.
 	cooldown policy.Cooldown
 	// fruitless counts the waves in a row that got under way and had no success.
@@ -92,6 +95,13 @@ type run struct {
 	idleSince     time.Time
 	pause         time.Duration
 	rejectedWaves int
+}
+
+func (c *Cycle) newRun(opts Options) *run {
+	r := &run{Cycle: c, opts: opts, began: c.Clock.Now(), aim: "the cluster was balanced", cooldown: c.Policy.Cooldown}
+	r.outcome.Repeated = opts.UntilBalanced
+	r.progressed()
+	return r
 }
 
 func (r *run) progressed() {
@@ -119,7 +129,7 @@ func (r *run) cycles(ctx context.Context) error {
 		}
 		if moving {
 			r.progressed()
-			err = cmp.Or(r.checkFruit(len(pass.Attempts)), r.checkTimeout("the cluster was balanced"))
+			err = cmp.Or(r.checkFruit(len(pass.Attempts)), r.checkTimeout(r.aim))
 		} else if why := r.holdUp(pass); why != "" {
 			err = r.waitOut(ctx, pass, why)
 		} else {
@@ -225,7 +235,7 @@ func (r *run) waitOut(ctx context.Context, pass *Pass, why string) error {
 	if r.Clock.Now().Sub(r.idleSince) >= max(patience, 2*r.Policy.Windows.Short) {
 		return fmt.Errorf("gave up after %s without a move: %s", r.Clock.Now().Sub(r.idleSince).Round(time.Minute), why)
 	}
-	if err := r.checkTimeout("the cluster was balanced"); err != nil {
+	if err := r.checkTimeout(r.aim); err != nil {
 		return fmt.Errorf("%w: %s", err, why)
 	}
 	r.Observer.Waiting(why)

@@ -24,7 +24,9 @@ type World struct {
 	Load    LoadSource
 	Mover   Mover
 	Tainter Tainter
-	Clock   Clock
+	// Cordoner is needed only for a drain.
+	Cordoner Cordoner
+	Clock    Clock
 }
 
 // Cluster gives the API objects as they are now.
@@ -59,6 +61,11 @@ type Tainter interface {
 	Apply(ctx context.Context, change plan.TaintChange) error
 	// Clear takes our taints off every node. Where there are none it writes nothing.
 	Clear(ctx context.Context) error
+}
+
+// Cordoner closes a node to new pods.
+type Cordoner interface {
+	Cordon(ctx context.Context, node string) error
 }
 
 // Clock tells the time and lets it pass.

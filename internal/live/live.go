@@ -96,6 +96,8 @@ type Session struct {
 	load    loadChoice
 	// armed is set in a one-shot run that may act. It looks for other balancers before every cycle.
 	armed bool
+	// draining is set in a drain, which works beside other balancers.
+	draining bool
 	// controller names our own controller, if it is acting.
 	controller string
 	// standing warnings hold as long as the policy does, and recent ones for the latest reading.
@@ -171,6 +173,9 @@ func (s *Session) lookForBalancers(ctx context.Context) (err error) {
 
 // objections name the other balancers that are at work.
 func (s *Session) objections() (all []string) {
+	if s.draining {
+		return nil
+	}
 	if s.rival.Evicting {
 		all = append(all, rivalEvicts)
 	}
@@ -182,7 +187,7 @@ func (s *Session) objections() (all []string) {
 
 // Objects implements cycle.Cluster.
 func (s *Session) Objects(ctx context.Context) (objects cluster.Objects, err error) {
-	if s.armed {
+	if s.armed && !s.draining {
 		if err := s.lookForBalancers(ctx); err != nil {
 			return objects, err
 		}
@@ -212,5 +217,6 @@ func (s *Session) equip() (release func()) {
 	m := newMover(migrator.New(api.Kube, api.Virt, migrator.Options{}))
 	m.policy = &s.Policy
 	s.Mover, s.Tainter = announcingMover{m, api.Kube.CoreV1()}, tainter{softtaint.New(api.Kube.CoreV1().Nodes())}
+	s.Cordoner = cordoner{api.Kube.CoreV1().Nodes()}
 	return m.close
 }

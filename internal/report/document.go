@@ -24,6 +24,8 @@ const (
 	Predictive Mode = "Predictive"
 	Unmanaged  Mode = "Unmanaged"
 	Removed    Mode = "Removed"
+	// Refused is a drain that could not have finished.
+	Refused Mode = "Refused"
 )
 
 // underWay tells a move that has started from one that is only planned, which has no result.
@@ -49,7 +51,11 @@ type Document struct {
 	// TaintsCleared says that the run took its taints off again as it ended.
 	TaintsCleared bool        `json:"taintsCleared,omitempty"`
 	Pools         []plan.Pool `json:"pools"`
-	Warnings      []string    `json:"warnings"`
+	// Emptied are the nodes that compaction or a drain would leave empty or, after a run to the end, has.
+	Emptied []string `json:"emptied,omitempty"`
+	// Cordoned are the nodes that a drain leaves cordoned.
+	Cordoned []string `json:"cordoned,omitempty"`
+	Warnings []string `json:"warnings"`
 }
 
 // Move is a planned move and, once it has been tried, its result.
@@ -73,6 +79,7 @@ func OfPlan(p *plan.Plan, mode Mode) *Document {
 		Nodes:      list(p.Nodes),
 		Taints:     list(p.Taints),
 		Pools:      list(p.Pools),
+		Emptied:    p.Emptied,
 		Warnings:   list(p.Warnings),
 	}
 }
@@ -82,6 +89,7 @@ func OfPlan(p *plan.Plan, mode Mode) *Document {
 func OfOutcome(o *cycle.Outcome) *Document {
 	d := OfPlan(o.Last, Automatic)
 	d.Created = o.First.Created
+	d.Emptied, d.Cordoned = o.Emptied, o.Cordoned
 	d.Adopted, d.Warnings = o.Adopted, list(o.Warnings)
 	d.Taints, d.TaintsCleared = list(o.Taints), o.TaintsCleared && len(o.Taints) > 0
 	d.Moves, d.Remaining = []Move{}, planned(o.Remaining)
@@ -99,6 +107,22 @@ func OfOutcome(o *cycle.Outcome) *Document {
 		d.Nodes, d.Pools = nodesBetween(o.First, o.Last), poolsBetween(o.First, o.Last)
 	}
 	return d
+}
+
+// emptyNow reports whether the moves off the Emptied nodes have all been made.
+func (d *Document) emptyNow() bool {
+	results := map[string]move.Result{}
+	for _, m := range slices.Concat(d.Moves, d.NotStarted, d.Remaining) {
+		if slices.Contains(d.Emptied, m.From) {
+			results[m.Namespace+"/"+m.Name] = m.Result
+		}
+	}
+	for _, result := range results {
+		if result != move.Succeeded {
+			return false
+		}
+	}
+	return d.Mode == Automatic
 }
 
 func planned(moves []move.Move) []Move {

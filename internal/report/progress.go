@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -32,6 +33,8 @@ type Log struct {
 	log     *zap.Logger
 	flights flights
 	waiting string
+	// left is the count of a drain's workloads that was last logged.
+	left int
 }
 
 // NewLog returns a cycle.Observer for output that no person is watching.
@@ -74,6 +77,18 @@ func (l *Log) Waiting(why string) {
 	l.waiting = why
 }
 
+// Draining implements cycle.DrainObserver.
+func (l *Log) Draining(workloads int, timeLeft time.Duration) {
+	if workloads != l.left {
+		fields := []zap.Field{zap.Int("workloadsLeft", workloads)}
+		if timeLeft > 0 {
+			fields = append(fields, zap.Stringer("timeLeft", timeLeft))
+		}
+		l.log.Info("draining", fields...)
+	}
+	l.left = workloads
+}
+
 // Live reports a cycle's progress on a terminal: a line for each event, above a status line that it redraws.
 type Live struct {
 	terminal io.Writer
@@ -82,6 +97,8 @@ type Live struct {
 	waiting  string
 	// toDo counts the moves of the latest plan that have not started.
 	toDo, done, frame int
+	// timeLeft is a drain's, as of its latest plan.
+	timeLeft time.Duration
 }
 
 // NewLive returns a cycle.Observer for a terminal. Close it before writing anything else there.
@@ -127,6 +144,12 @@ func (l *Live) Waiting(why string) {
 	l.waiting = why
 }
 
+// Draining implements cycle.DrainObserver.
+func (l *Live) Draining(_ int, timeLeft time.Duration) {
+	l.timeLeft = timeLeft
+	l.draw()
+}
+
 const eraseLine = "\r\x1b[K"
 
 func (l *Live) draw(events ...row) {
@@ -135,6 +158,9 @@ func (l *Live) draw(events ...row) {
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	l.frame = (l.frame + 1) % len(spinner)
 	status := cyan.ofFormat("%c %d done, %d under way, %d to go", spinner[l.frame], l.done, len(l.flights), l.toDo)
+	if l.timeLeft > 0 {
+		status = cyan.ofFormat("%s, about %s left", status.text, l.timeLeft)
+	}
 	_, _ = fmt.Fprint(l.terminal, eraseLine, p.String(), status.render(l.colour))
 }
 

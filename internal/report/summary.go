@@ -13,6 +13,7 @@ var modeNotes = map[Mode]string{
 	DryRun:     "Nothing was changed: this is a dry run.",
 	Predictive: "Nothing was changed: the mode is Predictive.",
 	Unmanaged:  "Nothing was changed: the policy is Unmanaged.",
+	Refused:    "Nothing was changed: the drain cannot finish.",
 	Removed:    "Nothing was moved: the policy is Removed.",
 }
 
@@ -39,6 +40,11 @@ func (d *Document) summary() string {
 	}
 	if hotBefore+hotAfter > 0 {
 		parts = append(parts, fmt.Sprintf("hot nodes %d → %d of %d", hotBefore, hotAfter, len(d.Nodes)))
+	}
+	if n := len(d.Emptied); n > 0 && d.emptyNow() {
+		parts = append(parts, count(n, "node")+" emptied")
+	} else if n > 0 {
+		parts = append(parts, count(n, "node")+" can go")
 	}
 	if len(d.Blocked) > 0 {
 		parts = append(parts, fmt.Sprintf("%d blocked", len(d.Blocked)))

@@ -27,13 +27,43 @@ func (d *Document) Text(colour bool) string {
 	p.adopted(d.Adopted)
 	p.moves("Moves", "", d.Moves)
 	p.notStarted(d.NotStarted)
-	p.moves("Still to do", "run again, or use --until-balanced", d.Remaining)
+	p.moves("Still to do", d.howToGoOn(), d.Remaining)
+	p.emptied(d)
 	p.taints(d.Taints, d.TaintsCleared)
 	p.blocked(d.Blocked)
 	p.warnings(d.Warnings)
 	p.gap()
 	p.grid("", []row{{bold.of(d.summary())}})
 	return p.String()
+}
+
+func (d *Document) howToGoOn() string {
+	if len(d.Cordoned) > 0 {
+		return "run the drain again"
+	}
+	return "run again, or use --until-balanced"
+}
+
+func (p *page) emptied(d *Document) {
+	if len(d.Emptied) > 0 {
+		if d.emptyNow() {
+			p.heading("Nodes emptied", "")
+		} else {
+			p.heading("Nodes that can go", "empty once all the moves are made")
+		}
+		p.names(d.Emptied)
+	}
+	if len(d.Cordoned) > 0 {
+		p.heading("Cordoned", "until 'kubectl uncordon'")
+		p.names(d.Cordoned)
+	}
+}
+
+// names lists them all, a few to a line.
+func (p *page) names(all []string) {
+	for line := range slices.Chunk(all, maxNames) {
+		p.grid("  ", []row{{plain.of(strings.Join(line, ", "))}})
+	}
 }
 
 func (p *page) moves(title, note string, moves []Move) {
@@ -158,10 +188,14 @@ func (p *page) blocked(all []move.Blocked) {
 		}
 		groups[b.Reason] = append(groups[b.Reason], row{plain.of(subject), plain.of(b.Detail), dim.of(b.Problem)})
 	}
-	p.heading("Left as it is", "")
+	title, examples := "Left as it is", maxExamples
+	if all[0].Goal == move.Drain {
+		title, examples = "Cannot leave", len(all) // each has to be cleared
+	}
+	p.heading(title, "")
 	for _, reason := range slices.Sorted(maps.Keys(groups)) {
 		p.grid("  ", []row{{yellow.ofFormat("%s (%d)", reason, len(groups[reason]))}})
-		p.grid("    ", shorten(groups[reason], maxExamples))
+		p.grid("    ", shorten(groups[reason], examples))
 	}
 }
 

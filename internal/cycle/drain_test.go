@@ -1,0 +1,126 @@
+package cycle
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+func (f *fake) Cordon(ctx context.Context, node string) error { return f.write(ctx, "cordon", node) }
+
+// lingering is a cluster whose node "hot" has the pod ns/last until a time.
+type lingering struct {
+	*fake
+	until time.Duration
+}
+
+func (l lingering) Objects(context.Context) (cluster.Objects, error) {
+	objects := cluster.Objects{Nodes: []*corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "hot"}}}}
+	if l.elapsed < l.until {
+		objects.Pods = []*corev1.Pod{{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "last"},
+			Spec:       corev1.PodSpec{NodeName: "hot"}, Status: corev1.PodStatus{Phase: corev1.PodRunning},
+		}}
+	}
+	return objects, nil
+}
+
+func TestDrain(t *testing.T) {
+	one := []move.Move{migration("a")}
+	blocker := []move.Blocked{{Namespace: "ns", Name: "last", Node: "hot", Reason: move.Held, Detail: "it is held"}}
+	for name, c := range map[string]struct {
+		world            fake
+		node             string
+		partial, emptied bool
+		lingers, timeout time.Duration
+		writes, err      string
+	}{
+		"it cordons first, and touches no taint": {world: fake{moves: one}, writes: "cordon hot, start a", emptied: true},
+		"an unknown node":                        {world: fake{moves: one}, node: "hto", err: `no such node: ["hto"]`},
+		"a blocker":                              {world: fake{moves: one, blocked: blocker}, lingers: time.Hour, err: "ns/last on hot: Held: it is held"},
+		"a blocker with --partial":               {world: fake{moves: one, blocked: blocker}, lingers: time.Hour, partial: true, writes: "cordon hot, start a"},
+		"no move without the cordon":             {world: fake{moves: one, failing: map[string]error{"cordon": errors.New("forbidden")}}, err: "cordon hot: forbidden"},
+		"it waits for what is leaving":           {lingers: 5 * time.Minute, writes: "cordon hot", emptied: true},
+		"but not for ever":                       {lingers: time.Hour, writes: "cordon hot", err: "without a move: ns/last is still on hot"},
+		"a time-out says how long":               {lingers: time.Hour, timeout: 2 * time.Hour, writes: "cordon hot", emptied: true},
+		"a time-out that passes":                 {lingers: time.Hour, timeout: time.Minute, writes: "cordon hot", err: "passed before the nodes were empty"},
+		"it waits for a budget":                  {world: fake{moves: one, slotsFreeAt: time.Minute}, writes: "cordon hot, start a", emptied: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := &c.world
+			cycle := f.cycle()
+			cycle.Cluster, cycle.Cordoner = lingering{f, c.lingers}, f
+			nodes := slices.DeleteFunc([]string{"hot", "hot", c.node}, func(n string) bool { return n == "" })
+			d := NewDrain(cycle, nodes)
+			d.Partial, d.Timeout = c.partial, c.timeout
+			d.planner = func(s *cluster.Snapshot, p policy.Policy, _ []string) *plan.Plan {
+				made := f.plan(cluster.Input{Past: s.Past}, p)
+				made.Taints = nil
+				return made
+			}
+			var outcome *Outcome
+			_, err := d.Rehearse(t.Context())
+			if err == nil {
+				outcome, err = d.Run(t.Context())
+			}
+			wantError(t, err, c.err)
+			same(t, "writes", c.writes, strings.Join(f.writes, ", "))
+			same(t, "emptied", c.emptied, outcome != nil && len(outcome.Emptied) == 1)
+		})
+	}
+}
+
+func TestTimeLeft(t *testing.T) {
+	const gib = 1 << 30
+	expected := expectedTime([]move.Move{{Wave: 1, MemoryBytes: 45 * gib}, {Wave: 1, MemoryBytes: gib}, {Wave: 2}}, gib)
+	same(t, "at first", 75*time.Second, pace{}.scale(expected))
+	same(t, "at half the speed", 150*time.Second, pace{expected: time.Minute, taken: 2 * time.Minute}.scale(expected))
+}
+
+// edits notes taint changes by their keys.
+type edits struct{ *fake }
+
+func (e edits) Apply(ctx context.Context, change plan.TaintChange) error {
+	return e.write(ctx, "taint", "+"+strings.Join(change.Add, ",")+" -"+strings.Join(change.Remove, ","))
+}
+
+func TestCompactionsTaint(t *testing.T) {
+	const set, lift = "taint +" + mark + " -", "taint + -" + mark
+	broken := errors.New("broken")
+	for name, c := range map[string]struct {
+		failing       map[string]error
+		taken, writes string
+	}{
+		"before the first move":             {writes: "taint +key," + mark + " -; start a; clear"},
+		"without load":                      {failing: map[string]error{"load": broken}, writes: set + "; start a; clear"},
+		"while another has the load taints": {taken: "an operator", writes: set + "; start a; " + lift},
+		"no move without it":                {failing: map[string]error{"taint": broken}, writes: "clear"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := migration("a")
+			m.Goal = move.Compact
+			f := &fake{moves: []move.Move{m}, failing: c.failing}
+			cycle := f.cycle()
+			cycle.Tainter, cycle.TaintsTaken = edits{f}, c.taken
+			cycle.Planner = func(in cluster.Input, p policy.Policy) *plan.Plan {
+				made := f.plan(in, p)
+				made.Taints[0].Add = []string{"key", mark}
+				return made
+			}
+			_, err := cycle.Run(t.Context(), Options{Wait: true})
+			same(t, "failed", c.failing["taint"] != nil, err != nil)
+			same(t, "writes", c.writes, strings.Join(f.writes, "; "))
+		})
+	}
+}

@@ -1,0 +1,33 @@
+package cycle
+
+import (
+	"time"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+)
+
+// setUpTime is a first guess at how long a target pod, or a replacement, takes to start.
+const setUpTime = 15 * time.Second
+
+// expectedTime adds up the waves, each of which lasts as long as its slowest move. Bandwidth is in bytes a second.
+func expectedTime(moves []move.Move, bandwidth float64) (total time.Duration) {
+	slowest := map[int]time.Duration{}
+	for _, m := range moves {
+		copying := time.Duration(float64(m.MemoryBytes) / bandwidth * float64(time.Second))
+		slowest[m.Wave] = max(slowest[m.Wave], setUpTime+copying)
+	}
+	for _, d := range slowest {
+		total += d
+	}
+	return total
+}
+
+// pace compares how long the waves so far took with what was expected of them.
+type pace struct{ expected, taken time.Duration }
+
+func (p pace) scale(d time.Duration) time.Duration {
+	if p.expected > 0 {
+		d = time.Duration(float64(d) * float64(p.taken) / float64(p.expected))
+	}
+	return d.Round(time.Second)
+}
