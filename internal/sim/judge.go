@@ -40,7 +40,7 @@ func (w *World) judge(m move.Move, wl *workload, to *host) (impossible string) {
 		return report(EveryMoveFits, "there is no such move to make")
 	}
 	s := step{m, wl, wl.pod.host, cmp.Or(to, wl.pod.host)}
-	report(LeavesAlone, cmp.Or(w.optedOut(s), s.immovable(), w.unwarranted(s)))
+	report(LeavesAlone, cmp.Or(w.optedOut(s), s.immovable(), w.unwarranted(s), s.againstAutoscalers()))
 	report(Yields, cmp.Or(w.pastKubeVirtLimits(s), w.pastPolicyLimits(s)))
 	if wl.finished() {
 		return ""
@@ -54,7 +54,7 @@ func (w *World) judge(m move.Move, wl *workload, to *host) (impossible string) {
 	if m.Goal == move.Load && w.measuresLoad() && (w.metrics.Absent || s.from.Fault != "" || to.Fault != "") {
 		report(UnknownIsNotIdle, "the load of a host is unknown")
 	}
-	if m.Goal != move.Lifecycle && slices.Contains(wl.left, to) {
+	if m.Goal != move.Lifecycle && m.Goal != move.Drain && slices.Contains(wl.left, to) {
 		report(Converges, "it goes back where it came from")
 	}
 	if w.budgetRefuses(wl) {
@@ -103,6 +103,8 @@ func (w *World) optedOut(s step) string {
 		return "it is held"
 	case s.vm != nil && annotations.Has(preferNoEviction):
 		return "it prefers no eviction"
+	case s.Goal == move.Drain:
+		return "" // a person's order overrides the policy's scope
 	case !p.Namespaces.Allows(s.pod.Namespace):
 		return "its namespace is excluded"
 	case !p.Nodes.Matches(labels.Set(s.from.node.Labels)) || !p.Nodes.Matches(labels.Set(s.to.node.Labels)):
@@ -201,7 +203,7 @@ func (w *World) aboveCeiling(s step) string {
 	}
 	// A saturated source hides how much the workload wants.
 	known := steady && !w.metrics.Absent && s.from.Fault == "" && s.to.Fault == "" && !s.from.wasSaturated()
-	if share := busy / s.to.Cores; known && s.Goal != move.Rules && share > ceilings.CPU+rounding {
+	if share := busy / s.to.Cores; known && !s.urgent() && share > ceilings.CPU+rounding {
 		return fmt.Sprintf("CPU use would reach %.1f%%", 100*share)
 	}
 	return ""

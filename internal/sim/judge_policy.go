@@ -16,6 +16,9 @@ const evictAnnotation = "descheduler.alpha.kubernetes.io/evict"
 
 // unwarranted wants some enabled goal that may touch the workload. For Lifecycle, that goal must also find the pod worn out.
 func (w *World) unwarranted(s step) string {
+	if s.Goal == move.Drain {
+		return ""
+	}
 	scopes := scopesOf(w.watch.policy.Goals, s.Goal)
 	if s.Goal == move.Lifecycle {
 		scopes = w.scopesThatRenew(s.workload)
@@ -49,6 +52,9 @@ func scopesOf(goals policy.Goals, rank move.Goal) (scopes []policy.Scope) {
 	}
 	if goals.Load != nil && rank == move.Load {
 		scopes = append(scopes, goals.Load.Scope)
+	}
+	if goals.Compact != nil && rank == move.Compact {
+		scopes = append(scopes, goals.Compact.Scope)
 	}
 	return scopes
 }

@@ -65,7 +65,7 @@ func (w *World) meta(namespace, name string) metav1.ObjectMeta {
 
 func (w *World) renderNode(h Host) *corev1.Node {
 	node := &corev1.Node{ObjectMeta: w.meta("", h.Name)}
-	node.Annotations = holding(h.Hold)
+	node.Annotations = merged(h.Annotations, holding(h.Hold))
 	node.Labels = map[string]string{corev1.LabelHostname: h.Name, corev1.LabelArchStable: "amd64", "node-role.kubernetes.io/worker": ""}
 	if h.Zone != "" {
 		node.Labels[corev1.LabelTopologyZone] = h.Zone

@@ -43,7 +43,7 @@ func playRandom(t *testing.T, clusters int, draw func(*dice) (Spec, policy.Polic
 			if t.Failed() {
 				described, err := yaml.Marshal(spec)
 				p.must(err)
-				t.Logf("moves: %v\ngoals: %+v\nload goal: %+v\nplacement: %+v\n%s", p.attempts(), pol.Goals, *pol.Goals.Load, pol.Placement, described)
+				t.Logf("moves: %v\ngoals: %+v\nload goal: %+v\nplacement: %+v\n%s", p.attempts(), pol.Goals, pol.Goals.Load, pol.Placement, described)
 			}
 			played++
 			for feature := range p.features() {
@@ -82,6 +82,7 @@ func (p *play) features() map[string]bool {
 	}
 	note("blocked", len(first.Blocked) > 0)
 	note("second wave", len(first.Moves) > len(first.FirstWave()))
+	note("emptied", len(first.Emptied) > 0)
 	note("tainted", len(p.taints) > 0)
 	return has
 }

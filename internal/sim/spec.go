@@ -34,8 +34,9 @@ type Host struct {
 	Resources corev1.ResourceList `json:"resources,omitempty"`
 	Zone      string              `json:"zone,omitempty"`
 	// Labels are added to the usual ones, and win over them.
-	Labels map[string]string `json:"labels,omitempty"`
-	Taints []corev1.Taint    `json:"taints,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+	Taints      []corev1.Taint    `json:"taints,omitempty"`
 	// CPUModels are those that the host can run, its own first.
 	CPUModels []string `json:"cpuModels,omitempty"`
 	CPUVendor string   `json:"cpuVendor,omitempty"`

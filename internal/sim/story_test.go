@@ -33,7 +33,9 @@ type story struct {
 	// For makes it a story for the controller alone, which otherwise runs for two hours.
 	For   metav1.Duration `json:"for"`
 	Every metav1.Duration `json:"every"`
-	Want  want            `json:"want"`
+	// Drain makes it a story of a drain of these hosts alone.
+	Drain []string `json:"drain"`
+	Want  want     `json:"want"`
 }
 
 // In a want, a name is the one under which workloads are described, and an empty field matches anything.
@@ -47,6 +49,8 @@ type want struct {
 	First *wantMove `json:"first"`
 	// Spread gives NAME or NAMESPACE/NAME's final numbers on the hosts that have any, largest first.
 	Spread map[string][]int `json:"spread"`
+	// Empty names all the hosts that end with nothing on them but DaemonSets' pods.
+	Empty *[]string `json:"empty"`
 	// SettledBy is the time after which no move starts.
 	SettledBy metav1.Duration `json:"settledBy"`
 	// EndWithin bounds the length of every move.
@@ -61,6 +65,7 @@ type want struct {
 	// The rest concern the first plan.
 	FirstWave *int                       `json:"firstWave"`
 	Classes   map[string]threshold.Class `json:"classes"`
+	Emptied   *[]string                  `json:"emptied"`
 	// Taints gives the last part of each key that a node gains.
 	Taints   map[string][]string `json:"taints"`
 	Warnings []string            `json:"warnings"`
@@ -205,6 +210,12 @@ func TestStories(t *testing.T) {
 	for _, file := range files {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".yaml"), func(t *testing.T) {
 			s, pol := readStory(t, file)
+			if len(s.Drain) > 0 {
+				p := newPlay(t, s.Spec, pol)
+				p.drain(s.Drain...)
+				s.Want.check(p)
+				return
+			}
 			if s.For.Duration == 0 {
 				t.Run("one-shot", func(t *testing.T) {
 					p := newPlay(t, s.Spec, pol)
@@ -312,6 +323,9 @@ func (w want) checkEnd(p *play) {
 	if w.Untainted && len(p.taints) > 0 {
 		p.t.Errorf("taints were changed: %v", p.taints)
 	}
+	if got := p.emptyHosts(); w.Empty != nil && !slices.Equal(got, *w.Empty) {
+		p.t.Errorf("the empty hosts are %v, want %v", got, *w.Empty)
+	}
 	for name, wanted := range w.Spread {
 		perHost := map[*host]int{}
 		for _, wl := range p.workloads {
@@ -329,6 +343,9 @@ func (w want) checkEnd(p *play) {
 func (w want) checkFirstPlan(t testing.TB, first *plan.Plan) {
 	if got := len(first.FirstWave()); w.FirstWave != nil && got != *w.FirstWave {
 		t.Errorf("the first wave has %d moves, want %d", got, *w.FirstWave)
+	}
+	if w.Emptied != nil && !slices.Equal(first.Emptied, *w.Emptied) {
+		t.Errorf("the first plan empties %v, want %v", first.Emptied, *w.Emptied)
 	}
 	for node, class := range w.Classes {
 		if got := find(first.Nodes, func(n plan.Node) bool { return n.Name == node }).Class; got != class {

@@ -83,6 +83,7 @@ func (w *World) Cycle(p policy.Policy) *cycle.Cycle {
 }
 
 func (w *World) judgePlan(p *plan.Plan) {
+	w.judgeEmptied(p)
 	for _, m := range p.Moves {
 		if m.Reason == "" || m.Goal == "" {
 			w.breach(GivesReasons, "the move of %s/%s has no reason", m.Namespace, m.Name)
