@@ -1,6 +1,31 @@
 # Every value that trimming must drop says BULK.
 apiVersion: v1
 items:
+- apiVersion: hypershift.openshift.io/v1beta1
+  kind: HostedCluster
+  metadata: {name: blue, namespace: clusters}
+  spec: {autoscaling: {maxNodesTotal: 12}, pullSecret: {name: BULK}}
+- apiVersion: hypershift.openshift.io/v1beta1
+  kind: NodePool
+  metadata: {name: workers, namespace: clusters}
+  spec:
+    clusterName: blue
+    autoScaling: {min: 2, max: 6}
+    management: {upgradeType: Replace}
+    platform: {type: KubeVirt}
+  status:
+    replicas: 3
+    conditions: [{type: UpdatingVersion, status: "True", lastTransitionTime: "2026-01-05T09:00:00Z", message: BULK}]
+- apiVersion: cluster.x-k8s.io/v1beta2
+  kind: Machine
+  metadata:
+    name: workers-abcde
+    namespace: clusters-blue
+    annotations: {hypershift.openshift.io/nodePool: clusters/workers, cluster.x-k8s.io/delete-machine: "yes"}
+  spec: {infrastructureRef: {kind: KubevirtMachine, name: workers-fghij}, bootstrap: {dataSecretName: BULK}}
+- apiVersion: karpenter.sh/v1
+  kind: NodePool
+  metadata: {name: BULK}
 - apiVersion: v1
   kind: Node
   metadata:
