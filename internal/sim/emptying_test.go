@@ -110,15 +110,20 @@ func (p *play) describeOnFailure(spec Spec) {
 	}
 }
 
-// drain plans, cordons the hosts, and then moves all that can leave, planning afresh for each wave.
-func (p *play) drain(names ...string) {
+func (p *play) previewDrain(names ...string) *plan.Plan {
 	p.cycle.Planner = func(in cluster.Input, pol policy.Policy) *plan.Plan {
 		made := plan.Drain(cluster.Build(in), pol, names)
 		p.judgePlan(made)
 		return made
 	}
-	_, err := p.cycle.Preview(p.t.Context())
+	pass, err := p.cycle.Preview(p.t.Context())
 	p.must(err)
+	return pass.Plan
+}
+
+// drain plans, cordons the hosts, and then moves all that can leave, planning afresh for each wave.
+func (p *play) drain(names ...string) {
+	p.previewDrain(names...)
 	for _, name := range names {
 		p.cordon(p.host(name))
 	}

@@ -237,9 +237,12 @@ func TestADrainFindsAWayWhereAnExhaustiveSearchDoes(t *testing.T) {
 			return d.between(0.6, 0.8)
 		})
 		p := newPlay(t, Spec{Hosts: z.hosts, VMs: z.vms}, policy.Default())
-		p.drain(z.hosts[0].Name)
+		promised := len(p.previewDrain(z.hosts[0].Name).Blocked) == 0
+		if promised {
+			p.drain(z.hosts[0].Name)
+		}
 		p.checkPromises()
-		promised, emptied := len(p.plans[0].Blocked) == 0, len(p.tenants(p.hosts[0])) == 0
+		emptied := len(p.tenants(p.hosts[0])) == 0
 		direct := z.canFree(1, false)
 		exists := direct || z.canDrainFirst()
 		if promised && !emptied || emptied && !exists {
