@@ -19,7 +19,7 @@ func (p *Probe) neighbours(kind cluster.TermKind, required bool) []neighbours {
 	for _, tie := range p.workload.Ties {
 		if tie.Term.Kind == kind && tie.Term.Required == required {
 			nb := neighbours{Tie: tie, tally: p.ledger.Tally(tie.Term), vacated: cluster.NoDomain}
-			if p.workload.VM == nil {
+			if p.vacates(p.home) {
 				nb.vacated = tie.Term.Topology.Of(p.home)
 			}
 			found = append(found, nb)
@@ -79,6 +79,17 @@ func podAntiAffinity(p *Probe) test {
 	}
 }
 
+// expected counts the members that are only on their way to the node's domain, and may never arrive.
+func expected(term *cluster.Term, n *cluster.Node) (members int) {
+	domain := term.Topology.Of(n)
+	for _, w := range term.Members {
+		if w.Heading != nil && !w.Leaving && term.Topology.Of(w.Heading) == domain && term.Topology.Of(w.Node) != domain {
+			members++
+		}
+	}
+	return members
+}
+
 func podAffinity(p *Probe) test {
 	var terms []neighbours
 	// The first of a set of pods that want each other may go anywhere.
@@ -94,7 +105,7 @@ func podAffinity(p *Probe) test {
 	}
 	return func(n *cluster.Node) move.Refusal {
 		for _, nb := range terms {
-			if nb.Term.Topology.Of(n) == cluster.NoDomain || (!first && nb.staying(n).Members == 0) {
+			if nb.Term.Topology.Of(n) == cluster.NoDomain || (!first && nb.staying(n).Members == expected(nb.Term, n)) {
 				return move.Refuse(move.PodAffinity, "on %s it would break its affinity to %s", n.Name, nb.Term)
 			}
 		}

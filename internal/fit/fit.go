@@ -62,6 +62,8 @@ type Probe struct {
 	*Checker
 	workload *cluster.Workload
 	home     *cluster.Node
+	// restarts is set for a VM that starts afresh, and so leaves no pod behind.
+	restarts bool
 
 	schedulerTests, ownTests []test
 }
@@ -123,4 +125,6 @@ func firstRefusal(tests []test, n *cluster.Node) move.Refusal {
 }
 
 // vacates reports whether the workload will have left the node when its next pod is placed.
-func (p *Probe) vacates(n *cluster.Node) bool { return p.workload.VM == nil && n == p.home }
+func (p *Probe) vacates(n *cluster.Node) bool {
+	return (p.workload.VM == nil || p.restarts) && n == p.home
+}

@@ -16,6 +16,8 @@ type eligibility struct {
 	// keys are those of all the pod's constraints of that hardness. A node must have each.
 	keys     string
 	excluded Objections
+	// withoutDrained is for our own check of a pinned VM. Counting a node that may hold nothing would forbid its drain.
+	withoutDrained bool
 }
 
 type eligibleNodes struct {
@@ -38,12 +40,13 @@ func hasKeys(n *cluster.Node, ties []cluster.Tie) bool {
 	return !slices.ContainsFunc(ties, func(tie cluster.Tie) bool { return tie.Term.Topology.Of(n) == cluster.NoDomain })
 }
 
-func (p *Probe) eligibleFor(term *cluster.Term, all []cluster.Tie) *eligibleNodes {
+func (p *Probe) eligibleFor(term *cluster.Term, all []cluster.Tie, inTransit bool) *eligibleNodes {
 	keys := make([]string, len(all))
 	for i, tie := range all {
 		keys[i] = tie.Term.Topology.Key
 	}
 	e := eligibility{needs: p.workload.Needs, topology: term.Topology, keys: strings.Join(keys, " ")}
+	e.withoutDrained = p.workload.Needs.Pinned && !inTransit && !p.restarts
 	if term.HonorsAffinity {
 		e.excluded |= WrongLabels
 	}
@@ -56,7 +59,7 @@ func (p *Probe) eligibleFor(term *cluster.Term, all []cluster.Tie) *eligibleNode
 	nodes := &eligibleNodes{counted: make([]bool, len(p.ledger.Nodes))}
 	seen := make([]bool, len(term.Topology.Names))
 	for i, n := range p.ledger.Nodes {
-		nodes.counted[i] = hasKeys(n, all) && !p.Objections(e.needs, n).Any(e.excluded)
+		nodes.counted[i] = hasKeys(n, all) && !p.Objections(e.needs, n).Any(e.excluded) && (!e.withoutDrained || p.Fate(n) != Drained)
 		if domain := term.Topology.Of(n); nodes.counted[i] && !seen[domain] {
 			seen[domain] = true
 			nodes.domains++
@@ -77,7 +80,7 @@ type census struct {
 // census counts the other members where they will settle. In transit, it also
 // counts the source pods of migrations, as the scheduler does.
 func (p *Probe) census(tie cluster.Tie, all []cluster.Tie, inTransit bool) census {
-	term, eligible := tie.Term, p.eligibleFor(tie.Term, all)
+	term, eligible := tie.Term, p.eligibleFor(tie.Term, all, inTransit)
 	c := census{Tie: tie, members: map[cluster.Domain]int{}}
 	count := func(n *cluster.Node) {
 		if eligible.counted[n.Index] {
@@ -94,6 +97,11 @@ func (p *Probe) census(tie cluster.Tie, all []cluster.Tie, inTransit bool) censu
 			for _, n := range p.ledger.Haunts(w) {
 				count(n)
 			}
+		}
+	}
+	for _, b := range p.ledger.Batches() {
+		if eligible.counted[b.On.Index] && b.Of.TieTo(term).Member {
+			c.members[term.Topology.Of(b.On)] += b.Copies
 		}
 	}
 	if len(c.members) >= max(eligible.domains, term.MinDomains) {
@@ -115,6 +123,9 @@ func topologySpread(p *Probe) test {
 	var censuses []census
 	for _, tie := range hard {
 		censuses = append(censuses, p.census(tie, hard, false))
+		if p.restarts {
+			continue
+		}
 		if !p.workload.Needs.Pinned || !tie.Term.HonorsAffinity {
 			censuses = append(censuses, p.census(tie, hard, true))
 		} else if tie.Term.MinDomains > 1 {

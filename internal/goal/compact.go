@@ -23,6 +23,11 @@ type compaction struct {
 	chosen []*cluster.Node
 	// underused holds the nodes that it would like to empty, the cheapest first.
 	underused []*cluster.Node
+	// strained holds a node over a ceiling, for each group that has one. Such a group needs even its empty nodes.
+	strained map[*group]*cluster.Node
+	tooFew   bool
+	// spreads stand for all the terms that have two or more domains to be spread over.
+	spreads []*cluster.Term
 	// blocked is nil until it has had its turn.
 	blocked []move.Blocked
 }
@@ -31,20 +36,20 @@ func (s *State) newCompaction() *compaction {
 	if s.Policy.Goals.Compact == nil {
 		return nil
 	}
-	c := &compaction{State: s, policy: s.Policy.Goals.Compact}
-	strained := map[*group]bool{}
+	c := &compaction{State: s, policy: s.Policy.Goals.Compact, strained: map[*group]*cluster.Node{}}
 	for _, n := range s.Ledger.Nodes {
-		strained[s.groups[n.Index]] = strained[s.groups[n.Index]] || c.overCeiling(n)
-	}
-	for _, n := range s.Ledger.Nodes {
-		// Where load has returned, even an empty node is needed.
-		if s.Fit.InScope(n) && n.Ready && !n.Object.Spec.Unschedulable && !strained[s.groups[n.Index]] && c.isUnderused(n) {
+		if !s.Fit.InScope(n) || !n.Ready {
+			continue
+		}
+		if c.overCeiling(n) {
+			c.strained[s.groups[n.Index]] = n
+		}
+		if !n.Object.Spec.Unschedulable && c.isUnderused(n) {
 			c.underused = append(c.underused, n)
 		}
 	}
-	if len(c.underused) <= c.policy.MoreUnderusedNodesThan && !slices.ContainsFunc(c.underused, marked) {
-		c.underused = nil
-	}
+	c.tooFew = len(c.underused) <= c.policy.MoreUnderusedNodesThan && !slices.ContainsFunc(c.underused, marked)
+	c.spreads = s.distinctSpreads()
 	slices.SortStableFunc(c.underused, func(a, b *cluster.Node) int { return c.effort(a).compare(c.effort(b)) })
 	c.choose(c.underused)
 	return c
@@ -88,8 +93,12 @@ func (c *compaction) empty() Outcome {
 		shifts, _ = c.pack(c.queue(c.chosen, false))
 	}
 	c.blocked = c.explain(shifts)
+	if room := c.Policy.Limits.PlanSize - c.taken; len(shifts) > room {
+		c.warnf("emptying the nodes takes %d moves, of which this plan holds %d; later cycles plan the rest", len(shifts), room)
+		shifts = shifts[:room]
+	}
 	var outcome Outcome
-	for _, shift := range shifts[:min(len(shifts), c.Policy.Limits.PlanSize-c.taken)] {
+	for _, shift := range shifts {
 		shift.Reason = fmt.Sprintf("%s is underused, with %.0f%% requested, and can be emptied", shift.From.Name, 100*(1-c.slack(shift.From)))
 		_, shift.Waits = c.mayLeave(shift.Workload)
 		outcome.Steps = append(outcome.Steps, Step{shift})
@@ -132,6 +141,9 @@ func (c *compaction) evacuee(w *cluster.Workload) *evacuee {
 		if e.strainTo(n).worsensAbove(levels) {
 			return move.Refuse(move.WorsensPlacement, "on %s it would be worse placed by a rule or a spread that ranks higher", n.Name)
 		}
+		if c.Policy.Goals.Load != nil && c.heats(n, trade{out: w}) {
+			return move.Refuse(move.TargetTooHot, "%s would be hot, and load balancing would undo the move", n.Name)
+		}
 		if term := c.lastApart(w, n); term != nil {
 			return move.Refuse(move.WorsensPlacement, "on %s it would put all of %s together", n.Name, term)
 		}
@@ -144,7 +156,7 @@ func (c *compaction) evacuee(w *cluster.Workload) *evacuee {
 func (c *compaction) lastApart(w *cluster.Workload, to *cluster.Node) *cluster.Term {
 	for _, tie := range w.Ties {
 		term := tie.Term
-		if !tie.Member || (term.Kind != cluster.TopologySpread && term.Kind != cluster.AntiAffinity) || len(term.Members) < 2 {
+		if !tie.Member || !asksToBeSpread(term) {
 			continue
 		}
 		oneHost, oneDomain := true, term.Topology.Of(c.Ledger.Home(w)) != term.Topology.Of(to)
@@ -178,6 +190,8 @@ func (c *compaction) mayLeave(w *cluster.Workload) (why move.Refusal, waits bool
 	switch why = c.mayMove(w, []policy.Scope{c.policy.Scope}); why.Reason {
 	case move.OwnerDisrupted, move.OutsideWindow, move.HourlyBudgetSpent, move.MigrationsFailing:
 		waits = true
+	case move.BackingOff:
+		waits = w.VM != nil // a pod that came back shows that this node cannot be emptied
 	case move.BudgetSpent:
 		waits = len(w.Budgets()) == 1 && w.Budgets()[0].Frees
 	default:

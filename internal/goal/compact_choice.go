@@ -3,6 +3,9 @@ package goal
 import (
 	"cmp"
 	"slices"
+	"sort"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
@@ -52,7 +55,13 @@ func (c *compaction) choose(nodes []*cluster.Node) {
 
 // obstacle returns what keeps the node whatever room there is, or nil.
 func (c *compaction) obstacle(n *cluster.Node) *move.Blocked {
-	switch {
+	switch strained := c.strained[c.groups[n.Index]]; {
+	case c.Pause.Why.Reason == move.HostsFailing:
+		return c.stays(n, nil, c.Pause.Why)
+	case strained != nil:
+		return c.stays(n, nil, move.Refuse(move.AboveCeiling, "%s is over a ceiling, so its group needs all its hosts", strained.Name))
+	case c.tooFew:
+		return c.stays(n, nil, move.Refuse(move.LimitReached, "the policy waits for more underused nodes than %d", c.policy.MoreUnderusedNodesThan))
 	case n.Held:
 		return c.stays(n, nil, move.Refuse(move.Held, "it has the annotation %s", cluster.HoldAnnotation))
 	case n.Kept != "":
@@ -102,7 +111,7 @@ func (c *compaction) bestSet(candidates []*cluster.Node) []*cluster.Node {
 func (c *compaction) canGo(nodes []*cluster.Node) bool {
 	c.setFate(nodes, fit.Compacted)
 	defer c.setFate(nodes, fit.Stays)
-	if slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return c.belowMinimum(n).Refused() }) {
+	if c.corners().Refused() || slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return c.belowMinimum(n).Refused() }) {
 		return false
 	}
 	queue := c.queue(nodes, false)
@@ -123,7 +132,7 @@ func (c *compaction) greedySet(candidates []*cluster.Node) (chosen []*cluster.No
 				break
 			}
 			c.setFate([]*cluster.Node{n}, fit.Compacted)
-			if !slices.ContainsFunc(queue, c.Ledger.Moved) && !c.belowMinimum(n).Refused() && c.packer().place(queue, 0) {
+			if !slices.ContainsFunc(queue, c.Ledger.Moved) && !c.belowMinimum(n).Refused() && !c.corners().Refused() && c.packer().place(queue, 0) {
 				chosen = append(chosen, n)
 			} else {
 				c.setFate([]*cluster.Node{n}, fit.Stays)
@@ -132,10 +141,54 @@ func (c *compaction) greedySet(candidates []*cluster.Node) (chosen []*cluster.No
 		return false
 	})
 	c.setFate(chosen, fit.Stays)
-	for !c.canGo(chosen) {
+	for len(chosen) > 0 && !c.canGo(chosen) {
 		chosen = chosen[:len(chosen)-1-len(chosen)/8]
 	}
-	return chosen
+	return c.grown(chosen, candidates)
+}
+
+// grown adds as many more of the candidates as can go. Taken one by one, they
+// were kept by workloads that spread had sent there, and that would move again later.
+func (c *compaction) grown(chosen, candidates []*cluster.Node) []*cluster.Node {
+	rest := slices.DeleteFunc(slices.Clone(candidates), func(n *cluster.Node) bool { return slices.Contains(chosen, n) })
+	best := chosen
+	sort.Search(len(rest), func(last int) bool {
+		more := slices.Concat(chosen, rest[:last+1])
+		if c.effort(more...).moves*len(c.Ledger.Nodes) > mostWeighings || !c.canGo(more) {
+			return true
+		}
+		best = more
+		return false
+	})
+	return best
+}
+
+// distinctSpreads returns one term for each set of domains over which some workloads ask to be spread.
+func (s *State) distinctSpreads() (terms []*cluster.Term) {
+	seen := map[*reach]bool{}
+	for _, term := range s.Ledger.Terms {
+		if !asksToBeSpread(term) {
+			continue
+		}
+		if r := s.reach(term); r.open > 1 && !seen[r] {
+			seen[r], terms = true, append(terms, term)
+		}
+	}
+	return terms
+}
+
+func asksToBeSpread(term *cluster.Term) bool {
+	return (term.Kind == cluster.TopologySpread || term.Kind == cluster.AntiAffinity) && len(term.Members) > 1
+}
+
+// corners refuses if the nodes that go would leave some workloads nothing to be spread over.
+func (c *compaction) corners() move.Refusal {
+	for _, term := range c.spreads {
+		if c.reach(term).open < 2 {
+			return move.Refuse(move.WorsensPlacement, "%s would have nowhere to be spread", term)
+		}
+	}
+	return move.Refusal{}
 }
 
 // roomInAll spares the search where not even the sum of the requests would fit.
@@ -166,7 +219,7 @@ func (c *compaction) belowMinimum(n *cluster.Node) move.Refusal {
 		}
 	}
 	for _, other := range c.Ledger.Nodes {
-		if c.groups[other.Index] == g && other.Ready && !other.Object.Spec.Unschedulable && !c.Fit.Going(other) {
+		if c.groups[other.Index] == g && other.Ready && !other.Object.Spec.Unschedulable && !c.Fit.Going(other) && (reserved(n) || !reserved(other)) {
 			if left++; left >= least {
 				break
 			}
@@ -176,6 +229,11 @@ func (c *compaction) belowMinimum(n *cluster.Node) move.Refusal {
 		return move.Refuse(move.LimitReached, "the host group %s keeps at least %d", g.name, least)
 	}
 	return move.Refusal{}
+}
+
+// reserved reports whether a taint keeps ordinary workloads off the node, so that it cannot stand in for one without.
+func reserved(n *cluster.Node) bool {
+	return slices.ContainsFunc(n.Object.Spec.Taints, func(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule })
 }
 
 // explain says why each underused node that stays does, once the chosen ones have been emptied.
@@ -207,8 +265,10 @@ func (c *compaction) explain(shifts []Shift) []move.Blocked {
 func (c *compaction) shortOfRoom(n *cluster.Node) (b *move.Blocked) {
 	c.setFate([]*cluster.Node{n}, fit.Compacted)
 	defer c.setFate([]*cluster.Node{n}, fit.Stays)
-	if why := c.belowMinimum(n); why.Refused() {
-		return c.stays(n, nil, why)
+	for _, why := range []move.Refusal{c.belowMinimum(n), c.corners()} {
+		if why.Refused() {
+			return c.stays(n, nil, why)
+		}
 	}
 	c.Ledger.Attempt(func() bool {
 		stuck := c.packer().settle(c.queue([]*cluster.Node{n}, false), 0, 0, func(w *cluster.Workload) move.Refusal { return c.evacuee(w).whyNot() })

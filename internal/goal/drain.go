@@ -62,6 +62,9 @@ func (s *State) Drain() Outcome {
 		if shift.Reason = shift.From.Name + " is being drained"; s.Fit.Fate(shift.From) != fit.Drained {
 			shift.Reason = "it makes room for a drain"
 		}
+		if shift.Workload.Vital != "" {
+			s.warnf("the drain evicts %s, which is %s", shift.Workload, shift.Workload.Vital)
+		}
 		_, shift.Waits = s.mayBeDrained(shift.Workload)
 		outcome.Steps = append(outcome.Steps, Step{shift})
 	}
@@ -113,7 +116,7 @@ func (s *State) mayBeDrained(w *cluster.Workload) (why move.Refusal, waits bool)
 	}
 	budgets := w.Budgets()
 	switch spent := len(budgets) == 1 && budgets[0].Allowed < 1; {
-	case w.Occupied.Refused() && (w.VM != nil || w.Occupied.Reason == move.Busy || w.Pod.Spec.NodeName == ""):
+	case w.Occupied.Refused() && w.Occupied.Reason != move.AboutToBeDeleted:
 		// KubeVirt never acts on the mark of an External VM, and a paused one stays paused.
 		return w.Occupied, w.Occupied.Reason == move.Busy && s.inFlight(w) || w.VM == nil
 	case !w.Node.Ready:
@@ -123,12 +126,22 @@ func (s *State) mayBeDrained(w *cluster.Workload) (why move.Refusal, waits bool)
 	case spent:
 		return move.Refuse(move.BudgetSpent, "the PodDisruptionBudget %s allows no eviction", budgets[0].Name), budgets[0].Frees
 	}
-	for _, family := range []*cluster.Family{w.Family, w.ControlPlane()} {
-		if family != nil && family.Evicting {
-			return disruption(w), true
-		}
+	if s.awaitsSibling(w) {
+		return disruption(w), true
 	}
 	return move.Refusal{}, false
+}
+
+// awaitsSibling holds a pod back for the replacement of one that we evicted, or if it is all that
+// still serves. Any other sibling that never gets Ready must not hold a drain for ever.
+func (s *State) awaitsSibling(w *cluster.Workload) bool {
+	if w.VM != nil || w.Family == nil {
+		return false
+	}
+	if plane := w.ControlPlane(); w.Family.Evicting || (plane != nil && plane.Evicting) {
+		return true
+	}
+	return w.Ready && w.Family.Unready != "" && (w.Family.ReadyMembers() == 1 || len(failures(s.past.of(w))) > 0)
 }
 
 func (s *State) inFlight(w *cluster.Workload) bool {

@@ -38,9 +38,9 @@ func (s *State) survives(n *cluster.Node) bool { return n.Ready && s.Fit.Fate(n)
 
 func (s *State) restartable(w *cluster.Workload) iter.Seq[*cluster.Node] {
 	return func(yield func(*cluster.Node) bool) {
-		probe := s.Fit.Probe(w)
+		restart := s.Fit.Restart(w)
 		for _, n := range s.Ledger.Nodes {
-			if s.survives(n) && !probe.Schedulable(n).Refused() && !yield(n) {
+			if s.survives(n) && !restart(n).Refused() && !yield(n) {
 				return
 			}
 		}
@@ -48,12 +48,12 @@ func (s *State) restartable(w *cluster.Workload) iter.Seq[*cluster.Node] {
 }
 
 func (s *State) whyNotRestartable(w *cluster.Workload) move.Refusal {
-	why, probe := move.Refuse(move.NodeUnavailable, "no node would be left"), s.Fit.Probe(w)
+	why, restart := move.Refuse(move.NodeUnavailable, "no node would be left"), s.Fit.Restart(w)
 	for _, n := range s.Ledger.Nodes {
 		if !s.survives(n) {
 			continue
 		}
-		if why = probe.Schedulable(n); !s.Fit.Suits(w.Needs, n).Refused() {
+		if why = restart(n); !s.Fit.Suits(w.Needs, n).Refused() {
 			break // a node that lacks only room says most
 		}
 	}

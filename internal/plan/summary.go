@@ -67,7 +67,7 @@ func lacking(keys, others []softtaint.Key) []string {
 func pools(l *ledger.Ledger) []Pool {
 	all, index := []Pool{}, map[*cluster.Family]int{}
 	for _, w := range l.Workloads {
-		if w.VM == nil || w.VM.Pool == "" || w.Leaving {
+		if w.VM == nil || w.VM.Pool == "" || w.Leaving || w.Retiring {
 			continue
 		}
 		i, known := index[w.Family]

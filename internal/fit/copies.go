@@ -1,0 +1,107 @@
+package fit
+
+import (
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+)
+
+// Bar is what a VM that starts has to clear.
+type Bar int
+
+// ByRequests is the scheduler's filters. UnderCeilings is those, and the policy's ceilings on use.
+const (
+	ByRequests Bar = iota
+	UnderCeilings
+)
+
+// Entangled reports whether where one copy of the workload starts may decide where the next can.
+func (p *Probe) Entangled() bool {
+	return len(p.workload.Ports) > 0 || slices.ContainsFunc(p.workload.Ties, func(tie cluster.Tie) bool {
+		return tie.Term.Required && (tie.Holder || tie.Term.Kind == cluster.AntiAffinity && tie.Member)
+	})
+}
+
+// Copies counts the VMs like this one that could start on the node. If it is Entangled, only the first is proved.
+func (p *Probe) Copies(n *cluster.Node, bar Bar) int {
+	if !n.Ready || p.Objections(p.workload.Needs, n).Any(WrongLabels|WrongVolumes|Tainted|Cordoned) {
+		return 0
+	}
+	copies := math.MaxInt
+	for _, amount := range p.workload.Requests {
+		copies = min(copies, int(p.free(n, amount.Resource)/amount.Quantity))
+	}
+	if copies <= 0 || firstRefusal(p.schedulerTests, n).Refused() || p.portsCopied(n) {
+		return 0
+	}
+	if bar == UnderCeilings {
+		return min(copies, p.copiesUnderCeilings(n))
+	}
+	return copies
+}
+
+func (p *Probe) portsCopied(n *cluster.Node) bool {
+	return slices.ContainsFunc(p.workload.Ports, func(own corev1.ContainerPort) bool {
+		return slices.ContainsFunc(p.ledger.Batches(), func(b ledger.Batch) bool {
+			return b.On == n && slices.ContainsFunc(b.Of.Ports, func(port corev1.ContainerPort) bool { return collide(own, port) })
+		})
+	})
+}
+
+func (p *Probe) copiesUnderCeilings(n *cluster.Node) int {
+	account, copies := p.ledger.On(n), float64(math.MaxInt32)
+	limit := cluster.Use{CPU: p.policy.Ceilings.CPU + rounding, Memory: p.policy.Ceilings.Memory + rounding}.Of(n.Capacity)
+	bound := func(room, each float64) {
+		if room < 0 {
+			copies = 0
+		} else if each > 0 {
+			copies = min(copies, room/each)
+		}
+	}
+	for window := range cluster.Windows {
+		use, each := account.Use(window), account.Burden(p.workload, window)
+		for _, ghost := range account.Ghosts() {
+			use = use.Plus(account.Burden(ghost, window))
+		}
+		bound(limit.CPU-use.CPU, each.CPU)
+		bound(limit.Memory-use.Memory, each.Memory)
+	}
+	return int(copies)
+}
+
+// Admissible counts the further copies of the workload that its namespace's quotas would admit.
+func (p *Probe) Admissible() int {
+	copies := math.MaxInt
+	for _, q := range p.workload.Namespace.Quotas {
+		if !governs(q, p.workload.Pod) {
+			continue
+		}
+		own, taken := charge(p.workload.Pod), p.chargedCopies(q)
+		for name, hard := range q.Spec.Hard {
+			if each, used := own[name], q.Status.Used[name]; !each.IsZero() {
+				room := hard.AsApproximateFloat64() - used.AsApproximateFloat64() - taken[name]
+				copies = min(copies, int(min(math.MaxInt32, max(0, room/each.AsApproximateFloat64()+rounding))))
+			}
+		}
+	}
+	return copies
+}
+
+func (p *Probe) chargedCopies(q *corev1.ResourceQuota) map[corev1.ResourceName]float64 {
+	started, taken := map[*cluster.Workload]int{}, map[corev1.ResourceName]float64{}
+	for _, b := range p.ledger.Batches() {
+		if b.Of.Namespace == p.workload.Namespace && governs(q, b.Of.Pod) {
+			started[b.Of] += b.Copies
+		}
+	}
+	for w, copies := range started {
+		for name, each := range charge(w.Pod) {
+			taken[name] += float64(copies) * each.AsApproximateFloat64()
+		}
+	}
+	return taken
+}
