@@ -18,7 +18,7 @@ import (
 const maxDrainCycles = 30
 
 func TestCompactionOnRandomClusters(t *testing.T) {
-	playRandom(t, 300, func(d *dice) (Spec, policy.Policy) { return d.autoscaledCluster(), d.compactingPolicy() }, map[string]int{
+	playRandom(t, 450, func(d *dice) (Spec, policy.Policy) { return d.autoscaledCluster(), d.compactingPolicy() }, map[string]int{
 		"Compact": 60, "emptied": 100, "Migrate": 60, "Evict": 20, "Spread": 20, "Held": 30,
 	})
 }
@@ -148,7 +148,7 @@ func (p *play) underWay() bool {
 }
 
 func (p *play) cordon(h *host) {
-	if !h.Cordoned {
+	if h.drained = true; !h.Cordoned {
 		h.Cordoned, h.node = true, h.node.DeepCopy()
 		h.node.Spec.Unschedulable = true
 		h.node.Spec.Taints = append(h.node.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})

@@ -174,7 +174,7 @@ func (w *World) misfit(s step) string {
 	if s.to.Cordoned || s.to.NotReady {
 		return "the destination is cordoned or not Ready"
 	}
-	if why := cmp.Or(l.refusal(p, s.to), w.skewRefusal(p, s.to, w.settled().without(s.workload))); why != "" {
+	if why := cmp.Or(l.refusal(p, s.to), w.skewAfter(s, p)); why != "" {
 		return why
 	}
 	couldPreempt := slices.ContainsFunc(l, func(at placement) bool {

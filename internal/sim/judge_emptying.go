@@ -36,6 +36,17 @@ func (s step) againstAutoscalers() string {
 	return ""
 }
 
+// skewAfter leaves drained hosts out of a pinned VM's spread. Counted as empty, they would forbid
+// their own drain, and the scheduler sees only the pinned host.
+func (w *World) skewAfter(s step, p *pod) string {
+	view, l := *w, w.settled().without(s.workload)
+	if s.vm != nil && !s.Unpinned {
+		view.hosts = slices.DeleteFunc(slices.Clone(w.hosts), func(h *host) bool { return h.drained })
+		l = slices.DeleteFunc(l, func(at placement) bool { return at.host != nil && at.host.drained })
+	}
+	return view.skewRefusal(p, s.to, l)
+}
+
 // judgeEmptied wants compaction to move nothing off a host that it does not empty.
 func (w *World) judgeEmptied(p *plan.Plan) {
 	for _, m := range p.Moves {

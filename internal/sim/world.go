@@ -69,6 +69,8 @@ type host struct {
 	cpu, memory, pressure series
 	// demand is cpu, but passes 1 where the workloads want more than there is.
 	demand series
+	// drained is set once a drain has cordoned the host.
+	drained bool
 }
 
 // workload is a VM, or one replica of an owner through all its replacements.
