@@ -477,7 +477,7 @@ func TestDeployQueriesRunOnRealMetrics(t *testing.T) {
 	}
 	sandbox.Await(t, "a cycle to be scraped", func() bool {
 		time.Sleep(250 * time.Millisecond)
-		return holds(`virt_rebalancer_cycles_total{result="success"} > 0 and on () virt_rebalancer_node_load`)
+		return holds(`virt_rebalancer_cycles_total{result="success"} > 0 and on () virt_rebalancer_node_load and on () virt_rebalancer_host_loss_fatal`)
 	})
 
 	alerts, panels := monitoringQueries(t)

@@ -21,7 +21,7 @@ func (b *builder) vital(w *Workload) string {
 	hosted := w.ControlPlane() != nil
 	_, partOfKubeVirt := podLabels[virtv1.AppLabel]
 	switch {
-	case hosted && is("etcd"):
+	case w.HostedEtcd():
 		return "a hosted cluster's etcd"
 	case hosted && w.Ready && w.Family != nil && w.Family.ReadyMembers() == 1:
 		return "a hosted control plane's only Ready replica"
@@ -34,4 +34,9 @@ func (b *builder) vital(w *Workload) string {
 		return "part of virt-rebalancer"
 	}
 	return ""
+}
+
+// HostedEtcd reports whether the pod is a member of a hosted cluster's etcd.
+func (w *Workload) HostedEtcd() bool {
+	return w.ControlPlane() != nil && (w.Pod.Labels[appNameLabel] == "etcd" || w.Pod.Labels["app"] == "etcd")
 }

@@ -17,6 +17,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
@@ -34,6 +35,7 @@ const (
 type Monitor interface {
 	cycle.Observer
 	Cycled(took time.Duration, err error)
+	Assessed(r *capacity.Report)
 	SetState(state telemetry.State)
 	SetConfigValid(valid bool)
 }

@@ -54,6 +54,7 @@ type leader struct {
 func (c *Controller) newLeader(ctx context.Context) *leader {
 	l := &leader{Controller: c, moving: c.lease.tainting.Load()}
 	l.session, l.watch, l.close = c.Site.Attend(ctx)
+	l.session.Planner = assessing(l.session.Planner, c.Monitor.Assessed)
 	l.session.Observer = observer{[]cycle.Observer{report.NewLog(c.Log), c.Monitor}, l.watch}
 	return l
 }

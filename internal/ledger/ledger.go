@@ -20,6 +20,7 @@ type Ledger struct {
 	accounts []Account
 	tallies  []*Tally
 	journal  []entry
+	batches  []Batch
 	moved    []bool
 	version  int
 }

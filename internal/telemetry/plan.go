@@ -53,6 +53,7 @@ func (c planCollector) Collect(metrics chan<- prometheus.Metric) {
 	g := gauges(metrics)
 	g.work(p)
 	g.nodes(p.Nodes)
+	g.capacity(c.telemetry.capacity.Load())
 	g.set(planWarnings, float64(len(p.Warnings)))
 	if sampled := p.Vitals.LoadSampled; !sampled.IsZero() {
 		g.set(loadAge, time.Since(sampled).Seconds())

@@ -1,15 +1,17 @@
 // Package telemetry turns a controller's work into Prometheus metrics. Labels
-// come from closed sets or name a node, so their number is bounded by the cluster's size.
+// come from closed sets or name a node, a hosted cluster or a pool, so their number is bounded by the cluster's size.
 package telemetry
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
@@ -44,6 +46,8 @@ type Telemetry struct {
 	moves, cycles, taints     *prometheus.CounterVec
 	cycleSeconds, moveSeconds prometheus.Histogram
 	receipts                  receipts
+
+	capacity atomic.Pointer[capacity.Report]
 
 	mu     sync.Mutex
 	latest *plan.Plan

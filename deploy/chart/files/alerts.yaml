@@ -66,3 +66,10 @@ groups:
         annotations:
           summary: Workloads stay less spread than they ask to be.
           description: One host's loss may take several replicas. `virt-rebalancer plan` says what blocks them.
+      - alert: VirtRebalancerHostedClusterExposed
+        expr: max by (hosted_cluster) (virt_rebalancer_host_loss_fatal) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: One host's loss would take a hosted cluster down.
+          description: "All workers of {{ $labels.hosted_cluster }}, or its etcd's quorum, depend on one host. `virt-rebalancer capacity` names it."

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
+)
+
+func newCapacity(con *console) *cobra.Command {
+	var in inputs
+	cmd := &cobra.Command{
+		Use:   "capacity",
+		Short: "Show headroom, exposure to a host's loss, and what to scale",
+		Long: `Show what each host's or zone's failure would cost, how many more VMs of each node pool fit,
+which host group should grow, and which hosts could go. It writes nothing to the cluster.`,
+		Example: `  # The current context
+  virt-rebalancer capacity
+
+  # The hosted clusters that one host's loss would take down
+  virt-rebalancer capacity -o json | jq -r '.hostedClusters[] | select(.worstHost.down).name'`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			session, err := in.open(cmd.Context(), con)
+			if err != nil {
+				return err
+			}
+			var found *capacity.Report
+			session.Planner = func(read cluster.Input, p policy.Policy) *plan.Plan {
+				found = capacity.Assess(read, p)
+				return &plan.Plan{Warnings: slices.Clone(found.Warnings)}
+			}
+			pass, err := session.Preview(cmd.Context())
+			if err != nil {
+				return err
+			}
+			found.Warnings = pass.Plan.Warnings
+			return errors.Join(con.print(report.OfCapacity(found)), errors.Join(pass.Faults...))
+		},
+	}
+	in.addTo(cmd)
+	con.addOutputFlag(cmd)
+	return cmd
+}

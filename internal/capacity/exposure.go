@@ -1,0 +1,189 @@
+package capacity
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+)
+
+// HostedCluster is how exposed one hosted cluster is, and how far it can grow.
+type HostedCluster struct {
+	Name string `json:"name"`
+	// WorstHost and WorstZone are absent if nothing of it runs on a host, or in a zone.
+	WorstHost *Exposure `json:"worstHost,omitempty"`
+	WorstZone *Exposure `json:"worstZone,omitempty"`
+	// Autoscaler is absent unless one of its pools is known to scale.
+	Autoscaler *Autoscaler `json:"autoscaler,omitempty"`
+}
+
+// Exposure is what a hosted cluster has on one host, or in one zone.
+type Exposure struct {
+	Cluster string `json:"hostedCluster"`
+	Place   string `json:"place"`
+	Workers Share  `json:"workers"`
+	Etcd    Share  `json:"etcd"`
+	// Down is set if it would lose its last worker, or etcd's quorum.
+	Down bool `json:"down"`
+}
+
+// Share is a part of a set.
+type Share struct {
+	Lost int `json:"lost"`
+	Of   int `json:"of"`
+}
+
+// Fraction is 0 of an empty set.
+func (s Share) Fraction() float64 { return float64(s.Lost) / float64(max(1, s.Of)) }
+
+// Loss is what the failure of one host, or zone, would cost.
+type Loss struct {
+	Name string `json:"name"`
+	VMs  int    `json:"vms"`
+	// Stranded are the VMs that could restart nowhere else, by requests.
+	Stranded []StrandedVM `json:"stranded"`
+	// Clusters holds those that it hits, the hardest first.
+	Clusters []Exposure `json:"hostedClusters"`
+}
+
+// StrandedVM is a VM and why no host would take it.
+type StrandedVM struct {
+	Namespace string      `json:"namespace"`
+	Name      string      `json:"name"`
+	Reason    move.Reason `json:"reason"`
+	Detail    string      `json:"detail"`
+}
+
+// A locator names the place that a node fails with. It is empty if there is none.
+type locator func(*cluster.Node) string
+
+func byHost(n *cluster.Node) string { return n.Name }
+
+func byZone(s *cluster.Snapshot) locator {
+	return func(n *cluster.Node) string {
+		if zone := s.Zones.Of(n); zone != cluster.NoDomain {
+			return s.Zones.Names[zone]
+		}
+		return ""
+	}
+}
+
+// exposures returns the places that hold some of the tenant, the worst first.
+func (t *tenant) exposures(placeOf locator) []Exposure {
+	places := map[string]*Exposure{}
+	at := func(w *cluster.Workload) *Exposure {
+		place := placeOf(w.Node)
+		if places[place] == nil {
+			places[place] = &Exposure{Cluster: t.name, Place: place, Workers: Share{Of: len(t.workers)}, Etcd: Share{Of: len(t.etcd)}}
+		}
+		return places[place]
+	}
+	// What is down already does not survive.
+	working, voting := headcount{}, headcount{}
+	for _, w := range t.workers {
+		at(w).Workers.Lost++
+		working.add(at(w), w.Node.Ready)
+	}
+	for _, w := range t.etcd {
+		at(w).Etcd.Lost++
+		voting.add(at(w), w.Node.Ready && w.Ready)
+	}
+	delete(places, "")
+	var found []Exposure
+	for _, e := range places {
+		e.Down = working.fallsBelow(1, e) || voting.fallsBelow(len(t.etcd)/2+1, e)
+		found = append(found, *e)
+	}
+	slices.SortFunc(found, worstFirst)
+	return found
+}
+
+// headcount counts the members that are up in each place, and under nil in all.
+type headcount map[*Exposure]int
+
+func (h headcount) add(place *Exposure, up bool) {
+	if up {
+		h[place]++
+		h[nil]++
+	}
+}
+
+func (h headcount) fallsBelow(needed int, lost *Exposure) bool {
+	return h[lost] > 0 && h[nil]-h[lost] < needed
+}
+
+func (e Exposure) severity() float64 {
+	share := max(e.Workers.Fraction(), e.Etcd.Fraction())
+	if e.Down {
+		return 1 + share
+	}
+	return share
+}
+
+func worstFirst(x, y Exposure) int {
+	return cmp.Or(cmp.Compare(y.severity(), x.severity()), cmp.Compare(y.Workers.Lost+y.Etcd.Lost, x.Workers.Lost+x.Etcd.Lost),
+		cmp.Compare(x.Place, y.Place), cmp.Compare(x.Cluster, y.Cluster))
+}
+
+func (t *tenant) summary(s *cluster.Snapshot) HostedCluster {
+	worst := func(placeOf locator) *Exposure {
+		if all := t.exposures(placeOf); len(all) > 0 {
+			return new(all[0])
+		}
+		return nil
+	}
+	return HostedCluster{Name: t.name, WorstHost: worst(byHost), WorstZone: worst(byZone(s)), Autoscaler: t.autoscaler}
+}
+
+func (s *survey) addLosses(state *goal.State) {
+	s.Hosts, s.Zones = s.losses(state, byHost), s.losses(state, byZone(s.now))
+}
+
+func (s *survey) losses(state *goal.State, placeOf locator) []Loss {
+	nodes, hit, vms := map[string][]*cluster.Node{}, map[string][]Exposure{}, map[string]int{}
+	for _, n := range s.now.Nodes {
+		nodes[placeOf(n)] = append(nodes[placeOf(n)], n)
+	}
+	delete(nodes, "")
+	for _, t := range s.tenants {
+		for _, e := range t.exposures(placeOf) {
+			hit[e.Place] = append(hit[e.Place], e)
+		}
+	}
+	for _, w := range s.now.Workloads {
+		if w.VM != nil && !w.Leaving {
+			vms[placeOf(w.Node)]++
+		}
+	}
+	losses := []Loss{}
+	for _, place := range slices.Sorted(maps.Keys(nodes)) {
+		loss := Loss{Name: place, VMs: vms[place], Stranded: []StrandedVM{}, Clusters: append([]Exposure{}, hit[place]...)}
+		slices.SortFunc(loss.Clusters, worstFirst)
+		for _, b := range state.Rehoused(nodes[place]) {
+			loss.Stranded = append(loss.Stranded, StrandedVM{b.Namespace, b.Name, b.Reason, b.Detail})
+		}
+		losses = append(losses, loss)
+	}
+	slices.SortStableFunc(losses, func(x, y Loss) int {
+		return cmp.Or(cmp.Compare(y.Down(), x.Down()), cmp.Compare(len(y.Stranded), len(x.Stranded)), cmp.Compare(y.severity(), x.severity()))
+	})
+	return losses
+}
+
+// Down counts the hosted clusters that the loss would take down.
+func (l Loss) Down() int {
+	if i := slices.IndexFunc(l.Clusters, func(e Exposure) bool { return !e.Down }); i >= 0 {
+		return i
+	}
+	return len(l.Clusters)
+}
+
+func (l Loss) severity() float64 {
+	if len(l.Clusters) == 0 {
+		return 0
+	}
+	return l.Clusters[0].severity()
+}

@@ -1,0 +1,161 @@
+package capacity
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+// mostAdded bounds the hosts that are tried for one group.
+const mostAdded = 1000
+
+// Growth is the hosts that one group should gain.
+type Growth struct {
+	Group string `json:"group"`
+	Hosts int    `json:"hosts"`
+	Add   int    `json:"add"`
+	// Like names the host that the new ones are taken to resemble.
+	Like string `json:"like"`
+	// PendingVMs would start on them, and MovedVMs would come from overloaded hosts.
+	PendingVMs int `json:"pendingVMs"`
+	MovedVMs   int `json:"movedVMs"`
+	// BelowMinimum is set if the group has fewer hosts than the policy asks for.
+	BelowMinimum bool `json:"belowMinimum"`
+}
+
+type hostGroup struct {
+	policy.HostGroup
+	hosts []*cluster.Node
+	like  *cluster.Node
+}
+
+// order is a number of hosts for a group.
+type order struct {
+	group *hostGroup
+	hosts int
+}
+
+// option is an order, and how the cluster would settle with it and those before it.
+type option struct {
+	order
+	outcome outcome
+}
+
+// addGrowth lets one group after another grow, the best first, while any of them helps.
+func (s *survey) addGrowth(state *goal.State) {
+	groups := s.hostGroups(state)
+	var orders []order
+	for _, g := range groups {
+		if short := g.Min - len(g.hosts); short > 0 {
+			orders = append(orders, order{g, min(short, mostAdded)})
+		}
+	}
+	standing := s.settle(orders)
+	for len(standing.unmet) > 0 {
+		var options []option
+		for _, g := range groups {
+			if o, helps := s.try(g, orders, standing); helps {
+				options = append(options, o)
+			}
+		}
+		if len(options) == 0 {
+			break
+		}
+		best := slices.MinFunc(options, bestFirst)
+		orders, standing = append(orders, best.order), best.outcome
+		groups = slices.DeleteFunc(groups, func(g *hostGroup) bool { return g == best.group })
+	}
+	s.Unmet = append(s.Unmet, standing.unmet...)
+	for i, o := range orders {
+		g := o.group
+		at := slices.IndexFunc(s.Growth, func(earlier Growth) bool { return earlier.Group == g.Name })
+		if at < 0 {
+			at = len(s.Growth)
+			s.Growth = append(s.Growth, Growth{Group: g.Name, Hosts: len(g.hosts), Like: g.like.Name, BelowMinimum: len(g.hosts) < g.Min})
+		}
+		s.Growth[at].Add += o.hosts
+		s.Growth[at].PendingVMs += standing.intakes[i].pending
+		s.Growth[at].MovedVMs += standing.intakes[i].moved
+	}
+}
+
+// try finds the fewest further hosts with which the group helps all that it can.
+func (s *survey) try(g *hostGroup, earlier []order, standing outcome) (best option, helps bool) {
+	hosts := min(standing.homeless, mostAdded)
+	if g.Max != nil {
+		hosts = min(hosts, *g.Max-max(len(g.hosts), g.Min))
+	}
+	// Under a hard spread, every empty host draws a VM, so fewer may do as well.
+	for hosts > 0 {
+		result := s.settle(append(slices.Clone(earlier), order{g, hosts}))
+		if len(result.unmet) >= len(standing.unmet) || helps && len(result.unmet) > len(best.outcome.unmet) {
+			break
+		}
+		used := result.intakes[len(earlier)].hosts
+		best, helps, hosts = option{order{g, used}, result}, used > 0, used-1
+	}
+	return best, helps
+}
+
+// bestFirst chooses as cluster-autoscaler's Priority and LeastWaste expanders do. Like groups waste alike.
+func bestFirst(x, y option) int {
+	return cmp.Or(cmp.Compare(y.group.Priority, x.group.Priority), cmp.Compare(x.waste(), y.waste()),
+		cmp.Compare(len(x.group.hosts), len(y.group.hosts)), cmp.Compare(x.group.Name, y.group.Name))
+}
+
+// waste adds the shares of the new hosts' CPU and memory that would stay unrequested, in whole
+// percent: hosts of one model differ by a few pages of memory.
+func (o option) waste() float64 {
+	taken := o.outcome.intakes[len(o.outcome.intakes)-1].requested.Over(o.group.like.Capacity.Times(float64(o.hosts)))
+	return math.Round(100 * (2 - taken.CPU - taken.Memory))
+}
+
+func (s *survey) hostGroups(state *goal.State) []*hostGroup {
+	byName := map[string]*hostGroup{}
+	for _, n := range s.now.Nodes {
+		if !state.Fit.InScope(n) {
+			continue
+		}
+		name := state.Standing(n).Group
+		if byName[name] == nil {
+			byName[name] = &hostGroup{HostGroup: policy.HostGroup{Name: name}}
+		}
+		byName[name].hosts = append(byName[name].hosts, n)
+	}
+	for _, bounds := range s.policy.HostGroups {
+		if g := byName[bounds.Name]; g != nil {
+			g.HostGroup = bounds
+		} else {
+			s.warnf("hostGroups: no host is in the group %s, so what a new one would hold is unknown", bounds.Name)
+		}
+	}
+	var groups []*hostGroup
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		byName[name].like = typical(byName[name].hosts)
+		groups = append(groups, byName[name])
+	}
+	return groups
+}
+
+// typical returns the first host of the commonest size, in service if any is.
+func typical(hosts []*cluster.Node) *cluster.Node {
+	serving := slices.DeleteFunc(slices.Clone(hosts), func(n *cluster.Node) bool {
+		return !n.Ready || n.Object.Spec.Unschedulable || n.Doomed != ""
+	})
+	if len(serving) > 0 {
+		hosts = serving
+	}
+	size := func(n *cluster.Node) cluster.Use {
+		return cluster.Use{CPU: n.Capacity.CPU, Memory: math.Round(n.Capacity.Memory / (1 << 30))}
+	}
+	alike := map[cluster.Use]int{}
+	for _, n := range hosts {
+		alike[size(n)]++
+	}
+	return slices.MaxFunc(hosts, func(x, y *cluster.Node) int { return cmp.Compare(alike[size(x)], alike[size(y)]) })
+}

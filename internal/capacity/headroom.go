@@ -1,0 +1,188 @@
+package capacity
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+)
+
+// effort bounds the looks at a node or a neighbour that one count of all pools may take. Only VMs with required
+// rules among themselves need it: they are placed one at a time, which on thousands of hosts would take minutes.
+const effort = 20_000_000
+
+// Pool is a node pool, and the room for more of it.
+type Pool struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Cluster   string `json:"hostedCluster"`
+	// VMs have a host, and Pending ones wait for one.
+	VMs     int `json:"vms"`
+	Pending int `json:"pending"`
+	// Min and Max are its autoscaler's.
+	Min *int `json:"min,omitempty"`
+	Max *int `json:"max,omitempty"`
+	// More counts the further VMs that fit if no other pool grows. It is absent if their size is unknown.
+	More *Room `json:"more,omitempty"`
+}
+
+// Room is a number of VMs, under each bar.
+type Room struct {
+	ByRequests    int `json:"byRequests"`
+	UnderCeilings int `json:"underCeilings"`
+	// AtLeast is set if counting stopped early.
+	AtLeast bool `json:"atLeast,omitempty"`
+}
+
+// Autoscaler sets the further VMs that a hosted cluster is allowed against those that fit.
+type Autoscaler struct {
+	Allowed int `json:"allowed"`
+	// Alone holds if no other cluster grows, and Together if all do.
+	Alone    Room `json:"alone"`
+	Together Room `json:"together"`
+}
+
+var bars = []fit.Bar{fit.ByRequests, fit.UnderCeilings}
+
+func (r *Room) add(bar fit.Bar, vms int, cutShort bool) {
+	if bar == fit.ByRequests {
+		r.ByRequests += vms
+	} else {
+		r.UnderCeilings += vms
+	}
+	r.AtLeast = r.AtLeast || cutShort
+}
+
+// filler starts copies of VMs in a ledger.
+type filler struct {
+	ledger *ledger.Ledger
+	fit    *fit.Checker
+	hosts  []*cluster.Node
+	// effort is one pool's share.
+	effort int
+}
+
+func (s *survey) addHeadroom(outlook *cluster.Outlook) {
+	l := ledger.New(outlook.Snapshot)
+	f := filler{l, fit.New(l, s.policy), outlook.Existing, effort / max(1, len(outlook.Next))}
+	var scaling []*tenant
+	for _, t := range s.tenants {
+		for _, p := range t.pools {
+			p.More = f.room(p.next)
+			s.Pools = append(s.Pools, p.Pool)
+		}
+		if t.autoscaler = s.allowance(t); t.autoscaler != nil {
+			scaling = append(scaling, t)
+			f.scale([]*tenant{t}, func(a *Autoscaler) *Room { return &a.Alone })
+		}
+	}
+	f.scale(scaling, func(a *Autoscaler) *Room { return &a.Together })
+}
+
+func (f filler) room(next *cluster.Workload) *Room {
+	if next == nil {
+		return nil
+	}
+	room := &Room{}
+	for _, bar := range bars {
+		f.ledger.Suppose(func(start func(ledger.Batch)) {
+			if !f.fit.Probe(next).Entangled() {
+				start = func(ledger.Batch) {} // each host is asked once, so nothing needs to be entered
+			}
+			vms, cutShort := f.fill(next, math.MaxInt, bar, start)
+			room.add(bar, vms, cutShort)
+		})
+	}
+	return room
+}
+
+// fill starts as many copies as fit, up to the wanted number.
+func (f filler) fill(w *cluster.Workload, wanted int, bar fit.Bar, start func(ledger.Batch)) (started int, cutShort bool) {
+	probe := f.fit.Probe(w)
+	wanted = min(wanted, probe.Admissible())
+	entangled, spent := probe.Entangled(), 0
+	for i, refused := 0, 0; started < wanted && refused < len(f.hosts) && (entangled || i < len(f.hosts)); i++ {
+		if spent++; entangled && spent > f.effort+len(f.hosts) {
+			return started, true
+		}
+		n := f.hosts[i%len(f.hosts)]
+		copies := min(probe.Copies(n, bar), wanted-started)
+		if copies == 0 {
+			refused++
+			continue
+		}
+		if entangled {
+			copies = 1
+		}
+		start(ledger.Batch{Of: w, On: n, Copies: copies})
+		started, refused = started+copies, 0
+		if entangled {
+			probe, spent = f.fit.Probe(w), spent+len(f.ledger.Batches())+len(w.Family.Members)
+		}
+	}
+	return started, false
+}
+
+// allowance returns how many further VMs the tenant may have, or nil if it has no autoscaler. It warns of settings that cannot hold.
+func (s *survey) allowance(t *tenant) *Autoscaler {
+	scales, allowed, nodes, least := false, 0, 0, 0
+	for _, p := range t.pools {
+		if p.Max == nil {
+			nodes, least = nodes+max(p.VMs, p.replicas), least+p.replicas
+			continue
+		}
+		floor := *cmp.Or(p.Min, new(0))
+		if floor > *p.Max {
+			s.warnf("NodePool %s/%s: autoScaling.min, %d, is above autoScaling.max, %d", p.Namespace, p.Name, floor, *p.Max)
+		}
+		if p.next == nil {
+			s.warnf("NodePool %s/%s has no VM to take the size from, so none of its VMs is counted as fitting", p.Namespace, p.Name)
+		}
+		scales, allowed, nodes, least = true, allowed+p.wanted(), nodes+p.VMs, least+floor
+	}
+	if !scales {
+		return nil
+	}
+	if t.maxNodes != nil {
+		if least > *t.maxNodes {
+			s.warnf("hosted cluster %s: autoscaling.maxNodesTotal, %d, is below the %d nodes that its pools must have", t.name, *t.maxNodes, least)
+		}
+		allowed = min(allowed, max(0, *t.maxNodes-nodes))
+	}
+	return &Autoscaler{Allowed: allowed}
+}
+
+func (p *pool) wanted() int {
+	if p.Max == nil {
+		return 0
+	}
+	return max(0, *p.Max-p.VMs)
+}
+
+// scale grows the tenants as far as they are allowed. The pools with the least room choose first.
+func (f filler) scale(tenants []*tenant, result func(*Autoscaler) *Room) {
+	var pools []*pool
+	owners := map[*pool]*Autoscaler{}
+	for _, t := range tenants {
+		for _, p := range t.pools {
+			if p.next != nil && p.wanted() > 0 {
+				pools, owners[p] = append(pools, p), t.autoscaler
+			}
+		}
+	}
+	slices.SortStableFunc(pools, func(x, y *pool) int { return cmp.Compare(x.More.ByRequests, y.More.ByRequests) })
+	for _, bar := range bars {
+		got := map[*Autoscaler]int{}
+		f.ledger.Suppose(func(start func(ledger.Batch)) {
+			for _, p := range pools {
+				a := owners[p]
+				vms, cutShort := f.fill(p.next, min(p.wanted(), a.Allowed-got[a]), bar, start)
+				got[a] += vms
+				result(a).add(bar, vms, cutShort)
+			}
+		})
+	}
+}

@@ -1,0 +1,154 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
+)
+
+// Capacity is what a cluster could lose, take and give up.
+type Capacity struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	*capacity.Report
+}
+
+// OfCapacity returns the document for a capacity report.
+func OfCapacity(r *capacity.Report) *Capacity {
+	return &Capacity{APIVersion: "virt-rebalancer.io/v1alpha1", Kind: "Capacity", Report: r}
+}
+
+// capacityRows keeps each table of a large cluster on one screen.
+const capacityRows = 20
+
+// Text gives each question a table, and leaves out those that do not arise.
+func (c *Capacity) Text(colour bool) string {
+	p := &page{colour: colour}
+	p.losses("host", c.Hosts)
+	p.losses("zone", c.Zones)
+	p.headroom(c.Pools)
+	p.autoscalers(c.Clusters)
+	p.growth(c.Growth, c.Unmet)
+	p.heading("Hosts that could go", strconv.Itoa(len(c.Spare)))
+	var spare []row
+	for names := range slices.Chunk(c.Spare, 4) {
+		spare = append(spare, row{plain.of(strings.Join(names, ", "))})
+	}
+	p.grid("  ", shorten(spare, capacityRows))
+	p.warnings(c.Warnings)
+	return p.String()
+}
+
+func (p *page) titled(title, note string, columns []string, rows []row) {
+	if len(rows) == 0 {
+		return
+	}
+	var head row
+	for _, column := range columns {
+		head = append(head, dim.of(column))
+	}
+	p.heading(title, note)
+	p.grid("  ", append([]row{head}, shorten(rows, capacityRows)...))
+}
+
+func (p *page) losses(place string, losses []capacity.Loss) {
+	var rows []row
+	for _, l := range losses {
+		lead := row{plain.of(l.Name), plain.ofFormat("%d", l.VMs), green.of("all fit")}
+		if n := len(l.Stranded); n > 0 {
+			lead[2] = red.ofFormat("no room for %d", n)
+		} else if l.VMs == 0 {
+			lead[2] = dim.of("-")
+		}
+		if len(l.Clusters) == 0 {
+			rows = append(rows, append(lead, dim.of("-")))
+		}
+		for _, e := range l.Clusters[:min(len(l.Clusters), max(1, l.Down()))] {
+			verdict := cell{}
+			if e.Down {
+				verdict = red.of("goes down")
+			}
+			rows = append(rows, append(lead, plain.of(e.Cluster), lostShare(e.Workers), lostShare(e.Etcd), verdict))
+			lead = make(row, len(lead))
+		}
+	}
+	p.titled("If a "+place+" fails", "the worst first", []string{place, "VMs", "elsewhere", "hardest hit", "workers", "etcd", ""}, rows)
+}
+
+func lostShare(s capacity.Share) cell {
+	if s.Of == 0 {
+		return dim.of("-")
+	}
+	return plain.ofFormat("%d of %d (%.0f%%)", s.Lost, s.Of, 100*s.Fraction())
+}
+
+// roomFor is red where fewer VMs fit than are wanted.
+func roomFor(vms, wanted int, atLeast bool) cell {
+	switch {
+	case atLeast:
+		return plain.ofFormat("%d or more", vms)
+	case vms < wanted:
+		return red.ofFormat("%d", vms)
+	}
+	return plain.ofFormat("%d", vms)
+}
+
+func (p *page) headroom(pools []capacity.Pool) {
+	var rows []row
+	for _, pool := range pools {
+		r := row{plain.of(pool.Namespace + "/" + pool.Name), plain.ofFormat("%d", pool.VMs), plain.ofFormat("%d", pool.Pending)}
+		if more := pool.More; more != nil {
+			r = append(r, roomFor(more.ByRequests, 1, more.AtLeast), roomFor(more.UnderCeilings, 1, more.AtLeast))
+		} else {
+			r = append(r, dim.of("size unknown"))
+		}
+		rows = append(rows, r)
+	}
+	p.titled("Room for more VMs", "if no other pool grows", []string{"node pool", "VMs", "pending", "by requests", "under ceilings"}, rows)
+}
+
+func (p *page) autoscalers(clusters []capacity.HostedCluster) {
+	var rows []row
+	for _, c := range clusters {
+		a := c.Autoscaler
+		if a == nil {
+			continue
+		}
+		r := row{plain.of(c.Name), plain.ofFormat("%d", a.Allowed)}
+		for _, room := range []capacity.Room{a.Alone, a.Together} {
+			r = append(r, roomFor(room.ByRequests, a.Allowed, room.AtLeast), roomFor(room.UnderCeilings, a.Allowed, room.AtLeast))
+		}
+		rows = append(rows, r)
+	}
+	p.titled("Autoscalers", "further VMs that are allowed, and that fit",
+		[]string{"hosted cluster", "allowed", "alone", "under ceilings", "all at once", "under ceilings"}, rows)
+}
+
+func (p *page) growth(growth []capacity.Growth, unmet []capacity.Unmet) {
+	var rows []row
+	for _, g := range growth {
+		var why []string
+		if g.BelowMinimum {
+			why = append(why, "its minimum")
+		}
+		if g.PendingVMs > 0 {
+			why = append(why, count(g.PendingVMs, "pending VM"))
+		}
+		if g.MovedVMs > 0 {
+			why = append(why, count(g.MovedVMs, "VM")+" of overloaded hosts")
+		}
+		rows = append(rows, row{plain.of(g.Group), plain.ofFormat("%d", g.Hosts), yellow.ofFormat("%d like %s", g.Add, g.Like), plain.of(strings.Join(why, ", "))})
+	}
+	if len(growth)+len(unmet) == 0 {
+		p.heading("Hosts to add", "0")
+	}
+	p.titled("Hosts to add", "", []string{"group", "hosts", "add", "for"}, rows)
+	rows = nil
+	for _, u := range unmet {
+		rows = append(rows, row{red.of(string(u.Need)), plain.of(strings.TrimPrefix(fmt.Sprintf("%s/%s", u.Namespace, u.Name), "/")), plain.of(u.Detail)})
+	}
+	p.titled("Unmet", "no group can help within its maximum", []string{"need", "name", "why"}, rows)
+}
