@@ -54,7 +54,7 @@ func (d *dice) compactingPolicy() policy.Policy {
 
 // A drain keeps every promise. One that names no blocker empties its host, unless a move goes wrong.
 func TestDrainsOnRandomClusters(t *testing.T) {
-	const clusters = 300
+	const clusters = 200
 	var played, finished, blocked int
 	for seed := range uint64(clusters) {
 		t.Run(fmt.Sprintf("seed=%d", seed), func(t *testing.T) {

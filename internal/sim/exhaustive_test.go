@@ -225,17 +225,20 @@ func TestCompactionFreesAsManyHostsAsAnExhaustiveSearch(t *testing.T) {
 	}
 }
 
+func (d *dice) drainPuzzle() *puzzle {
+	return d.puzzle(4, 4, func(host int) float64 {
+		if host == 0 {
+			return d.between(0.6, 0.95)
+		}
+		return d.between(0.6, 0.8)
+	})
+}
+
 func TestADrainFindsAWayWhereAnExhaustiveSearchDoes(t *testing.T) {
 	var missed []uint64
 	var possible, needRoom int
 	for seed := range uint64(puzzles) {
-		d := newDice(seed)
-		z := d.puzzle(4, 4, func(host int) float64 {
-			if host == 0 {
-				return d.between(0.6, 0.95)
-			}
-			return d.between(0.6, 0.8)
-		})
+		z := newDice(seed).drainPuzzle()
 		p := newPlay(t, Spec{Hosts: z.hosts, VMs: z.vms}, policy.Default())
 		promised := len(p.previewDrain(z.hosts[0].Name).Blocked) == 0
 		if promised {

@@ -137,10 +137,20 @@ func (p *play) round(d *dice) {
 	p.t.Errorf("no rest after %d cycles", maxCyclesPerRound)
 }
 
-// checkNothingIsLeft excuses a plan that waits for someone else's migration, which may be stuck for good.
+// checkNothingIsLeft excuses a plan that waits for someone else's migration, which may be stuck for good,
+// and a compaction that waits to try a failed migration again.
 func (p *play) checkNothingIsLeft() {
 	othersBusy := slices.ContainsFunc(p.workloads, func(wl *workload) bool { return wl.migration != nil || wl.awaitsEvacuation() })
-	if left := p.plans[len(p.plans)-1].Moves; len(left) > 0 && !othersBusy {
+	backsOff := func(m move.Move) bool {
+		var last move.Record
+		for _, a := range p.attempts() {
+			if a.Namespace == m.Namespace && a.Name == m.Name {
+				last = a.record
+			}
+		}
+		return m.Goal == move.Compact && m.Wave > 1 && last.Miscarried()
+	}
+	if left := slices.DeleteFunc(slices.Clone(p.plans[len(p.plans)-1].Moves), backsOff); len(left) > 0 && !othersBusy {
 		p.t.Errorf("at %s nothing starts, yet the plan has %+v", p.Elapsed(), left)
 	}
 }
