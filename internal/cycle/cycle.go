@@ -36,6 +36,8 @@ type Cycle struct {
 	marked map[string]bool
 	// taintsPassing is set while a one-shot run has taints on that it will take off.
 	taintsPassing bool
+	// saved is the history as it was last saved.
+	saved records
 	// idle is set while no move is known to be under way.
 	idle bool
 }

@@ -104,6 +104,7 @@ func (c *Cycle) savePast(ctx context.Context, past records) error {
 	horizon := c.horizon()
 	c.idle = !slices.ContainsFunc(past, move.Record.UnderWay)
 	past = slices.DeleteFunc(past, func(r move.Record) bool { return ended(r) && r.Ended.Before(horizon) })
+	c.saved = past
 	if err := c.History.Save(ctx, past); err != nil {
 		return fmt.Errorf("save history: %w", err)
 	}

@@ -179,6 +179,7 @@ func (r *run) awaitMoves(ctx context.Context) error {
 		}
 		followed, err := r.Follow(ctx)
 		r.outcome.update(followed)
+		r.catchUp()
 		if err == nil {
 			lastSeen = r.Clock.Now()
 		} else if r.Clock.Now().Sub(lastSeen) >= blindLimit {
@@ -186,6 +187,16 @@ func (r *run) awaitMoves(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// catchUp takes from the history the end of each move that another process, such as the controller beside a drain, saw first.
+func (r *run) catchUp() {
+	for _, m := range r.outcome.inFlight() {
+		if i := slices.IndexFunc(r.saved, func(s move.Record) bool { return ended(s) && keyOf(s) == keyOf(m) }); i >= 0 {
+			r.outcome.update(r.saved[i : i+1])
+			r.Observer.Moved(r.saved[i])
+		}
+	}
 }
 
 func (r *run) checkTimeout(before string) error {
