@@ -34,6 +34,8 @@ type rig struct {
 	options sandbox.Options
 	// user is whose writes are judged.
 	user controlplane.User
+	// config is the policy's file.
+	config string
 
 	startHosts  map[types.NamespacedName]string
 	startPods   map[types.NamespacedName]*corev1.Pod
@@ -44,13 +46,18 @@ type rig struct {
 
 func newRig(t *testing.T, cluster sandbox.Cluster, options sandbox.Options) *rig {
 	t.Helper()
-	r := &rig{Sandbox: sandbox.New(t, cluster, options), t: t, options: options, user: controlplane.Program}
+	r := &rig{Sandbox: sandbox.New(t, cluster, options), t: t, options: options, user: controlplane.Program, config: config}
+	r.noteStart()
+	return r
+}
+
+// noteStart takes the cluster as it stands for the start.
+func (r *rig) noteStart() {
 	r.startHosts, r.startLoads, r.startTaints = r.Placement(), r.Load.Hosts(), r.taints()
 	r.startPods = map[types.NamespacedName]*corev1.Pod{}
 	for _, pod := range r.Pods() {
 		r.startPods[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}] = pod
 	}
-	return r
 }
 
 func must(t *testing.T, err error) {
@@ -135,7 +142,7 @@ func (r *rig) start(args ...string) *run {
 	r.t.Helper()
 	ctx, cancel := context.WithTimeout(r.t.Context(), runLimit)
 	p := &run{rig: r, began: time.Now()}
-	p.cmd = exec.CommandContext(ctx, binary, slices.Concat(args, []string{"--config", config, "-o", "json"})...)
+	p.cmd = exec.CommandContext(ctx, binary, slices.Concat(args, []string{"--config", r.config, "-o", "json"})...)
 	p.cmd.Env = append(r.Env(), "HOME="+r.Dir)
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	must(r.t, p.cmd.Start())
