@@ -98,7 +98,9 @@ func (c *compaction) bestSet(candidates []*cluster.Node) []*cluster.Node {
 		subsets[bits].effort = c.effort(subsets[bits].nodes...)
 	}
 	slices.SortStableFunc(subsets, func(a, b subset) int {
-		return cmp.Or(cmp.Compare(len(b.nodes), len(a.nodes)), a.effort.compare(b.effort))
+		// To give up a marked node for others would waste the moves that it has had.
+		keeps := cmp.Compare(len(b.nodes)-b.effort.unmarked, len(a.nodes)-a.effort.unmarked)
+		return cmp.Or(keeps, cmp.Compare(len(b.nodes), len(a.nodes)), a.effort.compare(b.effort))
 	})
 	for _, set := range subsets {
 		if c.canGo(set.nodes) {
