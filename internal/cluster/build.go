@@ -17,7 +17,6 @@ type builder struct {
 	memo *Memo
 
 	resources  map[corev1.ResourceName]Resource
-	scratch    corev1.ResourceList
 	spelling   key
 	byHostname map[string]*Node
 	namespaces map[string]*Namespace
@@ -46,7 +45,6 @@ func Build(in Input) *Snapshot {
 		memo:       in.Memo.begin(),
 		in:         in,
 		resources:  map[corev1.ResourceName]Resource{corev1.ResourceCPU: CPU, corev1.ResourceMemory: Memory, corev1.ResourcePods: Pods},
-		scratch:    corev1.ResourceList{},
 		byHostname: map[string]*Node{},
 		namespaces: map[string]*Namespace{},
 		families:   map[familyKey]*Family{},

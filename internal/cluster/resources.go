@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
 )
 
 // Resource is an index into Snapshot.Resources.
@@ -42,33 +41,8 @@ func (r Requests) Use() Use {
 	return Use{CPU: float64(r.Of(CPU)) / 1000, Memory: float64(r.Of(Memory))}
 }
 
-// requests counts a pod as the scheduler does: init containers, sidecars, overhead and resizes included.
 func (b *builder) requests(pod *corev1.Pod) Requests {
-	named := b.memo.requests.get(pod, func() []namedAmount {
-		return namedAmounts(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true, Reuse: b.scratch}))
-	})
-	return append(b.amounts(named), Amount{Pods, 1})
-}
-
-type namedAmount struct {
-	name     corev1.ResourceName
-	quantity int64
-}
-
-// namedAmounts sorts by name, so that map order cannot change which shortage is reported.
-func namedAmounts(list corev1.ResourceList) []namedAmount {
-	named := make([]namedAmount, 0, len(list))
-	for name, quantity := range list {
-		a := namedAmount{name, quantity.Value()}
-		if name == corev1.ResourceCPU {
-			a.quantity = quantity.MilliValue()
-		}
-		if a.quantity > 0 {
-			named = append(named, a)
-		}
-	}
-	slices.SortFunc(named, func(x, y namedAmount) int { return cmp.Compare(x.name, y.name) })
-	return named
+	return append(b.amounts(b.memo.requests.get(pod, func() []namedAmount { return podRequests(pod) })), Amount{Pods, 1})
 }
 
 // amounts numbers each resource when it first meets it.

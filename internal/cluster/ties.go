@@ -93,11 +93,12 @@ func (b *builder) hold(w *Workload, term Term, selections ...selection) {
 	if term.ignores(w) {
 		return
 	}
-	k := key(nil).strings(string(term.Kind), term.Topology.Key).flag(term.Required).number(term.Weight).
+	k := b.spelling[:0].strings(string(term.Kind), term.Topology.Key).flag(term.Required).number(term.Weight).
 		number(term.MaxSkew).number(term.MinDomains).flag(term.HonorsAffinity).flag(term.HonorsTaints)
 	for _, s := range selections {
 		k = s.appendTo(k)
 	}
+	b.spelling = k
 	t := b.terms[string(k)]
 	if t == nil {
 		members, err := b.selected(selections)

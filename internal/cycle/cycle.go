@@ -44,11 +44,15 @@ type Cycle struct {
 
 // New returns a cycle that keeps its history in memory and reports no progress.
 func New(world World, p policy.Policy) *Cycle {
-	return &Cycle{World: world, Policy: p, Planner: makePlan, History: &memory{}, Observer: silence{}, marked: map[string]bool{}}
+	return &Cycle{World: world, Policy: p, Planner: timedPlanner(world.Clock), History: &memory{}, Observer: silence{}, marked: map[string]bool{}}
 }
 
-func makePlan(in cluster.Input, p policy.Policy) *plan.Plan {
-	return plan.Make(cluster.Build(in), p)
+func timedPlanner(clock Clock) func(cluster.Input, policy.Policy) *plan.Plan {
+	return func(in cluster.Input, p policy.Policy) *plan.Plan {
+		snapshot := cluster.Build(in)
+		deadline := clock.Now().Add(p.Limits.PlanningTime)
+		return plan.MakeUntil(snapshot, p, func() bool { return p.Limits.PlanningTime > 0 && clock.Now().After(deadline) })
+	}
 }
 
 // Pass is what one cycle planned and did.
@@ -173,9 +177,18 @@ func (c *Cycle) plan(ctx context.Context, objects cluster.Objects, past records)
 		}
 	}
 	in.Now = c.Clock.Now()
+	in.Past = slices.Clone(past)
+	draft, err := c.readWorkloads(ctx, &in)
+	if err != nil {
+		return nil, err
+	}
 	pass.Settled = past.settle(in, c.Policy.Windows.Short)
 	in.Past = slices.Clone(past)
-	pass.input, pass.Plan = in, c.Planner(in, c.Policy)
+	pass.input, pass.Plan = in, draft
+	if draft == nil || len(pass.Settled) > 0 {
+		pass.Plan = c.Planner(in, c.Policy)
+	}
+	warnOfUnread(pass.Plan, in.Readings)
 	c.noteMarks(objects.Nodes)
 	if pass.loadFailed || c.TaintsTaken != "" {
 		// Load that cannot be read is no ground for taking a taint off a hot node.

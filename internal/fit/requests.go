@@ -15,6 +15,12 @@ func requests(p *Probe) test {
 	}
 }
 
+// HasRoom reports whether the node could meet the requests. It is the cheapest part of Fits.
+func (p *Probe) HasRoom(n *cluster.Node) bool {
+	_, short := p.shortage(n)
+	return !short
+}
+
 // shortage finds a request that the node cannot meet.
 func (p *Probe) shortage(n *cluster.Node) (cluster.Amount, bool) {
 	for _, amount := range p.workload.Requests {

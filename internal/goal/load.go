@@ -16,8 +16,14 @@ func hotNodes(s *State) []Problem {
 	if s.Policy.Goals.Load == nil {
 		return nil
 	}
-	hot := slices.DeleteFunc(slices.Clone(s.Ledger.Nodes), func(n *cluster.Node) bool { return !s.hot(n) })
-	slices.SortStableFunc(hot, func(a, b *cluster.Node) int { return lowerFirst(s.Standing(b).aboveHigh, s.Standing(a).aboveHigh) })
+	var hot []*cluster.Node
+	excess := make([]float64, len(s.Ledger.Nodes))
+	for _, n := range s.Ledger.Nodes {
+		if s.hot(n) {
+			hot, excess[n.Index] = append(hot, n), s.Standing(n).aboveHigh
+		}
+	}
+	slices.SortStableFunc(hot, func(a, b *cluster.Node) int { return lowerFirst(excess[b.Index], excess[a.Index]) })
 	problems := make([]Problem, len(hot))
 	for i, n := range hot {
 		problems[i] = func() Outcome { return s.cool(n) }
@@ -109,7 +115,8 @@ func (s *State) newRelief(n *cluster.Node, problem string) *relief {
 	r := &relief{node: n, share: s.gauge.share(s.group(n), n)}
 	r.search = search{
 		State: s, goal: move.Load, level: levels, scopes: []policy.Scope{s.Policy.Goals.Load.Scope},
-		problem: func(*cluster.Workload) string { return problem },
+		problem:   func(*cluster.Workload) string { return problem },
+		worthless: r.tooSmall,
 		helps: func(w *cluster.Workload, to *cluster.Node) move.Refusal {
 			return r.worthwhile(to, trade{out: w}, s.cost(w))
 		},
@@ -129,7 +136,7 @@ func (r *relief) amongSmaller(excess float64) bool {
 	var small []*cluster.Workload
 	var largest, together float64
 	for _, refused := range r.refused {
-		if share := r.share(refused.workload); refused.why.Reason == move.GainTooSmall && share < r.leastGain && share >= largest/2 {
+		if share := r.share(refused.workload); share < r.leastGain && share >= largest/2 && !r.mayMove(refused.workload, r.scopes).Refused() {
 			small, largest, together = append(small, refused.workload), max(largest, share), together+share
 		}
 	}

@@ -22,6 +22,8 @@ type search struct {
 	problem func(w *cluster.Workload) string
 	// helps says whether a move would do this problem any good.
 	helps func(w *cluster.Workload, to *cluster.Node) move.Refusal
+	// worthless says, without looking at any node, if no move of the workload would help. It may be nil.
+	worthless func(w *cluster.Workload) move.Refusal
 
 	best    *option
 	refused []refusedWorkload
@@ -67,7 +69,10 @@ func (h *search) among(workloads []*cluster.Workload) bool {
 		refusal := h.mayMove(w, h.scopes)
 		// A pod's cooldown only guards against churn, which is no reason to leave a rule broken.
 		if !refusal.Refused() || (refusal.Reason == move.CoolingDown && w.VM == nil && h.goal.Urgent()) {
-			refusal = h.trial(w).run()
+			if refusal = h.hopeless(w); !refusal.Refused() {
+				h.weighed += len(h.Ledger.Nodes)
+				refusal = h.trial(w).run()
+			}
 		}
 		if refusal.Refused() {
 			h.refused = append(h.refused, refusedWorkload{w, refusal})
@@ -101,7 +106,8 @@ func (t *trial) run() move.Refusal {
 	furthest, outdone := verdict{refusal: noBetterNode}, false
 	beaten := func(m merit, by *option) bool { return by != nil && !m.better(by.merit) }
 	for _, n := range t.Ledger.Nodes {
-		if n == t.home || !t.Fit.InScope(n) {
+		// Once a node has given a reason as telling as any, one without room has nothing to add.
+		if !t.considers(n, t.best != nil || own != nil || furthest.stage == misfit) {
 			continue
 		}
 		v := t.weigh(n)
@@ -128,6 +134,10 @@ func (t *trial) run() move.Refusal {
 		return furthest.refusal
 	}
 	return move.Refusal{}
+}
+
+func (t *trial) considers(n *cluster.Node, onlyWithRoom bool) bool {
+	return n != t.home && t.Fit.InScope(n) && (!onlyWithRoom || len(t.Ledger.Nodes) < t.shortcutsFrom || t.probe.HasRoom(n))
 }
 
 // weigh asks all but whether there is room.

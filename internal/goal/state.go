@@ -33,8 +33,10 @@ type State struct {
 	reaches      map[string]*reach
 	confinements map[*cluster.Term]fit.Confinement
 	// groups holds each node's host group. It is nil for a node outside the policy.
-	groups []*group
-	gauge  gauge
+	groups                 []*group
+	gauge                  gauge
+	vacancy                vacancy
+	shortcutsFrom, weighed int
 	// compaction is nil unless the policy has that goal.
 	compaction *compaction
 	// taken counts the plan's moves, and fates the changes to which nodes stay.
@@ -45,14 +47,15 @@ type State struct {
 func NewState(snapshot *cluster.Snapshot, p policy.Policy) *State {
 	l := ledger.New(snapshot)
 	s := &State{
-		Ledger:       l,
-		Policy:       p,
-		Fit:          fit.New(l, p),
-		past:         indexPast(snapshot.Past),
-		measures:     make([]cachedMeasure, len(snapshot.Terms)),
-		renewed:      map[*cluster.Workload]bool{},
-		reaches:      map[string]*reach{},
-		confinements: map[*cluster.Term]fit.Confinement{},
+		Ledger:        l,
+		Policy:        p,
+		Fit:           fit.New(l, p),
+		past:          indexPast(snapshot.Past),
+		measures:      make([]cachedMeasure, len(snapshot.Terms)),
+		shortcutsFrom: shortcutsFrom,
+		renewed:       map[*cluster.Workload]bool{},
+		reaches:       map[string]*reach{},
+		confinements:  map[*cluster.Term]fit.Confinement{},
 	}
 	s.closed, s.hourly, s.speed = s.closedWindow(), lastHour(snapshot.Past, snapshot.Now), measuredSpeed(snapshot.Past)
 	s.gauge = s.newGauge()

@@ -25,9 +25,13 @@ func (r *relief) swap() Step {
 	if r.atOnce(move.Migrate) < 2 || r.Pause.Probing {
 		return nil
 	}
-	victims := slices.DeleteFunc(slices.Clone(r.residents), func(w *cluster.Workload) bool { return !r.swappable(w) })
+	victims := slices.DeleteFunc(slices.Clone(r.residents), func(w *cluster.Workload) bool { return !r.swappable(w) || r.hopeless(w).Refused() })
+	if len(victims) == 0 {
+		return nil
+	}
+	r.weighed += len(r.Ledger.Nodes)
 	hosts := slices.DeleteFunc(slices.Clone(r.group(r.node).nodes), func(n *cluster.Node) bool { return r.heats(n, trade{}) })
-	slices.SortStableFunc(hosts, func(a, b *cluster.Node) int { return lowerFirst(r.Standing(a).Load, r.Standing(b).Load) })
+	slices.SortStableFunc(hosts, func(a, b *cluster.Node) int { return lowerFirst(r.gauge.crowding(a), r.gauge.crowding(b)) })
 	var exchanges []exchange
 	for _, host := range hosts[:min(len(hosts), swapHosts)] {
 		for _, out := range victims[:min(len(victims), swapVictims)] {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
@@ -12,9 +13,15 @@ import (
 
 // Make plans the route from a snapshot to the policy's goals.
 func Make(snapshot *cluster.Snapshot, p policy.Policy) *Plan {
+	return MakeUntil(snapshot, p, func() bool { return false })
+}
+
+// MakeUntil is Make with a time budget, on the caller's clock. It asks between one problem and the
+// next whether time is up, and then returns the plan so far, which is valid but may not be whole.
+func MakeUntil(snapshot *cluster.Snapshot, p policy.Policy, timeIsUp func() bool) *Plan {
 	state := goal.NewState(snapshot, p)
 	made := begin(state)
-	r := route{state: state}
+	r := route{state: state, timeIsUp: timeIsUp}
 	r.find()
 	r.finish(made)
 	made.Taints = taintChanges(state)
@@ -39,10 +46,14 @@ func (r *route) finish(made *Plan) {
 
 // route is the steps to balance, in the order in which each was proved.
 type route struct {
-	state *goal.State
-	steps []goal.Step
-	moves int
-	full  bool
+	state    *goal.State
+	steps    []goal.Step
+	moves    int
+	timeIsUp func() bool
+	// full and late say why the route ends early, if it does.
+	full, late bool
+	// unexamined counts the problems that the last round left for later cycles.
+	unexamined int
 	// unsolved is from the last look at each problem, and passedOver from the steps.
 	unsolved, passedOver []move.Blocked
 }
@@ -50,29 +61,52 @@ type route struct {
 // find takes steps until no goal has one. After each round it starts again at the
 // top, since a move may have made room for what ranks higher.
 func (r *route) find() {
-	for progress := true; progress && !r.full; {
-		r.unsolved = nil
+	for progress := true; progress && !r.full && !r.late; {
+		r.unsolved, r.unexamined = nil, 0
 		progress = slices.ContainsFunc(goal.Ranked, r.round)
 	}
 }
 
+// fruitlessWork bounds the pairs of a workload and a node that a round weighs for problems that it
+// cannot solve. Without it, a large and full cluster would take time by the square of its size.
+const fruitlessWork = 500_000
+
 // round gives each of a goal's problems one step, so that none uses up the room or the plan for itself.
 func (r *route) round(g move.Goal) (progress bool) {
-	for _, mend := range r.state.Problems(g) {
+	moves := r.moves
+	rest := r.attempt(r.state.Problems(g))
+	if len(rest) > 0 {
+		// The snapshot's time picks where to go on, so that over some cycles every problem has its turn.
+		start := rand.New(rand.NewPCG(uint64(r.state.Ledger.Now.Unix()/60), 0)).IntN(len(rest))
+		r.unexamined += len(r.attempt(slices.Concat(rest[start:], rest[:start])))
+	}
+	return r.moves > moves || r.full || r.late
+}
+
+// attempt returns the problems that it did not get to for all the fruitless work on those before.
+func (r *route) attempt(problems []goal.Problem) (rest []goal.Problem) {
+	fruitless := 0
+	for i, mend := range problems {
+		if r.late = r.timeIsUp(); r.late {
+			return nil
+		}
+		if fruitless > fruitlessWork {
+			return problems[i:]
+		}
+		before := r.state.Weighed()
 		outcome := mend()
 		moves := len(slices.Concat(outcome.Steps...))
 		if moves == 0 {
-			r.unsolved = append(r.unsolved, outcome.Blocked...)
+			r.unsolved, fruitless = append(r.unsolved, outcome.Blocked...), fruitless+r.state.Weighed()-before
 			continue
 		}
 		if r.full = r.moves+moves > r.state.Policy.Limits.PlanSize; r.full {
-			return true
+			return nil
 		}
 		r.take(outcome.Steps)
 		r.passedOver = append(r.passedOver, outcome.Blocked...)
-		progress = true
 	}
-	return progress
+	return nil
 }
 
 func (r *route) take(steps []goal.Step) {
@@ -106,6 +140,12 @@ func (r *route) warnings(made *Plan) (warnings []string) {
 	limits := r.state.Policy.Limits
 	if r.full {
 		warnings = append(warnings, fmt.Sprintf("the plan stops at its limit of %d moves; later cycles plan the rest", limits.PlanSize))
+	}
+	if r.late {
+		warnings = append(warnings, fmt.Sprintf("planning stopped at its time budget of %s; the moves so far hold, and later cycles plan the rest", limits.PlanningTime))
+	}
+	if r.unexamined > 0 {
+		warnings = append(warnings, fmt.Sprintf("so many problems have no solution that %d more were not looked at; later cycles take them in turn", r.unexamined))
 	}
 	if len(made.Moves) > 0 && len(made.FirstWave()) == 0 {
 		why := "the moves under way take up the limits or the room"

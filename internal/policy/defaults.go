@@ -22,7 +22,7 @@ func Base() Policy {
 		Management: Managed,
 		Interval:   time.Minute,
 		Nodes:      labels.Everything(),
-		Limits:     Limits{PlanSize: 100},
+		Limits:     Limits{PlanSize: 100, PlanningTime: 20 * time.Second},
 		Ceilings:   Ceilings{CPU: 0.9, Memory: 0.9},
 		Cooldown:   Cooldown{Base: 15 * time.Minute, Max: 6 * time.Hour, Window: 48 * time.Hour},
 		Cost:       Cost{Bandwidth: 1 << 30, PerGiB: 0.0001},

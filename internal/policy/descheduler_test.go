@@ -140,7 +140,7 @@ gracePeriodSeconds: 30
 metricsProviders: [{source: Prometheus, prometheus: {url: "https://p.example", authToken: {secretReference: {namespace: m, name: s}}}}]`))
 	check(t, policy.Automatic, p.Mode)
 	check(t, "a=b", p.Nodes.String())
-	check(t, policy.Limits{Total: new(0), PerNode: new(1), PerNamespace: new(2), PlanSize: 100}, p.Limits)
+	check(t, policy.Limits{Total: new(0), PerNode: new(1), PerNamespace: new(2), PlanSize: 100, PlanningTime: 20 * time.Second}, p.Limits)
 	check(t, new(30*time.Second), p.GracePeriod)
 	check(t, policy.PrometheusAccess{URL: "https://p.example", TokenSecret: types.NamespacedName{Namespace: "m", Name: "s"}}, p.Prometheus)
 	p = readWarned(t, withPlugin("KubevirtMigrationAware", "migrationCooldown: 1m, migrationHistoryWindow: 2h"))

@@ -81,6 +81,8 @@ type Limits struct {
 	Total, PerNode, PerNamespace *int
 	// PlanSize is the most moves in a whole plan.
 	PlanSize int
+	// PlanningTime is how long the search for moves may take. Zero is no limit.
+	PlanningTime time.Duration
 	// MigrationsPerHour is the most that we start within any 60 minutes.
 	MigrationsPerHour *int
 }

@@ -79,7 +79,7 @@ func TestTopologyAlone(t *testing.T) {
 
 func TestLimitsAndCooldown(t *testing.T) {
 	p := read(t, withSpec("profiles: [KubeVirtRelieveAndMigrate], evictionLimits: {total: 0}"))
-	check(t, policy.Limits{Total: new(0), PerNode: new(2), PlanSize: 100}, p.Limits)
+	check(t, policy.Limits{Total: new(0), PerNode: new(2), PlanSize: 100, PlanningTime: 20 * time.Second}, p.Limits)
 	p = read(t, customized("devMigrationCooldown: 1m, devMaxMigrationCooldown: 0s, devMigrationHistoryWindow: 2h"))
 	check(t, policy.Cooldown{Base: time.Minute, Max: 6 * time.Hour, Window: 2 * time.Hour}, p.Cooldown)
 }

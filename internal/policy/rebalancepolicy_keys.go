@@ -87,6 +87,8 @@ type limitsKeys struct {
 	PerNamespace *intstr.IntOrString `json:"perNamespace,omitempty" min:"0" nil:"unlimited"`
 	// The most moves in a whole plan.
 	PlanSize *int32 `json:"perPlan,omitempty" min:"1"`
+	// How long the search for moves may take. Past it, the plan so far is used. 0s is no limit.
+	PlanningTime *duration `json:"planningTime,omitempty" min:"0s"`
 	// The most migrations that start within any 60 minutes.
 	MigrationsPerHour *intstr.IntOrString `json:"migrationsPerHour,omitempty" min:"0" nil:"unlimited"`
 }

@@ -188,7 +188,7 @@ func TestTheSampleKeepsItsMeaning(t *testing.T) {
 	}
 	check(t, policy.Ceilings{CPU: 0.8, Memory: 0.855}, p.Ceilings)
 	check(t, policy.Cost{Bandwidth: 500 << 20, PerGiB: 0.0002}, p.Cost)
-	check(t, policy.Limits{Total: new(4), PerNode: new(1), PerNamespace: new(2), PlanSize: 50}, p.Limits)
+	check(t, policy.Limits{Total: new(4), PerNode: new(1), PerNamespace: new(2), PlanSize: 50, PlanningTime: 15 * time.Second}, p.Limits)
 	check(t, threshold.Rule{Low: 0.05, High: 0.15, Deviation: true}, p.Goals.Load.Thresholds)
 	check(t, true, p.Goals.Taints[0].Scope.Protect.EvictVitalPods)
 

@@ -8,7 +8,7 @@ virtualizationNodesOnly: true
 hostGroupLabel: example.com/rack
 hostGroups: [{name: r1, min: 2, max: 8, priority: 10}]
 namespaces: {include: [clusters-*], exclude: [clusters-test]}
-limits: {total: 4, perNode: 1, perNamespace: 2, perPlan: 50}
+limits: {total: 4, perNode: 1, perNamespace: 2, perPlan: 50, planningTime: 15s}
 ceilings: {cpuPercent: 80, memoryPercent: 85.5}
 cooldown: {base: 10m, max: 2h, window: 24h}
 cost: {bytesPerSecond: 500Mi, gainPercentPerGiB: 0.02}
