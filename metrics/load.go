@@ -18,6 +18,8 @@ type Load struct {
 	// sorted by kind, namespace, name and node. A VM that moved has two entries,
 	// and a deleted pod keeps its entry until the window has passed it.
 	Workloads []WorkloadLoad `json:"workloads,omitempty"`
+	// WorkloadsOn, unless nil, names the only nodes whose workloads were read.
+	WorkloadsOn []string `json:"workloadsOn,omitzero"`
 	// Warnings names what may be missing from an otherwise usable answer.
 	Warnings []string `json:"warnings,omitempty"`
 }

@@ -69,8 +69,25 @@ func (x nodeIndex) match(labels model.Metric) string {
 	return ""
 }
 
-// matchers returns PromQL label matchers, one of which holds for any series of the named nodes.
-func (x nodeIndex) matchers(names []string) []string {
+// selection holds PromQL label matchers, one of which holds for any series of some nodes.
+type selection []string
+
+var everywhere = selection{""}
+
+// of fills each matcher in at the expression's %s, and joins the results.
+func (s selection) of(expr string) string {
+	terms := make([]string, len(s))
+	for i, matcher := range s {
+		terms[i] = strings.Replace(expr, "%s", matcher, 1)
+	}
+	return strings.Join(terms, " or ")
+}
+
+// selection selects the named nodes, or all if none is named.
+func (x nodeIndex) selection(names []string) selection {
+	if len(names) == 0 {
+		return everywhere
+	}
 	var hosts []string
 	for _, name := range names {
 		for _, alias := range append(x.nodes[name].aliases(), name) {
@@ -79,7 +96,7 @@ func (x nodeIndex) matchers(names []string) []string {
 	}
 	slices.Sort(hosts)
 	pattern := `(?i)\[?(` + strings.Join(slices.Compact(hosts), "|") + `)\]?(:\d+)?`
-	var matchers []string
+	var matchers selection
 	for _, label := range nodeLabels {
 		matchers = append(matchers, fmt.Sprintf("%s=~%q", label, pattern)) // PromQL quotes as Go does.
 	}

@@ -30,17 +30,19 @@ const (
 	ioPressure      part = "io_pressure"
 )
 
-var nodeQuery = joinParts(map[part]string{
-	scrapedAt:       `timestamp(node_memory_MemAvailable_bytes)`,
-	idleTime:        `avg without (cpu, mode) (node_cpu_seconds_total{mode="idle"})`,
-	availableMemory: `node_memory_MemAvailable_bytes`,
-	cpuPressure:     `node_pressure_cpu_waiting_seconds_total`,
-	memoryPressure:  `node_pressure_memory_waiting_seconds_total`,
-	ioPressure:      `node_pressure_io_waiting_seconds_total`,
-})
+func nodeQuery(on selection) string {
+	return joinParts(map[part]string{
+		scrapedAt:       on.of(`timestamp(node_memory_MemAvailable_bytes{%s})`),
+		idleTime:        on.of(`avg without (cpu, mode) (node_cpu_seconds_total{mode="idle",%s})`),
+		availableMemory: on.of(`node_memory_MemAvailable_bytes{%s}`),
+		cpuPressure:     on.of(`node_pressure_cpu_waiting_seconds_total{%s}`),
+		memoryPressure:  on.of(`node_pressure_memory_waiting_seconds_total{%s}`),
+		ioPressure:      on.of(`node_pressure_io_waiting_seconds_total{%s}`),
+	})
+}
 
 // lastSeenQuery tells a node that fell silent before the window from one that was never scraped.
-const lastSeenQuery = `max_over_time(timestamp(node_memory_MemAvailable_bytes)[1h:4m])`
+const lastSeenQuery = `max_over_time(timestamp(node_memory_MemAvailable_bytes{%s})[1h:4m])`
 
 func scoreQuery(q Query) string {
 	if q.Window <= longestVerbatimWindow {
@@ -57,14 +59,14 @@ type nodeAnswers struct {
 }
 
 // askNodes starts the queries about nodes. The answers are there once the group has ended.
-func (c *Client) askNodes(ctx context.Context, group *errgroup.Group, q Query) *nodeAnswers {
+func (c *Client) askNodes(ctx context.Context, group *errgroup.Group, q Query, on selection) *nodeAnswers {
 	var a nodeAnswers
 	group.Go(func() error {
-		a.series = c.stepwise(ctx, nodeQuery, q)
+		a.series = c.stepwise(ctx, nodeQuery(on), q)
 		return c.explain(a.series.err)
 	})
 	group.Go(func() error {
-		a.lastSeen = c.instant(ctx, lastSeenQuery, q)
+		a.lastSeen = c.instant(ctx, on.of(lastSeenQuery), q)
 		return c.explain(a.lastSeen.err)
 	})
 	if q.Score != "" {
@@ -83,6 +85,9 @@ func (a *nodeAnswers) addTo(load *Load, q Query, index nodeIndex) map[string]spa
 	covered := map[string]span{}
 	readings := a.byNode(index)
 	for _, node := range q.Nodes {
+		if len(q.Scope.Nodes) > 0 && !slices.Contains(q.Scope.Nodes, node.Name) {
+			continue
+		}
 		r := readings[node.Name]
 		nodeLoad, err := r.load(node, q)
 		if err != nil {

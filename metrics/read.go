@@ -15,7 +15,7 @@ type Query struct {
 	At time.Time
 	// Window is the span to average over. It should hold two scrapes or more.
 	Window time.Duration
-	// Nodes are the nodes to read. Each ends up in Load.Nodes or in Load.Unknown.
+	// Nodes are the nodes to read. Each that is in scope ends up in Load.Nodes or in Load.Unknown.
 	Nodes []Node
 	// Score is optional PromQL that gives each node a value from 0 to 1. Up to a
 	// window of five minutes it is run as it stands, and beyond that averaged over the window.
@@ -25,12 +25,31 @@ type Query struct {
 	PodsOn []string
 	// Patterns asks for each workload's Pattern. It takes no further query.
 	Patterns bool
+	// Scope is how much Read asks for.
+	Scope Scope
+}
+
+// Scope narrows a Read, for a cluster where every workload's history would be too much.
+// The zero Scope reads everything. The others also cut the window into fewer steps.
+type Scope struct {
+	// NoWorkloads reads the nodes alone.
+	NoWorkloads bool
+	// Nodes, unless empty, names those of Query.Nodes that are read, with the
+	// workloads whose series name them. It overrides Query.PodsOn.
+	Nodes []string
 }
 
 // steps cuts the window into equal steps: finer than a usual scrape interval
 // where it is short, and few enough to bound the answer's size where it is long.
 func (q Query) steps() (step time.Duration, count int) {
-	const finest, fewest, most = 5 * time.Second, 4, 60
+	const finest, fewest = 5 * time.Second, 4
+	most := 60
+	switch {
+	case q.Scope.NoWorkloads:
+		most = 12 // A node's counters need little more than the window's ends.
+	case len(q.Scope.Nodes) > 0:
+		most = 2 * PatternParts
+	}
 	count = min(max(int(q.Window/finest), fewest), most)
 	return (q.Window / time.Duration(count)).Truncate(250 * time.Millisecond), count
 }
@@ -51,10 +70,11 @@ func (c *Client) Read(ctx context.Context, q Query) (*Load, error) {
 	defer cancel()
 	group, limited := errgroup.WithContext(limited)
 	index := newNodeIndex(q.Nodes)
-	nodes := c.askNodes(limited, group, q)
-	workloads := []*workloadAnswers{c.askWorkloads(limited, group, q, vmSource())}
-	if q.PodsOn == nil || len(q.PodsOn) > 0 {
-		workloads = append(workloads, c.askWorkloads(limited, group, q, podSource(index, q.PodsOn)))
+	selected := index.selection(q.Scope.Nodes)
+	nodes := c.askNodes(limited, group, q, selected)
+	var workloads []*workloadAnswers
+	for _, src := range q.sources(index, selected) {
+		workloads = append(workloads, c.askWorkloads(limited, group, q, src))
 	}
 	err := group.Wait()
 	if err == nil {
@@ -65,6 +85,11 @@ func (c *Client) Read(ctx context.Context, q Query) (*Load, error) {
 	}
 
 	load := &Load{Window: q.Window}
+	if q.Scope.NoWorkloads {
+		load.WorkloadsOn = []string{}
+	} else if len(q.Scope.Nodes) > 0 {
+		load.WorkloadsOn = slices.Sorted(slices.Values(q.Scope.Nodes))
+	}
 	covered := nodes.addTo(load, q, index)
 	for _, w := range workloads {
 		w.addTo(load, q, index, covered)
@@ -73,6 +98,19 @@ func (c *Client) Read(ctx context.Context, q Query) (*Load, error) {
 	slices.Sort(load.Warnings)
 	load.Warnings = slices.Compact(load.Warnings)
 	return load, nil
+}
+
+// sources lists the kinds of workload that the query asks for.
+func (q Query) sources(index nodeIndex, selected selection) []source {
+	switch {
+	case q.Scope.NoWorkloads:
+		return nil
+	case len(q.Scope.Nodes) > 0:
+		return []source{vmSource(selected), podSource(selected)}
+	case q.PodsOn != nil && len(q.PodsOn) == 0:
+		return []source{vmSource(everywhere)}
+	}
+	return []source{vmSource(everywhere), podSource(index.selection(q.PodsOn))}
 }
 
 // passOn adds Prometheus' own warnings, which is how it marks a partial answer.

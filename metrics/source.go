@@ -1,8 +1,6 @@
 package metrics
 
 import (
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -28,53 +26,44 @@ type source struct {
 	gauges   func(window model.Duration) string
 }
 
-func vmSource() source {
+func vmSource(on selection) source {
 	return source{
 		kind:      VM,
 		nameLabel: "name",
 		counters: joinParts(map[part]string{
-			scrapedAt: `timestamp(kubevirt_vmi_cpu_usage_seconds_total)`,
-			cpuTime:   `kubevirt_vmi_cpu_usage_seconds_total`,
-			cpuDelay:  `sum without (id) (kubevirt_vmi_vcpu_delay_seconds_total)`,
+			scrapedAt: on.of(`timestamp(kubevirt_vmi_cpu_usage_seconds_total{%s})`),
+			cpuTime:   on.of(`kubevirt_vmi_cpu_usage_seconds_total{%s}`),
+			cpuDelay:  on.of(`sum without (id) (kubevirt_vmi_vcpu_delay_seconds_total{%s})`),
 		}),
 		gauges: func(window model.Duration) string {
 			return joinParts(map[part]string{
-				usedMemory: fmt.Sprintf(`avg_over_time(kubevirt_vmi_memory_resident_bytes[%s])`, window),
-				dirtyRate:  fmt.Sprintf(`avg_over_time(kubevirt_vmi_dirty_rate_bytes_per_second[%s])`, window),
+				usedMemory: on.of(meanOver(window, `kubevirt_vmi_memory_resident_bytes{%s}`)),
+				dirtyRate:  on.of(meanOver(window, `kubevirt_vmi_dirty_rate_bytes_per_second{%s}`)),
 			})
 		},
 	}
 }
 
-// podSource describes the pods on the named nodes, or all pods if nodes is nil.
-func podSource(index nodeIndex, nodes []string) source {
+func podSource(on selection) source {
 	// cAdvisor also reports each pod's total, with no container, and its sandbox, as "POD".
-	const containers = `container!="",container!="POD"`
-	matchers := []string{""}
-	if nodes != nil {
-		matchers = index.matchers(nodes)
-	}
-	// selecting fills in the matchers between before and after, for each way to name a node.
-	selecting := func(before, after string) string {
-		var terms []string
-		for _, onNodes := range matchers {
-			terms = append(terms, before+"{"+containers+","+onNodes+"}"+after)
-		}
-		return strings.Join(terms, " or ")
-	}
+	const containers = `{container!="",container!="POD",%s}`
 	return source{
 		kind:           Pod,
 		nameLabel:      "pod",
 		containerLabel: "container",
 		jitter:         15 * time.Second, // cAdvisor dates samples by its own housekeeping.
 		counters: joinParts(map[part]string{
-			scrapedAt: selecting("timestamp(container_cpu_usage_seconds_total", ")"),
-			cpuTime:   selecting("container_cpu_usage_seconds_total", ""),
+			scrapedAt: on.of("timestamp(container_cpu_usage_seconds_total" + containers + ")"),
+			cpuTime:   on.of("container_cpu_usage_seconds_total" + containers),
 		}),
 		gauges: func(window model.Duration) string {
 			return joinParts(map[part]string{
-				usedMemory: selecting("avg_over_time(container_memory_working_set_bytes", "["+window.String()+"])"),
+				usedMemory: on.of(meanOver(window, "container_memory_working_set_bytes"+containers)),
 			})
 		},
 	}
+}
+
+func meanOver(window model.Duration, selector string) string {
+	return "avg_over_time(" + selector + "[" + window.String() + "])"
 }

@@ -18,7 +18,7 @@ const mostSteps = 10_999
 
 // ReadSteps cuts the window into steps, and returns the CPU use in each, oldest first: NodeLoad.CPU,
 // and WorkloadLoad's CPU, CPUDelay and Share. It makes at most three queries, each of which loads one
-// sample a series a step, so a long history is best read in pieces. Query.Score is not used.
+// sample a series a step, so a long history is best read in pieces. Query.Score and Query.Scope are not used.
 // As with Read, a failed query for workloads is a warning, here in the first Load.
 func (c *Client) ReadSteps(ctx context.Context, q Query, step time.Duration) ([]*Load, error) {
 	if step < time.Second || q.Window < step || q.Window%step != 0 || q.Window/step > mostSteps {
@@ -29,10 +29,8 @@ func (c *Client) ReadSteps(ctx context.Context, q Query, step time.Duration) ([]
 	}
 	end := q.At.Truncate(time.Millisecond)
 	index := newNodeIndex(q.Nodes)
-	exprs, sources := []string{nodeCPUQuery}, []source{vmSource()}
-	if q.PodsOn == nil || len(q.PodsOn) > 0 {
-		sources = append(sources, podSource(index, q.PodsOn))
-	}
+	q.Scope = Scope{}
+	exprs, sources := []string{nodeCPUQuery}, q.sources(index, everywhere)
 	for _, src := range sources {
 		exprs = append(exprs, src.counters)
 	}

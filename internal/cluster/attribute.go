@@ -79,6 +79,8 @@ type attribution struct {
 	usage []usage
 	// explained is the part of each node's reading that series account for.
 	explained []Use
+	// unread marks the nodes whose workloads were not asked for. Their readings stand as they are.
+	unread []bool
 	// departed holds the series of deleted pods, by the prefix that their replacements' names share.
 	departed    map[types.NamespacedName]*usage
 	podsLocated bool
@@ -96,7 +98,7 @@ func (b *builder) attribute(index seriesIndex, window Window, load *metrics.Load
 	var unmeasured []*Workload
 	for _, w := range b.Workloads {
 		u := &a.usage[w.Index]
-		if u.share == 0 && w.VM == nil {
+		if u.share == 0 && w.VM == nil && len(a.departed) > 0 {
 			if predecessor := a.departed[replicaPrefix(w.Namespace.Name, w.Name)]; predecessor != nil {
 				u = predecessor
 			}
@@ -120,7 +122,9 @@ func (b *builder) attribute(index seriesIndex, window Window, load *metrics.Load
 	}
 	b.shareBySize(unmeasured, window, a.explained)
 	for i, n := range b.Nodes {
-		n.Load[window].Use = n.Load[window].Use.Plus(present[i]).Minus(a.explained[i])
+		if !a.unread[i] {
+			n.Load[window].Use = n.Load[window].Use.Plus(present[i]).Minus(a.explained[i])
+		}
 	}
 	return a
 }
@@ -151,6 +155,7 @@ func (b *builder) match(index seriesIndex, load *metrics.Load) *attribution {
 	a := &attribution{
 		usage:     make([]usage, len(b.Workloads)),
 		explained: make([]Use, len(b.Nodes)),
+		unread:    b.unreadNodes(load),
 		departed:  map[types.NamespacedName]*usage{},
 	}
 	// A VM shows both in KubeVirt's series and in its launcher's. The latter are only a fallback.

@@ -37,7 +37,10 @@ func (b *builder) addLoad() {
 	for _, n := range b.Nodes {
 		b.readNode(n, short, long)
 	}
-	series := b.indexSeries()
+	var series seriesIndex
+	if len(short.Workloads)+len(long.Workloads) > 0 {
+		series = b.indexSeries()
+	}
 	recent := b.attribute(series, Short, short)
 	if len(long.Workloads) == 0 && len(short.Workloads) > 0 {
 		// The long window cannot be corrected without its own series, so it counts only as far as they agree.
@@ -48,7 +51,7 @@ func (b *builder) addLoad() {
 		b.attribute(series, Long, long)
 	}
 	series.noteDelays(short)
-	b.markSettling(recent, b.Now.Add(-short.Window-readingDelay))
+	b.markSettling(recent, b.in.lagBegins())
 	b.warnOfGuesses(recent)
 }
 
@@ -96,10 +99,10 @@ func (b *builder) markSettling(recent *attribution, since time.Time) {
 	mark := func(from, to string, corrected bool) {
 		if n := b.nodes[from]; n != nil {
 			n.Relieved = true
-			n.Settling = n.Settling || !corrected
+			n.Settling = n.Settling || !corrected || recent.unread[n.Index]
 		}
 		if n := b.nodes[to]; n != nil {
-			n.Settling = n.Settling || !corrected
+			n.Settling = n.Settling || !corrected || recent.unread[n.Index]
 		}
 	}
 	for _, w := range b.Workloads {
@@ -109,12 +112,12 @@ func (b *builder) markSettling(recent *attribution, since time.Time) {
 		if w.VM == nil {
 			continue
 		}
-		if s := w.VM.Instance.Status.MigrationState; s != nil && !s.Failed && s.EndTimestamp != nil && s.EndTimestamp.After(since) {
+		if s := w.VM.Instance.Status.MigrationState; migratedSince(s, since) {
 			mark(s.SourceNode, w.Node.Name, recent.usage[w.Index].located)
 		}
 	}
 	for _, r := range b.Past {
-		if r.Action == move.Evict && r.Result != move.Skipped && (r.UnderWay() || r.Ended.After(since)) {
+		if r.Action == move.Evict && movedSince(r, since) {
 			mark(r.From, cmp.Or(r.Landed, r.To), recent.podsLocated)
 		}
 	}
@@ -124,6 +127,9 @@ func (b *builder) warnOfGuesses(recent *attribution) {
 	measured := map[move.Action]bool{}
 	movable := map[move.Action]bool{}
 	for _, w := range b.Workloads {
+		if recent.unread[w.Node.Index] {
+			continue
+		}
 		measured[w.Action()] = measured[w.Action()] || recent.usage[w.Index].share > 0
 		movable[w.Action()] = movable[w.Action()] || (!w.Fixed.Refused() && w.Node.Known())
 	}

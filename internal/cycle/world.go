@@ -39,6 +39,12 @@ type LoadSource interface {
 	Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (cluster.Readings, error)
 }
 
+// WorkloadSource is a LoadSource whose Readings may leave the workloads out.
+type WorkloadSource interface {
+	// Workloads measures the nodes in focus, and the workloads on them.
+	Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus cluster.Focus) (cluster.Readings, error)
+}
+
 // Mover carries out moves. No method waits for a move to end.
 type Mover interface {
 	// Start rechecks a move and begins it. The record is under way, or Skipped

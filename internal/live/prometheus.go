@@ -85,12 +85,35 @@ func routeConfigs(config metrics.Config, url string, cluster *rest.Config) []met
 // loadSource holds clients for one Prometheus, which differ in the authorities that they trust.
 type loadSource []*source.Prometheus
 
-func (l loadSource) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (readings cluster.Readings, err error) {
+func (l loadSource) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (cluster.Readings, error) {
+	return l.ask(func(client *source.Prometheus) (cluster.Readings, error) {
+		return client.Readings(ctx, time.Now(), nodes, p)
+	})
+}
+
+func (l loadSource) Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus cluster.Focus) (cluster.Readings, error) {
+	return l.ask(func(client *source.Prometheus) (cluster.Readings, error) {
+		return client.Workloads(ctx, time.Now(), nodes, p, focus)
+	})
+}
+
+// ask reads with the first client that trusts the server.
+func (l loadSource) ask(read func(*source.Prometheus) (cluster.Readings, error)) (readings cluster.Readings, err error) {
 	for _, client := range l {
-		readings, err = client.Readings(ctx, time.Now(), nodes, p)
+		readings, err = read(client)
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); !untrusted {
 			break
 		}
 	}
 	return readings, err
+}
+
+var _ = []cycle.WorkloadSource{loadSource{}, &configuredPrometheus{}, optionalLoad{}}
+
+func (c *configuredPrometheus) Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus cluster.Focus) (cluster.Readings, error) {
+	return c.client.Workloads(ctx, nodes, p, focus)
+}
+
+func (o optionalLoad) Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus cluster.Focus) (cluster.Readings, error) {
+	return clientsOf(o).Workloads(ctx, nodes, p, focus)
 }

@@ -1,7 +1,10 @@
 package source
 
 import (
+	"cmp"
 	"context"
+	"reflect"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,40 +20,90 @@ type loadReader interface {
 	ReadSteps(ctx context.Context, q metrics.Query, step time.Duration) ([]*metrics.Load, error)
 }
 
-// Prometheus reads the load that a policy asks for.
+const (
+	// mostReadWhole is the most nodes of which every workload's history is cheap to read.
+	mostReadWhole = 100
+	// longestReuse is how far a large cluster's long window may end before now.
+	longestReuse = 2 * time.Minute
+)
+
+// Prometheus reads the load that a policy asks for. It is not safe for concurrent use.
 type Prometheus struct {
 	client loadReader
+	// ofNodes and ofWorkloads are a large cluster's last long windows.
+	ofNodes, ofWorkloads keptLoad
 }
 
-// NewPrometheus returns a source that queries afresh on every call.
-func NewPrometheus(client *metrics.Client) *Prometheus { return &Prometheus{client} }
+// keptLoad is an answer, which serves again for the very same query.
+type keptLoad struct {
+	query metrics.Query
+	load  *metrics.Load
+}
 
-// Readings returns the load over both of the policy's windows, ending now. If either
-// fails it returns neither, since the short one alone would make a spike look lasting.
+// NewPrometheus returns a source that has read nothing yet.
+func NewPrometheus(client *metrics.Client) *Prometheus { return &Prometheus{client: client} }
+
+// Readings returns the load over both of the policy's windows. Of a large cluster
+// it reads the nodes alone, and leaves their workloads to Workloads.
 func (s *Prometheus) Readings(ctx context.Context, now time.Time, nodes []*corev1.Node, p policy.Policy) (cluster.Readings, error) {
-	query := metrics.Query{At: now, Nodes: make([]metrics.Node, len(nodes))}
+	if len(nodes) <= mostReadWhole {
+		short, long := queries(now, nodes, p, metrics.Scope{})
+		return s.read(ctx, short, long, &keptLoad{})
+	}
+	short, long := queries(now, nodes, p, metrics.Scope{NoWorkloads: true})
+	long.At = reusableEnd(now, long.Window)
+	return s.read(ctx, short, long, &s.ofNodes)
+}
+
+// Workloads reads the nodes in focus with their workloads, so that both cover the same time.
+func (s *Prometheus) Workloads(ctx context.Context, now time.Time, nodes []*corev1.Node, p policy.Policy, focus cluster.Focus) (cluster.Readings, error) {
+	short, long := queries(now, nodes, p, metrics.Scope{Nodes: focus.Nodes})
+	if !focus.Moved { // A window that ended before a move has no series of it at its destination.
+		long.At = reusableEnd(now, long.Window)
+	}
+	return s.read(ctx, short, long, &s.ofWorkloads)
+}
+
+// reusableEnd depends on the clock alone, so a preview reads the window that a controller has kept.
+func reusableEnd(now time.Time, window time.Duration) time.Time {
+	return now.Truncate(min(window/30, longestReuse))
+}
+
+func queries(now time.Time, nodes []*corev1.Node, p policy.Policy, scope metrics.Scope) (short, long metrics.Query) {
+	short = metrics.Query{At: now, Window: p.Windows.Short, Nodes: make([]metrics.Node, len(nodes)), Scope: scope}
 	for i, node := range nodes {
-		query.Nodes[i] = describeNode(node)
+		short.Nodes[i] = describeNode(node)
+	}
+	if len(nodes) > mostReadWhole { // A cache lists them in any order, and equal queries must compare equal.
+		slices.SortFunc(short.Nodes, func(a, b metrics.Node) int { return cmp.Compare(a.Name, b.Name) })
 	}
 	if p.Goals.Load != nil {
-		query.Score = p.Goals.Load.Query
+		short.Score = p.Goals.Load.Query
 	}
+	long = short
+	long.Window, long.Patterns = p.Windows.Long, true
+	return short, long
+}
 
+// read returns both windows or neither, since the short one alone would make a spike look lasting.
+func (s *Prometheus) read(ctx context.Context, short, long metrics.Query, kept *keptLoad) (cluster.Readings, error) {
 	group, ctx := errgroup.WithContext(ctx)
-	read := func(q metrics.Query, window time.Duration, into **metrics.Load) {
-		q.Window = window
+	read := func(q metrics.Query, into **metrics.Load) {
 		group.Go(func() (err error) {
 			*into, err = s.client.Read(ctx, q)
 			return err
 		})
 	}
-	var readings cluster.Readings
-	read(query, p.Windows.Short, &readings.Short)
-	query.Patterns = true
-	read(query, p.Windows.Long, &readings.Long)
+	readings := cluster.Readings{Long: kept.load}
+	read(short, &readings.Short)
+	// An answer with warnings may be partial, and is worth another try.
+	if kept.load == nil || len(kept.load.Warnings) > 0 || !reflect.DeepEqual(kept.query, long) {
+		read(long, &readings.Long)
+	}
 	if err := group.Wait(); err != nil {
 		return cluster.Readings{}, err
 	}
+	*kept = keptLoad{long, readings.Long}
 	return readings, nil
 }
 

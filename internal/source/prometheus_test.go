@@ -23,10 +23,10 @@ func TestBothWindowsAreReadAtOnce(t *testing.T) {
 	p.Goals.Load.Query = "node_load1 / 64"
 	var bothAsked sync.WaitGroup
 	bothAsked.Add(2)
-	source := Prometheus{readerFunc(func(q metrics.Query) (*metrics.Load, error) {
+	source := Prometheus{client: readerFunc(func(q metrics.Query) (*metrics.Load, error) {
 		bothAsked.Done()
 		bothAsked.Wait()
-		want := metrics.Query{At: now, Window: q.Window, Score: "node_load1 / 64", Nodes: []metrics.Node{
+		want := metrics.Query{At: now, Window: q.Window, Patterns: q.Window == p.Windows.Long, Score: "node_load1 / 64", Nodes: []metrics.Node{
 			{Name: "host-1", Hostname: "host-1", Addresses: []string{"127.0.0.11"}, MemoryBytes: 64 << 30},
 		}}
 		if diff := cmp.Diff(want, q); diff != "" {
@@ -42,7 +42,7 @@ func TestBothWindowsAreReadAtOnce(t *testing.T) {
 
 func TestTheShortWindowIsNotUsedAlone(t *testing.T) {
 	p, tooMuch := policy.Base(), errors.New("too many samples")
-	source := Prometheus{readerFunc(func(q metrics.Query) (*metrics.Load, error) {
+	source := Prometheus{client: readerFunc(func(q metrics.Query) (*metrics.Load, error) {
 		if q.Window == p.Windows.Long {
 			return nil, tooMuch
 		}
