@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -162,6 +163,13 @@ func (f *feed) convert(received runtime.Object) (metav1.Object, error) {
 	}
 	if types, _, err := scheme.Scheme.ObjectKinds(received); err != nil || types[0].Kind != f.kind.name {
 		return nil, fmt.Errorf("the answer is not a %s", f.kind.name)
+	}
+	if pod, ok := received.(*corev1.Pod); ok { // or else pods would share less and less as they change
+		message, err := pod.Marshal()
+		if err != nil {
+			return nil, err
+		}
+		return f.live.pods.read(message)
 	}
 	object := received.(metav1.Object)
 	f.kind.trim(object)

@@ -133,29 +133,3 @@ func (h handling) read(d manifest.Document) (metav1.Object, error) {
 	h.trim(object)
 	return object, nil
 }
-
-// decodeVMI also reads what is newer than the KubeVirt types that we build with.
-func decodeVMI(d manifest.Document) (metav1.Object, error) {
-	var (
-		vmi    cluster.VMI
-		object struct {
-			Metadata *metav1.ObjectMeta                 `json:"metadata"`
-			Spec     *virtv1.VirtualMachineInstanceSpec `json:"spec"`
-			Status   struct {
-				virtv1.VirtualMachineInstanceStatus
-				ChangedBlockTracking struct {
-					BackupStatus *struct {
-						Completed bool `json:"completed"`
-					} `json:"backupStatus"`
-				} `json:"changedBlockTracking"`
-			} `json:"status"`
-		}
-	)
-	object.Metadata, object.Spec = &vmi.ObjectMeta, &vmi.Spec
-	if err := d.Decode(&object); err != nil {
-		return nil, err
-	}
-	backup := object.Status.ChangedBlockTracking.BackupStatus
-	vmi.Status, vmi.BackingUp = object.Status.VirtualMachineInstanceStatus, backup != nil && !backup.Completed
-	return &vmi, nil
-}

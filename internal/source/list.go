@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -16,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/client-go/rest"
+	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
 )
@@ -51,9 +52,12 @@ func (l *Live) listPages(ctx context.Context, k *kind) (page, error) {
 	if l.superseded(ctx, k) {
 		return page{}, apierrors.NewNotFound(k.resource.GroupResource(), "")
 	}
-	var objects []metav1.Object
+	var (
+		objects []metav1.Object
+		buffer  bytes.Buffer
+	)
 	for token := ""; ; {
-		p, err := l.page(ctx, k, token)
+		p, err := l.page(ctx, k, token, &buffer)
 		if err != nil {
 			return page{}, err
 		}
@@ -64,22 +68,30 @@ func (l *Live) listPages(ctx context.Context, k *kind) (page, error) {
 	}
 }
 
-func (l *Live) page(ctx context.Context, k *kind, token string) (page, error) {
+func (l *Live) page(ctx context.Context, k *kind, token string, buffer *bytes.Buffer) (page, error) {
 	ctx, cancel := context.WithTimeout(ctx, l.timeout)
 	defer cancel()
 	client, decode := l.clients.Virt.KubevirtV1().RESTClient(), customPage
-	if k.builtIn() {
-		client, decode = l.clients.Kube.CoreV1().RESTClient(), builtInPage
+	switch {
+	case k.builtIn():
+		client, decode = l.clients.Kube.CoreV1().RESTClient(), l.builtInPage
+	case k.name == virtv1.VirtualMachineInstanceGroupVersionKind.Kind:
+		decode = vmiPage
 	}
 	request := client.Get().AbsPath(apiPath(k.resource.GroupVersion()), k.resource.Resource).Param("limit", strconv.Itoa(pageSize))
 	if token != "" {
 		request.Param("continue", token)
 	}
-	result := request.Do(ctx)
-	if err := result.Error(); err != nil {
+	body, err := request.Stream(ctx)
+	if err != nil {
 		return page{}, err
 	}
-	return decode(k, result)
+	defer body.Close()
+	buffer.Reset()
+	if _, err := buffer.ReadFrom(body); err != nil {
+		return page{}, err
+	}
+	return decode(k, buffer.Bytes())
 }
 
 func apiPath(api schema.GroupVersion) string {
@@ -89,10 +101,25 @@ func apiPath(api schema.GroupVersion) string {
 	return "/apis/" + api.String()
 }
 
-func builtInPage(k *kind, result rest.Result) (page, error) {
-	list, err := result.Get()
+// protobufPods returns the PodList in an answer, if it is one in protobuf.
+func protobufPods(body []byte) (list []byte, ok bool) {
+	const envelopeType, envelopeRaw, typeKind = 1, 2, 2 // fields of runtime.Unknown and its TypeMeta
+	envelope, ok := bytes.CutPrefix(body, []byte("k8s\x00"))
+	var w wire
+	if !ok || string(w.body(w.body(envelope, envelopeType), typeKind)) != "PodList" {
+		return nil, false
+	}
+	list = w.body(envelope, envelopeRaw)
+	return list, list != nil
+}
+
+func (l *Live) builtInPage(k *kind, body []byte) (page, error) {
+	if list, ok := protobufPods(body); ok && k.name == "Pod" {
+		return l.pods.page(list)
+	}
+	list, _, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil)
 	if err != nil {
-		return page{}, err
+		return page{}, fmt.Errorf("the answer is not a %sList (%w); check that the kubeconfig names an API server", k.name, err)
 	}
 	if types, _, err := scheme.Scheme.ObjectKinds(list); err != nil || types[0].Kind != k.name+"List" {
 		return page{}, fmt.Errorf("the answer is not a %sList", k.name)
@@ -108,11 +135,7 @@ func builtInPage(k *kind, result rest.Result) (page, error) {
 }
 
 // customPage decodes as files are decoded, since a typed client would lose the fields that are newer than its types.
-func customPage(k *kind, result rest.Result) (page, error) {
-	body, err := result.Raw()
-	if err != nil {
-		return page{}, err
-	}
+func customPage(k *kind, body []byte) (page, error) {
 	var list struct {
 		Kind     string            `json:"kind"`
 		Metadata metav1.ListMeta   `json:"metadata"`

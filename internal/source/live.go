@@ -26,6 +26,7 @@ type Live struct {
 	timeout time.Duration
 	// allowed holds the names of the objects that we have been let to ask for.
 	allowed sync.Map
+	pods    podReader
 }
 
 // NewLive returns a source that lists afresh on every call.

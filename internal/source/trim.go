@@ -58,9 +58,7 @@ func trimPod(pod *corev1.Pod) {
 	spec, status := &pod.Spec, &pod.Status
 	trimContainers(spec.InitContainers)
 	trimContainers(spec.Containers)
-	for i := range spec.Volumes {
-		trimPodVolume(&spec.Volumes[i].VolumeSource)
-	}
+	spec.Volumes = trimPodVolumes(spec.Volumes)
 	spec.EphemeralContainers, spec.ImagePullSecrets, spec.HostAliases = nil, nil, nil
 	spec.SecurityContext, spec.DNSConfig = nil, nil
 
@@ -94,12 +92,19 @@ func trimContainerStatuses(statuses []corev1.ContainerStatus) {
 	}
 }
 
+// trimPodVolumes drops those that are filled from the API server, and so are the same on any node.
+func trimPodVolumes(volumes []corev1.Volume) []corev1.Volume {
+	volumes = slices.DeleteFunc(volumes, func(v corev1.Volume) bool {
+		return v.Projected != nil || v.ConfigMap != nil || v.Secret != nil || v.DownwardAPI != nil
+	})
+	for i := range volumes {
+		trimPodVolume(&volumes[i].VolumeSource)
+	}
+	return append([]corev1.Volume(nil), volumes...)
+}
+
 // trimPodVolume empties the bulky sources, but keeps their kind.
 func trimPodVolume(v *corev1.VolumeSource) {
-	empty(v.Projected)
-	empty(v.ConfigMap)
-	empty(v.Secret)
-	empty(v.DownwardAPI)
 	empty(v.FlexVolume)
 	empty(v.Ephemeral) // its claim is named after the pod and the volume
 	if v.CSI != nil {
@@ -135,6 +140,7 @@ func trimVMI(vmi *cluster.VMI) {
 	spec.Domain.Devices.Disks, spec.Domain.Firmware = nil, nil
 	spec.LivenessProbe, spec.ReadinessProbe, spec.AccessCredentials, spec.DNSConfig = nil, nil, nil, nil
 	status.Interfaces, status.GuestOSInfo = nil, virtv1.VirtualMachineInstanceGuestOSInfo{}
+	status.VolumeStatus, status.PhaseTransitionTimestamps, status.ActivePods = nil, nil, nil
 	trimMigrationState(status.MigrationState)
 }
 

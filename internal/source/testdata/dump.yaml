@@ -67,7 +67,7 @@ items:
     volumes:
     - {name: disk, persistentVolumeClaim: {claimName: db}}
     - {name: scratch, emptyDir: {}}
-    - {name: token, projected: {sources: [{secret: {name: BULK}}]}}
+    - {name: BULK, projected: {sources: [{secret: {name: BULK}}]}}
   status:
     phase: Running
     conditions: [{type: Ready, status: "True"}]
