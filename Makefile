@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help build test lint check sandbox manifests
+.PHONY: help build test lint check bench sandbox manifests
 
 SANDBOX_PROGRAMS := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl prometheus
 LINTER = "$$(hack/tools.sh golangci-lint)/golangci-lint"
@@ -28,6 +28,10 @@ check: lint ## Check formatting, lint, vet, and run the quick tests under the ra
 	$(LINTER) fmt --diff ./...
 	go vet ./...
 	go test -race -timeout 30m $(QUICK_PACKAGES)
+
+bench: build ## Measure against the descheduler binary in DESCHEDULER; BENCH_FLAGS=-h lists the options
+	go build -o bin/bench ./e2e/cmd/bench
+	@programs=$$(hack/tools.sh $(SANDBOX_PROGRAMS)) && SANDBOX_BIN="$$programs" exec bin/bench $(BENCH_FLAGS)
 
 sandbox: ## Run a throwaway cluster to try the program on, until Ctrl-C
 	go build -o bin/sandbox ./e2e/cmd/sandbox

@@ -195,3 +195,10 @@ func withPrefix(set labels.Set, prefix string) labels.Set {
 	}
 	return found
 }
+
+// Launcher returns the pod in which a VMI runs on its status.nodeName.
+func (m *Model) Launcher(vmi *virtv1.VirtualMachineInstance) *corev1.Pod {
+	pod := m.renderLauncher(vmi, vmi.UID)
+	pod.Spec.NodeName = vmi.Status.NodeName
+	return pod
+}

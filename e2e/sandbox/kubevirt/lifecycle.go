@@ -18,9 +18,8 @@ func (m *Model) Boot(ctx context.Context, vmi *virtv1.VirtualMachineInstance) (*
 	if err != nil {
 		return nil, fmt.Errorf("create VMI %s: %w", nameOf(vmi), err)
 	}
-	pod := m.renderLauncher(created, created.UID)
-	pod.Spec.NodeName = vmi.Status.NodeName
-	if pod, err = m.kube.CoreV1().Pods(vmi.Namespace).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
+	pod, err := m.kube.CoreV1().Pods(vmi.Namespace).Create(ctx, m.Launcher(created), metav1.CreateOptions{})
+	if err != nil {
 		return nil, fmt.Errorf("create the launcher of %s: %w", nameOf(vmi), err)
 	}
 	return pod, nil

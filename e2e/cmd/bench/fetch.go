@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+
+	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox"
+	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/controlplane"
+)
+
+// fetch repeats a run's lists and queries all at once, and throws the answers away unparsed.
+// Only the pages of one list wait for each other.
+func fetch(ctx context.Context, sb *sandbox.Sandbox, requests []controlplane.Request, queries []query) (time.Duration, error) {
+	config := sb.ControlPlane.Config(controlplane.Harness)
+	config.DisableCompression = true // it is the slower way on loopback
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return 0, err
+	}
+	lists := map[string][]string{}
+	for _, request := range requests {
+		if request.Verb == "list" && request.Code == http.StatusOK {
+			lists[request.Resource] = append(lists[request.Resource], config.Host+request.URI)
+		}
+	}
+	began := time.Now()
+	group, ctx := errgroup.WithContext(ctx)
+	for _, pages := range lists {
+		group.Go(func() error { return fetchPages(ctx, client, pages) })
+	}
+	for _, q := range queries {
+		group.Go(func() error { return discard(q.send(ctx, sb.Prometheus.URL())) }) //nolint:bodyclose // discard closes it
+	}
+	err = group.Wait()
+	return time.Since(began), err
+}
+
+func fetchPages(ctx context.Context, client *http.Client, pages []string) error {
+	for _, page := range pages {
+		req, err := http.NewRequestWithContext(ctx, http.MethodGet, page, nil)
+		if err != nil {
+			return err
+		}
+		req.Header.Set("Accept", "application/vnd.kubernetes.protobuf, application/json")
+		if err := discard(client.Do(req)); err != nil { //nolint:bodyclose // discard closes it
+			return err
+		}
+	}
+	return nil
+}
+
+func discard(resp *http.Response, err error) error {
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("fetch %s: %s", resp.Request.URL, resp.Status)
+	}
+	_, err = io.Copy(io.Discard, resp.Body)
+	return err
+}

@@ -1,0 +1,202 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/kubernetes/scheme"
+	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/controlplane"
+	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/kubevirt"
+	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/prometheus"
+)
+
+// RecordedCPU is OpenShift's recording rule for a host's load, which a still sandbox holds too.
+const RecordedCPU = "descheduler:combined_utilization_and_pressure:avg1m"
+
+// StartStill starts a sandbox that can only be read, and in return is quick to fill and idle
+// afterwards. No scheduler, controller or model runs. Prometheus holds a sample a minute, from
+// an hour ago until lasting from now. Of the Sandbox, use only the servers, Env and Stop.
+func StartStill(ctx context.Context, cluster Cluster, lasting time.Duration) (*Sandbox, error) {
+	dir, err := os.MkdirTemp("", "virt-rebalancer-sandbox-")
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{Dir: dir, stop: func() {}}
+	if err := s.startStill(ctx, cluster, lasting); err != nil {
+		return nil, errors.Join(fmt.Errorf("start the still sandbox: %w", err), s.Stop())
+	}
+	return s, nil
+}
+
+func (s *Sandbox) startStill(ctx context.Context, cluster Cluster, lasting time.Duration) (err error) {
+	if s.Prometheus, err = prometheus.Start(ctx, s.Dir); err != nil {
+		return err
+	}
+	if s.ControlPlane, err = controlplane.Start(ctx, s.Dir); err != nil {
+		return err
+	}
+	if err := s.connect(); err != nil {
+		return err
+	}
+	model, err := kubevirt.Start(ctx, s.ControlPlane.Config(controlplane.KubeVirt), s.pods, s.nodes, kubevirt.Options{}, func(string, ...any) {})
+	if err != nil {
+		return err
+	}
+	model.Stop()
+	content := render(cluster, model)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.storeObjects(ctx, content) })
+	group.Go(func() error { return s.storeLoad(ctx, content, lasting) })
+	return group.Wait()
+}
+
+// content is all that a still sandbox holds.
+type content struct {
+	nodes           []*corev1.Node
+	vmis            []*virtv1.VirtualMachineInstance
+	launchers, pods []*corev1.Pod
+	hosts           map[string]*hostUse
+}
+
+func render(cluster Cluster, model *kubevirt.Model) content {
+	c := content{hosts: map[string]*hostUse{}}
+	born := metav1.NewTime(time.Now().Add(-2 * time.Hour))
+	run := func(pod *corev1.Pod) *corev1.Pod {
+		pod.UID, pod.CreationTimestamp = uuid.NewUUID(), born
+		bulkUpPod(pod)
+		host := c.hosts[pod.Spec.NodeName]
+		host.pods[pod] = decode[Use](pod, useAnnotation)
+		host.add(host.pods[pod])
+		return pod
+	}
+	for i, host := range cluster.Hosts {
+		node := host.node(i + 1)
+		bulkUpNode(node)
+		c.nodes = append(c.nodes, node)
+		c.hosts[node.Name] = &hostUse{node: node, total: host.Background, pods: map[*corev1.Pod]Use{}}
+	}
+	for _, vm := range cluster.VMs {
+		vmi := vm.vmi()
+		vmi.UID, vmi.CreationTimestamp = uuid.NewUUID(), born
+		bulkUpVMI(vmi)
+		c.hosts[vm.Host].vms = append(c.hosts[vm.Host].vms, vmi)
+		c.vmis, c.launchers = append(c.vmis, vmi), append(c.launchers, run(model.Launcher(vmi)))
+	}
+	for _, d := range cluster.Deployments {
+		set := d.replicaSet()
+		set.UID = uuid.NewUUID()
+		for i, host := range d.Hosts {
+			template := set.Spec.Template.DeepCopy()
+			pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+			pod.Namespace, pod.Name, pod.Spec.NodeName = set.Namespace, fmt.Sprintf("%s-%d", set.Name, i), host
+			pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))}
+			c.pods = append(c.pods, run(pod))
+		}
+	}
+	return c
+}
+
+func (s *Sandbox) storeObjects(ctx context.Context, c content) error {
+	names := sets.New[string]()
+	for _, pod := range slices.Concat(c.launchers, c.pods) {
+		names.Insert(pod.Namespace)
+	}
+	if err := inParallel(ctx, sets.List(names), s.addNamespace); err != nil {
+		return err
+	}
+	err := inParallel(ctx, c.nodes, func(ctx context.Context, node *corev1.Node) error {
+		_, err := s.Kube.CoreV1().Nodes().Create(ctx, node.DeepCopy(), metav1.CreateOptions{})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.storeVMIs(ctx, c.vmis), s.storePods(ctx, c.launchers), s.storePods(ctx, c.pods))
+}
+
+// storePods takes pods of one shape. The first goes through the API server, and lends the
+// managed fields that it gets there to the rest.
+func (s *Sandbox) storePods(ctx context.Context, pods []*corev1.Pod) error {
+	client := s.Kube.CoreV1().Pods(pods[0].Namespace)
+	first, err := client.Create(ctx, pods[0].DeepCopy(), metav1.CreateOptions{FieldManager: "controller"})
+	if err != nil {
+		return err
+	}
+	first.Status = pods[0].Status
+	if first, err = client.UpdateStatus(ctx, first, metav1.UpdateOptions{FieldManager: "kubelet"}); err != nil {
+		return err
+	}
+	serializer := protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
+	entries := make([]controlplane.Entry, len(pods))
+	for i, original := range pods {
+		pod := *original
+		pod.APIVersion, pod.Kind, pod.ManagedFields = "v1", "Pod", first.ManagedFields
+		pod.Spec.Priority, pod.Spec.PreemptionPolicy = first.Spec.Priority, first.Spec.PreemptionPolicy
+		pod.Spec.Tolerations = first.Spec.Tolerations
+		entries[i].Key = []byte("/registry/pods/" + keyOf(&pod).String())
+		if entries[i].Value, err = runtime.Encode(serializer, &pod); err != nil {
+			return err
+		}
+	}
+	return s.ControlPlane.Store(ctx, entries)
+}
+
+func (s *Sandbox) storeVMIs(ctx context.Context, vmis []*virtv1.VirtualMachineInstance) error {
+	first, err := s.Virt.VirtualMachineInstances(vmis[0].Namespace).Create(ctx, vmis[0].DeepCopy(), metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	entries := make([]controlplane.Entry, len(vmis))
+	for i, original := range vmis {
+		vmi := *original
+		vmi.SetGroupVersionKind(virtv1.VirtualMachineInstanceGroupVersionKind)
+		vmi.ManagedFields = first.ManagedFields
+		entries[i].Key = []byte("/registry/kubevirt.io/virtualmachineinstances/" + keyOf(&vmi).String())
+		if entries[i].Value, err = json.Marshal(&vmi); err != nil {
+			return err
+		}
+	}
+	return s.ControlPlane.Store(ctx, entries)
+}
+
+// storeLoad writes the future too, so that no scrape competes with what is measured.
+func (s *Sandbox) storeLoad(ctx context.Context, c content, lasting time.Duration) error {
+	const samplesPerWrite = 50 // Prometheus takes under an hour at a time
+	var readings []reading
+	for name, host := range c.hosts {
+		readings = append(readings, host.export(MetricsOptions{})...)
+		readings = append(readings, reading{metric: RecordedCPU, labels: prometheus.Labels{"instance": name}, value: host.load().CPU})
+	}
+	var times []time.Time
+	now := time.Now().Truncate(time.Second)
+	for at := -time.Hour; at <= lasting; at += time.Minute {
+		times = append(times, now.Add(at))
+	}
+	for span := range slices.Chunk(times, samplesPerWrite) {
+		for batch := range slices.Chunk(readings, 2000) {
+			series := make([]prometheus.Series, len(batch))
+			for i, r := range batch {
+				series[i] = prometheus.Series{Name: r.metric, Labels: r.labels, Samples: r.samples(0, times[0], span)}
+			}
+			if err := s.Prometheus.Write(ctx, series...); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
