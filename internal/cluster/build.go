@@ -3,7 +3,9 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,7 +53,7 @@ func Build(in Input) *Snapshot {
 		needs:      map[string]*Needs{},
 		terms:      map[string]*Term{},
 		topologies: map[string]*Topology{},
-		launchers:  map[types.NamespacedName][]*corev1.Pod{},
+		launchers:  make(map[types.NamespacedName][]*corev1.Pod, len(in.Objects.VMIs)),
 		storage:    indexStorage(in.Objects),
 	}
 	b.addNodes()
@@ -103,15 +105,19 @@ func (b *builder) namespace(name string) *Namespace {
 }
 
 func (b *builder) indexWorkloads() {
-	slices.SortFunc(b.Workloads, func(x, y *Workload) int {
-		if x.Namespace != y.Namespace {
-			return cmp.Compare(x.Namespace.Name, y.Namespace.Name)
-		}
-		return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(x.Action(), y.Action()))
-	})
+	for _, w := range b.Workloads {
+		w.Namespace.Workloads = append(w.Namespace.Workloads, w)
+	}
+	b.Workloads = b.Workloads[:0]
+	for _, name := range slices.Sorted(maps.Keys(b.namespaces)) {
+		workloads := b.namespaces[name].Workloads
+		slices.SortFunc(workloads, func(x, y *Workload) int {
+			return cmp.Or(strings.Compare(x.Name, y.Name), cmp.Compare(x.Action(), y.Action()))
+		})
+		b.Workloads = append(b.Workloads, workloads...)
+	}
 	for i, w := range b.Workloads {
 		w.Index = i
-		w.Namespace.Workloads = append(w.Namespace.Workloads, w)
 		if w.Family != nil && !w.Leaving {
 			w.Family.Members = append(w.Family.Members, w)
 		}
@@ -133,13 +139,22 @@ func nameOf(object metav1.Object) types.NamespacedName {
 	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 
+// sortedByName sorts within each namespace, with the names at hand, as a large cluster's objects are far apart in memory.
 func sortedByName[T metav1.Object](objects []T) []T {
-	sorted := slices.Clone(objects)
-	slices.SortFunc(sorted, func(x, y T) int {
-		if order := cmp.Compare(x.GetNamespace(), y.GetNamespace()); order != 0 {
-			return order
+	type named struct {
+		name   string
+		object T
+	}
+	byNamespace := map[string][]named{}
+	for _, object := range objects {
+		byNamespace[object.GetNamespace()] = append(byNamespace[object.GetNamespace()], named{object.GetName(), object})
+	}
+	sorted := make([]T, 0, len(objects))
+	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
+		slices.SortFunc(byNamespace[namespace], func(x, y named) int { return strings.Compare(x.name, y.name) })
+		for _, n := range byNamespace[namespace] {
+			sorted = append(sorted, n.object)
 		}
-		return cmp.Compare(x.GetName(), y.GetName())
-	})
+	}
 	return sorted
 }
