@@ -22,6 +22,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 )
 
 func must[T any](value T, err error) T {
@@ -94,6 +96,9 @@ func TestVMIsReadInOnePassEqualThoseDecodedInFull(t *testing.T) {
 	clear(body)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+	if got[0].(*cluster.VMI).Spec.Affinity != got[1].(*cluster.VMI).Spec.Affinity {
+		t.Error("two VMs of one pool do not share their affinity")
 	}
 }
 

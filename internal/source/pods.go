@@ -51,6 +51,8 @@ type podReader struct {
 	parts podParts
 	// scratch holds one container, or its status.
 	scratch []byte
+	// conditions is where a pod's are gathered, so that it keeps no spare room for them.
+	conditions []corev1.PodCondition
 }
 
 // podParts are messages that hold one pod between them.
@@ -150,8 +152,9 @@ func (r *podReader) readStatus(status *corev1.PodStatus, message []byte) {
 			r.parts.status = append(r.parts.status, f.whole...)
 		}
 	}
+	status.Conditions = r.conditions[:0]
 	r.note(status.Unmarshal(r.parts.status))
-	status.Conditions = slices.Clone(status.Conditions) // appending has left room for half as many again
+	r.conditions, status.Conditions = status.Conditions, append([]corev1.PodCondition(nil), status.Conditions...)
 }
 
 func (r *podReader) containerStatus(message []byte) (status corev1.ContainerStatus) {

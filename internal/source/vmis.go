@@ -13,8 +13,8 @@ import (
 
 // vmiDocument also has what is newer than the KubeVirt types that we build with.
 type vmiDocument struct {
-	Metadata metav1.ObjectMeta                 `json:"metadata"`
-	Spec     virtv1.VirtualMachineInstanceSpec `json:"spec"`
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     vmiSpec           `json:"spec"`
 	Status   struct {
 		virtv1.VirtualMachineInstanceStatus
 		ChangedBlockTracking struct {
@@ -25,10 +25,13 @@ type vmiDocument struct {
 	} `json:"status"`
 }
 
+// vmiSpec sheds the UnmarshalJSON method, which reads the spec a second time to tidy DNS settings that we drop.
+type vmiSpec virtv1.VirtualMachineInstanceSpec
+
 func (d *vmiDocument) vmi() *cluster.VMI {
 	backup := d.Status.ChangedBlockTracking.BackupStatus
 	vmi := &cluster.VMI{BackingUp: backup != nil && !backup.Completed}
-	vmi.ObjectMeta, vmi.Spec, vmi.Status = d.Metadata, d.Spec, d.Status.VirtualMachineInstanceStatus
+	vmi.ObjectMeta, vmi.Spec, vmi.Status = d.Metadata, virtv1.VirtualMachineInstanceSpec(d.Spec), d.Status.VirtualMachineInstanceStatus
 	return vmi
 }
 
@@ -54,7 +57,7 @@ func vmiPage(k *kind, body []byte) (page, error) {
 		skipped[[]virtv1.VirtualMachineInstancePhaseTransitionTimestamp](),
 		shared[*corev1.Affinity](), shared[[]corev1.Toleration](), shared[[]corev1.TopologySpreadConstraint](),
 		shared[corev1.ResourceList](), shared[*virtv1.CPU](), shared[*virtv1.Memory](), shared[*virtv1.MemoryStatus](),
-		shared[*virtv1.Features](), shared[[]virtv1.Network](),
+		shared[*virtv1.Features](), shared[[]virtv1.Network](), shared[[]virtv1.Interface](),
 	)))
 	if err != nil || list.Kind != k.name+"List" {
 		return customPage(k, body)
