@@ -21,8 +21,10 @@ import (
 )
 
 const (
-	// tick is how soon an edit, a rival or a move's end is noticed. It also keeps a burst of news to one cycle.
+	// tick is how soon a move's end is noticed. It also keeps a burst of news to one cycle.
 	tick = time.Second
+	// idleLook is how soon an edit or a rival is noticed while there is nothing to do. Whatever is done follows a fresh look.
+	idleLook = 5 * time.Second
 	// retryPause keeps a cycle that fails from being repeated on every tick.
 	retryPause = 5 * time.Second
 	// resignTimeout keeps a shutdown within the usual grace period of a pod.
@@ -41,6 +43,8 @@ type leader struct {
 	object *unstructured.Unstructured
 	// due is when the next cycle runs.
 	due time.Time
+	// restUntil is when the next step runs even with nothing to do.
+	restUntil time.Time
 	// failing is set from a cycle that failed until one succeeds.
 	failing bool
 	// moving is set while moves of ours may be under way.
@@ -67,7 +71,9 @@ func (c *Controller) lead(process, term context.Context) error {
 	l := c.newLeader(ctx)
 	defer l.close()
 	for ctx.Err() == nil {
-		l.watchedStep(ctx)
+		if !l.resting() {
+			l.watchedStep(ctx)
+		}
 		select {
 		case <-ctx.Done():
 		case <-time.After(tick):
@@ -79,12 +85,23 @@ func (c *Controller) lead(process, term context.Context) error {
 	return l.resign(term)
 }
 
+// resting reports whether a step would only ask the API server the same again.
+func (l *leader) resting() bool {
+	now := time.Now()
+	cycleDue := l.stance.plans() && !now.Before(l.due)
+	return now.Before(l.restUntil) && !l.moving && !cycleDue && len(l.watch.News()) == 0
+}
+
 func (l *leader) watchedStep(ctx context.Context) {
 	l.busySince.Store(new(time.Now()))
 	defer l.busySince.Store(nil)
 	limited, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	if err := l.step(limited); err != nil && ctx.Err() == nil {
+	err := l.step(limited)
+	if l.restUntil = (time.Time{}); err == nil {
+		l.restUntil = time.Now().Add(idleLook)
+	}
+	if err != nil && ctx.Err() == nil {
 		l.faults.update(l.Log.Error, err.Error())
 	} else if !l.failing {
 		l.faults = digest{}
