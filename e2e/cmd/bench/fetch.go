@@ -18,7 +18,6 @@ import (
 // Only the pages of one list wait for each other.
 func fetch(ctx context.Context, sb *sandbox.Sandbox, requests []controlplane.Request, queries []query) (time.Duration, error) {
 	config := sb.ControlPlane.Config(controlplane.Harness)
-	config.DisableCompression = true // it is the slower way on loopback
 	client, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return 0, err

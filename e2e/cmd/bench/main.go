@@ -19,6 +19,7 @@ import (
 type bench struct {
 	ours, descheduler  string // the binaries; without the second, only our side runs
 	seeds, runs, nodes int
+	firstSeed          uint64
 	interval           time.Duration
 }
 
@@ -27,6 +28,7 @@ func main() {
 	rows := flag.String("rows", strings.Join(b.rowNames(), ","), "what to measure; or hold, to keep the large cluster up for profiling")
 	flag.StringVar(&b.ours, "binary", "bin/virt-rebalancer", "the virt-rebalancer to measure")
 	flag.IntVar(&b.seeds, "seeds", 5, "how many clusters with hot hosts")
+	flag.Uint64Var(&b.firstSeed, "first-seed", 1, "the seed of each small row's first run; the next runs count up")
 	flag.IntVar(&b.runs, "runs", 3, "how often every other row runs")
 	flag.IntVar(&b.nodes, "nodes", 1000, "the size of the large cluster")
 	flag.DurationVar(&b.interval, "interval", 30*time.Second, "between the cycles of a running controller")

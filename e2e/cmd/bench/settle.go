@@ -25,11 +25,11 @@ const (
 // compare gives each program a fresh cluster from each seed.
 func (b bench) compare(ctx context.Context, s scenario) error {
 	results := newTable(s.title)
-	for seed := range uint64(s.runs) {
+	for seed := b.firstSeed; seed < b.firstSeed+uint64(s.runs); seed++ {
 		for _, who := range b.sides() {
-			figures, err := b.settle(ctx, s, who, s.cluster(seed+1))
+			figures, err := b.settle(ctx, s, who, s.cluster(seed))
 			if err != nil {
-				return fmt.Errorf("%s, seed %d: %w", who, seed+1, err)
+				return fmt.Errorf("%s, seed %d: %w", who, seed, err)
 			}
 			results.add(who, figures)
 		}
