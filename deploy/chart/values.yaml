@@ -69,6 +69,7 @@ extraArgs: []
 extraEnv: []
 
 # Memory grows with the number of pods in the cluster, so there is no default limit.
+# Enough for about 500 nodes; docs/performance.md has the requests for more.
 resources:
   requests:
     cpu: 100m
