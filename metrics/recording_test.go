@@ -56,10 +56,11 @@ type curve func(age time.Duration) float64
 
 func steady(value float64) curve { return func(time.Duration) float64 { return value } }
 
-func changing(before float64, at time.Duration, after float64) curve {
+// rising is 0.2 until some time ago.
+func rising(at time.Duration, after float64) curve {
 	return func(age time.Duration) float64 {
 		if age >= at {
-			return before
+			return 0.2
 		}
 		return after
 	}

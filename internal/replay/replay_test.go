@@ -33,18 +33,24 @@ func allThree(t testing.TB, s Scenario) []Run {
 	return c.Runs
 }
 
+func saturate(s Scenario, host string, from time.Duration) {
+	for _, vm := range s.Spec.VMs {
+		for i, step := range vm.Steps {
+			if vm.Host == host && step.At.Duration >= from {
+				vm.Steps[i].Busy = vm.Cores
+			}
+		}
+	}
+}
+
 func TestThePlannerCannotSeeTheFuture(t *testing.T) {
 	const fork = 2 * time.Hour
 	moves := func(surge bool) (before, after []sim.Started) {
 		trace := BuiltIn(1)
 		trace.VMs, trace.Length = trace.VMs[:40], fork+time.Hour
 		s := laidOut(t, trace, 5)
-		for _, vm := range s.Spec.VMs {
-			for i, step := range vm.Steps {
-				if surge && vm.Host == "host-1" && step.At.Duration >= fork {
-					vm.Steps[i].Busy = vm.Cores
-				}
-			}
+		if surge {
+			saturate(s, "host-1", fork)
 		}
 		w, err := Ours("default", policy.Default()).play(t.Context(), s)
 		if err != nil {

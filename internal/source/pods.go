@@ -82,6 +82,7 @@ func (r *podReader) page(list []byte) (page, error) {
 			pod, err := r.read(f.body)
 			w.note(err)
 			objects = append(objects, pod)
+		default:
 		}
 	}
 	return page{objects, metadata.Continue, metadata.ResourceVersion}, w.err

@@ -34,7 +34,7 @@ func fetch(ctx context.Context, sb *sandbox.Sandbox, requests []controlplane.Req
 		group.Go(func() error { return fetchPages(ctx, client, pages) })
 	}
 	for _, q := range queries {
-		group.Go(func() error { return discard(q.send(ctx, sb.Prometheus.URL())) }) //nolint:bodyclose // discard closes it
+		group.Go(func() error { return discard(q.send(ctx, sb.Prometheus.URL())) })
 	}
 	err = group.Wait()
 	return time.Since(began), err
@@ -47,7 +47,7 @@ func fetchPages(ctx context.Context, client *http.Client, pages []string) error 
 			return err
 		}
 		req.Header.Set("Accept", "application/vnd.kubernetes.protobuf, application/json")
-		if err := discard(client.Do(req)); err != nil { //nolint:bodyclose // discard closes it
+		if err := discard(client.Do(req)); err != nil {
 			return err
 		}
 	}
