@@ -1,0 +1,102 @@
+package doctor
+
+import (
+	"context"
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+)
+
+// sampleSize bounds the nodes of a large cluster whose workloads' series are read.
+const sampleSize = 10
+
+// Evidence is all that the checks judge. Each error stands for a part that could not be read.
+type Evidence struct {
+	Policy policy.Policy
+	// PolicyErr is set if the cluster's own policy is unusable, so that Policy is the built-in one.
+	PolicyErr error
+	// Input's warnings are those that every plan would carry.
+	Input      cluster.Input
+	ClusterErr error
+	LoadErr    error
+	// Server is nil for a saved cluster.
+	Server *Server
+}
+
+// Server is what only a running API server can tell.
+type Server struct {
+	// denied are the rights that the user lacks.
+	denied    []right
+	rightsErr error
+	rival     source.Rival
+	// controller names our own controller, if it is acting.
+	controller string
+	rivalErr   error
+}
+
+// Ask puts its questions to the API server. The namespace is that of the history and the lease.
+func Ask(ctx context.Context, clients source.Clients, namespace string) *Server {
+	s := &Server{}
+	s.denied, s.rightsErr = deniedRights(ctx, clients.Kube.AuthorizationV1().SelfSubjectAccessReviews(), namespace)
+	reader := source.NewLive(clients)
+	if s.rival, s.rivalErr = reader.Rival(ctx); s.rivalErr == nil {
+		s.controller, s.rivalErr = reader.ActingController(ctx, namespace)
+	}
+	return s
+}
+
+// Read takes in the cluster and its load through the very sources that the cycle would plan from.
+func (e *Evidence) Read(ctx context.Context, c *cycle.Cycle) {
+	in := &e.Input
+	e.Policy, in.Namespace = c.Policy, c.Namespace
+	if in.Objects, e.ClusterErr = c.Cluster.Objects(ctx); e.ClusterErr != nil {
+		return
+	}
+	if c.Load != nil {
+		in.Readings, e.LoadErr = readLoad(ctx, c, in.Objects)
+	}
+	in.Now = c.Clock.Now()
+	if c.Warnings != nil {
+		in.Warnings = c.Warnings()
+	}
+	in.Past, e.ClusterErr = c.History.Load(ctx)
+	if archive, ok := c.History.(cycle.Archive); ok {
+		in.Warnings = append(in.Warnings, archive.Warnings()...)
+	}
+}
+
+func readLoad(ctx context.Context, c *cycle.Cycle, objects cluster.Objects) (cluster.Readings, error) {
+	readings, err := c.Load.Readings(ctx, objects.Nodes, c.Policy)
+	closer, ok := c.Load.(cycle.WorkloadSource)
+	if err != nil || !ok || readings.Short == nil || readings.Short.WorkloadsOn == nil {
+		return readings, err
+	}
+	focus := sample(objects)
+	if len(focus.Nodes) == 0 {
+		return readings, nil
+	}
+	workloads, err := closer.Workloads(ctx, objects.Nodes, c.Policy, focus)
+	if err != nil {
+		return cluster.Readings{}, err
+	}
+	return readings.With(workloads), nil
+}
+
+// sample prefers nodes that run VMs, since those show both kinds of series.
+func sample(objects cluster.Objects) cluster.Focus {
+	var names []string
+	for _, vmi := range objects.VMIs {
+		names = append(names, vmi.Status.NodeName)
+	}
+	if len(names) == 0 {
+		for _, pod := range objects.Pods {
+			names = append(names, pod.Spec.NodeName)
+		}
+	}
+	slices.Sort(names)
+	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+	return cluster.Focus{Nodes: names[:min(len(names), sampleSize)]}
+}

@@ -1,0 +1,83 @@
+package doctor
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+const nodeSeries = "node_cpu_seconds_total and node_memory_MemAvailable_bytes"
+
+// loadSource is what the policy finds hot nodes by. It is empty if it needs no measurement.
+func (e *exam) loadSource() policy.LoadSource {
+	if load := e.Policy.Goals.Load; load != nil && load.Source != policy.Requests {
+		return load.Source
+	}
+	return ""
+}
+
+// costOfNoLoad is a warning where only the ceilings use load, since requests then stand in.
+func (e *exam) costOfNoLoad() Status {
+	if e.loadSource() == "" {
+		return Warning
+	}
+	return Failed
+}
+
+func checkNodeLoad(e *exam) Findings {
+	const nameOne = "give --prometheus-url, or set PROMETHEUS_URL"
+	switch {
+	case e.LoadErr != nil:
+		return Findings{explained(e.costOfNoLoad(), e.LoadErr.Error(), "check the load source's address, credentials and health")}
+	case e.snapshot.Measured:
+		return e.matchNodes()
+	case e.loadSource() == "":
+		return Findings{fine("the policy needs no measured load; requests stand in for it")}
+	case e.Server == nil:
+		return Findings{skipped("the snapshot holds no load", nameOne)}
+	}
+	return Findings{failure("the policy cools hot nodes, and there is no load source", nameOne)}
+}
+
+func (e *exam) matchNodes() (found Findings) {
+	unknown, known := map[string][]string{}, 0
+	for _, n := range e.nodes {
+		if n.Known() {
+			known++
+		} else {
+			unknown[n.Unknown] = append(unknown[n.Unknown], n.Name)
+		}
+	}
+	series, status := nodeSeries, Warning
+	if e.loadSource() == policy.MetricsServer {
+		series = "metrics-server's readings"
+	}
+	if known < 2 {
+		status = e.costOfNoLoad()
+	} else {
+		found = append(found, fine("%s match %d of %d nodes", series, known, len(e.nodes)))
+	}
+	for _, why := range slices.Sorted(maps.Keys(unknown)) {
+		message := fmt.Sprintf("no load move leaves or goes to %s (%s)", count(len(unknown[why]), "node"), why)
+		found = append(found, Finding{Status: status, Message: message, Objects: unknown[why], Fix: e.fixOfUnknown(why)})
+	}
+	for _, text := range e.Input.Readings.Short.Warnings {
+		found = append(found, warning(text, "check the load source's health and its limits on queries"))
+	}
+	return found.or(skipped("there are too few nodes to compare", "mend what the cluster check says"))
+}
+
+func (e *exam) fixOfUnknown(why string) string {
+	switch {
+	case e.loadSource() == policy.MetricsServer:
+		return "check that 'kubectl top nodes' shows them"
+	case strings.Contains(why, "custom query"):
+		return "make the policy's query return one value from 0 to 1 for each node, with the node's name in its node or instance label"
+	case strings.Contains(why, "no node-exporter series"):
+		return "scrape " + nodeSeries + " there, with the node's name, hostname or address in a node, nodename or instance label"
+	}
+	return "check that node-exporter runs there, and that Prometheus has been scraping it for some minutes"
+}
