@@ -70,7 +70,11 @@ func Saved(path string, stdin io.Reader) *Site {
 // Policy returns the cluster's own config: its KubeDescheduler, or nothing.
 func (s *Site) Policy(ctx context.Context) ([]policy.File, error) {
 	if s.api == nil {
-		return nil, nil
+		file, err := s.snapshot(ctx)
+		if file == nil {
+			return nil, err
+		}
+		return file.Policy()
 	}
 	file, found, err := s.api.KubeDescheduler(ctx)
 	if !found {
@@ -118,6 +122,12 @@ func (s *Site) newSession(objects objectSource) *Session {
 // Open wires a one-shot cycle to the site. The warnings are passed on to every plan.
 func (s *Site) Open(ctx context.Context, p policy.Policy, prometheus *Prometheus, warnings []string) (*Session, error) {
 	session := s.newSession(s.objects)
+	switch file, err := s.snapshot(ctx); {
+	case err != nil:
+		return nil, err
+	case file != nil:
+		return session, session.resume(ctx, file, p, warnings)
+	}
 	if err := session.lookForBalancers(ctx); err != nil {
 		return nil, err
 	}

@@ -24,6 +24,9 @@ func (s *Session) Past(ctx context.Context, length time.Duration) (*cluster.Snap
 	if s.load.wish.source == policy.MetricsServer {
 		return nil, nil, fmt.Errorf("%w, and the policy reads load from metrics-server", ErrNoHistory)
 	}
+	if _, resumed := s.Clock.(stoppedClock); resumed {
+		return nil, nil, fmt.Errorf("%w, and a file of 'virt-rebalancer snapshot' holds one moment; read the cluster instead", ErrNoHistory)
+	}
 	if s.Load == nil {
 		return nil, nil, fmt.Errorf("%w: %s", ErrNoHistory, cmp.Or(strings.Join(s.load.warnings, "; "), noLoad))
 	}

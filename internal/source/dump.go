@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
 )
 
 // A dump gathers the objects of several files, each once, in the order of first appearance.
@@ -18,6 +20,8 @@ type dump struct {
 	order    []objectKey
 	byKey    map[objectKey]metav1.Object
 	warnings []string
+	// snapshots are the files that the snapshot command wrote.
+	snapshots []*saved.File
 }
 
 type objectKey struct {
@@ -31,23 +35,35 @@ func (d *dump) add(file string, data []byte) error {
 		return err
 	}
 	for _, document := range documents {
-		k, err := kindOf(document)
-		if err != nil {
+		if err := d.addDocument(document); err != nil {
 			return err
 		}
-		if k == nil {
-			continue
+		if len(d.snapshots) > 0 && len(d.snapshots)+len(d.order) > 1 {
+			return fmt.Errorf("%s: a file of 'virt-rebalancer snapshot' is whole, and cannot be mixed with other objects; name it alone", file)
 		}
-		object, err := k.read(document)
-		if err != nil {
-			return err
-		}
-		if k.scope == namespaced && object.GetNamespace() == "" {
-			object.SetNamespace(metav1.NamespaceDefault)
-		}
-		if d.put(k, object) {
-			d.warnings = append(d.warnings, fmt.Sprintf("%s was saved at two different times; this copy is used", document))
-		}
+	}
+	return nil
+}
+
+func (d *dump) addDocument(document manifest.Document) error {
+	if document.Kind == saved.Kind && strings.HasPrefix(document.APIVersion, "virt-rebalancer.io/") {
+		file, err := saved.Read(document)
+		d.snapshots = append(d.snapshots, file)
+		return err
+	}
+	k, err := kindOf(document)
+	if k == nil {
+		return err
+	}
+	object, err := k.read(document)
+	if err != nil {
+		return err
+	}
+	if k.scope == namespaced && object.GetNamespace() == "" {
+		object.SetNamespace(metav1.NamespaceDefault)
+	}
+	if d.put(k, object) {
+		d.warnings = append(d.warnings, fmt.Sprintf("%s was saved at two different times; this copy is used", document))
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
 )
 
 // ErrBadSnapshot is in every error that the files are to blame for.
@@ -21,32 +22,61 @@ var ErrBadSnapshot = errors.New("bad snapshot")
 
 const stdinName = "standard input"
 
-// Files reads the output of `kubectl get -o yaml` or `-o json`.
+// Files reads the output of `kubectl get -o yaml` or `-o json`, or the snapshot command's file.
 type Files struct {
 	path string
-	// stdin remembers its answer, since the stream can be read only once.
-	stdin func() ([]byte, error)
+	// content remembers its answer, since a stream can be read only once.
+	content func() (*dump, error)
 }
 
 // NewFiles returns a source for a file, for the YAML and JSON files under a folder, or for stdin if path is "-".
 func NewFiles(path string, stdin io.Reader) *Files {
-	return &Files{path, sync.OnceValues(func() ([]byte, error) { return readBounded(stdin) })}
+	f := &Files{path: path}
+	f.content = sync.OnceValues(func() (*dump, error) {
+		var d dump
+		return &d, f.read(&d, stdin)
+	})
+	return f
+}
+
+func (f *Files) await(ctx context.Context) (*dump, error) {
+	// An interrupt cannot end a read from a terminal or a pipe, so it does not wait for one.
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		_, _ = f.content() // asked again below
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-done:
+	}
+	d, err := f.content()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBadSnapshot, err)
+	}
+	return d, nil
+}
+
+// Saved returns the snapshot command's file, or nil if the files are kubectl's.
+func (f *Files) Saved(ctx context.Context) (*saved.File, error) {
+	d, err := f.await(ctx)
+	if err != nil || len(d.snapshots) == 0 {
+		return nil, err
+	}
+	return d.snapshots[0], nil
 }
 
 // Objects reads the files. A kind that they lack is empty, one that we do not
 // use is passed over, and of an object that appears twice the later counts.
 func (f *Files) Objects(ctx context.Context) (objects cluster.Objects, warnings []string, err error) {
-	var d dump
-	// An interrupt cannot end a read from a terminal or a pipe, so it does not wait for one.
-	done := make(chan error, 1)
-	go func() { done <- f.read(&d) }()
-	select {
-	case <-ctx.Done():
-		return cluster.Objects{}, nil, ctx.Err()
-	case err := <-done:
-		if err != nil {
-			return cluster.Objects{}, nil, fmt.Errorf("%w: %w", ErrBadSnapshot, err)
-		}
+	d, err := f.await(ctx)
+	if err != nil {
+		return cluster.Objects{}, nil, err
+	}
+	if len(d.snapshots) > 0 {
+		in := d.snapshots[0].Input()
+		return in.Objects, in.Warnings, nil
 	}
 	objects = d.objects()
 	if len(objects.Nodes) == 0 {
@@ -62,9 +92,9 @@ func (f *Files) name() string {
 	return f.path
 }
 
-func (f *Files) read(into *dump) error {
+func (f *Files) read(into *dump, stdin io.Reader) error {
 	if f.path == "-" {
-		data, err := f.stdin()
+		data, err := readBounded(stdin)
 		if err != nil {
 			return fmt.Errorf("read %s: %w", stdinName, err)
 		}

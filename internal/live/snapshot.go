@@ -1,0 +1,106 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+)
+
+// Snapshot makes a plan, since that decides whose load is read on a large cluster, and returns what it was made from.
+// It only reads. The file lacks the cluster's policy: ask ClusterPolicy.
+func (s *Session) Snapshot(ctx context.Context) (*saved.File, error) {
+	var in cluster.Input
+	planner := s.Planner
+	defer func() { s.Planner = planner }()
+	s.Planner = func(seen cluster.Input, p policy.Policy) *plan.Plan {
+		in = seen
+		return planner(seen, p)
+	}
+	pass, err := s.Preview(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(pass.Faults) > 0 {
+		return nil, fmt.Errorf("no snapshot was written: %w", errors.Join(pass.Faults...))
+	}
+	if len(in.Objects.Nodes) == 0 {
+		return nil, errors.New("no snapshot was written: the cluster has no nodes")
+	}
+	// The policy's warnings come first, and whoever reads a policy gets them again.
+	in.Warnings = in.Warnings[len(s.standing)-len(s.load.warnings):]
+	file := saved.New(in)
+	_, optional := s.Load.(optionalLoad)
+	if last := len(file.Warnings) - 1; s.Load != nil && !optional && in.Readings.Short == nil && last >= 0 {
+		file.LoadFault, file.Warnings = file.Warnings[last], file.Warnings[:last]
+	}
+	return file, nil
+}
+
+// ClusterPolicy returns the cluster's own config, whether or not it is the session's policy.
+func (s *Session) ClusterPolicy(ctx context.Context) ([]policy.File, error) {
+	return s.site.Policy(ctx)
+}
+
+// snapshot returns the site's file, if the snapshot command wrote it.
+func (s *Site) snapshot(ctx context.Context) (*saved.File, error) {
+	if files, ok := s.objects.(*source.Files); ok {
+		return files.Saved(ctx)
+	}
+	return nil, nil
+}
+
+// resume puts the session back at the moment of the file. Nothing else is asked, not even a Prometheus that is named.
+func (s *Session) resume(ctx context.Context, file *saved.File, p policy.Policy, warnings []string) error {
+	s.Clock, s.Namespace, s.TaintsTaken = stoppedClock{at: file.Taken}, file.Namespace, file.TaintsTaken
+	s.load = loadChoice{wish: wishOf(p), warnings: mismatches(file, p)}
+	if file.Readings.Short != nil || file.LoadFault != "" {
+		s.load.source = savedLoad{file}
+	}
+	s.Policy, s.Load, s.standing = p, s.load.source, slices.Concat(warnings, s.load.warnings)
+	return s.History.Save(ctx, file.Past)
+}
+
+// mismatches warns of what the policy asks about load and the file was not taken with.
+func mismatches(file *saved.File, p policy.Policy) (warnings []string) {
+	const fix = "; take it again with this --config"
+	short, long, goal := file.Readings.Short, file.Readings.Long, p.Goals.Load
+	if short == nil || goal == nil || goal.Source != policy.Prometheus {
+		return nil
+	}
+	if long == nil || short.Window != p.Windows.Short || long.Window != p.Windows.Long {
+		warnings = append(warnings, "the snapshot's load was read over other windows than the policy's"+fix)
+	}
+	for _, node := range short.Nodes {
+		if goal.Query != "" && node.Score == nil {
+			return append(warnings, "the snapshot holds no answer to the policy's query"+fix)
+		}
+	}
+	return warnings
+}
+
+type stoppedClock struct {
+	cycle.WallClock
+	at time.Time
+}
+
+func (c stoppedClock) Now() time.Time { return c.at }
+
+type savedLoad struct{ file *saved.File }
+
+func (l savedLoad) Readings(context.Context, []*corev1.Node, policy.Policy) (cluster.Readings, error) {
+	if l.file.LoadFault != "" {
+		return cluster.Readings{}, errors.New(l.file.LoadFault)
+	}
+	return cluster.Readings(l.file.Readings), nil
+}

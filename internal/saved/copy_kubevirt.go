@@ -1,0 +1,130 @@
+package saved
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	virtv1 "kubevirt.io/api/core/v1"
+	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+)
+
+func (c copier) vmi(from *cluster.VMI) *vmi {
+	spec, status := &from.Spec, &from.Status
+	kept := &vmi{BackingUp: from.BackingUp}
+	kept.ObjectMeta = c.meta(from.ObjectMeta)
+	kept.Spec = virtv1.VirtualMachineInstanceSpec{
+		Domain:       virtv1.DomainSpec{CPU: spec.Domain.CPU, Memory: spec.Domain.Memory, Resources: spec.Domain.Resources},
+		NodeSelector: c.labels(spec.NodeSelector), Affinity: optional(spec.Affinity, c.affinity),
+		Tolerations: each(spec.Tolerations, c.toleration), TopologySpreadConstraints: each(spec.TopologySpreadConstraints, c.spread),
+		EvictionStrategy: spec.EvictionStrategy, Volumes: c.disks(spec.Volumes),
+	}
+	kept.Status = virtv1.VirtualMachineInstanceStatus{
+		Phase: status.Phase, NodeName: c.name(status.NodeName), EvacuationNodeName: c.name(status.EvacuationNodeName), Memory: status.Memory,
+		Conditions: each(status.Conditions, c.vmiCondition), MigrationState: optional(status.MigrationState, c.migrationState),
+		MigratedVolumes: each(status.MigratedVolumes, func(v virtv1.StorageMigratedVolumeInfo) virtv1.StorageMigratedVolumeInfo {
+			return virtv1.StorageMigratedVolumeInfo{VolumeName: c.name(v.VolumeName)}
+		}),
+	}
+	return kept
+}
+
+// disks keeps the volumes that a claim stands behind.
+func (c copier) disks(volumes []virtv1.Volume) (kept []virtv1.Volume) {
+	for _, v := range volumes {
+		var source virtv1.VolumeSource
+		switch {
+		case v.PersistentVolumeClaim != nil:
+			source.PersistentVolumeClaim = &virtv1.PersistentVolumeClaimVolumeSource{}
+			source.PersistentVolumeClaim.ClaimName = c.name(v.PersistentVolumeClaim.ClaimName)
+		case v.DataVolume != nil:
+			source.DataVolume = &virtv1.DataVolumeSource{Name: c.name(v.DataVolume.Name)}
+		default:
+			continue
+		}
+		kept = append(kept, virtv1.Volume{Name: c.name(v.Name), VolumeSource: source})
+	}
+	return kept
+}
+
+func (c copier) vmiCondition(is virtv1.VirtualMachineInstanceCondition) virtv1.VirtualMachineInstanceCondition {
+	kept := virtv1.VirtualMachineInstanceCondition{Type: is.Type, Status: is.Status}
+	if is.Type == virtv1.VirtualMachineInstanceIsMigratable && is.Status == corev1.ConditionFalse {
+		kept.Reason, kept.Message = is.Reason, c.text(is.Message)
+	}
+	return kept
+}
+
+func (c copier) migrationState(s virtv1.VirtualMachineInstanceMigrationState) virtv1.VirtualMachineInstanceMigrationState {
+	return virtv1.VirtualMachineInstanceMigrationState{
+		StartTimestamp: s.StartTimestamp, EndTimestamp: s.EndTimestamp, Completed: s.Completed, Failed: s.Failed,
+		SourceNode: c.name(s.SourceNode), TargetNode: c.name(s.TargetNode), MigrationUID: c.uid(s.MigrationUID), FailureReason: c.text(s.FailureReason),
+	}
+}
+
+func (c copier) migration(m *virtv1.VirtualMachineInstanceMigration) *virtv1.VirtualMachineInstanceMigration {
+	return &virtv1.VirtualMachineInstanceMigration{
+		ObjectMeta: c.meta(m.ObjectMeta),
+		Spec:       virtv1.VirtualMachineInstanceMigrationSpec{VMIName: c.name(m.Spec.VMIName), AddedNodeSelector: c.labels(m.Spec.AddedNodeSelector)},
+		Status: virtv1.VirtualMachineInstanceMigrationStatus{
+			Phase: m.Status.Phase, PhaseTransitionTimestamps: m.Status.PhaseTransitionTimestamps,
+			MigrationState: optional(m.Status.MigrationState, c.migrationState),
+			Conditions: each(m.Status.Conditions, func(is virtv1.VirtualMachineInstanceMigrationCondition) virtv1.VirtualMachineInstanceMigrationCondition {
+				return virtv1.VirtualMachineInstanceMigrationCondition{Type: is.Type, Status: is.Status}
+			}),
+		},
+	}
+}
+
+func (c copier) migrationPolicy(p *migrationsv1.MigrationPolicy) *migrationsv1.MigrationPolicy {
+	return &migrationsv1.MigrationPolicy{ObjectMeta: c.identity(p.ObjectMeta), Spec: migrationsv1.MigrationPolicySpec{
+		BandwidthPerMigration: p.Spec.BandwidthPerMigration, CompletionTimeoutPerGiB: p.Spec.CompletionTimeoutPerGiB,
+		AllowPostCopy: p.Spec.AllowPostCopy, AllowWorkloadDisruption: p.Spec.AllowWorkloadDisruption,
+		Selectors: optional(p.Spec.Selectors, func(s migrationsv1.Selectors) migrationsv1.Selectors {
+			return migrationsv1.Selectors{
+				NamespaceSelector: c.labels(s.NamespaceSelector), VirtualMachineInstanceSelector: c.labels(s.VirtualMachineInstanceSelector),
+			}
+		}),
+	}}
+}
+
+func (c copier) kubeVirt(kv *virtv1.KubeVirt) *virtv1.KubeVirt {
+	config := &kv.Spec.Configuration
+	kept := &virtv1.KubeVirt{ObjectMeta: c.identity(kv.ObjectMeta)}
+	kept.Status.ObservedKubeVirtVersion = kv.Status.ObservedKubeVirtVersion
+	kept.Spec.Configuration = virtv1.KubeVirtConfiguration{
+		EvictionStrategy: config.EvictionStrategy,
+		DeveloperConfiguration: optional(config.DeveloperConfiguration, func(d virtv1.DeveloperConfiguration) virtv1.DeveloperConfiguration {
+			return virtv1.DeveloperConfiguration{NodeSelectors: c.labels(d.NodeSelectors)}
+		}),
+		MigrationConfiguration: optional(config.MigrationConfiguration, func(m virtv1.MigrationConfiguration) virtv1.MigrationConfiguration {
+			return virtv1.MigrationConfiguration{
+				ParallelMigrationsPerCluster: m.ParallelMigrationsPerCluster, ParallelOutboundMigrationsPerNode: m.ParallelOutboundMigrationsPerNode,
+				BandwidthPerMigration: m.BandwidthPerMigration, CompletionTimeoutPerGiB: m.CompletionTimeoutPerGiB,
+				AllowPostCopy: m.AllowPostCopy, AllowWorkloadDisruption: m.AllowWorkloadDisruption,
+				NodeDrainTaintKey: optional(m.NodeDrainTaintKey, c.key),
+			}
+		}),
+	}
+	return kept
+}
+
+// HyperShift's types already hold only what is read.
+
+func (c copier) nodePool(pool *cluster.NodePoolObject) *cluster.NodePoolObject {
+	kept := &cluster.NodePoolObject{ObjectMeta: c.identity(pool.ObjectMeta), Spec: pool.Spec, Status: pool.Status}
+	kept.Spec.ClusterName = c.name(pool.Spec.ClusterName)
+	return kept
+}
+
+func (c copier) hostedCluster(hosted *cluster.HostedClusterObject) *cluster.HostedClusterObject {
+	kept := &cluster.HostedClusterObject{ObjectMeta: c.identity(hosted.ObjectMeta), Spec: hosted.Spec}
+	credentials := &kept.Spec.Platform.KubeVirt.Credentials
+	credentials.InfraNamespace = c.name(credentials.InfraNamespace)
+	return kept
+}
+
+func (c copier) machine(machine *cluster.Machine) *cluster.Machine {
+	kept := &cluster.Machine{ObjectMeta: c.meta(machine.ObjectMeta), Spec: machine.Spec}
+	kept.Spec.InfrastructureRef.Name = c.name(machine.Spec.InfrastructureRef.Name)
+	return kept
+}
