@@ -23,7 +23,7 @@ type clusterFlags struct {
 
 func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.snapshot, "snapshot", "",
-		"instead of a cluster, read what 'kubectl get -o yaml|json' saved at `PATH`: a file, a folder, or - for standard input")
+		"instead of a cluster, read what 'virt-rebalancer snapshot' or 'kubectl get -o yaml|json' saved at `PATH`: a file, a folder, or - for standard input")
 	f.addLiveTo(cmd)
 }
 
@@ -36,7 +36,7 @@ func (f *clusterFlags) addLiveTo(cmd *cobra.Command) {
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "Path to the kubeconfig file, in place of KUBECONFIG and ~/.kube/config")
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
-	// Balancing is cluster-wide: a --namespace that narrowed nothing would mislead.
+	// Balancing is cluster-wide, so the context's namespace narrows nothing. A command that can be narrowed has its own flag.
 	names.ContextOverrideFlags.Namespace.LongName = ""
 	names.AuthOverrideFlags.Username.LongName, names.AuthOverrideFlags.Password.LongName = "", ""
 	clientcmd.BindOverrideFlags(&f.overrides, &flags, names)
