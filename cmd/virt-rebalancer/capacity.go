@@ -24,7 +24,10 @@ which host group should grow, and which hosts could go. It writes nothing to the
   virt-rebalancer capacity
 
   # The hosted clusters that one host's loss would take down
-  virt-rebalancer capacity -o json | jq -r '.hostedClusters[] | select(.worstHost.down).name'`,
+  virt-rebalancer capacity -o json | jq -r '.hostedClusters[] | select(.worstHost.down).name'
+
+  # As a web page, in one file
+  virt-rebalancer capacity -o html > capacity.html`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			session, err := in.open(cmd.Context(), con)
@@ -45,6 +48,6 @@ which host group should grow, and which hosts could go. It writes nothing to the
 		},
 	}
 	in.addTo(cmd)
-	con.addOutputFlag(cmd)
+	con.addOutputOrPageFlag(cmd)
 	return cmd
 }

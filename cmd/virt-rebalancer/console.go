@@ -49,6 +49,12 @@ func (c *console) addOutputFlag(cmd *cobra.Command) {
 	completeWith(cmd, "output", string(report.Table), string(report.JSON), string(report.YAML))
 }
 
+// addOutputOrPageFlag is for those whose result also has a web page.
+func (c *console) addOutputOrPageFlag(cmd *cobra.Command) {
+	cmd.Flags().VarP(report.FormatOrPage{Format: &c.format}, "output", "o", "the format of the result")
+	completeWith(cmd, "output", string(report.Table), string(report.JSON), string(report.YAML), string(report.HTML))
+}
+
 func (c *console) print(result report.Printable) error {
 	if err := c.format.Write(c.out, result, inColour(c.out)); err != nil {
 		return fmt.Errorf("write the result: %w", err)

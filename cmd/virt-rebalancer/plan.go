@@ -24,10 +24,16 @@ The plan is the whole route to balance, cut into waves by the migration limits.`
   # Another policy, with load from a Prometheus of your choice
   virt-rebalancer plan --config policy.yaml --prometheus-url http://localhost:9090
 
+  # Move only the web tier of one namespace
+  virt-rebalancer plan -n shop -l tier=web
+
   # A saved cluster, as JSON
   kubectl get nodes,namespaces,pods,pvc,pv,quota,svc,pdb,vmi,vmim,migrationpolicies,kubevirt \
     -A -o json > cluster.json
-  virt-rebalancer plan --snapshot cluster.json -o json`,
+  virt-rebalancer plan --snapshot cluster.json -o json
+
+  # As a web page, in one file
+  virt-rebalancer plan -o html > plan.html`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			session, err := in.open(cmd.Context(), con)
@@ -38,7 +44,8 @@ The plan is the whole route to balance, cut into waves by the migration limits.`
 		},
 	}
 	in.addTo(cmd)
-	con.addOutputFlag(cmd)
+	in.only.addTo(cmd)
+	con.addOutputOrPageFlag(cmd)
 	return cmd
 }
 

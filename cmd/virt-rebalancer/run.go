@@ -2,9 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"slices"
@@ -12,27 +9,29 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/controller"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/telemetry"
 )
-
-// noServer is the --metrics-bind-address that turns the server off.
-const noServer = "0"
 
 type runCommand struct {
 	*console
 	inputs
 	election    controller.Election
-	address     string
+	metrics     endpoint
+	page        endpoint
 	descheduler deschedulerFlags
 }
 
 func newRun(con *console) *cobra.Command {
-	r := &runCommand{console: con}
+	r := &runCommand{
+		console: con,
+		metrics: endpoint{flag: "metrics-bind-address", serves: "/metrics, /healthz and /readyz", address: ":8080"},
+		page:    endpoint{flag: "report-bind-address", serves: "the page of the last cycle", address: "127.0.0.1:8081", optional: true},
+	}
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Keep the cluster balanced, as a controller",
@@ -65,7 +64,9 @@ When told to stop, it starts nothing new and takes the soft taints off. Migratio
 	flags.DurationVar(&r.election.LeaseDuration, "leader-elect-lease-duration", 15*time.Second, "how long a standby waits for a silent leader")
 	flags.DurationVar(&r.election.RenewDeadline, "leader-elect-renew-deadline", 10*time.Second, "how long a leader acts without renewing the Lease")
 	flags.DurationVar(&r.election.RetryPeriod, "leader-elect-retry-period", 2*time.Second, "how often the Lease is renewed, or tried for")
-	flags.StringVar(&r.address, "metrics-bind-address", ":8080", "the `ADDRESS` that serves /metrics, /healthz and /readyz, or 0 for none")
+	for _, e := range []*endpoint{&r.metrics, &r.page} {
+		flags.Var(e, e.flag, "the `ADDRESS` that serves "+e.serves+", or 0 for none")
+	}
 	r.cluster.addLiveTo(cmd)
 	r.policy.addTo(cmd)
 	r.prometheus.addTo(cmd)
@@ -86,13 +87,16 @@ func (r *runCommand) run(ctx context.Context) error {
 	if err != nil {
 		return badUsage("check the --leader-elect flags: %w", err)
 	}
-	if r.address != noServer {
-		stop, err := r.serve(monitor.Handler(c.Healthy, c.Ready))
-		if err != nil {
-			return err
-		}
-		defer stop()
+	stopMetrics, err := r.metrics.serve(monitor.Handler(c.Healthy, c.Ready), r.log)
+	if err != nil {
+		return err
 	}
+	defer stopMetrics()
+	stopPage, err := r.page.serve(report.Handler(lastCycle(monitor)), r.log)
+	if err != nil {
+		return err
+	}
+	defer stopPage()
 	// Ctrl-C also ends whatever reads our logs, and the next line must not kill us with the taints still on.
 	signal.Ignore(syscall.SIGPIPE)
 	return c.Run(ctx)
@@ -140,22 +144,4 @@ func reloader(paths []string, first []policy.File) func(context.Context) ([]poli
 		}
 		return files, nil
 	}
-}
-
-func (r *runCommand) serve(handler http.Handler) (stop func(), err error) {
-	if _, _, err := net.SplitHostPort(r.address); err != nil {
-		return nil, badUsage("--metrics-bind-address: %w; give HOST:PORT, :PORT, or 0 for none", err)
-	}
-	listener, err := net.Listen("tcp", r.address)
-	if err != nil {
-		return nil, badUsage("--metrics-bind-address: %w; give another, or 0 for none", err)
-	}
-	r.log.Info("serving /metrics, /healthz and /readyz", zap.Stringer("address", listener.Addr()))
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
-	go func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			r.log.Error("stopped serving metrics", zap.Error(err))
-		}
-	}()
-	return func() { _ = server.Close() }, nil
 }

@@ -46,7 +46,10 @@ its own vCPUs, in columns that are named by the minute: t0, t5, t10 and so on.`,
   virt-rebalancer simulate --since 24h
 
   # Two policies on your own load
-  virt-rebalancer simulate --trace monday.csv --nodes 12 --config calm.yaml --config eager.yaml`,
+  virt-rebalancer simulate --trace monday.csv --nodes 12 --config calm.yaml --config eager.yaml
+
+  # As a web page, in one file
+  virt-rebalancer simulate -o html > simulate.html`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd, con) },
 	}
@@ -57,7 +60,7 @@ its own vCPUs, in columns that are named by the minute: t0, t5, t10 and so on.`,
 	flags.Uint64Var(&f.layout.Seed, "seed", 1, "decides where the VMs start, and all else that is left to chance")
 	flags.StringArrayVar(&f.policies.paths, "config", nil, "a policy `FILE`, or - for standard input; repeat it to compare several (default: the built-in policy)")
 	f.since.addTo(cmd)
-	con.addOutputFlag(cmd)
+	con.addOutputOrPageFlag(cmd)
 	return cmd
 }
 

@@ -27,6 +27,12 @@ const capacityRows = 20
 // Text gives each question a table, and leaves out those that do not arise.
 func (c *Capacity) Text(colour bool) string {
 	p := &page{colour: colour}
+	c.answers(p)
+	p.warnings(c.Warnings)
+	return p.String()
+}
+
+func (c *Capacity) answers(p *page) {
 	p.losses("host", c.Hosts)
 	p.losses("zone", c.Zones)
 	p.headroom(c.Pools)
@@ -37,20 +43,22 @@ func (c *Capacity) Text(colour bool) string {
 	for names := range slices.Chunk(c.Spare, 4) {
 		spare = append(spare, row{plain.of(strings.Join(names, ", "))})
 	}
-	p.grid("  ", shorten(spare, capacityRows))
-	p.warnings(c.Warnings)
-	return p.String()
+	p.grid("  ", p.fitted(spare, capacityRows))
 }
 
 func (p *page) titled(title, note string, columns []string, rows []row) {
 	if len(rows) == 0 {
 		return
 	}
+	p.heading(title, note)
+	if p.outline != nil {
+		p.outline.table(newTable(columns, rows, openRows))
+		return
+	}
 	var head row
 	for _, column := range columns {
 		head = append(head, dim.of(column))
 	}
-	p.heading(title, note)
 	p.grid("  ", append([]row{head}, shorten(rows, capacityRows)...))
 }
 

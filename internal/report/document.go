@@ -1,6 +1,6 @@
 // Package report shows plans and what came of them: as JSON and YAML for
-// programs, and as tables and live progress for people. Text from the cluster
-// never reaches a terminal with its control characters intact.
+// programs, and as tables, web pages and live progress for people. Text from the
+// cluster never becomes markup, nor reaches a terminal with its control characters intact.
 package report
 
 import (
@@ -75,6 +75,7 @@ func OfPlan(p *plan.Plan, mode Mode) *Document {
 		Created:    p.Created,
 		Mode:       mode,
 		Moves:      planned(p.Moves),
+		NotStarted: skipped(p.Skipped),
 		Blocked:    list(p.Blocked),
 		Nodes:      list(p.Nodes),
 		Taints:     list(p.Taints),

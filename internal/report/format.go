@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -17,6 +18,7 @@ const (
 	Table Format = "table"
 	JSON  Format = "json"
 	YAML  Format = "yaml"
+	HTML  Format = "html"
 )
 
 func (f *Format) String() string { return string(*f) }
@@ -24,12 +26,33 @@ func (f *Format) String() string { return string(*f) }
 // Type names the flag's value in help.
 func (*Format) Type() string { return "table|json|yaml" }
 
-// Set accepts only a known format.
+// Set accepts only a format that every result has.
 func (f *Format) Set(name string) error {
+	if Format(name) == HTML {
+		return errNoPage
+	}
 	if !slices.Contains([]Format{Table, JSON, YAML}, Format(name)) {
 		return errors.New("use table, json or yaml")
 	}
 	*f = Format(name)
+	return nil
+}
+
+var errNoPage = errors.New("only plan, simulate and capacity have a web page; use table, json or yaml")
+
+// FormatOrPage is the flag's value for a result that also has a web page.
+type FormatOrPage struct{ *Format }
+
+// Type names the flag's value in help.
+func (f FormatOrPage) Type() string { return f.Format.Type() + "|html" }
+
+// Set accepts any known format.
+func (f FormatOrPage) Set(name string) error {
+	if Format(name) == HTML {
+		*f.Format = HTML
+	} else if err := f.Format.Set(name); err != nil {
+		return fmt.Errorf("%w, or html for a web page", err)
+	}
 	return nil
 }
 
@@ -46,6 +69,11 @@ func (f *Format) Write(w io.Writer, result Printable, colour bool) error {
 		encoder.SetIndent("", "  ")
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(result)
+	case HTML:
+		if r, ok := result.(illustrated); ok {
+			return r.webPage().write(w)
+		}
+		return errNoPage
 	case YAML:
 		data, err := yaml.Marshal(result)
 		if err != nil {

@@ -58,9 +58,15 @@ type row []cell
 type page struct {
 	strings.Builder
 	colour bool
+	// outline, if set, gets the headings and grids instead, for a web page.
+	outline *outline
 }
 
 func (p *page) heading(title, note string) {
+	if p.outline != nil {
+		p.outline.add(section{Title: Escape(title), Note: Escape(note)})
+		return
+	}
 	p.gap()
 	p.grid("", []row{{bold.of(title), dim.of(note)}})
 }
@@ -73,6 +79,10 @@ func (p *page) gap() {
 
 // grid aligns rows in columns. A row's last cell may overhang, so a row of one cell is a free line.
 func (p *page) grid(indent string, rows []row) {
+	if p.outline != nil {
+		p.outline.table(newTable(nil, rows, openRows))
+		return
+	}
 	widths := map[int]int{}
 	for _, r := range rows {
 		for i, c := range r[:len(r)-1] {
@@ -97,6 +107,14 @@ func shorten(rows []row, limit int) []row {
 		return rows
 	}
 	return append(rows[:limit], row{dim.ofFormat("… and %d more; -o json lists all", len(rows)-limit)})
+}
+
+// fitted shortens rows for a terminal. A web page folds them instead.
+func (p *page) fitted(rows []row, limit int) []row {
+	if p.outline != nil {
+		return rows
+	}
+	return shorten(rows, limit)
 }
 
 func count(n int, noun string) string {

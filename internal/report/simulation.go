@@ -33,7 +33,7 @@ func OfComparison(c *replay.Comparison) *Simulation {
 // Text lays the runs out side by side, and sets each of our policies against the descheduler.
 func (s *Simulation) Text(colour bool) string {
 	p := &page{colour: colour}
-	p.heading("Policies", fmt.Sprintf("%s on %s, for %s", count(s.VMs, "VM"), count(s.Nodes, "host"), s.length()))
+	p.heading("Policies", s.extent())
 	rows := []row{{
 		dim.of("policy"), dim.of("migrations"), dim.of("GiB moved"), dim.of("excess load"),
 		dim.of("unserved CPU"), dim.of("repeats"), dim.of("hottest host, 0 to 100%"),
@@ -49,6 +49,10 @@ func (s *Simulation) Text(colour bool) string {
 	p.gap()
 	p.grid("", s.verdicts())
 	return p.String()
+}
+
+func (s *Simulation) extent() string {
+	return fmt.Sprintf("%s on %s, for %s", count(s.VMs, "VM"), count(s.Nodes, "host"), s.length())
 }
 
 func (s *Simulation) length() string {

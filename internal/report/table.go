@@ -208,5 +208,5 @@ func (p *page) warnings(warnings []string) {
 		rows = append(rows, row{yellow.of("! " + warning)})
 	}
 	p.heading("Warnings", "")
-	p.grid("  ", shorten(rows, maxWarnings))
+	p.grid("  ", p.fitted(rows, maxWarnings))
 }

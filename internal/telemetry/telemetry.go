@@ -49,8 +49,9 @@ type Telemetry struct {
 
 	capacity atomic.Pointer[capacity.Report]
 
-	mu     sync.Mutex
-	latest *plan.Plan
+	mu      sync.Mutex
+	latest  *plan.Plan
+	current State
 }
 
 // New returns the telemetry of a controller that is on standby.
@@ -102,6 +103,9 @@ func (t *Telemetry) startCounters() {
 	t.taints.WithLabelValues("remove")
 }
 
+// Describe sends the description of every metric, whether or not it has a value yet.
+func (t *Telemetry) Describe(descs chan<- *prometheus.Desc) { t.registry.Describe(descs) }
+
 // SetState notes the controller's state. A replica that has stopped planning drops its last plan's metrics.
 func (t *Telemetry) SetState(current State) {
 	for _, state := range states {
@@ -110,6 +114,16 @@ func (t *Telemetry) SetState(current State) {
 	if current == Standby || current == Idle || current == Paused {
 		t.Planned(nil)
 	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.current = current
+}
+
+// State returns the state that was last set.
+func (t *Telemetry) State() State {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.current
 }
 
 // SetConfigValid notes whether the latest config could be read.
