@@ -30,13 +30,17 @@ func (f *policyFlags) addTo(cmd *cobra.Command) {
 
 // files reads what --config names.
 func (f *policyFlags) files(ctx context.Context, stdin io.Reader) ([]policy.File, error) {
-	files := make([]policy.File, len(f.paths))
+	return readFiles(ctx, "--config", f.paths, stdin)
+}
+
+func readFiles(ctx context.Context, flag string, paths []string, stdin io.Reader) ([]policy.File, error) {
+	files := make([]policy.File, len(paths))
 	// An interrupt cannot end a read from a terminal or a pipe, so it does not wait for one.
 	done := make(chan error, 1)
 	go func() {
 		var err error
 		for i := 0; i < len(files) && err == nil; i++ {
-			files[i], err = readConfig(f.paths[i], stdin)
+			files[i], err = readConfig(paths[i], stdin)
 		}
 		done <- err
 	}()
@@ -45,7 +49,7 @@ func (f *policyFlags) files(ctx context.Context, stdin io.Reader) ([]policy.File
 		return nil, ctx.Err()
 	case err := <-done:
 		if err != nil {
-			return nil, badUsage("read --config: %w", err)
+			return nil, badUsage("read %s: %w", flag, err)
 		}
 		return files, nil
 	}

@@ -15,6 +15,8 @@ type inputs struct {
 	cluster    clusterFlags
 	policy     policyFlags
 	prometheus prometheusFlags
+	// only is added by the commands that can be narrowed.
+	only onlyFlags
 }
 
 func (in *inputs) addTo(cmd *cobra.Command) {
@@ -28,6 +30,10 @@ func (in *inputs) open(ctx context.Context, con *console) (*live.Session, error)
 	paths := append([]string{in.cluster.snapshot}, in.policy.paths...)
 	if i := slices.Index(paths, stdinPath); i >= 0 && slices.Contains(paths[i+1:], stdinPath) {
 		return nil, badUsage("standard input can be read only once: give - to one --config or to --snapshot")
+	}
+	only, err := in.only.only()
+	if err != nil {
+		return nil, err
 	}
 	prometheus, err := in.prometheus.prometheus()
 	if err != nil {
@@ -58,5 +64,6 @@ func (in *inputs) open(ctx context.Context, con *console) (*live.Session, error)
 		}
 		con.log.Info("no --config was given, so the policy is "+source, zap.String("mode", string(p.Mode)))
 	}
+	p.Only = only
 	return site.Open(ctx, p, prometheus, warnings)
 }

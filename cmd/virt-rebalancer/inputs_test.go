@@ -16,7 +16,7 @@ func TestBadUsageMakesNoRequest(t *testing.T) {
 		args        []string
 		stdin, want string
 	}{
-		"unknown flag":       {args: []string{"--namespace=x"}, want: "See 'virt-rebalancer rebalance --help'"},
+		"unknown flag":       {args: []string{"--no-such-flag=x"}, want: "See 'virt-rebalancer rebalance --help'"},
 		"an argument":        {args: []string{"now"}, want: `"now"`},
 		"format":             {args: []string{"-o", "xml"}, want: "use table, json or yaml"},
 		"mode":               {args: []string{"--mode", "auto"}, want: "use Automatic or Predictive"},

@@ -20,6 +20,9 @@ type rebalance struct {
 	options     cycle.Options
 	descheduler deschedulerFlags
 	keepTaints  bool
+	planFile    string
+	// approval is nil without --plan.
+	approval *cycle.Approval
 }
 
 func newRebalance(con *console) *cobra.Command {
@@ -39,17 +42,31 @@ Ctrl-C starts nothing new, takes the soft taints off, and names the moves that g
   # Go on until nothing is left to move
   virt-rebalancer rebalance --until-balanced --config hosted-control-planes.yaml
 
+  # Review a plan, delete the moves that you do not want, and make the rest
+  virt-rebalancer plan -o json > plan.json
+  virt-rebalancer rebalance --plan plan.json
+
+  # Move only what is in one namespace
+  virt-rebalancer rebalance -n clusters-blue
+
   # One wave from a CronJob, with the taints kept until the next
   virt-rebalancer rebalance --keep-taints --timeout 20m -o json`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("plan") {
+				return r.runApproved(cmd.Context())
+			}
+			return r.run(cmd.Context())
+		},
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&r.options.Wait, "wait", true, "follow the moves to their end")
 	flags.BoolVar(&r.options.UntilBalanced, "until-balanced", false, "plan afresh after each wave, until no move is left")
 	flags.BoolVar(&r.keepTaints, "keep-taints", false, "leave the soft taints on at the end")
 	flags.DurationVar(&r.options.Timeout, "timeout", 0, "stop waiting and starting waves after this long; moves under way go on (default: no limit)")
+	flags.StringVar(&r.planFile, "plan", "", "make only the moves left in this `FILE` from 'plan -o json', or - for standard input; each is rechecked")
 	r.addTo(cmd)
+	r.only.addTo(cmd)
 	r.descheduler.addTo(cmd, "one cycle")
 	con.addOutputFlag(cmd)
 	return cmd
@@ -107,7 +124,7 @@ func (r *rebalance) act(ctx context.Context, session *live.Session) error {
 	signal.Ignore(syscall.SIGPIPE)
 	observer, done := r.progress()
 	session.Observer, session.KeepTaints = observer, r.keepTaints
-	outcome, err := session.Run(ctx, r.options)
+	outcome, err := r.carryOut(ctx, session)
 	done()
 	if outcome == nil {
 		return err

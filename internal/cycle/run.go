@@ -43,9 +43,12 @@ type Options struct {
 // KeepTaints is set. A move that fails does not end it, but is an error at the
 // end. The outcome is nil only if no plan was made.
 func (c *Cycle) Run(ctx context.Context, opts Options) (*Outcome, error) {
-	r := c.newRun(opts)
+	return c.newRun(opts).toEnd(ctx)
+}
+
+func (r *run) toEnd(ctx context.Context) (*Outcome, error) {
 	err := r.cycles(ctx)
-	c.taintsPassing, c.Policy.Cooldown = false, r.cooldown
+	r.taintsPassing, r.Policy.Cooldown = false, r.cooldown
 	if ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
@@ -57,8 +60,8 @@ func (c *Cycle) Run(ctx context.Context, opts Options) (*Outcome, error) {
 		return nil, err
 	}
 	r.outcome.findEmptied()
-	if !c.KeepTaints {
-		clearErr := c.ClearTaints(ctx)
+	if !r.KeepTaints {
+		clearErr := r.ClearTaints(ctx)
 		r.outcome.TaintsCleared = clearErr == nil
 		err = errors.Join(err, clearErr)
 	}

@@ -39,6 +39,8 @@ func (s *State) permitted(w *cluster.Workload, scopes []policy.Scope) move.Refus
 	switch {
 	case !s.Policy.Namespaces.Allows(w.Namespace.Name):
 		return move.Refuse(move.OutOfScope, "the policy leaves the namespace %s alone", w.Namespace.Name)
+	case s.leftOut(w).Refused():
+		return s.leftOut(w)
 	case !s.Fit.InScope(w.Node):
 		return move.Refuse(move.OutOfScope, "the policy does not select its node")
 	}

@@ -25,7 +25,7 @@ func asksForEviction(w *cluster.Workload) bool {
 
 // concerns reports whether the workload is any business of one of the scopes. If not, its problems are not even reported.
 func (s *State) concerns(w *cluster.Workload, scopes []policy.Scope) bool {
-	return s.Policy.Namespaces.Allows(w.Namespace.Name) && s.Fit.InScope(w.Node) &&
+	return s.Policy.Namespaces.Allows(w.Namespace.Name) && s.Fit.InScope(w.Node) && !s.leftOut(w).Refused() &&
 		slices.ContainsFunc(scopes, func(scope policy.Scope) bool { return !outside(scope, w).Refused() })
 }
 

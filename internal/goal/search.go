@@ -67,13 +67,13 @@ func (v verdict) saysMoreThan(other verdict) bool {
 func (h *search) among(workloads []*cluster.Workload) bool {
 	for _, w := range workloads {
 		refusal := h.mayMove(w, h.scopes)
-		// A pod's cooldown only guards against churn, which is no reason to leave a rule broken.
-		if !refusal.Refused() || (refusal.Reason == move.CoolingDown && w.VM == nil && h.goal.Urgent()) {
+		if !refusal.Refused() || waived(refusal, w, h.goal) {
 			if refusal = h.hopeless(w); !refusal.Refused() {
 				h.weighed += len(h.Ledger.Nodes)
 				refusal = h.trial(w).run()
 			}
 		}
+		h.note(w, refusal)
 		if refusal.Refused() {
 			h.refused = append(h.refused, refusedWorkload{w, refusal})
 		}

@@ -41,6 +41,8 @@ type State struct {
 	compaction *compaction
 	// taken counts the plan's moves, and fates the changes to which nodes stay.
 	taken, fates int
+	// inquiry is nil unless a workload is to be explained.
+	inquiry *Inquiry
 }
 
 // NewState returns the state before any move.

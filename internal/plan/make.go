@@ -19,7 +19,10 @@ func Make(snapshot *cluster.Snapshot, p policy.Policy) *Plan {
 // MakeUntil is Make with a time budget, on the caller's clock. It asks between one problem and the
 // next whether time is up, and then returns the plan so far, which is valid but may not be whole.
 func MakeUntil(snapshot *cluster.Snapshot, p policy.Policy, timeIsUp func() bool) *Plan {
-	state := goal.NewState(snapshot, p)
+	return makeFrom(goal.NewState(snapshot, p), timeIsUp)
+}
+
+func makeFrom(state *goal.State, timeIsUp func() bool) *Plan {
 	made := begin(state)
 	r := route{state: state, timeIsUp: timeIsUp}
 	r.find()

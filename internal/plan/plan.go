@@ -29,6 +29,8 @@ type Plan struct {
 	Warnings []string       `json:"warnings"`
 	// Emptied names the nodes that compaction or a drain leaves empty.
 	Emptied []string `json:"emptied,omitempty"`
+	// Skipped are the approved moves that no longer hold.
+	Skipped []Skip `json:"-"`
 	// Vitals are for the controller's metrics.
 	Vitals Vitals `json:"-"`
 }

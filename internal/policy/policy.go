@@ -46,6 +46,7 @@ type Policy struct {
 	HostGroups []HostGroup
 	// Namespaces binds every goal.
 	Namespaces Namespaces
+	Only       Only
 	Limits     Limits
 	Schedule   Schedule
 	Ceilings   Ceilings
@@ -57,6 +58,12 @@ type Policy struct {
 	Prometheus PrometheusAccess
 	// GracePeriod replaces an evicted pod's own.
 	GracePeriod *time.Duration
+}
+
+// Only narrows what every goal may move, for one run. No config format sets it, and its zero value allows all.
+type Only struct {
+	Namespace string
+	Selector  labels.Selector
 }
 
 // PrometheusAccess is a Prometheus that a config names. The command line's flags win over it.

@@ -85,7 +85,9 @@ func (f *filler) fill(t *testing.T, name string, v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Struct:
 		for field, value := range v.Fields() {
-			f.fill(t, field.Name, value)
+			if field.Type != reflect.TypeFor[policy.Only]() { // flags set it, and no file does
+				f.fill(t, field.Name, value)
+			}
 		}
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))

@@ -1,0 +1,80 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+)
+
+var advice = map[move.Reason]string{
+	move.NotMigratable:     "change what the detail names, such as a ReadWriteOnce disk or a host device",
+	move.NotRunning:        "only what is running can move",
+	move.Busy:              "wait for what it is doing to end",
+	move.AboutToBeDeleted:  "nothing: its replacement is placed afresh",
+	move.TooDirty:          "wait until it writes less, or allow post-copy or more bandwidth in a MigrationPolicy",
+	move.Held:              "remove the annotation, or whatever else the detail names",
+	move.OutOfScope:        "widen the policy's namespaces and selectors, or --namespace and --selector",
+	move.Protected:         "lift that protection in the policy",
+	move.CoolingDown:       "wait, or shorten the policy's cooldown",
+	move.BackingOff:        "mend what made the last move fail, and wait for the next try",
+	move.BudgetSpent:       "add a Ready replica, or loosen the PodDisruptionBudget",
+	move.OwnerDisrupted:    "wait until its siblings are Ready",
+	move.QuotaExceeded:     "raise the namespace's quota, which has to hold a second pod during the move",
+	move.LimitReached:      "raise that limit",
+	move.HostsFailing:      "bring the lost hosts back, or wait",
+	move.MigrationsFailing: "find out why migrations fail: 'kubectl get vmim -A' lists them",
+	move.OutsideWindow:     "wait for the next time window, or widen the policy's",
+	move.HourlyBudgetSpent: "wait, or raise the policy's hourly budget",
+
+	move.NodeUnavailable:       "uncordon or mend a node, or let the policy select it",
+	move.NodeSelectorMismatch:  "label another node to match, or loosen its node selector or affinity",
+	move.CPUMismatch:           "add a host with a matching CPU, or restart the VM with a CPU model that more hosts have",
+	move.UntoleratedTaint:      "remove the taint, or tolerate it",
+	move.VolumeUnreachable:     "use storage that other nodes can reach",
+	move.NotPinnable:           "give each node a hostname label of its own",
+	move.InsufficientResources: "free some requests on another node, or add a node",
+	move.PreemptionRisk:        "make room for it twice over on one node, or lower its priority",
+	move.HostPortTaken:         "free the host port on another node",
+	move.PodAffinity:           "loosen its required pod affinity",
+	move.PodAntiAffinity:       "add a node, or loosen the required anti-affinity",
+	move.TopologySkew:          "add room in an emptier domain, or raise maxSkew",
+	move.AboveCeiling:          "add a node, or raise the policy's ceilings",
+	move.PlacementRule:         "label another node to match, or loosen the policy's placement rules",
+	move.NodeAvoided:           "wait for the node's upgrade or removal, or take its PreferNoSchedule taint off",
+
+	move.NoBetterNode:     "add a node that it may use",
+	move.WorsensPlacement: "add a node in another domain, or loosen the rule or spread that ranks higher",
+	move.WouldReturn:      "wait, or keep the scheduler off this node with soft taints or an affinity",
+	move.LoadUnknown:      "mend the node's metrics: 'virt-rebalancer doctor' checks each series",
+	move.Settling:         "wait until the readings show the last move",
+	move.TargetTooHot:     "add a node, or raise the policy's thresholds",
+	move.TooLargeToHelp:   "add a larger host, or split the workload",
+	move.GainTooSmall:     "lower the policy's least gain, or make it more eager",
+}
+
+// remediesFor covers what stands in a goal's way, what restrains the workload and, if it only lacks a node, what is against each.
+func remediesFor(e *Explanation) []Remedy {
+	remedies := []Remedy{}
+	add := func(reason move.Reason) {
+		if remedy := (Remedy{reason, advice[reason]}); remedy.Advice != "" && !slices.Contains(remedies, remedy) {
+			remedies = append(remedies, remedy)
+		}
+	}
+	if e.Subject.Kind != OfNode && len(e.Moves) > 0 {
+		return remedies
+	}
+	for _, r := range e.Restraints {
+		add(r.Reason)
+	}
+	for _, v := range e.Goals {
+		for _, b := range v.Blocked {
+			add(b.Reason)
+		}
+	}
+	if len(e.Restraints)+len(e.Destinations) == 0 && e.DestinationsFor != "" {
+		for _, o := range e.Against {
+			add(o.Reason)
+		}
+	}
+	return remedies
+}
