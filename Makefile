@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help build test lint check bench sandbox manifests
+.PHONY: help build install dist docs test lint check bench sandbox manifests
 
 SANDBOX_PROGRAMS := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl prometheus
 LINTER = "$$(hack/tools.sh golangci-lint)/golangci-lint"
@@ -10,6 +10,18 @@ help: ## List the targets
 
 build: ## Build bin/virt-rebalancer
 	go build -o bin/virt-rebalancer ./cmd/virt-rebalancer
+
+install: ## Install into GOBIN, also as the kubectl plugin
+	go install ./cmd/virt-rebalancer
+	@bin=$$(go env GOBIN); bin=$${bin:-$$(go env GOPATH | cut -d: -f1)/bin}; \
+	ln -sf virt-rebalancer "$$bin/kubectl-virt_rebalancer" && echo "Installed in $$bin"
+
+dist: ## Build archives, checksums and a krew manifest in dist/
+	hack/dist.sh
+
+docs: ## Write the generated parts of the manual
+	go test ./cmd/virt-rebalancer -run Reference -update-reference
+	go test ./internal/policy -run 'Schema|Manual' -update
 
 # Without the programs, the tests that need them skip, or fail where CI is set. Go's test cache
 # cannot see what the end-to-end tests build and run, hence -count=1.

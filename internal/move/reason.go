@@ -8,55 +8,55 @@ type Reason string
 
 // Why a workload stays where it is.
 const (
-	NotMigratable     Reason = "NotMigratable"
-	NotRunning        Reason = "NotRunning"
-	Busy              Reason = "Busy"
-	AboutToBeDeleted  Reason = "AboutToBeDeleted"
-	TooDirty          Reason = "TooDirty"
-	Held              Reason = "Held"
-	OutOfScope        Reason = "OutOfScope"
-	Protected         Reason = "Protected"
-	CoolingDown       Reason = "CoolingDown"
-	BackingOff        Reason = "BackingOff"
-	BudgetSpent       Reason = "BudgetSpent"
-	OwnerDisrupted    Reason = "OwnerDisrupted"
-	QuotaExceeded     Reason = "QuotaExceeded"
-	LimitReached      Reason = "LimitReached"
-	HostsFailing      Reason = "HostsFailing"
-	MigrationsFailing Reason = "MigrationsFailing"
-	OutsideWindow     Reason = "OutsideWindow"
-	HourlyBudgetSpent Reason = "HourlyBudgetSpent"
+	NotMigratable     Reason = "NotMigratable"     // KubeVirt cannot live-migrate the VM
+	NotRunning        Reason = "NotRunning"        // it is starting, paused or terminating
+	Busy              Reason = "Busy"              // it is moving already, or KubeVirt is working on it
+	AboutToBeDeleted  Reason = "AboutToBeDeleted"  // a scale-down or an upgrade of its node pool is about to delete it
+	TooDirty          Reason = "TooDirty"          // it changes its memory too fast to be copied in time
+	Held              Reason = "Held"              // it, its namespace or its node has opted out
+	OutOfScope        Reason = "OutOfScope"        // the policy does not select it, its namespace or its node
+	Protected         Reason = "Protected"         // the policy protects it, or nothing would replace it elsewhere
+	CoolingDown       Reason = "CoolingDown"       // it moved recently
+	BackingOff        Reason = "BackingOff"        // a recent move of it, or to that node, did not work
+	BudgetSpent       Reason = "BudgetSpent"       // a PodDisruptionBudget allows no eviction
+	OwnerDisrupted    Reason = "OwnerDisrupted"    // a sibling is not Ready
+	QuotaExceeded     Reason = "QuotaExceeded"     // a ResourceQuota has no room for its next pod
+	LimitReached      Reason = "LimitReached"      // a limit of the policy or of KubeVirt allows no more
+	HostsFailing      Reason = "HostsFailing"      // over a fifth of the hosts were lost within ten minutes
+	MigrationsFailing Reason = "MigrationsFailing" // most recent migrations failed
+	OutsideWindow     Reason = "OutsideWindow"     // none of the policy's time windows is open
+	HourlyBudgetSpent Reason = "HourlyBudgetSpent" // the hour's migrations are used up
 )
 
 // Why a node is no destination.
 const (
-	NodeUnavailable       Reason = "NodeUnavailable"
-	NodeSelectorMismatch  Reason = "NodeSelectorMismatch"
-	CPUMismatch           Reason = "CPUMismatch"
-	UntoleratedTaint      Reason = "UntoleratedTaint"
-	VolumeUnreachable     Reason = "VolumeUnreachable"
-	NotPinnable           Reason = "NotPinnable"
-	InsufficientResources Reason = "InsufficientResources"
-	PreemptionRisk        Reason = "PreemptionRisk"
-	HostPortTaken         Reason = "HostPortTaken"
-	PodAffinity           Reason = "PodAffinity"
-	PodAntiAffinity       Reason = "PodAntiAffinity"
-	TopologySkew          Reason = "TopologySkew"
-	AboveCeiling          Reason = "AboveCeiling"
-	PlacementRule         Reason = "PlacementRule"
-	NodeAvoided           Reason = "NodeAvoided"
+	NodeUnavailable       Reason = "NodeUnavailable"       // the node is cordoned, not Ready, held or outside the policy
+	NodeSelectorMismatch  Reason = "NodeSelectorMismatch"  // the node does not meet its selector or required node affinity
+	CPUMismatch           Reason = "CPUMismatch"           // the node lacks the guest's CPU model, vendor or features
+	UntoleratedTaint      Reason = "UntoleratedTaint"      // the node has a taint that it does not tolerate
+	VolumeUnreachable     Reason = "VolumeUnreachable"     // one of its volumes cannot be attached there
+	NotPinnable           Reason = "NotPinnable"           // the node has no hostname label of its own
+	InsufficientResources Reason = "InsufficientResources" // the node has too little left to request
+	PreemptionRisk        Reason = "PreemptionRisk"        // a VM could be preempted, as the node lacks room twice over
+	HostPortTaken         Reason = "HostPortTaken"         // another pod uses its host port there
+	PodAffinity           Reason = "PodAffinity"           // a required pod affinity would break
+	PodAntiAffinity       Reason = "PodAntiAffinity"       // a required pod anti-affinity would break
+	TopologySkew          Reason = "TopologySkew"          // a DoNotSchedule constraint would break
+	AboveCeiling          Reason = "AboveCeiling"          // the node's actual use would pass a ceiling
+	PlacementRule         Reason = "PlacementRule"         // a placement rule of the policy forbids the node
+	NodeAvoided           Reason = "NodeAvoided"           // the node awaits its upgrade or removal, or is being emptied
 )
 
 // Why a move that would fit is not worth making.
 const (
-	NoBetterNode     Reason = "NoBetterNode"
-	WorsensPlacement Reason = "WorsensPlacement"
-	WouldReturn      Reason = "WouldReturn"
-	LoadUnknown      Reason = "LoadUnknown"
-	Settling         Reason = "Settling"
-	TargetTooHot     Reason = "TargetTooHot"
-	TooLargeToHelp   Reason = "TooLargeToHelp"
-	GainTooSmall     Reason = "GainTooSmall"
+	NoBetterNode     Reason = "NoBetterNode"     // no node would be an improvement
+	WorsensPlacement Reason = "WorsensPlacement" // it would break a rule or a spread that ranks as high or higher
+	WouldReturn      Reason = "WouldReturn"      // it would go back to where it is, or has just come from
+	LoadUnknown      Reason = "LoadUnknown"      // the node's readings are missing, stale or absurd
+	Settling         Reason = "Settling"         // the readings do not yet show the last move
+	TargetTooHot     Reason = "TargetTooHot"     // the destination would be hot
+	TooLargeToHelp   Reason = "TooLargeToHelp"   // it would make any node as hot as its own
+	GainTooSmall     Reason = "GainTooSmall"     // the gain is not worth the move
 )
 
 // Refusal is a "no" with its reason. The zero value refuses nothing.
