@@ -33,6 +33,19 @@ func hourOf(count, steps int, labels func(i int) string, parts ...string) []byte
 	return []byte(`{"status":"success","data":{"resultType":"matrix","result":[` + strings.Join(rows, ",") + `]}}`)
 }
 
+// answerRanges answers a range query by the series that it names.
+func answerRanges(answers map[string][]byte) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		for series, answer := range answers {
+			if strings.HasSuffix(r.URL.Path, "_range") && strings.Contains(r.FormValue("query"), series) {
+				_, _ = w.Write(answer)
+				return
+			}
+		}
+		answerNothing(w, r)
+	}
+}
+
 // BenchmarkRead decodes one window of 1,000 nodes, and one of 40 of them with 30 workloads each.
 func BenchmarkRead(b *testing.B) {
 	var names []string
@@ -57,15 +70,7 @@ func BenchmarkRead(b *testing.B) {
 				"kubevirt_":  hourOf(400, tc.steps, workload, "time", "cpu", "delay"),
 				"container_": hourOf(1200, tc.steps, workload, "time", "cpu"),
 			}
-			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				for series, answer := range answers {
-					if strings.HasSuffix(r.URL.Path, "_range") && strings.Contains(r.FormValue("query"), series) {
-						_, _ = w.Write(answer)
-						return
-					}
-				}
-				answerNothing(w, r)
-			}))
+			server := httptest.NewServer(answerRanges(answers))
 			defer server.Close()
 			client, err := metrics.New(metrics.Config{URL: server.URL})
 			if err != nil {

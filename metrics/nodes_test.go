@@ -18,7 +18,7 @@ func TestNodeMeans(t *testing.T) {
 	host("young", 10*time.Minute).node(steady(0.5))
 	host("newborn", 15*time.Second).node(steady(0.5))
 	host("slow", 20*time.Minute+59*time.Second).scrapedEvery(time.Minute).node(steady(0.5))
-	host("heated", 40*time.Minute).node(rising(10*time.Minute, 0.8))
+	host("heated", 40*time.Minute).node(rising(0.8))
 	host("rebooted", 40*time.Minute).endedAgo(20 * time.Minute).node(steady(0.5))
 	host("rebooted", 10*time.Minute).node(steady(0.5))
 	host("gap", 40*time.Minute).silentFor(30 * time.Minute).node(steady(0.5))
@@ -93,7 +93,7 @@ func TestScore(t *testing.T) {
 	host := func(name string) target {
 		return r.target(40*time.Minute, labels{"instance": name}).node(steady(0.5))
 	}
-	host("heated").gauge("score", nil, rising(10*time.Minute, 0.8))
+	host("heated").gauge("score", nil, rising(0.8))
 	host("nan").gauge("score", nil, steady(math.NaN()))
 	host("absurd").gauge("score", nil, steady(7.3))
 	host("unscored")

@@ -56,10 +56,10 @@ type curve func(age time.Duration) float64
 
 func steady(value float64) curve { return func(time.Duration) float64 { return value } }
 
-// rising is 0.2 until some time ago.
-func rising(at time.Duration, after float64) curve {
+// rising is 0.2 until ten minutes ago.
+func rising(after float64) curve {
 	return func(age time.Duration) float64 {
-		if age >= at {
+		if age >= 10*time.Minute {
 			return 0.2
 		}
 		return after

@@ -10,8 +10,8 @@ import (
 func TestReadSteps(t *testing.T) {
 	const step = 5 * time.Minute
 	r := newRecording()
-	r.target(4*step, labels{"instance": "old"}).node(rising(2*step, 0.7))
-	r.target(4*step, labels{"instance": "old", "prometheus_replica": "b"}).node(rising(2*step, 0.7))
+	r.target(4*step, labels{"instance": "old"}).node(rising(0.7))
+	r.target(4*step, labels{"instance": "old", "prometheus_replica": "b"}).node(rising(0.7))
 	r.target(step, labels{"instance": "new"}).node(steady(0.5))
 	r.target(4*step, labels{"namespace": "vms", "name": "db", "node": "old"}).endedAgo(step).vm(3)
 	r.target(step, labels{"namespace": "vms", "name": "db", "node": "new"}).vm(4)
