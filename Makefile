@@ -24,12 +24,13 @@ docs: ## Write the generated parts of the manual
 	go test ./internal/policy -run 'Schema|Manual' -update
 
 # Without the programs, the tests that need them skip, or fail where CI is set. Go's test cache
-# cannot see what the end-to-end tests build and run, hence -count=1.
+# cannot see what the end-to-end tests build and run, hence -count=1. They mostly wait, so four
+# at once suit even two cores.
 test: ## Install the sandbox's programs and run every level of test
 	programs=$$(hack/tools.sh $(SANDBOX_PROGRAMS) helm kustomize) && export SANDBOX_BIN="$$programs"; \
 	status=0; \
 	go test -timeout 15m $(QUICK_PACKAGES) || status=1; \
-	go test -timeout 20m -count=1 -p 1 ./e2e/... || status=1; \
+	go test -timeout 20m -count=1 -p 1 -parallel 4 ./e2e/... || status=1; \
 	[ -n "$$programs" ] || echo "*** The end-to-end tests did NOT run: hack/tools.sh says what is missing." >&2; \
 	exit $$status
 
