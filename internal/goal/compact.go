@@ -153,15 +153,15 @@ func (c *compaction) evacuee(w *cluster.Workload) *evacuee {
 }
 
 // lastApart returns a spread that the move would bring down to one host, or one domain.
-func (c *compaction) lastApart(w *cluster.Workload, to *cluster.Node) *cluster.Term {
+func (s *State) lastApart(w *cluster.Workload, to *cluster.Node) *cluster.Term {
 	for _, tie := range w.Ties {
 		term := tie.Term
 		if !tie.Member || !asksToBeSpread(term) {
 			continue
 		}
-		oneHost, oneDomain := true, term.Topology.Of(c.Ledger.Home(w)) != term.Topology.Of(to)
+		oneHost, oneDomain := true, term.Topology.Of(s.Ledger.Home(w)) != term.Topology.Of(to)
 		for _, other := range term.Members {
-			if home := c.Ledger.Home(other); other != w && home != nil {
+			if home := s.Ledger.Home(other); other != w && home != nil {
 				oneHost, oneDomain = oneHost && home == to, oneDomain && term.Topology.Of(home) == term.Topology.Of(to)
 			}
 		}

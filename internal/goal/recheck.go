@@ -1,7 +1,9 @@
 package goal
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
@@ -64,6 +66,10 @@ func (s *State) RecheckSwap(out, in *cluster.Workload, there, back move.Move) St
 	if !swappable(out, there) || !swappable(in, back) || s.heats(in.Node, trade{out, in}) {
 		return nil
 	}
+	// The two loads may have changed places since, so that the swap would now heat the node that it was to cool.
+	if s.heats(out.Node, trade{in, out}) && s.gauge.gain(out.Node, in.Node, trade{out, in}) <= rounding {
+		return nil
+	}
 	step := Step{
 		{Workload: out, From: out.Node, To: in.Node, Goal: move.Load, Reason: there.Reason},
 		{Workload: in, From: in.Node, To: out.Node, Goal: move.Load, Reason: back.Reason},
@@ -117,7 +123,14 @@ func (s *State) recheckRelocation(shift Shift) (*cluster.Node, move.Refusal) {
 	if refusal := s.mayMove(w, scopes); refusal.Refused() && !waived(refusal, w, shift.Goal) {
 		return nil, refusal
 	}
+	if shift.Goal == move.Compact && (w.KeepsNode != "" || w.Node.Kept != "") {
+		return nil, move.Refuse(move.Held, "autoscalers are asked to keep %s: %s", w.Node.Name, cmp.Or(w.KeepsNode, w.Node.Kept))
+	}
 	e := s.harmless(w, shift.Goal, scopes)
+	if strings.HasPrefix(shift.Reason, makesRoomFor) {
+		// It mends nothing itself, so it has none of the liberties of the goal that it serves.
+		e = s.harmless(w, move.Compact, scopes)
+	}
 	if w.Needs.Pinned {
 		return shift.To, e.judge(shift.To)
 	}
@@ -139,6 +152,8 @@ func (s *State) harmless(w *cluster.Workload, g move.Goal, scopes []policy.Scope
 		switch {
 		case e.strainTo(n).worsensAbove(above):
 			return move.Refuse(move.WorsensPlacement, "on %s it would be worse placed by a rule or a spread", n.Name)
+		case g == move.Compact && s.lastApart(w, n) != nil:
+			return move.Refuse(move.WorsensPlacement, "on %s it would put all of %s together", n.Name, s.lastApart(w, n))
 		case g == move.Load && (!s.measured(n) || !s.measured(w.Node)):
 			return move.Refuse(move.LoadUnknown, "the load of %s or of %s is unknown", w.Node.Name, n.Name)
 		case g == move.Load && s.gauge.lags(n):
@@ -162,3 +177,6 @@ func (s *State) passes(refusal move.Refusal, m move.Move) bool {
 
 // HasTenants reports whether the node still has a workload that would have to leave for it to be empty.
 func (s *State) HasTenants(n *cluster.Node) bool { return len(s.tenants(n)) > 0 }
+
+// Keep takes back the choice of a node for compaction.
+func (s *State) Keep(n *cluster.Node) { s.setFate([]*cluster.Node{n}, fit.Stays) }

@@ -14,6 +14,9 @@ const (
 	roomFillers = 6
 )
 
+// makesRoomFor begins the reason of such a move, by which an approved plan is known to hold one.
+const makesRoomFor = "it makes room for "
+
 func lacksRoom(refusal move.Refusal) bool {
 	return refusal.Reason == move.InsufficientResources || refusal.Reason == move.AboveCeiling
 }
@@ -72,7 +75,7 @@ func (h *search) aside(filler, w *cluster.Workload, host *cluster.Node) (step St
 	if !away.among([]*cluster.Workload{filler}) {
 		return nil
 	}
-	candidate := h.step(filler, away.best.to, "it makes room for "+w.String())
+	candidate := h.step(filler, away.best.to, makesRoomFor+w.String())
 	h.Ledger.Attempt(func() bool {
 		h.Ledger.Move(filler, away.best.to)
 		t := h.trial(w)

@@ -59,8 +59,13 @@ func Approved(snapshot *cluster.Snapshot, p policy.Policy, approved, tried []mov
 		left = left[max(1, len(step)):]
 	}
 	r.finish(made)
+	// With some of its moves deleted or skipped, a node is not emptied after all. It stays marked only for those that are left.
+	for _, n := range state.Emptied() {
+		if state.HasTenants(n) && state.Ledger.On(n).Departures() == 0 {
+			state.Keep(n)
+		}
+	}
 	made.Taints = taintChanges(state)
-	// With some of its moves deleted or skipped, a node is not emptied after all.
 	made.Emptied = slices.DeleteFunc(made.Emptied, func(name string) bool { return state.HasTenants(snapshot.Node(name)) })
 	return made
 }

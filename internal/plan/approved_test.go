@@ -140,3 +140,42 @@ func TestReadMoves(t *testing.T) {
 		}
 	}
 }
+
+func TestApprovedMovesThatWouldNowDoHarm(t *testing.T) {
+	vm := func(name, node string) *f.VMBuilder { return f.VM(name).In("ns").On(node) }
+	aHot := func() *f.ReadingsBuilder {
+		return f.Readings().Node("a", 0.7, 0.2).Node("b", 0.3, 0.2).Node("c", 0.3, 0.2)
+	}
+	back, aside := approvedMove("other", move.Load), approvedMove("vm", move.Spread)
+	back.From, back.To = "b", "a"
+	aside.From, aside.To, aside.Reason = "b", "a", "it makes room for ns/another"
+	kept := f.Node("a").With(func(n *corev1.Node) {
+		n.Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/scale-down-disabled": "true"}
+	})
+	for name, tc := range map[string]struct {
+		parts  f.Parts
+		policy policy.Policy
+		moves  []move.Move
+		want   move.Reason
+	}{
+		"a swap whose loads have changed places": {
+			f.Parts{f.Nodes("a", "b", "c"), vm("vm", "a"), vm("other", "b"), aHot().VM("vm", "a", 0.5, 2).In("ns").VM("other", "b", 2, 2).In("ns")},
+			policy.Default(),
+			[]move.Move{approvedMove("vm", move.Load), back},
+			move.TargetTooHot,
+		},
+		"a move aside onto a hot node": {
+			f.Parts{f.Nodes("a", "b", "c"), vm("vm", "b"), aHot().VM("vm", "b", 1, 2).In("ns")}, policy.Default(), []move.Move{aside}, move.TargetTooHot,
+		},
+		"compaction of a node that autoscalers keep": {
+			f.Parts{kept, f.Node("b"), vm("vm", "a")}, compacting(), []move.Move{approvedMove("vm", move.Compact)}, move.Held,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := plan.Approved(f.Snapshot(tc.parts), tc.policy, tc.moves, nil)
+			if len(p.Skipped) != 1 || p.Skipped[0].Reason != tc.want || strings.Contains(fmt.Sprint(p.Taints), "compacting") {
+				t.Errorf("skipped %+v with the taints %v, want one move skipped as %s, and no node marked", p.Skipped, p.Taints, tc.want)
+			}
+		})
+	}
+}
