@@ -25,6 +25,8 @@ type gauge interface {
 	exceeds(g *group, n *cluster.Node, t trade) (limit float64, over bool)
 	// gain is the lasting fall in the higher of two nodes' loads, if the trade goes from one to the other.
 	gain(from, to *cluster.Node, t trade) float64
+	// mostGain is no less than the gain of moving the workload off the node, wherever to.
+	mostGain(from *cluster.Node, w *cluster.Workload) float64
 	// share returns a function that gives a workload's lasting part of the hot node's load.
 	share(g *group, n *cluster.Node) func(*cluster.Workload) float64
 	// swing is how much the node's load would vary over the long window after it received the trade.
@@ -54,6 +56,10 @@ func (t trade) use(window cluster.Window) (net cluster.Use) {
 		net = net.Plus(t.in.Use[window].Times(-1))
 	}
 	return net
+}
+
+func (t trade) patterned() bool {
+	return (t.out != nil && t.out.Pattern != nil) || (t.in != nil && t.in.Pattern != nil)
 }
 
 // group is a set of hosts that are compared with one another.

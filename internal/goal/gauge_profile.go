@@ -15,6 +15,9 @@ type profileGauge struct {
 	profile threshold.Profile
 	// scales holds one for each group.
 	scales []profileScale
+	// readings and scores are room for a calibration, of which there is one for every move.
+	readings []threshold.Reading
+	scores   []float64
 }
 
 type profileScale struct {
@@ -24,7 +27,11 @@ type profileScale struct {
 }
 
 func newProfileGauge(s *State) *profileGauge {
-	p := &profileGauge{state: s, profile: s.loadGoal().Profile, scales: make([]profileScale, len(s.Ledger.Nodes))}
+	nodes := len(s.Ledger.Nodes)
+	p := &profileGauge{
+		state: s, profile: s.loadGoal().Profile,
+		scales: make([]profileScale, nodes), readings: make([]threshold.Reading, nodes), scores: make([]float64, nodes),
+	}
 	switch {
 	case s.Ledger.HasPressure || p.profile == threshold.Query || p.profile == threshold.CPUMemoryCombined:
 	case p.profile == threshold.MemoryPressure:
@@ -50,7 +57,7 @@ func (p *profileGauge) predicts(g *group, n *cluster.Node) bool {
 func (p *profileGauge) calibrate(g *group) {
 	scale := &p.scales[g.index]
 	scale.mean = cluster.Use{}
-	readings, scores := make([]threshold.Reading, len(g.nodes)), make([]float64, len(g.nodes))
+	readings, scores := p.readings[:len(g.nodes)], p.scores[:len(g.nodes)]
 	for window := range cluster.Windows {
 		for i, n := range g.nodes {
 			readings[i] = p.reading(n, window, cluster.Use{})
@@ -148,6 +155,10 @@ func (p *profileGauge) gain(from, to *cluster.Node, t trade) float64 {
 		gain = min(gain, before-after)
 	}
 	return gain
+}
+
+func (p *profileGauge) mostGain(from *cluster.Node, w *cluster.Workload) float64 {
+	return p.share(nil, from)(w)
 }
 
 func (p *profileGauge) share(_ *group, n *cluster.Node) func(*cluster.Workload) float64 {

@@ -179,6 +179,15 @@ func (r *resourceGauge) gain(from, to *cluster.Node, t trade) (best float64) {
 	return best
 }
 
+func (r *resourceGauge) mostGain(from *cluster.Node, w *cluster.Workload) (most float64) {
+	for i := range r.dials {
+		if whole := from.Allocatable(r.dials[i].resource); whole > 0 {
+			most = max(most, r.dials[i].amount(w)/float64(whole))
+		}
+	}
+	return most
+}
+
 func (r *resourceGauge) share(g *group, n *cluster.Node) func(*cluster.Workload) float64 {
 	var hot []*dial
 	for i := range r.dials {

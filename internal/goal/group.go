@@ -50,6 +50,9 @@ func (s *State) linkedHosts() func(*cluster.Node) string {
 	}
 	scopes := []policy.Scope{s.loadGoal().Scope}
 	for _, w := range s.Ledger.Workloads {
+		if anchor := anchors[w.Needs.Index]; anchor != nil && sets.root(anchor.Index) == sets.root(w.Node.Index) {
+			continue // it could link nothing new
+		}
 		if w.Leaving || s.mayEverMove(w, scopes).Refused() {
 			continue
 		}

@@ -5,9 +5,11 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 )
 
-// shortcutsFrom is the number of nodes from which a workload that no node could take is refused
-// without looking at each. The moves are the same, but the reason names no node.
+// shortcutsFrom is the number of nodes from which a search does not look at every one for every
+// workload. The moves are the same, but a reason may name no node.
 const shortcutsFrom = 64
+
+func (s *State) takesShortcuts() bool { return len(s.Ledger.Nodes) >= s.shortcutsFrom }
 
 // vacancy is the most that any node has free of each resource, at one version of the ledger.
 type vacancy struct {
@@ -38,7 +40,7 @@ func (s *State) tooBig(w *cluster.Workload) move.Refusal {
 
 // hopeless refuses a workload for which a look at every node would find nothing.
 func (h *search) hopeless(w *cluster.Workload) (refusal move.Refusal) {
-	if len(h.Ledger.Nodes) < h.shortcutsFrom {
+	if !h.takesShortcuts() {
 		return refusal
 	}
 	if h.worthless != nil {

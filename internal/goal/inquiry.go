@@ -75,7 +75,7 @@ func (h *search) note(w *cluster.Workload, refusal move.Refusal) {
 
 func (s *State) look(w *cluster.Workload, judge func(*cluster.Node) move.Refusal) Look {
 	look := Look{Against: map[*cluster.Node]move.Refusal{}}
-	meritTo, merits := s.meritOf(w), map[*cluster.Node]merit{}
+	appraisal, merits := s.appraise(w), map[*cluster.Node]merit{}
 	for _, n := range s.Ledger.Nodes {
 		if n == s.Ledger.Home(w) {
 			continue
@@ -86,7 +86,7 @@ func (s *State) look(w *cluster.Workload, judge func(*cluster.Node) move.Refusal
 			// The detail is put into words now, since the ledger moves on.
 			look.Against[n] = move.Refuse(refusal.Reason, "%s", refusal.Detail())
 		} else {
-			look.Destinations, merits[n] = append(look.Destinations, n), meritTo(n)
+			look.Destinations, merits[n] = append(look.Destinations, n), appraisal.meritTo(n)
 		}
 	}
 	slices.SortStableFunc(look.Destinations, func(a, b *cluster.Node) int {

@@ -64,36 +64,54 @@ func lowerFirst(a, b float64) int {
 	return cmp.Compare(a, b)
 }
 
-// meritOf returns a function that gives the merit of moving the workload to a node.
-func (s *State) meritOf(w *cluster.Workload) func(to *cluster.Node) merit {
-	from, strainTo, cost := s.Ledger.Home(w), s.strainOf(w), s.cost(w)
-	hot := s.hot(from)
-	calmed := s.gauge.swing(from, trade{}) - s.gauge.swing(from, trade{in: w})
-	alone := w.VM == nil && (w.Family == nil || w.Family.ReadyMembers() < 2)
-	shortfall := s.shortfallOf(w)
-	return func(to *cluster.Node) merit {
-		m := merit{
-			avoided: s.Fit.Objections(w.Needs, to).Any(fit.Avoided) || s.Fit.Going(to),
-			strain:  strainTo(to),
-			blind:   !s.gauge.knows(to),
-			evicts:  w.VM == nil,
-			alone:   alone,
-			net:     -cost,
-		}
-		m.shortfall = shortfall(to)
-		share := s.Ledger.On(to).Use(cluster.Short).Over(to.Capacity)
-		if m.crowding = s.gauge.crowding(to); m.blind {
-			// The taint is the last that was known of its load.
-			m.crowding, m.heats = max(share.CPU, share.Memory), carries(to, softtaint.Overutilized)
-			return m
-		}
-		m.heats = s.heats(to, trade{out: w})
-		if s.gauge.knows(from) {
-			gain := s.gauge.gain(from, to, trade{out: w})
-			// Workloads that peak together add more swing to a node than they would apart.
-			m.net += gain + calmed - (s.gauge.swing(to, trade{out: w}) - s.gauge.swing(to, trade{}))
-			m.relieves = hot && gain > 0
-		}
+// appraisal gives the merits of one workload's moves, as the ledger stands.
+type appraisal struct {
+	*State
+	workload  *cluster.Workload
+	from      *cluster.Node
+	strainTo  func(*cluster.Node) strain
+	shortfall func(*cluster.Node) float64
+	// anywhere holds the part of a merit that no destination changes.
+	anywhere merit
+	cools    bool
+	// calmed is the swing that the source loses, and mostGain bounds the gain.
+	calmed, mostGain float64
+}
+
+func (s *State) appraise(w *cluster.Workload) *appraisal {
+	from := s.Ledger.Home(w)
+	return &appraisal{
+		State: s, workload: w, from: from, strainTo: s.strainOf(w), shortfall: s.shortfallOf(w),
+		anywhere: merit{evicts: w.VM == nil, alone: w.VM == nil && (w.Family == nil || w.Family.ReadyMembers() < 2), net: -s.cost(w)},
+		cools:    s.hot(from),
+		calmed:   -s.addedSwing(from, trade{in: w}),
+		mostGain: s.gauge.mostGain(from, w),
+	}
+}
+
+func (a *appraisal) meritTo(to *cluster.Node) merit {
+	m, t := a.anywhere, trade{out: a.workload}
+	m.avoided = a.Fit.Objections(a.workload.Needs, to).Any(fit.Avoided) || a.Fit.Going(to)
+	m.strain, m.shortfall = a.strainTo(to), a.shortfall(to)
+	if m.blind = !a.gauge.knows(to); m.blind {
+		share := a.Ledger.On(to).Use(cluster.Short).Over(to.Capacity)
+		// The taint is the last that was known of its load.
+		m.crowding, m.heats = max(share.CPU, share.Memory), carries(to, softtaint.Overutilized)
 		return m
 	}
+	m.crowding, m.heats = a.gauge.crowding(to), a.heats(to, t)
+	if a.gauge.knows(a.from) {
+		gain := a.gauge.gain(a.from, to, t)
+		m.net += gain + a.calmed - a.addedSwing(to, t)
+		m.relieves = a.cools && gain > 0
+	}
+	return m
+}
+
+// addedSwing is higher where workloads peak together than where they take turns.
+func (s *State) addedSwing(n *cluster.Node, t trade) float64 {
+	if !t.patterned() {
+		return 0
+	}
+	return s.gauge.swing(n, t) - s.gauge.swing(n, trade{})
 }

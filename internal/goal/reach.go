@@ -1,8 +1,10 @@
 package goal
 
 import (
-	"fmt"
+	"encoding/binary"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
@@ -31,17 +33,27 @@ func (r *reach) of(domain cluster.Domain) access {
 	return r.access[domain]
 }
 
+// reachKey is all that a reach follows from. Terms that agree in it share one.
+type reachKey struct {
+	topology           *cluster.Topology
+	needs, confinement string
+}
+
 // reach returns the domains of a term, each with the best access that one of its holders has.
 func (s *State) reach(term *cluster.Term) *reach {
-	var needs []int
+	needs := make([]int, 0, 8)
 	for _, w := range term.Holders {
 		if !slices.Contains(needs, w.Needs.Index) {
 			needs = append(needs, w.Needs.Index)
 		}
 	}
 	slices.Sort(needs)
+	var spelled []byte
+	for _, i := range needs {
+		spelled = binary.AppendUvarint(spelled, uint64(i))
+	}
 	confinement := s.confinement(term)
-	key := fmt.Sprint(term.Topology.Key, needs, confinement)
+	key := reachKey{term.Topology, string(spelled), labels.Set(confinement).String()}
 	if known := s.reaches[key]; known != nil {
 		return known
 	}

@@ -35,6 +35,9 @@ type option struct {
 	merit    merit
 }
 
+// withstands reports whether there is an option, and a move of that merit would be no better.
+func (o *option) withstands(m merit) bool { return o != nil && !m.better(o.merit) }
+
 type refusedWorkload struct {
 	workload *cluster.Workload
 	why      move.Refusal
@@ -69,7 +72,6 @@ func (h *search) among(workloads []*cluster.Workload) bool {
 		refusal := h.mayMove(w, h.scopes)
 		if !refusal.Refused() || waived(refusal, w, h.goal) {
 			if refusal = h.hopeless(w); !refusal.Refused() {
-				h.weighed += len(h.Ledger.Nodes)
 				refusal = h.trial(w).run()
 			}
 		}
@@ -86,7 +88,7 @@ type trial struct {
 	*search
 	workload *cluster.Workload
 	home     *cluster.Node
-	meritTo  func(*cluster.Node) merit
+	merits   *appraisal
 	shunned  map[string]move.Refusal
 	probe    *fit.Probe
 	allowed  []labels.Selector
@@ -94,7 +96,7 @@ type trial struct {
 
 func (h *search) trial(w *cluster.Workload) *trial {
 	return &trial{
-		search: h, workload: w, home: h.Ledger.Home(w), meritTo: h.meritOf(w),
+		search: h, workload: w, home: h.Ledger.Home(w), merits: h.appraise(w),
 		shunned: h.shunned(w, h.goal), probe: h.Fit.Probe(w), allowed: h.destinations(w, h.scopes),
 	}
 }
@@ -102,42 +104,49 @@ func (h *search) trial(w *cluster.Workload) *trial {
 // run makes the workload's best move the search's, if it beats that. It refuses
 // only where the workload has no move at all.
 func (t *trial) run() move.Refusal {
-	var own *option
+	// To pass over a move leaves its reason unknown, and an inquiry wants that.
+	prunes := t.takesShortcuts() && (t.inquiry == nil || t.inquiry.workload != t.workload)
+	rival := t.best
+	if prunes && rival.withstands(t.merits.hope()) {
+		return move.Refusal{}
+	}
+	t.weighed += len(t.Ledger.Nodes)
 	furthest, outdone := verdict{refusal: noBetterNode}, false
-	beaten := func(m merit, by *option) bool { return by != nil && !m.better(by.merit) }
 	for _, n := range t.Ledger.Nodes {
+		if prunes && rival != nil && rival.withstands(t.merits.hopeOn(n)) {
+			outdone = true
+			continue
+		}
 		// Once a node has given a reason as telling as any, one without room has nothing to add.
-		if !t.considers(n, t.best != nil || own != nil || furthest.stage == misfit) {
+		if !t.considers(n, rival != nil || furthest.stage == misfit) {
 			continue
 		}
 		v := t.weigh(n)
 		if v.stage == accepted {
-			if beaten(v.merit, t.best) || beaten(v.merit, own) {
+			if rival.withstands(v.merit) {
 				outdone = true
 				continue // fit costs more than merit, so it is asked only of a winner
 			}
-			if v = t.check(n, v); v.stage == accepted {
-				own = &option{t.workload, n, v.merit}
-				continue
-			}
+			v = t.check(n, v)
 		}
-		if v.saysMoreThan(furthest) {
+		switch {
+		case v.stage == accepted && !t.workload.Needs.Pinned:
+			return t.leaveToScheduler()
+		case v.stage == accepted:
+			rival = &option{t.workload, n, v.merit}
+		case v.saysMoreThan(furthest):
 			furthest = v
 		}
 	}
-	switch {
-	case own != nil && t.workload.Needs.Pinned:
-		t.best = own
-	case own != nil:
-		return t.leaveToScheduler()
-	case !outdone:
+	if rival == t.best && !outdone {
 		return furthest.refusal
 	}
+	t.best = rival
 	return move.Refusal{}
 }
 
 func (t *trial) considers(n *cluster.Node, onlyWithRoom bool) bool {
-	return n != t.home && t.Fit.InScope(n) && (!onlyWithRoom || len(t.Ledger.Nodes) < t.shortcutsFrom || t.probe.HasRoom(n))
+	return n != t.home && t.Fit.InScope(n) && (!onlyWithRoom || !t.takesShortcuts() || t.probe.HasRoom(n))
 }
 
 // weigh asks all but whether there is room.
@@ -152,7 +161,7 @@ func (t *trial) weigh(n *cluster.Node) verdict {
 	if refusal := amongDestinations(t.allowed, n); refusal.Refused() {
 		return verdict{stage: barred, refusal: refusal}
 	}
-	v := verdict{stage: accepted, merit: t.meritTo(n)}
+	v := verdict{stage: accepted, merit: t.merits.meritTo(n)}
 	switch change := v.merit.strain; {
 	case help.Refused():
 		v.stage, v.refusal = notWorthwhile, help
@@ -189,7 +198,7 @@ func (t *trial) leaveToScheduler() move.Refusal {
 			return move.Refuse(v.refusal.Reason, "a better node fits it, but the scheduler may choose %s: %s", n.Name, v.refusal.Detail())
 		}
 	}
-	if likeliest := (option{t.workload, landings[0], t.meritTo(landings[0])}); t.best == nil || likeliest.merit.better(t.best.merit) {
+	if likeliest := (option{t.workload, landings[0], t.merits.meritTo(landings[0])}); !t.best.withstands(likeliest.merit) {
 		t.best = &likeliest
 	}
 	return move.Refusal{}

@@ -30,13 +30,14 @@ type State struct {
 	measures []cachedMeasure
 	// renewed holds the evictions that change nothing in the ledger.
 	renewed      map[*cluster.Workload]bool
-	reaches      map[string]*reach
+	reaches      map[reachKey]*reach
 	confinements map[*cluster.Term]fit.Confinement
 	// groups holds each node's host group. It is nil for a node outside the policy.
 	groups                 []*group
 	gauge                  gauge
 	vacancy                vacancy
 	shortcutsFrom, weighed int
+	fewestCores            float64
 	// compaction is nil unless the policy has that goal.
 	compaction *compaction
 	// taken counts the plan's moves, and fates the changes to which nodes stay.
@@ -55,8 +56,9 @@ func NewState(snapshot *cluster.Snapshot, p policy.Policy) *State {
 		past:          indexPast(snapshot.Past),
 		measures:      make([]cachedMeasure, len(snapshot.Terms)),
 		shortcutsFrom: shortcutsFrom,
+		fewestCores:   fewestCores(snapshot.Nodes),
 		renewed:       map[*cluster.Workload]bool{},
-		reaches:       map[string]*reach{},
+		reaches:       map[reachKey]*reach{},
 		confinements:  map[*cluster.Term]fit.Confinement{},
 	}
 	s.closed, s.hourly, s.speed = s.closedWindow(), lastHour(snapshot.Past, snapshot.Now), measuredSpeed(snapshot.Past)

@@ -200,6 +200,9 @@ func (l *Ledger) changed(w *cluster.Workload, update func(*Tally, cluster.Tie)) 
 
 // edited adds a workload to a list in the snapshot's order, or removes it.
 func edited(list []*cluster.Workload, w *cluster.Workload, sign int) []*cluster.Workload {
+	if last := len(list) - 1; sign > 0 && (last < 0 || list[last].Index < w.Index) {
+		return append(list, w) // as for every workload of a new ledger
+	}
 	i, _ := slices.BinarySearchFunc(list, w, func(x, y *cluster.Workload) int { return x.Index - y.Index })
 	if sign > 0 {
 		return slices.Insert(list, i, w)

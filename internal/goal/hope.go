@@ -1,0 +1,67 @@
+package goal
+
+import (
+	"math"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+)
+
+// A hope is a merit that no move in question beats in any field. It is cheaper than the true
+// one, so once a search has a move, it passes over whatever has no hope of being better.
+
+// hope bounds the merit of all the workload's moves.
+func (a *appraisal) hope() merit {
+	m := a.hopeWith(-a.mostCalming())
+	m.strain, m.crowding = a.lowestStrain(), math.Inf(-1)
+	return m
+}
+
+// hopeOn bounds the merit of the move to one node.
+func (a *appraisal) hopeOn(to *cluster.Node) merit {
+	m := a.hopeWith(a.addedSwing(to, trade{out: a.workload}))
+	m.strain, m.shortfall, m.crowding = a.strainTo(to), a.shortfall(to), a.gauge.crowding(to)
+	return m
+}
+
+func (a *appraisal) hopeWith(addedSwing float64) merit {
+	m := a.anywhere
+	if a.gauge.knows(a.from) {
+		m.net += a.mostGain + a.calmed - addedSwing
+		m.relieves = a.cools
+	}
+	return m
+}
+
+// mostCalming holds because a workload can take no more swing from a node than it has itself.
+func (a *appraisal) mostCalming() float64 {
+	if a.workload.Pattern == nil {
+		return 0
+	}
+	return a.workload.Pattern.Swing(nil) / a.fewestCores
+}
+
+// lowestStrain is the change of strain if a move mended all that the workload has a part in.
+func (a *appraisal) lowestStrain() strain {
+	w := a.workload
+	change := strain{}.minus(a.nodeStrain(w, a.from))
+	if affinity := w.Needs.Affinity; affinity != nil {
+		for _, term := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
+			change[spreadLevel] -= max(0, int(term.Weight))
+		}
+	}
+	for _, tie := range w.Ties {
+		change[levelOf(tie.Term)] -= a.measure(tie.Term).total()
+	}
+	return change
+}
+
+// fewestCores is the size of the smallest node that can swing.
+func fewestCores(nodes []*cluster.Node) float64 {
+	fewest := math.Inf(1)
+	for _, n := range nodes {
+		if n.Capacity.CPU > 0 {
+			fewest = min(fewest, n.Capacity.CPU)
+		}
+	}
+	return fewest
+}
