@@ -5,12 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"github.com/prometheus/client_golang/api"
-	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
 )
@@ -29,7 +30,8 @@ type Config struct {
 
 // Client reads load from one Prometheus. It is safe for concurrent use.
 type Client struct {
-	api     promv1.API
+	http    *http.Client
+	base    *url.URL
 	address string // the URL without its secrets, for messages
 	timeout time.Duration
 }
@@ -51,52 +53,63 @@ func New(cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load the credentials and certificates for Prometheus: %w", err)
 	}
-	apiClient, err := api.NewClient(api.Config{Address: cfg.URL, Client: httpClient})
-	if err != nil {
-		return nil, fmt.Errorf("create the Prometheus client: %w", err)
-	}
 	return &Client{
-		api:     promv1.NewAPI(statusChecker{apiClient}),
+		http:    httpClient,
+		base:    u,
 		address: (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String(),
 		timeout: cmp.Or(cfg.Timeout, defaultTimeout),
 	}, nil
 }
 
-// answer is the outcome of one query.
-type answer[T model.Vector | model.Matrix] struct {
-	rows     T
-	warnings []string
-	err      error
-}
-
 // instant evaluates expr at the end of the window.
-func (c *Client) instant(ctx context.Context, expr string, q Query) answer[model.Vector] {
-	value, warnings, _, err := c.api.Query(ctx, expr, q.At, promv1.WithTimeout(c.timeout))
-	return answerOf[model.Vector](value, warnings, err)
+func (c *Client) instant(ctx context.Context, expr string, q Query) answer {
+	return c.ask(ctx, "query", url.Values{"query": {expr}, "time": {unixSeconds(q.At)}}, model.ValVector)
 }
 
 // stepwise evaluates expr at each step of the window, both ends included.
-func (c *Client) stepwise(ctx context.Context, expr string, q Query) answer[model.Matrix] {
+func (c *Client) stepwise(ctx context.Context, expr string, q Query) answer {
 	step, steps := q.steps()
-	window := promv1.Range{Start: q.At.Add(-step * time.Duration(steps)), End: q.At, Step: step}
-	value, warnings, _, err := c.api.QueryRange(ctx, expr, window, promv1.WithTimeout(c.timeout))
-	return answerOf[model.Matrix](value, warnings, err)
+	return c.stepping(ctx, expr, span{q.At.Add(-step * time.Duration(steps)), q.At}, step)
 }
 
-func answerOf[T model.Vector | model.Matrix](value model.Value, warnings []string, err error) answer[T] {
-	if err != nil {
-		// The API client cannot decode this one type of answer, and says so only in text.
-		if strings.Contains(err.Error(), `unexpected value type "string"`) {
-			err = shapeError{model.ValString}
-		}
-		return answer[T]{err: err}
-	}
-	if value == nil {
-		return answer[T]{err: errNotPrometheus}
-	}
-	rows, ok := value.(T)
-	if !ok {
-		return answer[T]{err: shapeError{value.Type()}}
-	}
-	return answer[T]{rows: rows, warnings: warnings}
+func (c *Client) stepping(ctx context.Context, expr string, over span, step time.Duration) answer {
+	return c.ask(ctx, "query_range", url.Values{
+		"query": {expr}, "start": {unixSeconds(over.from)}, "end": {unixSeconds(over.to)}, "step": {decimal(step.Seconds())},
+	}, model.ValMatrix)
 }
+
+func unixSeconds(t time.Time) string { return decimal(float64(t.UnixMilli()) / 1000) }
+
+func decimal(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
+
+func (c *Client) ask(ctx context.Context, endpoint string, form url.Values, want model.ValueType) answer {
+	form.Set("timeout", decimal(c.timeout.Seconds()))
+	resp, err := c.send(ctx, c.base.JoinPath("api/v1", endpoint), form)
+	if err != nil {
+		return answer{err: err}
+	}
+	defer resp.Body.Close()
+	return readAnswer(resp, want)
+}
+
+// send prefers POST, since a query that names nodes can be too long for a URL. Some proxies allow only GET.
+func (c *Client) send(ctx context.Context, to *url.URL, form url.Values) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, to.String(), strings.NewReader(form.Encode()))
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	req.Header["Idempotency-Key"] = nil // lets net/http try again on a connection that has gone stale
+	resp, err := c.http.Do(req)
+	if err != nil || !slices.Contains(postRefused, resp.StatusCode) {
+		return resp, err
+	}
+	_ = resp.Body.Close() // it has not been read, and holds nothing of use
+	to.RawQuery = strings.TrimPrefix(to.RawQuery+"&"+form.Encode(), "&")
+	if req, err = http.NewRequestWithContext(ctx, http.MethodGet, to.String(), nil); err != nil {
+		return nil, err
+	}
+	return c.http.Do(req)
+}
+
+var postRefused = []int{http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusNotImplemented}

@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/prometheus/client_golang/api"
-	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
 )
 
@@ -44,21 +42,16 @@ func (e statusError) Error() string {
 	return fmt.Sprintf("it answered %d %s: %s", int(e), http.StatusText(int(e)), fix)
 }
 
-// statusChecker keeps the HTTP status, which the API client would reduce to text.
-type statusChecker struct{ api.Client }
-
-func (s statusChecker) Do(ctx context.Context, req *http.Request) (*http.Response, []byte, error) {
-	resp, body, err := s.Client.Do(ctx, req)
-	if err != nil {
-		return resp, body, err
-	}
-	switch resp.StatusCode {
-	case http.StatusOK, http.StatusBadRequest, http.StatusUnprocessableEntity:
-		return resp, body, nil // Prometheus explains the last two in the body.
-	default:
-		return resp, nil, statusError(resp.StatusCode)
-	}
+// refusal is Prometheus's own account of why it did not answer.
+type refusal struct {
+	Type    string `json:"errorType"`
+	Message string `json:"error"`
 }
+
+func (r refusal) Error() string { return r.Type + ": " + r.Message }
+
+// blamesQuery is false where Prometheus itself is in trouble.
+func (r refusal) blamesQuery() bool { return r.Type == "bad_data" || r.Type == "execution" }
 
 // explain rewrites the error of a query so that it names the cause and the fix.
 func (c *Client) explain(err error) error {
@@ -71,17 +64,10 @@ func (c *Client) explain(err error) error {
 	if _, ok := errors.AsType[shapeError](err); ok {
 		return fmt.Errorf("%w, which the query cannot give: %s", err, checkURL)
 	}
-	refusal, ok := errors.AsType[*promv1.Error](err)
-	switch {
-	case !ok:
-		return err
-	case refusal.Type == promv1.ErrBadResponse:
-		return errNotPrometheus
-	case refusal.Type == promv1.ErrClient:
-		return fmt.Errorf("%w; check http:// against https:// too", errNotPrometheus)
-	default:
-		return fmt.Errorf("it refused the query (%w): check its query limits and its log", refusal)
+	if _, ok := errors.AsType[refusal](err); ok {
+		return fmt.Errorf("it refused the query (%w): check its query limits and its log", err)
 	}
+	return err
 }
 
 func (c *Client) explainTransport(err error) error {
@@ -108,8 +94,7 @@ func (c *Client) explainTransport(err error) error {
 func (c *Client) explainScore(expr string, err error) error {
 	const fix = "write PromQL that gives an instant vector, with a value from 0 to 1 for each node"
 	_, misshapen := errors.AsType[shapeError](err)
-	refusal, ok := errors.AsType[*promv1.Error](err)
-	if misshapen || (ok && (refusal.Type == promv1.ErrBadData || refusal.Type == promv1.ErrExec)) {
+	if refused, _ := errors.AsType[refusal](err); misshapen || refused.blamesQuery() {
 		return fmt.Errorf("custom query %q: %w: %s", expr, err, fix)
 	}
 	return c.explain(err)

@@ -7,8 +7,6 @@ import (
 	"sort"
 	"strings"
 	"time"
-
-	"github.com/prometheus/common/model"
 )
 
 // Counters are read step by step, beside the time at which each value was scraped,
@@ -21,7 +19,7 @@ import (
 type part string
 
 const (
-	partLabel model.LabelName = "virt_rebalancer_part"
+	partLabel = "virt_rebalancer_part"
 
 	// scrapedAt is the part that dates the others: timestamp() of a series from the same scrape.
 	scrapedAt part = "time"
@@ -36,37 +34,6 @@ func joinParts(exprs map[part]string) string {
 	return strings.Join(terms, " or ")
 }
 
-// series is the answer to joinParts for one label set.
-type series struct {
-	labels model.Metric
-	parts  map[part]history
-}
-
-// splitParts undoes joinParts, and dates each value by its scrape.
-func splitParts(rows model.Matrix) []series {
-	var all []series
-	var steps []map[part][]model.SamplePair
-	position := map[model.Fingerprint]int{}
-	for _, row := range rows {
-		p := part(row.Metric[partLabel])
-		delete(row.Metric, partLabel)
-		delete(row.Metric, model.MetricNameLabel)
-		id := row.Metric.Fingerprint()
-		if _, ok := position[id]; !ok {
-			position[id] = len(all)
-			all = append(all, series{labels: row.Metric, parts: map[part]history{}})
-			steps = append(steps, map[part][]model.SamplePair{})
-		}
-		steps[position[id]][p] = row.Values
-	}
-	for i, s := range all {
-		for p, values := range steps[i] {
-			s.parts[p] = newHistory(values, steps[i][scrapedAt])
-		}
-	}
-	return all
-}
-
 type sample struct {
 	at    time.Time
 	value float64
@@ -75,24 +42,25 @@ type sample struct {
 // history holds distinct samples of one series, oldest first.
 type history []sample
 
-// newHistory pairs values and scrape times by step. Steps that saw the same scrape count once.
-func newHistory(values, times []model.SamplePair) history {
-	var h history
+// history dates each value of a part by the scrape that its step saw. Steps that saw the same scrape count once.
+func (s *series) history(p part) history {
+	values, times := s.parts[p], s.parts[scrapedAt]
+	h := make(history, 0, len(values))
 	for _, v := range values {
-		for len(times) > 0 && times[0].Timestamp < v.Timestamp {
+		for len(times) > 0 && times[0].step < v.step {
 			times = times[1:]
 		}
-		if len(times) == 0 || times[0].Timestamp != v.Timestamp {
+		if len(times) == 0 || times[0].step != v.step {
 			continue
 		}
-		if at := unixTime(times[0].Value); len(h) == 0 || at.After(h[len(h)-1].at) {
-			h = append(h, sample{at, float64(v.Value)})
+		if at := unixTime(times[0].value); len(h) == 0 || at.After(h[len(h)-1].at) {
+			h = append(h, sample{at, v.value})
 		}
 	}
 	return h
 }
 
-func unixTime(seconds model.SampleValue) time.Time {
+func unixTime(seconds float64) time.Time {
 	return time.UnixMilli(int64(seconds*1000 + 0.5)).UTC()
 }
 

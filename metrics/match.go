@@ -23,7 +23,7 @@ type nodeIndex struct {
 }
 
 func newNodeIndex(nodes []Node) nodeIndex {
-	index := nodeIndex{nodes: map[string]Node{}, byAlias: map[string]string{}}
+	index := nodeIndex{nodes: make(map[string]Node, len(nodes)), byAlias: make(map[string]string, 2*len(nodes))}
 	for _, node := range nodes {
 		index.nodes[node.Name] = node
 		for _, alias := range node.aliases() {
@@ -48,6 +48,9 @@ func (n Node) aliases() []string {
 
 // canonicalHost drops a port, and spells each name and address in one way.
 func canonicalHost(address string) string {
+	if !strings.Contains(address, ":") {
+		return strings.ToLower(address) // An IPv4 address has only one spelling.
+	}
 	if host, _, err := net.SplitHostPort(address); err == nil {
 		address = host
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"time"
@@ -54,16 +55,15 @@ func scoreQuery(q Query) string {
 }
 
 type nodeAnswers struct {
-	series           answer[model.Matrix]
-	lastSeen, scores answer[model.Vector]
+	steps, lastSeen, scores answer
 }
 
 // askNodes starts the queries about nodes. The answers are there once the group has ended.
 func (c *Client) askNodes(ctx context.Context, group *errgroup.Group, q Query, on selection) *nodeAnswers {
 	var a nodeAnswers
 	group.Go(func() error {
-		a.series = c.stepwise(ctx, nodeQuery(on), q)
-		return c.explain(a.series.err)
+		a.steps = c.stepwise(ctx, nodeQuery(on), q)
+		return c.explain(a.steps.err)
 	})
 	group.Go(func() error {
 		a.lastSeen = c.instant(ctx, on.of(lastSeenQuery), q)
@@ -80,9 +80,10 @@ func (c *Client) askNodes(ctx context.Context, group *errgroup.Group, q Query, o
 
 // addTo fills in the nodes, and returns the time that each known node's reading covers.
 func (a *nodeAnswers) addTo(load *Load, q Query, index nodeIndex) map[string]span {
-	load.passOn(a.series.warnings, a.lastSeen.warnings, a.scores.warnings)
-	load.Nodes, load.Unknown = map[string]NodeLoad{}, map[string]string{}
-	covered := map[string]span{}
+	load.passOn(a.steps.warnings, a.lastSeen.warnings, a.scores.warnings)
+	read := len(a.steps.series)
+	load.Nodes, load.Unknown = make(map[string]NodeLoad, read), map[string]string{}
+	covered := make(map[string]span, read)
 	readings := a.byNode(index)
 	for _, node := range q.Nodes {
 		if len(q.Scope.Nodes) > 0 && !slices.Contains(q.Scope.Nodes, node.Name) {
@@ -95,41 +96,60 @@ func (a *nodeAnswers) addTo(load *Load, q Query, index nodeIndex) map[string]spa
 			continue
 		}
 		load.Nodes[node.Name] = nodeLoad
-		covered[node.Name] = r.parts[idleTime].extent()
+		covered[node.Name] = r.idle.extent()
 	}
 	return covered
 }
 
 // nodeReadings is all that the answers say about one node.
 type nodeReadings struct {
-	parts    map[part]histories
+	series   []*series
+	idle     histories
 	lastSeen time.Time
 	scores   []float64
 }
 
 func (a *nodeAnswers) byNode(index nodeIndex) map[string]*nodeReadings {
-	readings := map[string]*nodeReadings{}
+	readings := make(map[string]*nodeReadings, len(index.nodes))
 	for name := range index.nodes {
-		readings[name] = &nodeReadings{parts: map[part]histories{}}
+		readings[name] = &nodeReadings{}
 	}
-	for _, s := range splitParts(a.series.rows) {
+	for _, s := range a.steps.series {
 		if r := readings[index.match(s.labels)]; r != nil {
-			for p, h := range s.parts {
-				r.parts[p] = append(r.parts[p], h)
+			r.series, r.idle = append(r.series, s), append(r.idle, s.history(idleTime))
+		}
+	}
+	for name, value := range a.lastSeen.byNode(index) {
+		if r := readings[name]; unixTime(value).After(r.lastSeen) {
+			r.lastSeen = unixTime(value)
+		}
+	}
+	for name, value := range a.scores.byNode(index) {
+		readings[name].scores = append(readings[name].scores, value)
+	}
+	return readings
+}
+
+// byNode yields each value of an instant query that is about a node, with the node's name.
+func (a answer) byNode(index nodeIndex) iter.Seq2[string, float64] {
+	return func(yield func(string, float64) bool) {
+		for _, s := range a.series {
+			name := index.match(s.labels)
+			for _, p := range s.parts[""] {
+				if name != "" && !yield(name, p.value) {
+					return
+				}
 			}
 		}
 	}
-	for _, row := range a.lastSeen.rows {
-		if r := readings[index.match(row.Metric)]; r != nil && unixTime(row.Value).After(r.lastSeen) {
-			r.lastSeen = unixTime(row.Value)
-		}
+}
+
+func (r *nodeReadings) histories(p part) histories {
+	all := make(histories, len(r.series))
+	for i, s := range r.series {
+		all[i] = s.history(p)
 	}
-	for _, row := range a.scores.rows {
-		if r := readings[index.match(row.Metric)]; r != nil {
-			r.scores = append(r.scores, float64(row.Value))
-		}
-	}
-	return readings
+	return all
 }
 
 // load returns the node's load, or why its readings cannot be trusted.
@@ -137,7 +157,7 @@ func (r *nodeReadings) load(node Node, q Query) (load NodeLoad, err error) {
 	if load.Sampled, err = r.sampled(q.At); err != nil {
 		return load, err
 	}
-	idle, ok := r.parts[idleTime].rate()
+	idle, ok := r.idle.rate()
 	if !ok {
 		return load, fmt.Errorf("missing: a rate needs two samples, and it has too little history in the last %s", model.Duration(q.Window))
 	}
@@ -157,8 +177,8 @@ func (r *nodeReadings) load(node Node, q Query) (load NodeLoad, err error) {
 }
 
 func (r *nodeReadings) sampled(now time.Time) (time.Time, error) {
-	newest := r.parts[idleTime].extent().to
-	if newest.IsZero() && len(r.parts[availableMemory]) == 0 {
+	newest := r.idle.extent().to
+	if newest.IsZero() && len(r.series) == 0 {
 		newest = r.lastSeen
 	}
 	if newest.IsZero() {
@@ -172,7 +192,7 @@ func (r *nodeReadings) sampled(now time.Time) (time.Time, error) {
 }
 
 func (r *nodeReadings) memory(node Node) (float64, error) {
-	available, ok := r.parts[availableMemory].mean()
+	available, ok := r.histories(availableMemory).mean()
 	switch {
 	case !ok:
 		return 0, errors.New("missing: too few samples of available memory")
@@ -196,7 +216,7 @@ func (r *nodeReadings) pressure() (*Pressure, error) {
 		{"memory pressure", memoryPressure, &p.Memory},
 		{"I/O pressure", ioPressure, &p.IO},
 	} {
-		rate, ok := r.parts[resource.part].rate()
+		rate, ok := r.histories(resource.part).rate()
 		if !ok {
 			return nil, nil
 		}

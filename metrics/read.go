@@ -42,13 +42,13 @@ type Scope struct {
 // steps cuts the window into equal steps: finer than a usual scrape interval
 // where it is short, and few enough to bound the answer's size where it is long.
 func (q Query) steps() (step time.Duration, count int) {
-	const finest, fewest = 5 * time.Second, 4
-	most := 60
+	const fewest = 4
+	finest, most := 5*time.Second, 60
 	switch {
 	case q.Scope.NoWorkloads:
-		most = 12 // A node's counters need little more than the window's ends.
+		finest, most = time.Minute, 12 // A node's counters need little more than the window's ends.
 	case len(q.Scope.Nodes) > 0:
-		most = 2 * PatternParts
+		finest, most = 30*time.Second, 2*PatternParts // The usual scrape interval.
 	}
 	count = min(max(int(q.Window/finest), fewest), most)
 	return (q.Window / time.Duration(count)).Truncate(250 * time.Millisecond), count

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
-	"github.com/prometheus/common/model"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -34,14 +32,14 @@ func (c *Client) ReadSteps(ctx context.Context, q Query, step time.Duration) ([]
 	for _, src := range sources {
 		exprs = append(exprs, src.counters)
 	}
-	answers, err := c.askRanges(ctx, exprs, promv1.Range{Start: end.Add(-q.Window), End: end, Step: step})
+	answers, err := c.askRanges(ctx, exprs, span{end.Add(-q.Window), end}, step)
 	if err != nil {
 		return nil, fmt.Errorf("read load history from Prometheus at %s: %w", c.address, err)
 	}
 
 	steps := make([]timeStep, q.Window/step)
 	loads := make([]*Load, len(steps))
-	idle := (&nodeAnswers{series: answers[0]}).byNode(index)
+	idle := (&nodeAnswers{steps: answers[0]}).byNode(index)
 	for i := range steps {
 		from := end.Add(time.Duration(i)*step - q.Window)
 		steps[i] = newTimeStep(span{from, from.Add(step)}, idle)
@@ -72,15 +70,14 @@ var nodeCPUQuery = joinParts(map[part]string{
 })
 
 // askRanges runs the queries in parallel. It fails only if the first does.
-func (c *Client) askRanges(ctx context.Context, exprs []string, over promv1.Range) ([]answer[model.Matrix], error) {
+func (c *Client) askRanges(ctx context.Context, exprs []string, over span, step time.Duration) ([]answer, error) {
 	limited, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	group, limited := errgroup.WithContext(limited)
-	answers := make([]answer[model.Matrix], len(exprs))
+	answers := make([]answer, len(exprs))
 	for i, expr := range exprs {
 		group.Go(func() error {
-			value, warnings, _, err := c.api.QueryRange(limited, expr, over, promv1.WithTimeout(c.timeout))
-			answers[i] = answerOf[model.Matrix](value, warnings, err)
+			answers[i] = c.stepping(limited, expr, over, step)
 			if answers[i].err = c.explain(answers[i].err); i == 0 {
 				return answers[i].err
 			}
@@ -104,7 +101,7 @@ type timeStep struct {
 func newTimeStep(over span, nodes map[string]*nodeReadings) timeStep {
 	s := timeStep{over, &Load{Window: over.length(), Nodes: map[string]NodeLoad{}, Unknown: map[string]string{}}, map[string]time.Duration{}}
 	for name, r := range nodes {
-		seen := r.parts[idleTime].cutTo(over)
+		seen := r.idle.cutTo(over)
 		idle, ok := seen.rate()
 		cpu, err := fraction("CPU use", 1-idle, rateTolerance)
 		if !ok {

@@ -15,8 +15,7 @@ import (
 
 type workloadAnswers struct {
 	source
-	counters answer[model.Matrix]
-	gauges   answer[model.Vector]
+	counters, gauges answer
 }
 
 // askWorkloads starts the queries of one source. Their failure does not end the group.
@@ -65,13 +64,13 @@ type placement struct{ namespace, name, node string }
 type workloadReadings map[model.LabelValue]*containerReadings
 
 type containerReadings struct {
-	cpu, delay histories
-	gauges     map[part]float64
+	cpu, delay        histories
+	memory, dirtyRate float64
 }
 
 func (a *workloadAnswers) byWorkload(index nodeIndex) map[placement]workloadReadings {
 	workloads := map[placement]workloadReadings{}
-	for _, s := range splitParts(a.counters.rows) {
+	for _, s := range a.counters.series {
 		id, container := a.identify(s.labels, index)
 		if id.namespace == "" || id.name == "" {
 			continue // a container that is no part of a pod
@@ -80,19 +79,28 @@ func (a *workloadAnswers) byWorkload(index nodeIndex) map[placement]workloadRead
 			workloads[id] = workloadReadings{}
 		}
 		if workloads[id][container] == nil {
-			workloads[id][container] = &containerReadings{gauges: map[part]float64{}}
+			workloads[id][container] = &containerReadings{}
 		}
 		c := workloads[id][container]
-		c.cpu, c.delay = append(c.cpu, s.parts[cpuTime]), append(c.delay, s.parts[cpuDelay])
+		c.cpu, c.delay = append(c.cpu, s.history(cpuTime)), append(c.delay, s.history(cpuDelay))
 	}
-	for _, row := range a.gauges.rows {
-		id, container := a.identify(row.Metric, index)
-		if c := workloads[id][container]; c != nil && finite(float64(row.Value)) {
-			p := part(row.Metric[partLabel])
-			c.gauges[p] = max(c.gauges[p], float64(row.Value)) // Duplicates must not add up.
+	for _, s := range a.gauges.series {
+		id, container := a.identify(s.labels, index)
+		if c := workloads[id][container]; c != nil {
+			c.memory, c.dirtyRate = highest(c.memory, s.parts[usedMemory]), highest(c.dirtyRate, s.parts[dirtyRate])
 		}
 	}
 	return workloads
+}
+
+// highest keeps duplicate series from adding up.
+func highest(value float64, others []point) float64 {
+	for _, other := range others {
+		if finite(other.value) {
+			value = max(value, other.value)
+		}
+	}
+	return value
 }
 
 func (s source) identify(labels model.Metric, index nodeIndex) (id placement, container model.LabelValue) {
@@ -120,8 +128,8 @@ func (w workloadReadings) load(whole span, jitter time.Duration) (WorkloadLoad, 
 		}
 		share := c.cpu.share(whole, jitter)
 		sum.CPU += share * cpu
-		sum.Memory += share * c.gauges[usedMemory]
-		sum.DirtyRate += c.gauges[dirtyRate]
+		sum.Memory += share * c.memory
+		sum.DirtyRate += c.dirtyRate
 		if delay, _ := c.delay.rate(); finite(delay) {
 			sum.CPUDelay += delay
 		}
