@@ -52,7 +52,7 @@ func Assess(in cluster.Input, p policy.Policy) *Report {
 }
 
 func begin(in cluster.Input, p policy.Policy) *survey {
-	in.Memo = nil // it belongs to the cycle
+	in = in.Alone()
 	s := &survey{in: in, now: cluster.Build(in), policy: p, Report: &Report{
 		Created: in.Now, Hosts: []Loss{}, Zones: []Loss{}, Clusters: []HostedCluster{}, Pools: []Pool{},
 		Growth: []Growth{}, Unmet: []Unmet{}, Spare: []string{}, Warnings: []string{},

@@ -17,25 +17,40 @@ type seriesIndex struct {
 	inView map[string]bool
 }
 
-func (b *builder) indexSeries() seriesIndex {
+// indexSeries leaves out the workloads that no series names, which in a large cluster are nearly all.
+func (m meter) indexSeries(loads ...*metrics.Load) seriesIndex {
 	index := seriesIndex{
 		vms:       map[types.NamespacedName]*Workload{},
 		pods:      map[types.NamespacedName]*Workload{},
 		launchers: map[types.NamespacedName]*Workload{},
 		inView:    map[string]bool{},
 	}
-	for _, pod := range b.in.Objects.Pods {
-		index.inView[pod.Namespace] = true
+	for i, pod := range m.in.Objects.Pods {
+		if i == 0 || pod.Namespace != m.in.Objects.Pods[i-1].Namespace {
+			index.inView[pod.Namespace] = true
+		}
 	}
-	for _, w := range b.Workloads {
+	named := map[string]bool{}
+	for _, load := range loads {
+		for i := range load.Workloads {
+			named[load.Workloads[i].Name] = true
+		}
+	}
+	for _, w := range m.Workloads {
 		name := types.NamespacedName{Namespace: w.Namespace.Name, Name: w.Name}
 		if w.VM == nil {
-			index.addPod(name, w)
+			if named[w.Name] || annotated(w.Pod, virtv1.DomainAnnotation) {
+				index.addPod(name, w)
+			}
 			continue
 		}
-		index.vms[name] = w
-		for _, pod := range b.launchers[name] {
-			index.launchers[nameOf(pod)] = w
+		if named[w.Name] {
+			index.vms[name] = w
+		}
+		for _, pod := range w.VM.launchers {
+			if named[pod.Name] {
+				index.launchers[nameOf(pod)] = w
+			}
 		}
 	}
 	return index
@@ -92,11 +107,11 @@ type attribution struct {
 // A reading averages over workloads that have left since, and only partly over
 // those that have come. So what the series place on a node is taken out of its
 // reading, and what runs there now is put in.
-func (b *builder) attribute(index seriesIndex, window Window, load *metrics.Load) *attribution {
-	a := b.match(index, load)
-	present := make([]Use, len(b.Nodes))
-	var unmeasured []*Workload
-	for _, w := range b.Workloads {
+func (m meter) attribute(index seriesIndex, window Window, load *metrics.Load) *attribution {
+	a := m.match(index, load)
+	present := make([]Use, len(m.Nodes))
+	unmeasured := make([]*Workload, 0, len(m.Workloads))
+	for _, w := range m.Workloads {
 		u := &a.usage[w.Index]
 		if u.share == 0 && w.VM == nil && len(a.departed) > 0 {
 			if predecessor := a.departed[replicaPrefix(w.Namespace.Name, w.Name)]; predecessor != nil {
@@ -118,10 +133,10 @@ func (b *builder) attribute(index seriesIndex, window Window, load *metrics.Load
 	}
 	for _, p := range a.patterned {
 		p.workload.addPattern(p.entry)
-		b.Patterned = true
+		m.Patterned = true
 	}
-	b.shareBySize(unmeasured, window, a.explained)
-	for i, n := range b.Nodes {
+	m.shareBySize(unmeasured, window, a.explained)
+	for i, n := range m.Nodes {
 		if !a.unread[i] {
 			n.Load[window].Use = n.Load[window].Use.Plus(present[i]).Minus(a.explained[i])
 		}
@@ -131,8 +146,8 @@ func (b *builder) attribute(index seriesIndex, window Window, load *metrics.Load
 
 // shareBySize gives workloads without series their part of the node's reading,
 // but between them no more CPU than the others' series leave.
-func (b *builder) shareBySize(unmeasured []*Workload, window Window, explained []Use) {
-	all, sharing := b.sizeByNode(b.Workloads), b.sizeByNode(unmeasured)
+func (m meter) shareBySize(unmeasured []*Workload, window Window, explained []Use) {
+	all, sharing := m.sizeByNode(m.Workloads), m.sizeByNode(unmeasured)
 	for _, w := range unmeasured {
 		if n := w.Node; n.Known() {
 			reading := n.Load[window].Use
@@ -143,19 +158,19 @@ func (b *builder) shareBySize(unmeasured []*Workload, window Window, explained [
 	}
 }
 
-func (b *builder) sizeByNode(workloads []*Workload) []Use {
-	sizes := make([]Use, len(b.Nodes))
+func (m meter) sizeByNode(workloads []*Workload) []Use {
+	sizes := make([]Use, len(m.Nodes))
 	for _, w := range workloads {
 		sizes[w.Node.Index] = sizes[w.Node.Index].Plus(size(w))
 	}
 	return sizes
 }
 
-func (b *builder) match(index seriesIndex, load *metrics.Load) *attribution {
+func (m meter) match(index seriesIndex, load *metrics.Load) *attribution {
 	a := &attribution{
-		usage:     make([]usage, len(b.Workloads)),
-		explained: make([]Use, len(b.Nodes)),
-		unread:    b.unreadNodes(load),
+		usage:     make([]usage, len(m.Workloads)),
+		explained: make([]Use, len(m.Nodes)),
+		unread:    m.unreadNodes(load),
 		departed:  map[types.NamespacedName]*usage{},
 	}
 	// A VM shows both in KubeVirt's series and in its launcher's. The latter are only a fallback.
@@ -181,7 +196,7 @@ func (b *builder) match(index seriesIndex, load *metrics.Load) *attribution {
 		}
 		// What ran throughout in a namespace that a dump leaves out has not gone anywhere.
 		if w != nil || entry.Share < 1 || index.inView[entry.Namespace] {
-			a.add(entry, w, b.nodes[entry.Node])
+			a.add(entry, w, m.nodes[entry.Node])
 		}
 	}
 	return a

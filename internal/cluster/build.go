@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
 )
 
 // builder holds the look-up tables that only building needs.
@@ -26,23 +27,45 @@ type builder struct {
 	needs      map[string]*Needs
 	terms      map[string]*Term
 	topologies map[string]*Topology
-	// launchers holds each VM's pods, finished ones too, by the VM's name.
-	launchers map[types.NamespacedName][]*corev1.Pod
-	storage   storage
+	demands    map[string]*demand
+	numbered   map[*demand]*numbered
+	targets    map[string]*target
+	launches   launches
+	storage    storage
+	// policies are sorted by name.
+	policies []*migrationsv1.MigrationPolicy
+	// lastNamespace is likely to be the next object's too.
+	lastNamespace *Namespace
+	workloadPool  pool[Workload]
 }
+
+// Layout is the part of a snapshot that load has no bearing on. The snapshots
+// that are built on one layout share their nodes and workloads, so only the latest holds.
+type Layout struct{ snapshot Snapshot }
 
 // Build indexes the input. What makes no sense in it, such as a pod on a node
 // that is gone, is left out or left alone, never guessed at.
 func Build(in Input) *Snapshot {
+	if in.Layout == nil {
+		in.Layout = LayOut(in)
+	}
+	s := new(in.Layout.snapshot)
+	s.Past, s.Warnings = in.Past, slices.Concat(in.Warnings, s.Warnings)
+	meter{s, in}.addLoad()
+	return s
+}
+
+// LayOut does most of Build's work, for an input whose readings are not complete yet.
+func LayOut(in Input) *Layout {
 	b := &builder{
 		Snapshot: &Snapshot{
 			Now:           in.Now,
 			Past:          in.Past,
 			TaintsTaken:   in.TaintsTaken,
 			TaintsPassing: in.TaintsPassing,
-			Warnings:      slices.Clone(in.Warnings),
 			Resources:     []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods},
-			nodes:         map[string]*Node{},
+			Workloads:     make([]*Workload, 0, len(in.Objects.Pods)),
+			nodes:         make(map[string]*Node, len(in.Objects.Nodes)),
 		},
 		memo:       in.Memo.begin(),
 		in:         in,
@@ -53,8 +76,12 @@ func Build(in Input) *Snapshot {
 		needs:      map[string]*Needs{},
 		terms:      map[string]*Term{},
 		topologies: map[string]*Topology{},
-		launchers:  make(map[types.NamespacedName][]*corev1.Pod, len(in.Objects.VMIs)),
+		demands:    map[string]*demand{},
+		numbered:   map[*demand]*numbered{},
+		targets:    map[string]*target{},
+		launches:   indexLaunches(in.Objects.VMIs),
 		storage:    indexStorage(in.Objects),
+		policies:   sortedByName(in.Objects.MigrationPolicies),
 	}
 	b.addNodes()
 	b.Hosts, b.Zones = b.topology(corev1.LabelHostname), b.topology(corev1.LabelTopologyZone)
@@ -68,8 +95,8 @@ func Build(in Input) *Snapshot {
 	b.heedAutoscalers()
 	b.addHyperShift()
 	b.addTerms()
-	b.addLoad()
-	return b.Snapshot
+	b.memo.end()
+	return &Layout{*b.Snapshot}
 }
 
 func (b *builder) addNamespaces() {
@@ -98,10 +125,14 @@ func (b *builder) addPriorityClasses() {
 
 // namespace returns the namespace, which a dump need not list for it to exist.
 func (b *builder) namespace(name string) *Namespace {
+	if b.lastNamespace != nil && b.lastNamespace.Name == name {
+		return b.lastNamespace
+	}
 	if b.namespaces[name] == nil {
 		b.namespaces[name] = &Namespace{Name: name, Labels: map[string]string{corev1.LabelMetadataName: name}}
 	}
-	return b.namespaces[name]
+	b.lastNamespace = b.namespaces[name]
+	return b.lastNamespace
 }
 
 func (b *builder) indexWorkloads() {
@@ -112,7 +143,10 @@ func (b *builder) indexWorkloads() {
 	for _, name := range slices.Sorted(maps.Keys(b.namespaces)) {
 		workloads := b.namespaces[name].Workloads
 		slices.SortFunc(workloads, func(x, y *Workload) int {
-			return cmp.Or(strings.Compare(x.Name, y.Name), cmp.Compare(x.Action(), y.Action()))
+			if order := strings.Compare(x.Name, y.Name); order != 0 {
+				return order
+			}
+			return cmp.Compare(x.Action(), y.Action())
 		})
 		b.Workloads = append(b.Workloads, workloads...)
 	}
@@ -124,8 +158,8 @@ func (b *builder) indexWorkloads() {
 	}
 }
 
-func (b *builder) warnf(format string, args ...any) {
-	b.Warnings = append(b.Warnings, fmt.Sprintf(format, args...))
+func (s *Snapshot) warnf(format string, args ...any) {
+	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
 }
 
 func held(object metav1.Object) bool { return annotated(object, HoldAnnotation) }
@@ -139,8 +173,20 @@ func nameOf(object metav1.Object) types.NamespacedName {
 	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 
-// sortedByName sorts within each namespace, with the names at hand, as a large cluster's objects are far apart in memory.
+// ByName orders objects by namespace and name. Objects that come in this order are the quickest to build from.
+func ByName[T metav1.Object](x, y T) int {
+	if order := strings.Compare(x.GetNamespace(), y.GetNamespace()); order != 0 {
+		return order
+	}
+	return strings.Compare(x.GetName(), y.GetName())
+}
+
+// sortedByName may return the slice that it is given.
 func sortedByName[T metav1.Object](objects []T) []T {
+	if slices.IsSortedFunc(objects, ByName) {
+		return objects
+	}
+	// The names are kept at hand, as a large cluster's objects are far apart in memory.
 	type named struct {
 		name   string
 		object T
@@ -157,4 +203,17 @@ func sortedByName[T metav1.Object](objects []T) []T {
 		}
 	}
 	return sorted
+}
+
+// pool hands out values that lie side by side in memory, so that a pass over them is quick.
+type pool[T any] struct{ spare []T }
+
+func (p *pool[T]) next() *T {
+	const batch = 64
+	if len(p.spare) == 0 {
+		p.spare = make([]T, batch)
+	}
+	value := &p.spare[0]
+	p.spare = p.spare[1:]
+	return value
 }

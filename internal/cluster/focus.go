@@ -45,10 +45,10 @@ func (r Readings) Unread(node string) bool {
 	return r.Short != nil && r.Short.WorkloadsOn != nil && !slices.Contains(r.Short.WorkloadsOn, node)
 }
 
-func (b *builder) unreadNodes(load *metrics.Load) []bool {
-	unread := slices.Repeat([]bool{load.WorkloadsOn != nil}, len(b.Nodes))
+func (m meter) unreadNodes(load *metrics.Load) []bool {
+	unread := slices.Repeat([]bool{load.WorkloadsOn != nil}, len(m.Nodes))
 	for _, name := range load.WorkloadsOn {
-		if n := b.nodes[name]; n != nil {
+		if n := m.nodes[name]; n != nil {
 			unread[n.Index] = false
 		}
 	}

@@ -108,7 +108,7 @@ func (b *builder) transfer(vmi *VMI) Transfer {
 func (b *builder) migrationPolicy(vmi *VMI) migrationsv1.MigrationPolicySpec {
 	var best migrationsv1.MigrationPolicySpec
 	bestScore := []int{0, 0}
-	for _, policy := range sortedByName(b.in.Objects.MigrationPolicies) {
+	for _, policy := range b.policies {
 		s := policy.Spec.Selectors
 		if s == nil || !hasLabels(vmi.Labels, s.VirtualMachineInstanceSelector) || !hasLabels(b.namespace(vmi.Namespace).Labels, s.NamespaceSelector) {
 			continue

@@ -14,48 +14,61 @@ import (
 // readingDelay is how far scrapes and rule evaluation may leave Prometheus behind the cluster.
 const readingDelay = 3 * time.Minute
 
+// meter lays an input's readings over a snapshot, in place of any that it had.
+type meter struct {
+	*Snapshot
+	in Input
+}
+
 // addLoad gives every node and workload its use. Where that is unknown, requests stand in for it.
-func (b *builder) addLoad() {
-	for _, w := range b.Workloads {
-		w.Use = [Windows]Use{w.Requests.Use(), w.Requests.Use()}
+func (m meter) addLoad() {
+	for _, w := range m.Workloads {
+		requested := w.Requests.Use()
+		w.Use, w.Pattern, w.Guessed = [Windows]Use{requested, requested}, nil, false
+		if w.VM != nil {
+			w.VM.DirtyRate, w.VM.CPUDelay = 0, 0
+		}
 	}
-	short := b.in.Readings.Short
-	b.Measured = short != nil
-	if !b.Measured {
-		for _, n := range b.Nodes {
+	for _, n := range m.Nodes {
+		n.Load, n.Unknown, n.Settling, n.Relieved = [Windows]NodeLoad{}, "", false, false
+	}
+	short := m.in.Readings.Short
+	m.Measured = short != nil
+	if !m.Measured {
+		for _, n := range m.Nodes {
 			n.Unknown = "there is no load source"
 		}
 		return
 	}
-	long := cmp.Or(b.in.Readings.Long, short)
+	long := cmp.Or(m.in.Readings.Long, short)
 	for _, warning := range slices.Concat(short.Warnings, long.Warnings) {
-		if !slices.Contains(b.Warnings, warning) {
-			b.Warnings = append(b.Warnings, warning)
+		if !slices.Contains(m.Warnings, warning) {
+			m.Warnings = append(m.Warnings, warning)
 		}
 	}
-	b.HasPressure = true
-	for _, n := range b.Nodes {
-		b.readNode(n, short, long)
+	m.HasPressure = true
+	for _, n := range m.Nodes {
+		m.readNode(n, short, long)
 	}
 	var series seriesIndex
 	if len(short.Workloads)+len(long.Workloads) > 0 {
-		series = b.indexSeries()
+		series = m.indexSeries(short, long)
 	}
-	recent := b.attribute(series, Short, short)
+	recent := m.attribute(series, Short, short)
 	if len(long.Workloads) == 0 && len(short.Workloads) > 0 {
 		// The long window cannot be corrected without its own series, so it counts only as far as they agree.
-		for _, w := range b.Workloads {
+		for _, w := range m.Workloads {
 			w.Use[Long] = w.Use[Short]
 		}
 	} else {
-		b.attribute(series, Long, long)
+		m.attribute(series, Long, long)
 	}
 	series.noteDelays(short)
-	b.markSettling(recent, b.in.lagBegins())
-	b.warnOfGuesses(recent)
+	m.markSettling(recent, m.in.lagBegins())
+	m.warnOfGuesses(recent)
 }
 
-func (b *builder) readNode(n *Node, short, long *metrics.Load) {
+func (m meter) readNode(n *Node, short, long *metrics.Load) {
 	recent, known := short.Nodes[n.Name]
 	if !known {
 		n.Unknown = cmp.Or(short.Unknown[n.Name], "it has no readings")
@@ -66,11 +79,11 @@ func (b *builder) readNode(n *Node, short, long *metrics.Load) {
 		n.Unknown = cmp.Or(long.Unknown[n.Name], "it has no history")
 		return
 	}
-	if b.Sampled.IsZero() || recent.Sampled.Before(b.Sampled) {
-		b.Sampled = recent.Sampled
+	if m.Sampled.IsZero() || recent.Sampled.Before(m.Sampled) {
+		m.Sampled = recent.Sampled
 	}
 	// One node without PSI would pass for calm, so pressure counts only if all report it.
-	b.HasPressure = b.HasPressure && recent.Pressure != nil
+	m.HasPressure = m.HasPressure && recent.Pressure != nil
 	for window, reading := range [Windows]metrics.NodeLoad{Short: recent, Long: lasting} {
 		n.Load[window] = NodeLoad{
 			Use:      Use{reading.CPU, reading.Memory}.Of(n.Capacity),
@@ -95,17 +108,17 @@ func (index seriesIndex) noteDelays(load *metrics.Load) {
 }
 
 // markSettling finds the nodes whose readings may still show moves that ended since the given time.
-func (b *builder) markSettling(recent *attribution, since time.Time) {
+func (m meter) markSettling(recent *attribution, since time.Time) {
 	mark := func(from, to string, corrected bool) {
-		if n := b.nodes[from]; n != nil {
+		if n := m.nodes[from]; n != nil {
 			n.Relieved = true
 			n.Settling = n.Settling || !corrected || recent.unread[n.Index]
 		}
-		if n := b.nodes[to]; n != nil {
+		if n := m.nodes[to]; n != nil {
 			n.Settling = n.Settling || !corrected || recent.unread[n.Index]
 		}
 	}
-	for _, w := range b.Workloads {
+	for _, w := range m.Workloads {
 		if w.Heading != nil {
 			w.Node.Relieved = true
 		}
@@ -116,17 +129,17 @@ func (b *builder) markSettling(recent *attribution, since time.Time) {
 			mark(s.SourceNode, w.Node.Name, recent.usage[w.Index].located)
 		}
 	}
-	for _, r := range b.Past {
+	for _, r := range m.Past {
 		if r.Action == move.Evict && movedSince(r, since) {
 			mark(r.From, cmp.Or(r.Landed, r.To), recent.podsLocated)
 		}
 	}
 }
 
-func (b *builder) warnOfGuesses(recent *attribution) {
+func (m meter) warnOfGuesses(recent *attribution) {
 	measured := map[move.Action]bool{}
 	movable := map[move.Action]bool{}
-	for _, w := range b.Workloads {
+	for _, w := range m.Workloads {
 		if recent.unread[w.Node.Index] {
 			continue
 		}
@@ -134,9 +147,9 @@ func (b *builder) warnOfGuesses(recent *attribution) {
 		movable[w.Action()] = movable[w.Action()] || (!w.Fixed.Refused() && w.Node.Known())
 	}
 	if movable[move.Migrate] && !measured[move.Migrate] {
-		b.warnf("the load source has no per-workload series for VMs (kubevirt_vmi_cpu_usage_seconds_total): each node's load is shared among them by size")
+		m.warnf("the load source has no per-workload series for VMs (kubevirt_vmi_cpu_usage_seconds_total): each node's load is shared among them by size")
 	}
 	if movable[move.Evict] && !measured[move.Evict] {
-		b.warnf("the load source has no per-workload series for pods (container_cpu_usage_seconds_total): each node's load is shared among them by size")
+		m.warnf("the load source has no per-workload series for pods (container_cpu_usage_seconds_total): each node's load is shared among them by size")
 	}
 }

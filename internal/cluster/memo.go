@@ -1,42 +1,54 @@
 package cluster
 
 import (
+	"maps"
+
 	corev1 "k8s.io/api/core/v1"
-	virtv1 "kubevirt.io/api/core/v1"
 )
 
 // Memo carries what was worked out from API objects from one Build to the next. It knows
 // them by their addresses, since a cache replaces an object that changes. It alters no
 // result. The zero value is ready, and it is not safe for concurrent use.
 type Memo struct {
-	requests recall[*corev1.Pod, []namedAmount]
-	targets  recall[targetInputs, target]
-}
-
-// targetInputs are all the objects that a migration's node selector follows from.
-type targetInputs struct {
-	pod       *corev1.Pod
-	vmi       *VMI
-	node      *corev1.Node
-	namespace *corev1.Namespace
-	kubeVirt  *virtv1.KubeVirt
-	migration *virtv1.VirtualMachineInstanceMigration
+	demands recall[*corev1.Pod, *demand]
+	cpus    recall[*corev1.Node, *hostCPU]
+	targets recall[targetInputs, *target]
 }
 
 // recall forgets what a whole Build has not asked for.
-type recall[K comparable, V any] struct{ current, previous map[K]V }
+type recall[K comparable, V any] struct {
+	entries map[K]recalled[V]
+	// build counts the builds, and asked the questions of the latest.
+	build, asked int
+}
 
-func (r *recall[K, V]) turn() { r.previous, r.current = r.current, make(map[K]V, len(r.current)) }
+type recalled[V any] struct {
+	value V
+	build int
+}
+
+func (r *recall[K, V]) begin() {
+	if r.entries == nil {
+		r.entries = map[K]recalled[V]{}
+	}
+	r.build, r.asked = r.build+1, 0
+}
 
 func (r *recall[K, V]) get(key K, compute func() V) V {
-	value, known := r.previous[key]
+	entry, known := r.entries[key]
 	if !known {
-		value = compute()
+		entry.value = compute()
 	}
-	if r.current != nil {
-		r.current[key] = value
+	if r.entries != nil && entry.build != r.build {
+		r.entries[key], r.asked = recalled[V]{entry.value, r.build}, r.asked+1
 	}
-	return value
+	return entry.value
+}
+
+func (r *recall[K, V]) end() {
+	if r.asked < len(r.entries) {
+		maps.DeleteFunc(r.entries, func(_ K, entry recalled[V]) bool { return entry.build != r.build })
+	}
 }
 
 // begin starts a Build. Without a memo of the caller's, it returns one that keeps nothing.
@@ -44,7 +56,14 @@ func (m *Memo) begin() *Memo {
 	if m == nil {
 		return &Memo{}
 	}
-	m.requests.turn()
-	m.targets.turn()
+	m.demands.begin()
+	m.cpus.begin()
+	m.targets.begin()
 	return m
+}
+
+func (m *Memo) end() {
+	m.demands.end()
+	m.cpus.end()
+	m.targets.end()
 }

@@ -29,6 +29,7 @@ type Node struct {
 	Relieved bool
 
 	allocatable []int64
+	cpu         *hostCPU
 }
 
 // Allocatable returns how much of a resource the node offers to pods.
@@ -68,6 +69,7 @@ func (b *builder) addNodes() {
 				Memory: object.Status.Allocatable.Memory().AsApproximateFloat64(),
 			},
 		}
+		n.cpu = b.memo.cpus.get(object, func() *hostCPU { return readHostCPU(object) })
 		amounts := b.amounts(namedAmounts(object.Status.Allocatable))
 		n.allocatable = make([]int64, len(b.Resources))
 		for _, a := range amounts {

@@ -62,6 +62,14 @@ type Input struct {
 	TaintsPassing bool
 	// Memo, if it is set, speeds up the building of one snapshot after another.
 	Memo *Memo
+	// Layout, if it is set, was made from this input, of which only Readings, Warnings and the receipts in Past may differ.
+	Layout *Layout
 	// Warnings arose while reading, and are passed on to the plan.
 	Warnings []string
+}
+
+// Alone returns the input without what it shares with other builds, so that it may be changed, kept, or built beside them.
+func (in Input) Alone() Input {
+	in.Memo, in.Layout = nil, nil
+	return in
 }

@@ -38,7 +38,7 @@ type Addition struct {
 
 // Foresee builds the outlook of an input, from which now was built.
 func Foresee(in Input, now *Snapshot, additions ...Addition) *Outlook {
-	in.Memo = nil
+	in = in.Alone()
 	objects := &in.Objects
 	objects.Nodes = append(slices.Clone(objects.Nodes), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: lobby}})
 	objects.Pods, objects.VMIs = slices.Clone(objects.Pods), slices.Clone(objects.VMIs)
@@ -103,17 +103,14 @@ func usualUse(w *Workload) [Windows]Use {
 }
 
 func lodgePending(objects *Objects) {
-	waiting := map[types.NamespacedName]types.UID{}
-	for _, vmi := range objects.VMIs {
-		if vmi.Status.NodeName == "" && !vmi.IsFinal() && vmi.DeletionTimestamp == nil {
-			waiting[nameOf(vmi)] = vmi.UID
-		}
-	}
+	waiting := indexLaunches(slices.DeleteFunc(slices.Clone(objects.VMIs), func(vmi *VMI) bool {
+		return vmi.Status.NodeName != "" || vmi.IsFinal() || vmi.DeletionTimestamp != nil
+	}))
 	for i, pod := range objects.Pods {
 		if pod.Spec.NodeName != "" || pod.Status.NominatedNodeName != "" || pod.DeletionTimestamp != nil {
 			continue
 		}
-		if _, ok := launchedVM(pod, waiting); ok {
+		if waiting.launched(pod) != nil {
 			objects.Pods[i] = new(*pod)
 			objects.Pods[i].Spec.NodeName = lobby
 		}

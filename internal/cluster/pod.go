@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	virtv1 "kubevirt.io/api/core/v1"
 
@@ -16,14 +15,10 @@ const preferNoEviction = "descheduler.alpha.kubernetes.io/prefer-no-eviction"
 
 // addPods adds the ordinary pods, and sets launchers aside for their VMs.
 func (b *builder) addPods() {
-	vmis := make(map[types.NamespacedName]types.UID, len(b.in.Objects.VMIs))
-	for _, vmi := range b.in.Objects.VMIs {
-		vmis[nameOf(vmi)] = vmi.UID
-	}
 	evictions := b.evictionsUnderWay()
 	for _, pod := range sortedByName(b.in.Objects.Pods) {
-		if vm, ok := launchedVM(pod, vmis); ok {
-			b.launchers[vm] = append(b.launchers[vm], pod)
+		if vm := b.launches.launched(pod); vm != nil {
+			vm.pods = append(vm.pods, pod)
 			continue
 		}
 		family := b.podFamily(pod)
@@ -32,7 +27,8 @@ func (b *builder) addPods() {
 		if node == nil {
 			continue
 		}
-		w := b.newWorkload(pod, node)
+		demand := b.demandOf(pod)
+		w := b.newWorkload(pod, demand, node)
 		w.Family = family
 		w.StorageClasses = b.storage.classes(pod)
 		w.Finished, w.Follows = finished(pod), pod.Labels[virtv1.AppLabel] == "hotplug-disk"
@@ -42,8 +38,7 @@ func (b *builder) addPods() {
 			continue
 		}
 		b.Workloads = append(b.Workloads, w)
-		needs := b.podNeeds(pod)
-		w.Needs = b.internNeeds(needs, needs.nodeKey())
+		w.Needs = b.podNeeds(pod, demand)
 		switch {
 		case w.Leaving:
 			w.Occupied = move.Refuse(move.NotRunning, "it is terminating")
@@ -70,21 +65,13 @@ func (b *builder) evictionsUnderWay() map[*Family]move.Record {
 	return evictions
 }
 
-func (b *builder) newWorkload(pod *corev1.Pod, node *Node) *Workload {
-	return &Workload{
-		Namespace:         b.namespace(pod.Namespace),
-		Name:              pod.Name,
-		UID:               pod.UID,
-		Pod:               pod,
-		Node:              node,
-		Leaving:           pod.DeletionTimestamp != nil,
-		Ready:             podReady(pod),
-		Held:              held(pod),
-		PrefersNoEviction: annotated(pod, preferNoEviction),
-		Priority:          corev1helpers.PodPriority(pod),
-		Requests:          b.requests(pod),
-		Ports:             hostPorts(pod),
-	}
+func (b *builder) newWorkload(pod *corev1.Pod, d *numbered, node *Node) *Workload {
+	w := b.workloadPool.next()
+	w.Namespace, w.Name, w.UID, w.Pod, w.Node = b.namespace(pod.Namespace), pod.Name, pod.UID, pod, node
+	w.Leaving, w.Ready = pod.DeletionTimestamp != nil, podReady(pod)
+	w.Held, w.PrefersNoEviction = held(pod), annotated(pod, preferNoEviction)
+	w.Priority, w.Requests, w.Ports = corev1helpers.PodPriority(pod), d.requests, d.ports
+	return w
 }
 
 func (b *builder) fixedPod(w *Workload) (move.Refusal, Tether) {
@@ -125,27 +112,6 @@ func servesVM(pod *corev1.Pod) bool {
 		}
 	}
 	return false
-}
-
-func hostPorts(pod *corev1.Pod) []corev1.ContainerPort {
-	var ports []corev1.ContainerPort
-	add := func(c *corev1.Container) {
-		for _, port := range c.Ports {
-			if port.HostPort > 0 {
-				port.Protocol = cmp.Or(port.Protocol, corev1.ProtocolTCP)
-				ports = append(ports, port)
-			}
-		}
-	}
-	for i := range pod.Spec.InitContainers {
-		if c := &pod.Spec.InitContainers[i]; c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
-			add(c)
-		}
-	}
-	for i := range pod.Spec.Containers {
-		add(&pod.Spec.Containers[i])
-	}
-	return ports
 }
 
 func finished(pod *corev1.Pod) bool {

@@ -3,8 +3,6 @@ package cluster
 import (
 	"cmp"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 // Resource is an index into Snapshot.Resources.
@@ -39,10 +37,6 @@ func (r Requests) Of(resource Resource) int64 {
 // Use returns the requests in the units of measured use.
 func (r Requests) Use() Use {
 	return Use{CPU: float64(r.Of(CPU)) / 1000, Memory: float64(r.Of(Memory))}
-}
-
-func (b *builder) requests(pod *corev1.Pod) Requests {
-	return append(b.amounts(b.memo.requests.get(pod, func() []namedAmount { return podRequests(pod) })), Amount{Pods, 1})
 }
 
 // amounts numbers each resource when it first meets it.

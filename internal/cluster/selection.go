@@ -52,7 +52,10 @@ func (s selection) appendTo(k key) key {
 	k = k.strings(s.namespaces...)
 	for _, selector := range []*metav1.LabelSelector{s.moreNamespaces, s.pods} {
 		if k = k.flag(selector != nil); selector != nil {
-			k = k.message(selector)
+			k = k.labels(selector.MatchLabels).number(int64(len(selector.MatchExpressions)))
+			for _, e := range selector.MatchExpressions {
+				k = k.strings(e.Key, string(e.Operator)).strings(e.Values...)
+			}
 		}
 	}
 	return k

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -14,30 +15,38 @@ import (
 
 // target is what the target pod of a migration would need, but for its volumes.
 type target struct {
-	needs Needs
-	key   key
+	wish
 	// modelKnown is unset if the guest has its host's CPU model, and the host does not say which that is.
 	modelKnown bool
 }
 
+// targetInputs are all that a target follows from.
+type targetInputs struct {
+	pod       *corev1.Pod
+	vmi       *VMI
+	cpu       unique.Handle[string]
+	namespace *corev1.Namespace
+	kubeVirt  *virtv1.KubeVirt
+	migration *virtv1.VirtualMachineInstanceMigration
+}
+
 func (b *builder) predictTarget(w *Workload, migrations []*virtv1.VirtualMachineInstanceMigration) {
 	vmi := w.VM.Instance
-	inputs := targetInputs{pod: w.Pod, vmi: vmi, node: w.Node.Object, namespace: w.Namespace.object, kubeVirt: b.KubeVirt.object}
+	inputs := targetInputs{pod: w.Pod, vmi: vmi, cpu: w.Node.cpu.key, namespace: w.Namespace.object, kubeVirt: b.KubeVirt.object}
 	for _, m := range migrations {
 		if string(m.UID) == w.Pod.Labels[virtv1.MigrationJobLabel] {
 			inputs.migration = m
 		}
 	}
-	t := b.memo.targets.get(inputs, func() target { return b.renderTarget(w, inputs.migration) })
+	t := b.memo.targets.get(inputs, func() *target { return b.renderTarget(w, inputs.migration) })
 	if !t.modelKnown && !w.Fixed.Refused() {
 		w.Fixed = move.Refuse(move.NotMigratable, "it uses its host's CPU model, and %s has no %s label", w.Node.Name, virtv1.HostModelCPULabel)
 	}
-	t.needs.Volumes, t.needs.Pinned = b.storage.confining(append(podClaims(w.Pod), vmiClaims(vmi)...)), b.KubeVirt.Pins
-	w.Needs = b.internNeeds(t.needs, t.key)
+	w.Needs = b.internNeeds(&t.wish, b.storage.confining(append(podClaims(w.Pod), vmiClaims(vmi)...)), b.KubeVirt.Pins)
 }
 
 // renderTarget follows KubeVirt, which renders the pod afresh from the VMI. The source pod is only a start.
-func (b *builder) renderTarget(w *Workload, last *virtv1.VirtualMachineInstanceMigration) target {
+func (b *builder) renderTarget(w *Workload, last *virtv1.VirtualMachineInstanceMigration) *target {
 	vmi := w.VM.Instance
 	needs := Needs{Selector: withoutAddedSelector(w, last), Tolerations: slices.Concat(w.Pod.Spec.Tolerations, vmi.Spec.Tolerations)}
 	if affinity := w.Affinity(); affinity != nil {
@@ -48,8 +57,15 @@ func (b *builder) renderTarget(w *Workload, last *virtv1.VirtualMachineInstanceM
 	}
 	maps.Copy(needs.Selector, vmi.Spec.NodeSelector)
 	needs.Selector[virtv1.NodeSchedulable] = "true"
-	modelKnown := addCPUNeeds(&needs, vmi, w.Node)
-	return target{needs, needs.nodeKey(), modelKnown}
+	modelKnown := addCPUNeeds(&needs, vmi, w.Node.cpu)
+	wished := b.spelling[:0].needs(&needs)
+	b.spelling = wished.flag(modelKnown)
+	t := b.targets[string(b.spelling)]
+	if t == nil {
+		t = &target{wish{needs, string(wished)}, modelKnown}
+		b.targets[string(b.spelling)] = t
+	}
+	return t
 }
 
 // withoutAddedSelector drops what the VM's last migration added to the pod's
@@ -86,50 +102,6 @@ func imposedSelector(ns *corev1.Namespace) labels.Set {
 
 func generatedKey(key string) bool {
 	return strings.Contains(key, "kubevirt.io/") || key == corev1.LabelArchStable || key == "cpumanager"
-}
-
-// addCPUNeeds adds what the guest's CPU asks of a host, and reports whether that can be known.
-func addCPUNeeds(needs *Needs, vmi *VMI, source *Node) bool {
-	cpu := valueOr(vmi.Spec.Domain.CPU, virtv1.CPU{})
-	for _, feature := range cpu.Features {
-		if feature.Policy == "forbid" {
-			needs.Forbidden = append(needs.Forbidden, virtv1.CPUFeatureLabel+feature.Name)
-		}
-	}
-	// Older KubeVirt would let a guest cross vendors, and the guest would not survive it.
-	if !hasPrefixedKey(needs.Selector, virtv1.CPUModelVendorLabel) {
-		translateLabels(needs.Selector, source, virtv1.CPUModelVendorLabel, virtv1.CPUModelVendorLabel)
-	}
-	namedModel := hasPrefixedKey(needs.Selector, virtv1.CPUModelLabel)
-	if cpu.Model != virtv1.CPUModeHostModel && (cpu.Model != "" || namedModel) {
-		return true
-	}
-	needs.Forbidden = append(needs.Forbidden, virtv1.NodeHostModelIsObsoleteLabel)
-	// A guest keeps the model of the host that it started on, which its first migration wrote into the pod.
-	if hasPrefixedKey(needs.Selector, virtv1.SupportedHostModelMigrationCPU) {
-		return true
-	}
-	translateLabels(needs.Selector, source, virtv1.HostModelRequiredFeaturesLabel, virtv1.CPUFeatureLabel)
-	return translateLabels(needs.Selector, source, virtv1.HostModelCPULabel, virtv1.SupportedHostModelMigrationCPU)
-}
-
-// translateLabels requires, for each label of the source under one prefix, the same name under another.
-func translateLabels(selector map[string]string, source *Node, from, to string) (found bool) {
-	for key, value := range source.Object.Labels {
-		if name, ok := strings.CutPrefix(key, from); ok {
-			selector[to+name], found = value, true
-		}
-	}
-	return found
-}
-
-func hasPrefixedKey(set map[string]string, prefix string) bool {
-	for key := range set {
-		if strings.HasPrefix(key, prefix) {
-			return true
-		}
-	}
-	return false
 }
 
 // Affinity returns the affinity that the workload's next pod would have, or nil.

@@ -93,8 +93,8 @@ func (b *builder) hold(w *Workload, term Term, selections ...selection) {
 	if term.ignores(w) {
 		return
 	}
-	k := b.spelling[:0].strings(string(term.Kind), term.Topology.Key).flag(term.Required).number(term.Weight).
-		number(term.MaxSkew).number(term.MinDomains).flag(term.HonorsAffinity).flag(term.HonorsTaints)
+	k := b.spelling[:0].strings(string(term.Kind), term.Topology.Key).flag(term.Required).number(int64(term.Weight)).
+		number(int64(term.MaxSkew)).number(int64(term.MinDomains)).flag(term.HonorsAffinity).flag(term.HonorsTaints)
 	for _, s := range selections {
 		k = s.appendTo(k)
 	}

@@ -18,33 +18,58 @@ const (
 	maxLabelValue = 63
 )
 
-// launchedVM names the VM that the pod runs, if that VM is among the given ones.
-func launchedVM(pod *corev1.Pod, vmis map[types.NamespacedName]types.UID) (types.NamespacedName, bool) {
-	name := types.NamespacedName{Namespace: pod.Namespace, Name: pod.Annotations[virtv1.DomainAnnotation]}
+// launch is a VMI and its pods, finished ones too.
+type launch struct {
+	vmi  *VMI
+	pods []*corev1.Pod
+}
+
+// launches are sorted by namespace and name.
+type launches struct {
+	sorted []launch
+	byName map[types.NamespacedName]*launch
+}
+
+func indexLaunches(vmis []*VMI) launches {
+	l := launches{make([]launch, len(vmis)), make(map[types.NamespacedName]*launch, len(vmis))}
+	for i, vmi := range sortedByName(vmis) {
+		l.sorted[i].vmi, l.byName[nameOf(vmi)] = vmi, &l.sorted[i]
+	}
+	return l
+}
+
+// launched returns the VM that the pod runs, or nil if it is none of these.
+func (l launches) launched(pod *corev1.Pod) *launch {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner != nil && owner.Kind == vmiKind {
-		name.Name = owner.Name
-	}
-	uid, exists := vmis[name]
-	if owner != nil {
+	switch {
+	case owner == nil && pod.Labels[virtv1.AppLabel] == launcherApp:
+		return l.byName[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Annotations[virtv1.DomainAnnotation]}]
+	case owner != nil && owner.Kind == vmiKind:
 		// A restarted VM keeps its name, while its last launcher may still be terminating.
-		return name, exists && owner.Kind == vmiKind && owner.UID == uid
+		if vm := l.byName[types.NamespacedName{Namespace: pod.Namespace, Name: owner.Name}]; vm != nil && vm.vmi.UID == owner.UID {
+			return vm
+		}
 	}
-	return name, exists && pod.Labels[virtv1.AppLabel] == launcherApp
+	return nil
 }
 
 func (b *builder) addVMs() {
 	migrations := b.indexMigrations()
-	for _, vmi := range sortedByName(b.in.Objects.VMIs) {
-		pods := slices.DeleteFunc(slices.Clone(b.launchers[nameOf(vmi)]), finished)
+	vms := make([]VM, len(b.launches.sorted))
+	for i, launch := range b.launches.sorted {
+		vmi, pods := launch.vmi, launch.pods
+		if slices.ContainsFunc(pods, finished) {
+			pods = slices.DeleteFunc(slices.Clone(pods), finished)
+		}
 		pod, node := b.activeLauncher(vmi, pods)
 		if node == nil || (vmi.IsFinal() && len(pods) == 0) {
 			continue
 		}
-		w := b.newWorkload(pod, node)
+		w := b.newWorkload(pod, b.demandOf(pod), node)
 		b.Workloads = append(b.Workloads, w)
 		w.Name, w.UID = vmi.Name, vmi.UID
-		w.VM = &VM{Instance: vmi, Pool: vmi.Labels[nodePoolLabel], VCPUs: vcpus(vmi), Transfer: b.transfer(vmi)}
+		vms[i] = VM{Instance: vmi, Pool: vmi.Labels[nodePoolLabel], VCPUs: vcpus(vmi), Transfer: b.transfer(vmi), launchers: launch.pods}
+		w.VM = &vms[i]
 		w.Leaving = vmi.DeletionTimestamp != nil || vmi.IsFinal()
 		w.Held = w.Held || held(vmi)
 		w.PrefersNoEviction = w.PrefersNoEviction || annotated(vmi, preferNoEviction)

@@ -89,6 +89,9 @@ type VM struct {
 	Transfer Transfer
 	// Migrations are anyone's finished migrations of it that the cluster still shows, oldest first.
 	Migrations []Span
+
+	// launchers are its pods, finished ones too.
+	launchers []*corev1.Pod
 }
 
 // Span is the time that a migration took.

@@ -16,16 +16,17 @@ import (
 const mostInFocus = 40
 
 // readWorkloads completes readings that hold only nodes, where a draft plan puts a move in question.
-// It returns the draft if the input is still the one that it was made from.
-func (c *Cycle) readWorkloads(ctx context.Context, in *cluster.Input) (*plan.Plan, error) {
+func (c *Cycle) readWorkloads(ctx context.Context, in *cluster.Input) error {
 	source, ok := c.Load.(WorkloadSource)
 	if !ok || in.Readings.Short == nil || in.Readings.Short.WorkloadsOn == nil {
-		return nil, nil
+		return nil
 	}
-	draft := c.Planner(*in, c.Policy)
-	focus := focusOf(draft, in.Lagging())
+	in.Layout = cluster.LayOut(*in)
+	brief := c.Policy
+	brief.Limits.PlanSize = min(brief.Limits.PlanSize, mostInFocus)
+	focus := focusOf(c.Planner(*in, brief), in.Lagging())
 	if len(focus.Nodes) == 0 {
-		return draft, nil
+		return nil
 	}
 	closer, err := source.Workloads(ctx, in.Objects.Nodes, c.Policy, focus)
 	if err != nil {
@@ -33,7 +34,7 @@ func (c *Cycle) readWorkloads(ctx context.Context, in *cluster.Input) (*plan.Pla
 	} else {
 		in.Readings = in.Readings.With(closer)
 	}
-	return nil, ctx.Err()
+	return ctx.Err()
 }
 
 func focusOf(draft *plan.Plan, lagging []string) cluster.Focus {

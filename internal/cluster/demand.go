@@ -1,0 +1,94 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// demand is what a pod asks of a node, but for its volumes. Pods that ask the same share one.
+type demand struct {
+	amounts []namedAmount
+	ports   []corev1.ContainerPort
+	wish    wish
+}
+
+// wish is a set of needs that lacks the volumes and the pin.
+type wish struct {
+	Needs
+	key string
+}
+
+// numbered is a demand in the terms of one snapshot.
+type numbered struct {
+	*demand
+	requests Requests
+	// needs is set once a pod without a confining volume has asked.
+	needs *Needs
+}
+
+func (b *builder) demandOf(pod *corev1.Pod) *numbered {
+	d := b.memo.demands.get(pod, func() *demand { return b.readDemand(pod) })
+	n := b.numbered[d]
+	if n == nil {
+		n = &numbered{demand: d, requests: slices.Clip(append(b.amounts(d.amounts), Amount{Pods, 1}))}
+		b.numbered[d] = n
+	}
+	return n
+}
+
+func (b *builder) readDemand(pod *corev1.Pod) *demand {
+	amounts, ports := podRequests(pod), hostPorts(pod)
+	needs := Needs{Selector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations}
+	if pod.Spec.Affinity != nil {
+		needs.Affinity = pod.Spec.Affinity.NodeAffinity
+	}
+	k := b.spelling[:0].needs(&needs)
+	wished := len(k)
+	for _, a := range amounts {
+		k = k.strings(string(a.name)).number(a.quantity)
+	}
+	for i := range ports {
+		k = k.flag(true).message(&ports[i])
+	}
+	b.spelling = k
+	d := b.demands[string(k)]
+	if d == nil {
+		whole := string(k)
+		d = &demand{amounts, ports, wish{needs, whole[:wished]}}
+		b.demands[whole] = d
+	}
+	return d
+}
+
+func (b *builder) podNeeds(pod *corev1.Pod, d *numbered) *Needs {
+	if volumes := b.storage.confining(podClaims(pod)); len(volumes) > 0 {
+		return b.internNeeds(&d.wish, volumes, false)
+	}
+	if d.needs == nil {
+		d.needs = b.internNeeds(&d.wish, nil, false)
+	}
+	return d.needs
+}
+
+func hostPorts(pod *corev1.Pod) []corev1.ContainerPort {
+	var ports []corev1.ContainerPort
+	add := func(c *corev1.Container) {
+		for _, port := range c.Ports {
+			if port.HostPort > 0 {
+				port.Protocol = cmp.Or(port.Protocol, corev1.ProtocolTCP)
+				ports = append(ports, port)
+			}
+		}
+	}
+	for i := range pod.Spec.InitContainers {
+		if c := &pod.Spec.InitContainers[i]; c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+			add(c)
+		}
+	}
+	for i := range pod.Spec.Containers {
+		add(&pod.Spec.Containers[i])
+	}
+	return ports
+}

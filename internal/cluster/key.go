@@ -1,0 +1,53 @@
+package cluster
+
+import (
+	"encoding/binary"
+	"slices"
+	"strconv"
+)
+
+// key spells out a value so that equal values, and only those, get equal bytes.
+type key []byte
+
+func (k key) number(n int64) key { return binary.AppendVarint(k, n) }
+
+func (k key) flag(set bool) key { return strconv.AppendBool(k, set) }
+
+func (k key) strings(values ...string) key {
+	k = k.number(int64(len(values)))
+	for _, value := range values {
+		k = append(k.number(int64(len(value))), value...)
+	}
+	return k
+}
+
+func (k key) labels(set map[string]string) key {
+	names := make([]string, 0, 8)
+	for name := range set {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	k = k.number(int64(len(names)))
+	for _, name := range names {
+		k = k.strings(name, set[name])
+	}
+	return k
+}
+
+func (k key) message(m interface{ Marshal() ([]byte, error) }) key {
+	data, _ := m.Marshal() // encoding an API type into a fresh buffer cannot fail
+	return append(k.number(int64(len(data))), data...)
+}
+
+// needs leaves out the volumes and the pin.
+func (k key) needs(needs *Needs) key {
+	k = k.labels(needs.Selector).strings(needs.Forbidden...).flag(needs.Affinity != nil)
+	if needs.Affinity != nil {
+		k = k.message(needs.Affinity)
+	}
+	k = k.number(int64(len(needs.Tolerations)))
+	for _, t := range needs.Tolerations {
+		k = k.strings(t.Key, string(t.Operator), t.Value, string(t.Effect))
+	}
+	return k
+}
