@@ -8,6 +8,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 )
 
 // A mirror holds the objects of one kind. It is a reflector's store.
@@ -15,8 +17,9 @@ type mirror struct {
 	// changed hears of each object that the watch brings. before is nil for a new one, and after for one that is gone.
 	changed func(before, after metav1.Object)
 
-	mu      sync.Mutex
-	objects map[cache.ObjectName]metav1.Object
+	mu sync.Mutex
+	// objects are sorted by name, which saves every cycle from sorting them.
+	objects []metav1.Object
 	// ahead holds objects that were read directly, until the watch has caught up with them.
 	ahead map[cache.ObjectName]metav1.Object
 	// version is the latest that the watch has brought.
@@ -28,7 +31,7 @@ type mirror struct {
 }
 
 func newMirror(changed func(before, after metav1.Object)) *mirror {
-	return &mirror{changed: changed, objects: map[cache.ObjectName]metav1.Object{}, ahead: map[cache.ObjectName]metav1.Object{}}
+	return &mirror{changed: changed, ahead: map[cache.ObjectName]metav1.Object{}}
 }
 
 // parseVersion relies on the resource versions of one kind being rising integers, as Kubernetes guarantees.
@@ -41,13 +44,23 @@ func (m *mirror) Add(item any) error { return m.Update(item) }
 
 func (m *mirror) Update(item any) error {
 	object := item.(metav1.Object)
-	name := cache.MetaObjectToName(object)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.changed(m.objects[name], object)
-	m.objects[name] = object
+	var before metav1.Object
+	m.objects, before = put(m.objects, object)
+	m.changed(before, object)
 	m.reached(object.GetResourceVersion())
 	return nil
+}
+
+// put enters an object in a sorted list, and returns the one that it replaces, if any.
+func put(objects []metav1.Object, object metav1.Object) (_ []metav1.Object, replaced metav1.Object) {
+	i, found := slices.BinarySearchFunc(objects, object, cluster.ByName)
+	if !found {
+		return slices.Insert(objects, i, object), nil
+	}
+	replaced, objects[i] = objects[i], object
+	return objects, replaced
 }
 
 func (m *mirror) Delete(item any) error {
@@ -55,17 +68,19 @@ func (m *mirror) Delete(item any) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.changed(object, nil)
-	delete(m.objects, cache.MetaObjectToName(object))
+	if i, found := slices.BinarySearchFunc(m.objects, object, cluster.ByName); found {
+		m.objects = slices.Delete(m.objects, i, i+1)
+	}
 	m.reached(object.GetResourceVersion())
 	return nil
 }
 
 func (m *mirror) Replace(items []any, version string) error {
-	objects := make(map[cache.ObjectName]metav1.Object, len(items))
-	for _, item := range items {
-		object := item.(metav1.Object)
-		objects[cache.MetaObjectToName(object)] = object
+	objects := make([]metav1.Object, len(items))
+	for i, item := range items {
+		objects[i] = item.(metav1.Object)
 	}
+	slices.SortFunc(objects, cluster.ByName)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.objects = objects
@@ -95,11 +110,9 @@ func (m *mirror) advance(object metav1.Object) {
 func (m *mirror) list() []metav1.Object {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	all := slices.AppendSeq(make([]metav1.Object, 0, len(m.objects)+len(m.ahead)), maps.Values(m.ahead))
-	for name, object := range m.objects {
-		if m.ahead[name] == nil {
-			all = append(all, object)
-		}
+	all := slices.Clone(m.objects)
+	for _, object := range m.ahead {
+		all, _ = put(all, object)
 	}
 	return all
 }

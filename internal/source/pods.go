@@ -18,21 +18,26 @@ const (
 
 	metaLabels, metaAnnotations, metaOwners, metaManagedFields = 11, 12, 13, 17
 
-	specVolumes, specContainers, specInitContainers             = 1, 2, 20
-	specNodeSelector, specAffinity, specTolerations, specSpread = 7, 18, 22, 33
+	specVolumes, specContainers, specNodeName, specInitContainers = 1, 2, 10, 20
 
 	volumeSource = 2
 
-	statusContainers, statusInitContainers = 8, 10
+	statusContainers, statusInitContainers, statusEphemeralContainers = 8, 10, 13
+
+	containerState, stateRunning = 2, 2
 )
 
+// These lists spare the decoding of what trimPod drops, and must hold all that it keeps.
 var (
+	// ActiveDeadlineSeconds, nodeSelector, affinity, tolerations, priorityClassName, priority,
+	// preemptionPolicy, overhead, topologySpreadConstraints, resourceClaims and resources.
+	specKept = []protowire.Number{5, 7, 18, 22, 24, 25, 31, 32, 33, 39, 40}
 	// Name, image, ports, resources and restartPolicy.
 	containerKept = []protowire.Number{1, 2, 6, 8, 24}
-	// Name, state, lastState, ready, restartCount and started.
-	containerStatusKept = []protowire.Number{1, 2, 3, 4, 5, 9}
-	// AllocatedResources and resources.
-	containerStatusShared = []protowire.Number{10, 11}
+	// Phase, conditions, reason, startTime, qosClass, nominatedNodeName, allocatedResources and resources.
+	statusKept = []protowire.Number{1, 2, 4, 7, 9, 11, 19, 20}
+	// Name, ready, restartCount, allocatedResources and resources.
+	containerStatusKept = []protowire.Number{1, 4, 5, 10, 11}
 	// Secret, downwardAPI, configMap and projected.
 	configSources = []protowire.Number{6, 16, 19, 26}
 )
@@ -44,9 +49,9 @@ type podReader struct {
 	wire
 	labels, annotations shelf[map[string]string]
 	owners              shelf[[]metav1.OwnerReference]
-	volumes             shelf[[]corev1.Volume]
-	containers, rules   shelf[*corev1.PodSpec]
-	resources           shelf[*corev1.ContainerStatus]
+	volumes, specs      shelf[*corev1.PodSpec]
+	containers          shelf[*corev1.PodSpec]
+	statuses            shelf[*corev1.PodStatus]
 
 	parts podParts
 	// scratch holds one container, or its status.
@@ -57,13 +62,15 @@ type podReader struct {
 
 // podParts are messages that hold one pod between them.
 type podParts struct {
-	meta, labels, annotations, owners []byte
-	spec, volumes, containers, rules  []byte
-	status                            []byte
+	meta, labels, annotations, owners   []byte
+	nodeName, spec, volumes, containers []byte
+	status, containerStatuses           []byte
 }
 
 func (p *podParts) reset() {
-	for _, part := range []*[]byte{&p.meta, &p.labels, &p.annotations, &p.owners, &p.spec, &p.volumes, &p.containers, &p.rules, &p.status} {
+	for _, part := range []*[]byte{
+		&p.meta, &p.labels, &p.annotations, &p.owners, &p.nodeName, &p.spec, &p.volumes, &p.containers, &p.status, &p.containerStatuses,
+	} {
 		*part = (*part)[:0]
 	}
 }
@@ -93,12 +100,17 @@ func (r *podReader) read(message []byte) (*corev1.Pod, error) {
 	defer r.mu.Unlock()
 	r.err = nil
 	r.parts.reset()
-	pod := new(corev1.Pod)
 	r.splitMetadata(r.body(message, podMetadata))
 	r.splitSpec(r.body(message, podSpec))
+	r.splitStatus(r.body(message, podStatus))
+
+	pod := new(corev1.Pod)
+	pod.Status.Conditions = r.conditions[:0]
 	r.note(pod.ObjectMeta.Unmarshal(r.parts.meta))
-	r.note(pod.Spec.Unmarshal(r.parts.spec))
-	r.readStatus(&pod.Status, r.body(message, podStatus))
+	r.note(pod.Spec.Unmarshal(r.parts.nodeName))
+	r.note(pod.Status.Unmarshal(r.parts.status))
+	r.conditions = pod.Status.Conditions
+	trimMetadata(pod)
 	trimPod(pod) // before it has parts that others may be reading
 	r.share(pod)
 	return pod, r.err
@@ -133,52 +145,48 @@ func (r *podReader) splitSpec(message []byte) {
 			}
 		case specContainers, specInitContainers:
 			r.scratch = r.only(r.scratch[:0], f.body, containerKept...)
-			p.containers = protowire.AppendBytes(protowire.AppendTag(p.containers, f.number, protowire.BytesType), r.scratch)
-		case specNodeSelector, specAffinity, specTolerations, specSpread:
-			p.rules = append(p.rules, f.whole...)
+			p.containers = appendMessage(p.containers, f.number, r.scratch)
+		case specNodeName:
+			p.nodeName = append(p.nodeName, f.whole...)
 		default:
-			p.spec = append(p.spec, f.whole...)
+			p.spec = f.appendIf(p.spec, specKept)
 		}
 	}
 }
 
-func (r *podReader) readStatus(status *corev1.PodStatus, message []byte) {
+func (r *podReader) splitStatus(message []byte) {
+	p := &r.parts
 	for f := range r.fields(message) {
 		switch f.number {
-		case statusContainers:
-			status.ContainerStatuses = append(status.ContainerStatuses, r.containerStatus(f.body))
-		case statusInitContainers:
-			status.InitContainerStatuses = append(status.InitContainerStatuses, r.containerStatus(f.body))
+		case statusContainers, statusInitContainers, statusEphemeralContainers:
+			r.scratch = r.only(r.scratch[:0], f.body, containerStatusKept...)
+			// Without the time since when they run, healthy replicas have equal statuses.
+			if state := r.body(f.body, containerState); r.body(state, stateRunning) == nil {
+				r.scratch = appendMessage(r.scratch, containerState, state)
+			}
+			p.containerStatuses = appendMessage(p.containerStatuses, f.number, r.scratch)
 		default:
-			r.parts.status = append(r.parts.status, f.whole...)
+			p.status = f.appendIf(p.status, statusKept)
 		}
 	}
-	status.Conditions = r.conditions[:0]
-	r.note(status.Unmarshal(r.parts.status))
-	r.conditions, status.Conditions = status.Conditions, append([]corev1.PodCondition(nil), status.Conditions...)
-}
-
-func (r *podReader) containerStatus(message []byte) (status corev1.ContainerStatus) {
-	r.scratch = r.only(r.scratch[:0], message, containerStatusKept...)
-	r.note(status.Unmarshal(r.scratch))
-	r.scratch = r.only(r.scratch[:0], message, containerStatusShared...)
-	shared := part(&r.wire, &r.resources, r.scratch, func(s *corev1.ContainerStatus) *corev1.ContainerStatus { return s })
-	status.Resources, status.AllocatedResources = shared.Resources, shared.AllocatedResources
-	return status
 }
 
 func (r *podReader) share(pod *corev1.Pod) {
-	w, p, spec := &r.wire, &r.parts, &pod.Spec
-	pod.Labels = part(w, &r.labels, p.labels, func(m *metav1.ObjectMeta) map[string]string { return m.Labels })
-	pod.Annotations = part(w, &r.annotations, p.annotations, func(m *metav1.ObjectMeta) map[string]string { return m.Annotations })
-	pod.OwnerReferences = part(w, &r.owners, p.owners, func(m *metav1.ObjectMeta) []metav1.OwnerReference { return m.OwnerReferences })
-	spec.Volumes = part(w, &r.volumes, p.volumes, func(s *corev1.PodSpec) []corev1.Volume { return slices.Clip(trimPodVolumes(s.Volumes)) })
+	w, p := &r.wire, &r.parts
+	pod.Labels = part(w, &r.labels, p.labels, func(m *metav1.ObjectMeta) map[string]string { return internKeys(m.Labels) })
+	pod.Annotations = part(w, &r.annotations, p.annotations, func(m *metav1.ObjectMeta) map[string]string { return internKeys(m.Annotations) })
+	pod.OwnerReferences = part(w, &r.owners, p.owners, func(m *metav1.ObjectMeta) []metav1.OwnerReference { return trimOwners(m.OwnerReferences) })
 
-	whole := func(s *corev1.PodSpec) *corev1.PodSpec { return s }
-	containers, rules := part(w, &r.containers, p.containers, whole), part(w, &r.rules, p.rules, whole)
-	spec.Containers, spec.InitContainers = slices.Clip(containers.Containers), slices.Clip(containers.InitContainers)
-	spec.NodeSelector, spec.Affinity = rules.NodeSelector, rules.Affinity
-	spec.Tolerations, spec.TopologySpreadConstraints = slices.Clip(rules.Tolerations), slices.Clip(rules.TopologySpreadConstraints)
+	trimmed := func(s *corev1.PodSpec) *corev1.PodSpec { return new(trimPodSpec(s)) }
+	spec, containers := *part(w, &r.specs, p.spec, trimmed), part(w, &r.containers, p.containers, trimmed)
+	spec.NodeName, spec.Volumes = pod.Spec.NodeName, part(w, &r.volumes, p.volumes, trimmed).Volumes
+	spec.Containers, spec.InitContainers = containers.Containers, containers.InitContainers
+	pod.Spec = spec
+
+	status := &pod.Status
+	shared := part(w, &r.statuses, p.containerStatuses, func(s *corev1.PodStatus) *corev1.PodStatus { return new(trimPodStatus(s)) })
+	status.ContainerStatuses, status.InitContainerStatuses = shared.ContainerStatuses, shared.InitContainerStatuses
+	status.EphemeralContainerStatuses = shared.EphemeralContainerStatuses
 }
 
 // part returns what pick takes from a message of type M, which is decoded only if the shelf lacks it.

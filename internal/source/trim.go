@@ -3,6 +3,7 @@ package source
 import (
 	"slices"
 	"strings"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,74 +43,50 @@ func trimMetadata(object metav1.Object) {
 			if kept == nil {
 				kept = map[string]string{}
 			}
-			kept[key] = value
+			kept[intern(key)] = value
 		}
 	}
 	object.SetAnnotations(kept)
+	object.SetLabels(internKeys(object.GetLabels()))
+	object.SetNamespace(intern(object.GetNamespace()))
+	object.SetOwnerReferences(trimOwners(object.GetOwnerReferences()))
+	object.SetGenerateName("")
+	object.SetFinalizers(nil)
 	object.SetManagedFields(nil)
+}
+
+func trimOwners(owners []metav1.OwnerReference) []metav1.OwnerReference {
+	for i, o := range owners {
+		owners[i] = metav1.OwnerReference{Kind: intern(o.Kind), Name: o.Name, UID: o.UID, Controller: o.Controller}
+	}
+	return owners
+}
+
+// intern lets the objects share a word that many have.
+func intern[S ~string](word S) S {
+	if word == "" {
+		return ""
+	}
+	return S(unique.Make(string(word)).Value())
+}
+
+func internKeys(set map[string]string) map[string]string {
+	if len(set) == 0 {
+		return nil
+	}
+	interned := make(map[string]string, len(set))
+	for key, value := range set {
+		if value == "true" { // as are most of the hundreds of labels that KubeVirt gives a node
+			value = "true"
+		}
+		interned[intern(key)] = value
+	}
+	return interned
 }
 
 func trimNode(node *corev1.Node) {
 	s := &node.Status
 	s.Images, s.VolumesInUse, s.VolumesAttached, s.RuntimeHandlers = nil, nil, nil, nil
-}
-
-func trimPod(pod *corev1.Pod) {
-	spec, status := &pod.Spec, &pod.Status
-	trimContainers(spec.InitContainers)
-	trimContainers(spec.Containers)
-	spec.Volumes = trimPodVolumes(spec.Volumes)
-	spec.EphemeralContainers, spec.ImagePullSecrets, spec.HostAliases = nil, nil, nil
-	spec.SecurityContext, spec.DNSConfig = nil, nil
-
-	trimContainerStatuses(status.InitContainerStatuses)
-	trimContainerStatuses(status.ContainerStatuses)
-	trimContainerStatuses(status.EphemeralContainerStatuses)
-	status.PodIPs, status.HostIPs = nil, nil
-}
-
-func trimContainers(containers []corev1.Container) {
-	for i, c := range containers {
-		containers[i] = corev1.Container{
-			Name: c.Name, Image: c.Image, Resources: c.Resources, Ports: c.Ports, RestartPolicy: c.RestartPolicy,
-		}
-	}
-}
-
-func trimContainerStatuses(statuses []corev1.ContainerStatus) {
-	for i, s := range statuses {
-		for _, ended := range []*corev1.ContainerStateTerminated{s.State.Terminated, s.LastTerminationState.Terminated} {
-			if ended != nil {
-				ended.Message, ended.ContainerID = "", "" // the message can be the tail of a log
-			}
-		}
-		statuses[i] = corev1.ContainerStatus{
-			Name: s.Name, Ready: s.Ready, Started: s.Started, RestartCount: s.RestartCount,
-			State: s.State, LastTerminationState: s.LastTerminationState,
-			// The scheduler counts these while a pod is being resized.
-			Resources: s.Resources, AllocatedResources: s.AllocatedResources,
-		}
-	}
-}
-
-// trimPodVolumes drops those that are filled from the API server, and so are the same on any node.
-func trimPodVolumes(volumes []corev1.Volume) []corev1.Volume {
-	volumes = slices.DeleteFunc(volumes, func(v corev1.Volume) bool {
-		return v.Projected != nil || v.ConfigMap != nil || v.Secret != nil || v.DownwardAPI != nil
-	})
-	for i := range volumes {
-		trimPodVolume(&volumes[i].VolumeSource)
-	}
-	return append([]corev1.Volume(nil), volumes...)
-}
-
-// trimPodVolume empties the bulky sources, but keeps their kind.
-func trimPodVolume(v *corev1.VolumeSource) {
-	empty(v.FlexVolume)
-	empty(v.Ephemeral) // its claim is named after the pod and the volume
-	if v.CSI != nil {
-		*v.CSI = corev1.CSIVolumeSource{Driver: v.CSI.Driver}
-	}
 }
 
 func empty[T any](value *T) {
@@ -128,20 +105,6 @@ func trimVolume(volume *corev1.PersistentVolume) {
 
 func trimService(service *corev1.Service) {
 	service.Spec, service.Status = corev1.ServiceSpec{Selector: service.Spec.Selector}, corev1.ServiceStatus{}
-}
-
-func trimVMI(vmi *cluster.VMI) {
-	spec, status := &vmi.Spec, &vmi.Status
-	for _, v := range spec.Volumes {
-		empty(v.CloudInitNoCloud)
-		empty(v.CloudInitConfigDrive)
-		empty(v.DownwardAPI)
-	}
-	spec.Domain.Devices.Disks, spec.Domain.Firmware = nil, nil
-	spec.LivenessProbe, spec.ReadinessProbe, spec.AccessCredentials, spec.DNSConfig = nil, nil, nil, nil
-	status.Interfaces, status.GuestOSInfo = nil, virtv1.VirtualMachineInstanceGuestOSInfo{}
-	status.VolumeStatus, status.PhaseTransitionTimestamps, status.ActivePods = nil, nil, nil
-	trimMigrationState(status.MigrationState)
 }
 
 func trimMigration(migration *virtv1.VirtualMachineInstanceMigration) {

@@ -70,9 +70,18 @@ func (w *wire) body(message []byte, number protowire.Number) []byte {
 // only appends to out the fields of the message that have one of the numbers.
 func (w *wire) only(out, message []byte, numbers ...protowire.Number) []byte {
 	for f := range w.fields(message) {
-		if slices.Contains(numbers, f.number) {
-			out = append(out, f.whole...)
-		}
+		out = f.appendIf(out, numbers)
 	}
 	return out
+}
+
+func (f wireField) appendIf(out []byte, among []protowire.Number) []byte {
+	if slices.Contains(among, f.number) {
+		return append(out, f.whole...)
+	}
+	return out
+}
+
+func appendMessage(out []byte, number protowire.Number, message []byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(out, number, protowire.BytesType), message)
 }

@@ -72,7 +72,7 @@ items:
     phase: Running
     conditions: [{type: Ready, status: "True"}]
     containerStatuses:
-    - {name: compute, restartCount: 3, imageID: BULK, lastState: {terminated: {reason: OOMKilled, exitCode: 137, message: BULK}}}
+    - {name: compute, restartCount: 3, imageID: BULK, state: {terminated: {reason: OOMKilled, exitCode: 137, message: BULK}}, lastState: {terminated: {reason: BULK}}}
 - apiVersion: v1
   kind: PersistentVolumeClaim
   metadata: {name: db, namespace: blue}
