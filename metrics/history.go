@@ -44,7 +44,7 @@ type history []sample
 
 // history dates each value of a part by the scrape that its step saw. Steps that saw the same scrape count once.
 func (s *series) history(p part) history {
-	values, times := s.parts[p], s.parts[scrapedAt]
+	values, times := s.points(p), s.points(scrapedAt)
 	h := make(history, 0, len(values))
 	for _, v := range values {
 		for len(times) > 0 && times[0].step < v.step {

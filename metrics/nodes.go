@@ -135,8 +135,8 @@ func (a answer) byNode(index nodeIndex) iter.Seq2[string, float64] {
 	return func(yield func(string, float64) bool) {
 		for _, s := range a.series {
 			name := index.match(s.labels)
-			for _, p := range s.parts[""] {
-				if name != "" && !yield(name, p.value) {
+			for _, r := range s.rows {
+				if name != "" && !yield(name, r.points[0].value) {
 					return
 				}
 			}

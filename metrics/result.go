@@ -14,8 +14,23 @@ import (
 // series holds the rows of a result that differ only in their metric's name and their part.
 type series struct {
 	labels model.Metric
-	// parts has the one part "" unless the query came from joinParts.
-	parts map[part][]point
+	rows   []row
+}
+
+type row struct {
+	// part is empty unless the query came from joinParts.
+	part   part
+	points []point
+}
+
+// points returns those of a part.
+func (s *series) points(p part) []point {
+	for _, r := range s.rows {
+		if r.part == p {
+			return r.points
+		}
+	}
+	return nil
 }
 
 // point is a row's value at one step, or its only one.
@@ -112,16 +127,13 @@ func (r *result) add(points []point) {
 	}
 	s := r.byLabels[string(r.identity)]
 	if s == nil {
-		s = &series{make(model.Metric, len(labels)), map[part][]point{}}
+		s = &series{labels: make(model.Metric, len(labels))}
 		for _, l := range labels {
 			s.labels[model.LabelName(l.name)] = model.LabelValue(l.value)
 		}
 		r.series, r.byLabels[string(r.identity)] = append(r.series, s), s
 	}
-	if earlier := s.parts[p]; earlier != nil {
-		points = append(earlier, points...)
-	}
-	s.parts[p] = points
+	s.rows = append(s.rows, row{p, points})
 }
 
 // readPoints takes [STEP,"VALUE"], or a list of those.

@@ -87,7 +87,7 @@ func (a *workloadAnswers) byWorkload(index nodeIndex) map[placement]workloadRead
 	for _, s := range a.gauges.series {
 		id, container := a.identify(s.labels, index)
 		if c := workloads[id][container]; c != nil {
-			c.memory, c.dirtyRate = highest(c.memory, s.parts[usedMemory]), highest(c.dirtyRate, s.parts[dirtyRate])
+			c.memory, c.dirtyRate = highest(c.memory, s.points(usedMemory)), highest(c.dirtyRate, s.points(dirtyRate))
 		}
 	}
 	return workloads

@@ -109,7 +109,7 @@ type attribution struct {
 // reading, and what runs there now is put in.
 func (m meter) attribute(index seriesIndex, window Window, load *metrics.Load) *attribution {
 	a := m.match(index, load)
-	present := make([]Use, len(m.Nodes))
+	present, sharing := make([]Use, len(m.Nodes)), make([]Use, len(m.Nodes))
 	unmeasured := make([]*Workload, 0, len(m.Workloads))
 	for _, w := range m.Workloads {
 		u := &a.usage[w.Index]
@@ -119,7 +119,7 @@ func (m meter) attribute(index seriesIndex, window Window, load *metrics.Load) *
 			}
 		}
 		if u.share == 0 {
-			unmeasured = append(unmeasured, w)
+			unmeasured, sharing[w.Node.Index] = append(unmeasured, w), sharing[w.Node.Index].Plus(w.size)
 			w.Guessed = w.Guessed || window == Short
 			continue
 		}
@@ -135,7 +135,7 @@ func (m meter) attribute(index seriesIndex, window Window, load *metrics.Load) *
 		p.workload.addPattern(p.entry)
 		m.Patterned = true
 	}
-	m.shareBySize(unmeasured, window, a.explained)
+	m.shareBySize(unmeasured, sharing, window, a.explained)
 	for i, n := range m.Nodes {
 		if !a.unread[i] {
 			n.Load[window].Use = n.Load[window].Use.Plus(present[i]).Minus(a.explained[i])
@@ -146,24 +146,15 @@ func (m meter) attribute(index seriesIndex, window Window, load *metrics.Load) *
 
 // shareBySize gives workloads without series their part of the node's reading,
 // but between them no more CPU than the others' series leave.
-func (m meter) shareBySize(unmeasured []*Workload, window Window, explained []Use) {
-	all, sharing := m.sizeByNode(m.Workloads), m.sizeByNode(unmeasured)
+func (m meter) shareBySize(unmeasured []*Workload, sharing []Use, window Window, explained []Use) {
 	for _, w := range unmeasured {
 		if n := w.Node; n.Known() {
 			reading := n.Load[window].Use
-			ofAll := size(w).Over(all[n.Index]).Of(reading)
-			ofRest := size(w).Over(sharing[n.Index]).Of(reading.Minus(explained[n.Index]))
+			ofAll := w.size.Over(n.size).Of(reading)
+			ofRest := w.size.Over(sharing[n.Index]).Of(reading.Minus(explained[n.Index]))
 			w.Use[window] = Use{min(ofAll.CPU, ofRest.CPU), max(ofAll.Memory, w.Requests.Use().Memory)}
 		}
 	}
-}
-
-func (m meter) sizeByNode(workloads []*Workload) []Use {
-	sizes := make([]Use, len(m.Nodes))
-	for _, w := range workloads {
-		sizes[w.Node.Index] = sizes[w.Node.Index].Plus(size(w))
-	}
-	return sizes
 }
 
 func (m meter) match(index seriesIndex, load *metrics.Load) *attribution {

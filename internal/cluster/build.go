@@ -151,7 +151,8 @@ func (b *builder) indexWorkloads() {
 		b.Workloads = append(b.Workloads, workloads...)
 	}
 	for i, w := range b.Workloads {
-		w.Index = i
+		w.Index, w.size = i, size(w)
+		w.Node.Workloads, w.Node.size = append(w.Node.Workloads, w), w.Node.size.Plus(w.size)
 		if w.Family != nil && !w.Leaving {
 			w.Family.Members = append(w.Family.Members, w)
 		}

@@ -11,8 +11,10 @@ type Node struct {
 	Index  int
 	Name   string
 	Object *corev1.Node
-	Ready  bool
-	Held   bool
+	// Workloads are those whose Node this is, in the snapshot's order.
+	Workloads []*Workload
+	Ready     bool
+	Held      bool
 	// Doomed says why an autoscaler is about to remove the node, and Kept why none may. Each is empty if it is not so.
 	Doomed, Kept string
 	// Pinnable is set if the node's hostname label selects it and no other.
@@ -29,7 +31,9 @@ type Node struct {
 	Relieved bool
 
 	allocatable []int64
-	cpu         *hostCPU
+	// size sums that of its workloads.
+	size Use
+	cpu  *hostCPU
 }
 
 // Allocatable returns how much of a resource the node offers to pods.

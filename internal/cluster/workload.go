@@ -64,6 +64,8 @@ type Workload struct {
 	Pattern *Pattern
 	// Guessed is set if no series measures it.
 	Guessed bool
+
+	size Use
 }
 
 // Tether is what keeps a pod from being replaced on another node.

@@ -11,25 +11,26 @@ import (
 
 // hope bounds the merit of all the workload's moves.
 func (a *appraisal) hope() merit {
-	m := a.hopeWith(-a.mostCalming())
-	m.strain, m.crowding = a.lowestStrain(), math.Inf(-1)
-	return m
-}
-
-// hopeOn bounds the merit of the move to one node.
-func (a *appraisal) hopeOn(to *cluster.Node) merit {
-	m := a.hopeWith(a.addedSwing(to, trade{out: a.workload}))
-	m.strain, m.shortfall, m.crowding = a.strainTo(to), a.shortfall(to), a.gauge.crowding(to)
-	return m
-}
-
-func (a *appraisal) hopeWith(addedSwing float64) merit {
 	m := a.anywhere
-	if a.gauge.knows(a.from) {
-		m.net += a.mostGain + a.calmed - addedSwing
-		m.relieves = a.cools
-	}
+	m.strain, m.relieves, m.net, m.crowding = a.lowestStrain(), a.cools, a.hopedNet(-a.mostCalming()), math.Inf(-1)
 	return m
+}
+
+// outdoneOn reports whether the move to one node has no hope against the rival.
+func (a *appraisal) outdoneOn(to *cluster.Node, hope merit, rival *option) bool {
+	hope.net, hope.crowding = a.hopedNet(a.addedSwing(to, trade{out: a.workload})), a.gauge.crowding(to)
+	if rival.withstands(hope) {
+		return true
+	}
+	hope.strain, hope.shortfall = a.strainTo(to), a.shortfall(to)
+	return rival.withstands(hope)
+}
+
+func (a *appraisal) hopedNet(addedSwing float64) float64 {
+	if !a.gauge.knows(a.from) {
+		return a.anywhere.net
+	}
+	return a.anywhere.net + a.mostGain + a.calmed - addedSwing
 }
 
 // mostCalming holds because a workload can take no more swing from a node than it has itself.

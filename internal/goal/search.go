@@ -106,14 +106,14 @@ func (h *search) trial(w *cluster.Workload) *trial {
 func (t *trial) run() move.Refusal {
 	// To pass over a move leaves its reason unknown, and an inquiry wants that.
 	prunes := t.takesShortcuts() && (t.inquiry == nil || t.inquiry.workload != t.workload)
-	rival := t.best
-	if prunes && rival.withstands(t.merits.hope()) {
+	rival, hope := t.best, t.merits.hope()
+	if prunes && rival.withstands(hope) {
 		return move.Refusal{}
 	}
 	t.weighed += len(t.Ledger.Nodes)
 	furthest, outdone := verdict{refusal: noBetterNode}, false
 	for _, n := range t.Ledger.Nodes {
-		if prunes && rival != nil && rival.withstands(t.merits.hopeOn(n)) {
+		if prunes && rival != nil && t.merits.outdoneOn(n, hope, rival) {
 			outdone = true
 			continue
 		}

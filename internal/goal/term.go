@@ -21,9 +21,11 @@ func (s *State) brokenTerms(kind cluster.TermKind, required bool, scopesOf func(
 		if term.Kind != kind || term.Required != required {
 			continue
 		}
+		if s.measure(term).total() == 0 && !s.cornered(term) {
+			continue
+		}
 		scopes := scopesOf(term)
-		ours := func(w *cluster.Workload) bool { return s.concerns(w, scopes) }
-		if len(scopes) > 0 && (s.measure(term).total() > 0 || s.cornered(term)) && slices.ContainsFunc(term.Holders, ours) {
+		if slices.ContainsFunc(term.Holders, func(w *cluster.Workload) bool { return s.concerns(w, scopes) }) {
 			problems = append(problems, func() Outcome { return s.mendTerm(term, scopes, describe) })
 		}
 	}

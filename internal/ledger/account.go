@@ -13,11 +13,15 @@ type Account struct {
 }
 
 func newAccount(n *cluster.Node, resources int) Account {
-	a := Account{node: n, requested: make([]int64, resources)}
-	if n.Known() {
-		for window := range cluster.Windows {
-			a.use[window] = n.Load[window].Use
+	a := Account{node: n, requested: make([]int64, resources), residents: make([]*cluster.Workload, 0, len(n.Workloads))}
+	if !n.Known() {
+		for _, w := range n.Workloads {
+			a.addUse(w, +1)
 		}
+		return a
+	}
+	for window := range cluster.Windows {
+		a.use[window] = n.Load[window].Use
 	}
 	return a
 }

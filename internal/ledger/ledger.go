@@ -6,6 +6,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
@@ -49,35 +50,58 @@ func New(s *cluster.Snapshot) *Ledger {
 		l.accounts[i] = newAccount(n, len(s.Resources))
 	}
 	for _, w := range s.Workloads {
-		if a := l.On(w.Node); !w.Node.Known() {
-			a.addUse(w, +1)
-		}
-	}
-	for _, w := range s.Workloads {
 		l.enter(w)
 	}
 	return l
+}
+
+// Rewound returns a ledger of the same snapshot that holds none of the moves. It is much quicker than New.
+func (l *Ledger) Rewound() *Ledger {
+	other := &Ledger{
+		Snapshot: l.Snapshot,
+		homes:    slices.Clone(l.homes),
+		haunts:   make(map[*cluster.Workload][]*cluster.Node, len(l.haunts)),
+		accounts: make([]Account, len(l.accounts)),
+		tallies:  make([]*Tally, len(l.tallies)),
+		journal:  slices.Clone(l.journal),
+		moved:    slices.Clone(l.moved),
+	}
+	for w, nodes := range l.haunts {
+		other.haunts[w] = slices.Clone(nodes)
+	}
+	for i, a := range l.accounts {
+		a.residents, a.ghosts, a.requested = slices.Clone(a.residents), slices.Clone(a.ghosts), slices.Clone(a.requested)
+		other.accounts[i] = a
+	}
+	for len(other.journal) > 0 {
+		other.takeBack()
+	}
+	return other
 }
 
 func (l *Ledger) enter(w *cluster.Workload) {
 	for _, n := range w.Remnants {
 		l.haunt(w, n, +1)
 	}
-	switch {
-	case w.Leaving:
+	if w.Leaving || w.Heading != nil {
 		l.On(w.Node).addUse(w, -1)
 		l.haunt(w, w.Node, +1)
+	}
+	if w.Leaving {
 		if w.Heading != nil {
 			l.haunt(w, w.Heading, +1)
 		}
-	case w.Heading != nil:
-		l.On(w.Node).addUse(w, -1)
-		l.haunt(w, w.Node, +1)
-		l.On(w.Heading).addUse(w, +1)
-		l.house(w, w.Heading, +1)
-	default:
-		l.house(w, w.Node, +1)
+		return
 	}
+	home := cmp.Or(w.Heading, w.Node)
+	a := l.On(home)
+	if w.Heading != nil {
+		a.addUse(w, +1)
+	}
+	// This is house, for workloads that come in order and are in no tally yet.
+	l.homes[w.Index], a.residents = home, append(a.residents, w)
+	a.pattern.Add(w.Pattern, +1)
+	a.addRequests(w, +1)
 }
 
 // Home returns the node on which the workload will run, or nil if it is terminating.
@@ -200,9 +224,6 @@ func (l *Ledger) changed(w *cluster.Workload, update func(*Tally, cluster.Tie)) 
 
 // edited adds a workload to a list in the snapshot's order, or removes it.
 func edited(list []*cluster.Workload, w *cluster.Workload, sign int) []*cluster.Workload {
-	if last := len(list) - 1; sign > 0 && (last < 0 || list[last].Index < w.Index) {
-		return append(list, w) // as for every workload of a new ledger
-	}
 	i, _ := slices.BinarySearchFunc(list, w, func(x, y *cluster.Workload) int { return x.Index - y.Index })
 	if sign > 0 {
 		return slices.Insert(list, i, w)

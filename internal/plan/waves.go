@@ -24,7 +24,7 @@ func cutWaves(state *goal.State, steps []goal.Step) []move.Move {
 	if len(steps) == 0 {
 		return moves
 	}
-	replay := ledger.New(state.Ledger.Snapshot)
+	replay := state.Ledger.Rewound()
 	c := cutter{state, replay, state.Fit.On(replay)}
 	for wave := 1; len(steps) > 0; wave++ {
 		room := newAllowance(state)
@@ -58,7 +58,7 @@ func (c cutter) movesOf(shifts []goal.Shift, wave int) []move.Move {
 		moves[i] = moveOf(shift, wave)
 	}
 	if wave == 1 && len(shifts) > 0 {
-		before := ledger.New(c.ledger.Snapshot)
+		before := c.ledger.Rewound()
 		for i, shift := range shifts {
 			moves[i].Prediction = predict(shift, before, c.ledger)
 		}
