@@ -170,8 +170,9 @@ func disagreements(objects cluster.Objects, verdicts []verdict) (found []string)
 func without(objects cluster.Objects, forget func(*corev1.PodSpec)) cluster.Objects {
 	objects.Pods = slices.Clone(objects.Pods)
 	for i, pod := range objects.Pods {
-		objects.Pods[i] = pod.DeepCopy()
-		forget(&objects.Pods[i].Spec)
+		object := pod.Object().DeepCopy()
+		forget(&object.Spec)
+		objects.Pods[i] = cluster.NewPod(object)
 	}
 	return objects
 }

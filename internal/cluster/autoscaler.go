@@ -3,7 +3,6 @@ package cluster
 import (
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -58,7 +57,7 @@ func (b *builder) keepsNode(w *Workload, object metav1.Object) string {
 }
 
 // startedWithin reads the form of Karpenter's annotation that protects a pod for a time.
-func (b *builder) startedWithin(pod *corev1.Pod, duration string) bool {
+func (b *builder) startedWithin(pod *Pod, duration string) bool {
 	d, err := time.ParseDuration(duration)
 	return err == nil && d > 0 && (pod.Status.StartTime == nil || b.Now.Sub(pod.Status.StartTime.Time) < d)
 }

@@ -20,6 +20,14 @@ type wish struct {
 	key string
 }
 
+// demandInputs are all that a demand follows from.
+type demandInputs struct {
+	template *PodTemplate
+	state    *PodState
+	// resizing is the pod itself, where its conditions say which size counts.
+	resizing *Pod
+}
+
 // numbered is a demand in the terms of one snapshot.
 type numbered struct {
 	*demand
@@ -28,8 +36,12 @@ type numbered struct {
 	needs *Needs
 }
 
-func (b *builder) demandOf(pod *corev1.Pod) *numbered {
-	d := b.memo.demands.get(pod, func() *demand { return b.readDemand(pod) })
+func (b *builder) demandOf(pod *Pod) *numbered {
+	inputs := demandInputs{pod.Spec.PodTemplate, pod.Status.PodState, nil}
+	if slices.ContainsFunc(pod.Status.Conditions, func(c PodCondition) bool { return c.Type == corev1.PodResizePending }) {
+		inputs.resizing = pod
+	}
+	d := b.memo.demands.get(inputs, func() *demand { return b.readDemand(pod) })
 	n := b.numbered[d]
 	if n == nil {
 		n = &numbered{demand: d, requests: slices.Clip(append(b.amounts(d.amounts), Amount{Pods, 1}))}
@@ -38,7 +50,7 @@ func (b *builder) demandOf(pod *corev1.Pod) *numbered {
 	return n
 }
 
-func (b *builder) readDemand(pod *corev1.Pod) *demand {
+func (b *builder) readDemand(pod *Pod) *demand {
 	amounts, ports := podRequests(pod), hostPorts(pod)
 	needs := Needs{Selector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations}
 	if pod.Spec.Affinity != nil {
@@ -62,7 +74,7 @@ func (b *builder) readDemand(pod *corev1.Pod) *demand {
 	return d
 }
 
-func (b *builder) podNeeds(pod *corev1.Pod, d *numbered) *Needs {
+func (b *builder) podNeeds(pod *Pod, d *numbered) *Needs {
 	if volumes := b.storage.confining(podClaims(pod)); len(volumes) > 0 {
 		return b.internNeeds(&d.wish, volumes, false)
 	}
@@ -72,7 +84,7 @@ func (b *builder) podNeeds(pod *corev1.Pod, d *numbered) *Needs {
 	return d.needs
 }
 
-func hostPorts(pod *corev1.Pod) []corev1.ContainerPort {
+func hostPorts(pod *Pod) []corev1.ContainerPort {
 	var ports []corev1.ContainerPort
 	add := func(c *corev1.Container) {
 		for _, port := range c.Ports {

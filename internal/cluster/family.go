@@ -1,9 +1,6 @@
 package cluster
 
-import (
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 const (
 	nodePoolLabel     = "hypershift.openshift.io/nodepool-name"
@@ -54,7 +51,7 @@ func (b *builder) family(namespace, kind, name string) *Family {
 
 // podFamily returns the replicas of the pod's controller, and notes there, and
 // in the pod's hosted control plane, if the pod is not Ready.
-func (b *builder) podFamily(pod *corev1.Pod) *Family {
+func (b *builder) podFamily(pod *Pod) *Family {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	if owner == nil {
 		return nil

@@ -55,7 +55,7 @@ func (b *builder) indexMigrations() map[types.NamespacedName]vmMigrations {
 }
 
 // trackMigrations notes the VM's past migrations, and the one that it is in or due for.
-func (b *builder) trackMigrations(w *Workload, migrations vmMigrations, pods []*corev1.Pod) {
+func (b *builder) trackMigrations(w *Workload, migrations vmMigrations, pods []*Pod) {
 	vmi := w.VM.Instance
 	w.VM.Migrations = pastSpans(vmi, migrations.objects)
 	flight := Flight{VM: w, Evacuation: b.willEvacuate(w), Stage: Airborne}
@@ -97,7 +97,7 @@ func (b *builder) head(w *Workload, destination *Node) {
 }
 
 // targetPod returns the migration's own pod, or nil. The VM's other pod may be the last migration's source.
-func targetPod(m *virtv1.VirtualMachineInstanceMigration, pods []*corev1.Pod) *corev1.Pod {
+func targetPod(m *virtv1.VirtualMachineInstanceMigration, pods []*Pod) *Pod {
 	for _, pod := range pods {
 		if job, ok := pod.Labels[virtv1.MigrationJobLabel]; ok && job == string(m.UID) {
 			return pod
@@ -106,7 +106,7 @@ func targetPod(m *virtv1.VirtualMachineInstanceMigration, pods []*corev1.Pod) *c
 	return nil
 }
 
-func (b *builder) destination(w *Workload, m *virtv1.VirtualMachineInstanceMigration, target *corev1.Pod) *Node {
+func (b *builder) destination(w *Workload, m *virtv1.VirtualMachineInstanceMigration, target *Pod) *Node {
 	if state := w.VM.Instance.Status.MigrationState; state != nil && state.MigrationUID == m.UID && state.TargetNode != "" {
 		return b.nodes[state.TargetNode]
 	}

@@ -10,7 +10,7 @@ import (
 // them by their addresses, since a cache replaces an object that changes. It alters no
 // result. The zero value is ready, and it is not safe for concurrent use.
 type Memo struct {
-	demands recall[*corev1.Pod, *demand]
+	demands recall[demandInputs, *demand]
 	cpus    recall[*corev1.Node, *hostCPU]
 	targets recall[targetInputs, *target]
 }

@@ -18,7 +18,7 @@ import (
 type Objects struct {
 	Nodes             []*corev1.Node
 	Namespaces        []*corev1.Namespace
-	Pods              []*corev1.Pod
+	Pods              []*Pod
 	Claims            []*corev1.PersistentVolumeClaim
 	Volumes           []*corev1.PersistentVolume
 	Quotas            []*corev1.ResourceQuota

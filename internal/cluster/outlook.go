@@ -65,7 +65,7 @@ func Foresee(in Input, now *Snapshot, additions ...Addition) *Outlook {
 
 // launchersOnly keeps what it takes to find each VM's pod.
 func launchersOnly(o Objects) Objects {
-	pods := slices.DeleteFunc(slices.Clone(o.Pods), func(pod *corev1.Pod) bool { return !servesVM(pod) })
+	pods := slices.DeleteFunc(slices.Clone(o.Pods), func(pod *Pod) bool { return !servesVM(pod) })
 	return Objects{Nodes: o.Nodes, VMIs: o.VMIs, Pods: pods}
 }
 
@@ -131,12 +131,12 @@ func lodgeNext(objects *Objects, vms *Snapshot) {
 		}
 	}
 	for _, w := range newest {
-		vmi, pod := new(*w.VM.Instance), new(*w.Pod)
+		vmi, pod := new(*w.VM.Instance), w.Pod.Object()
 		vmi.Name, vmi.DeletionTimestamp, vmi.Spec.Volumes, vmi.Status = nextName(w.VM.Pool), nil, nil, virtv1.VirtualMachineInstanceStatus{}
 		pod.Name, pod.DeletionTimestamp, pod.Status = vmi.Name, nil, corev1.PodStatus{}
 		pod.OwnerReferences = []metav1.OwnerReference{{Kind: vmiKind, Name: vmi.Name, UID: vmi.UID, Controller: new(true)}}
 		pod.Spec.NodeName, pod.Spec.Volumes, pod.Spec.NodeSelector = lobby, nil, firstSelector(w)
-		objects.VMIs, objects.Pods = append(objects.VMIs, vmi), append(objects.Pods, pod)
+		objects.VMIs, objects.Pods = append(objects.VMIs, vmi), append(objects.Pods, NewPod(pod))
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -65,12 +64,12 @@ func (b *builder) evictionsUnderWay() map[*Family]move.Record {
 	return evictions
 }
 
-func (b *builder) newWorkload(pod *corev1.Pod, d *numbered, node *Node) *Workload {
+func (b *builder) newWorkload(pod *Pod, d *numbered, node *Node) *Workload {
 	w := b.workloadPool.next()
 	w.Namespace, w.Name, w.UID, w.Pod, w.Node = b.namespace(pod.Namespace), pod.Name, pod.UID, pod, node
 	w.Leaving, w.Ready = pod.DeletionTimestamp != nil, podReady(pod)
 	w.Held, w.PrefersNoEviction = held(pod), annotated(pod, preferNoEviction)
-	w.Priority, w.Requests, w.Ports = corev1helpers.PodPriority(pod), d.requests, d.ports
+	w.Priority, w.Requests, w.Ports = valueOr(pod.Spec.Priority, 0), d.requests, d.ports
 	return w
 }
 
@@ -97,7 +96,7 @@ func (b *builder) fixedPod(w *Workload) (move.Refusal, Tether) {
 }
 
 // servesVM reports whether the pod is a launcher, or a hotplug, export or CDI pod.
-func servesVM(pod *corev1.Pod) bool {
+func servesVM(pod *Pod) bool {
 	switch pod.Labels[virtv1.AppLabel] {
 	case launcherApp, "hotplug-disk", "virt-exporter":
 		return true
@@ -114,12 +113,12 @@ func servesVM(pod *corev1.Pod) bool {
 	return false
 }
 
-func finished(pod *corev1.Pod) bool {
+func finished(pod *Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-func podReady(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+func podReady(pod *Pod) bool {
+	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
 }

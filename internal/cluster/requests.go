@@ -12,10 +12,10 @@ import (
 
 // podRequests counts a pod as the scheduler does. The library's maps were a third of the time
 // to build a snapshot, so it is asked only about pod-level resources and pods being resized.
-func podRequests(pod *corev1.Pod) []namedAmount {
+func podRequests(pod *Pod) []namedAmount {
 	if pod.Spec.Resources != nil || resized(pod.Spec.Containers, pod.Status.ContainerStatuses) ||
 		resized(pod.Spec.InitContainers, pod.Status.InitContainerStatuses) {
-		return namedAmounts(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true}))
+		return namedAmounts(resourcehelper.PodRequests(pod.Object(), resourcehelper.PodResourcesOptions{UseStatusResources: true}))
 	}
 	sum := func(a, b int64) int64 { return a + b }
 	var running, starting []namedAmount

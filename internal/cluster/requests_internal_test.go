@@ -41,7 +41,7 @@ func TestRequestsAreThoseOfTheSchedulersLibrary(t *testing.T) {
 		pod.Spec.InitContainers, pod.Status.InitContainerStatuses = containers("init", random.IntN(4))
 		pod.Spec.Containers, pod.Status.ContainerStatuses = containers("main", 1+random.IntN(3))
 		want := namedAmounts(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true}))
-		if got := podRequests(pod); !slices.Equal(got, want) {
+		if got := podRequests(NewPod(pod)); !slices.Equal(got, want) {
 			t.Fatalf("got %v, want %v, for %v", got, want, pod)
 		}
 	}

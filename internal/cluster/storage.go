@@ -37,7 +37,7 @@ func indexStorage(objects Objects) storage {
 }
 
 // podClaims lists the claims that a replacement would use too. Ephemeral volumes are made afresh.
-func podClaims(pod *corev1.Pod) []types.NamespacedName {
+func podClaims(pod *Pod) []types.NamespacedName {
 	var claims []types.NamespacedName
 	for i := range pod.Spec.Volumes {
 		if source := pod.Spec.Volumes[i].PersistentVolumeClaim; source != nil {
@@ -52,7 +52,7 @@ func podClaims(pod *corev1.Pod) []types.NamespacedName {
 // UnknownStorageClass stands for the class of a claim that is not in view.
 const UnknownStorageClass = "?"
 
-func (s storage) classes(pod *corev1.Pod) []string {
+func (s storage) classes(pod *Pod) []string {
 	var classes []string
 	for _, name := range podClaims(pod) {
 		if claim := s.claims[name]; claim != nil {
@@ -112,7 +112,7 @@ func zoned(volume *corev1.PersistentVolume) bool {
 }
 
 // sharedExclusiveClaim names a claim that another pod would keep attached to the old node.
-func (s storage) sharedExclusiveClaim(pod *corev1.Pod) string {
+func (s storage) sharedExclusiveClaim(pod *Pod) string {
 	for _, name := range podClaims(pod) {
 		claim := s.claims[name]
 		if claim != nil && s.users[name] > 1 && slices.Equal(claim.Spec.AccessModes, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}) {

@@ -22,7 +22,7 @@ type target struct {
 
 // targetInputs are all that a target follows from.
 type targetInputs struct {
-	pod       *corev1.Pod
+	pod       *Pod
 	vmi       *VMI
 	cpu       unique.Handle[string]
 	namespace *corev1.Namespace

@@ -145,7 +145,7 @@ func (b *builder) addDuplicates(f *Family) {
 	}
 }
 
-func sameImages(x, y *corev1.Pod) bool {
+func sameImages(x, y *Pod) bool {
 	if len(x.Spec.Containers) != len(y.Spec.Containers) {
 		return false
 	}

@@ -21,7 +21,7 @@ const (
 // launch is a VMI and its pods, finished ones too.
 type launch struct {
 	vmi  *VMI
-	pods []*corev1.Pod
+	pods []*Pod
 }
 
 // launches are sorted by namespace and name.
@@ -39,7 +39,7 @@ func indexLaunches(vmis []*VMI) launches {
 }
 
 // launched returns the VM that the pod runs, or nil if it is none of these.
-func (l launches) launched(pod *corev1.Pod) *launch {
+func (l launches) launched(pod *Pod) *launch {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	switch {
 	case owner == nil && pod.Labels[virtv1.AppLabel] == launcherApp:
@@ -91,8 +91,8 @@ func (b *builder) addVMs() {
 
 // activeLauncher returns the newest pod on the VM's node. A VM that is starting
 // is where its pod is, and one whose pod is not in view gets an empty stand-in.
-func (b *builder) activeLauncher(vmi *VMI, pods []*corev1.Pod) (*corev1.Pod, *Node) {
-	var active *corev1.Pod
+func (b *builder) activeLauncher(vmi *VMI, pods []*Pod) (*Pod, *Node) {
+	var active *Pod
 	for _, pod := range pods {
 		if pod.Spec.NodeName == vmi.Status.NodeName && (active == nil || active.CreationTimestamp.Before(&pod.CreationTimestamp)) {
 			active = pod
@@ -107,7 +107,7 @@ func (b *builder) activeLauncher(vmi *VMI, pods []*corev1.Pod) (*corev1.Pod, *No
 	case active == nil && len(pods) > 0:
 		active = pods[0]
 	case active == nil:
-		active = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: vmi.Namespace, Labels: vmi.Labels}}
+		active = NewPod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: vmi.Namespace, Labels: vmi.Labels}})
 	}
 	return active, b.nodes[vmi.Status.NodeName]
 }
@@ -130,7 +130,7 @@ var selfMigrating = []virtv1.VirtualMachineInstanceConditionType{
 	virtv1.VirtualMachineInstanceMigrationRequired,
 }
 
-func occupiedVM(vmi *VMI, pods []*corev1.Pod) move.Refusal {
+func occupiedVM(vmi *VMI, pods []*Pod) move.Refusal {
 	_, outdated := vmi.Labels[virtv1.OutdatedLauncherImageLabel]
 	switch {
 	case vmi.DeletionTimestamp != nil:

@@ -16,7 +16,7 @@ type Workload struct {
 	Name      string
 	UID       types.UID
 	// Pod is the pod itself, or the VM's active launcher.
-	Pod *corev1.Pod
+	Pod *Pod
 	// VM is nil for an ordinary pod.
 	VM *VM
 	// Node is where it runs, or, for a nominated pod, is about to.
@@ -93,7 +93,7 @@ type VM struct {
 	Migrations []Span
 
 	// launchers are its pods, finished ones too.
-	launchers []*corev1.Pod
+	launchers []*Pod
 }
 
 // Span is the time that a migration took.

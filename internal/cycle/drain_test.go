@@ -28,10 +28,10 @@ type lingering struct {
 func (l lingering) Objects(context.Context) (cluster.Objects, error) {
 	objects := cluster.Objects{Nodes: []*corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "hot"}}}}
 	if l.elapsed < l.until {
-		objects.Pods = []*corev1.Pod{{
+		objects.Pods = []*cluster.Pod{cluster.NewPod(&corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "last"},
 			Spec:       corev1.PodSpec{NodeName: "hot"}, Status: corev1.PodStatus{Phase: corev1.PodRunning},
-		}}
+		})}
 	}
 	return objects, nil
 }

@@ -57,19 +57,20 @@ func admits(q *corev1.ResourceQuota, w *cluster.Workload, doubled []*cluster.Wor
 }
 
 // charge lists what a pod counts for, under every name that a quota may use.
-func charge(pod *corev1.Pod) corev1.ResourceList {
+func charge(pod *cluster.Pod) corev1.ResourceList {
 	one := *resource.NewQuantity(1, resource.DecimalSI)
 	list := corev1.ResourceList{corev1.ResourcePods: one, "count/pods": one}
-	for name, quantity := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}) {
+	object := pod.Object()
+	for name, quantity := range resourcehelper.PodRequests(object, resourcehelper.PodResourcesOptions{}) {
 		list[name], list["requests."+name] = quantity, quantity
 	}
-	for name, quantity := range resourcehelper.PodLimits(pod, resourcehelper.PodResourcesOptions{}) {
+	for name, quantity := range resourcehelper.PodLimits(object, resourcehelper.PodResourcesOptions{}) {
 		list["limits."+name] = quantity
 	}
 	return list
 }
 
-func governs(q *corev1.ResourceQuota, pod *corev1.Pod) bool {
+func governs(q *corev1.ResourceQuota, pod *cluster.Pod) bool {
 	for _, scope := range q.Spec.Scopes {
 		if !inQuotaScope(pod, corev1.ScopedResourceSelectorRequirement{ScopeName: scope, Operator: corev1.ScopeSelectorOpExists}) {
 			return false
@@ -79,7 +80,7 @@ func governs(q *corev1.ResourceQuota, pod *corev1.Pod) bool {
 		func(scope corev1.ScopedResourceSelectorRequirement) bool { return !inQuotaScope(pod, scope) })
 }
 
-func inQuotaScope(pod *corev1.Pod, scope corev1.ScopedResourceSelectorRequirement) bool {
+func inQuotaScope(pod *cluster.Pod, scope corev1.ScopedResourceSelectorRequirement) bool {
 	switch scope.ScopeName {
 	case corev1.ResourceQuotaScopeTerminating, corev1.ResourceQuotaScopeNotTerminating:
 		return (pod.Spec.ActiveDeadlineSeconds != nil) == (scope.ScopeName == corev1.ResourceQuotaScopeTerminating)
@@ -97,7 +98,7 @@ func inQuotaScope(pod *corev1.Pod, scope corev1.ScopedResourceSelectorRequiremen
 	}
 }
 
-func bestEffort(pod *corev1.Pod) bool {
-	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{ExcludeOverhead: true})
+func bestEffort(pod *cluster.Pod) bool {
+	requests := resourcehelper.PodRequests(pod.Object(), resourcehelper.PodResourcesOptions{ExcludeOverhead: true})
 	return requests.Cpu().IsZero() && requests.Memory().IsZero()
 }

@@ -169,7 +169,7 @@ func (r reference) judge(w *cluster.Workload, n *cluster.Node) verdict {
 }
 
 // meetsNodeAffinity knows only the operator In.
-func meetsNodeAffinity(p *corev1.Pod, node *corev1.Node) bool {
+func meetsNodeAffinity(p *cluster.Pod, node *corev1.Node) bool {
 	if p.Spec.Affinity == nil || p.Spec.Affinity.NodeAffinity == nil {
 		return true
 	}
@@ -181,19 +181,19 @@ func meetsNodeAffinity(p *corev1.Pod, node *corev1.Node) bool {
 	})
 }
 
-func tolerates(p *corev1.Pod, taint corev1.Taint) bool {
+func tolerates(p *cluster.Pod, taint corev1.Taint) bool {
 	return slices.ContainsFunc(p.Spec.Tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(logr.Discard(), &taint, false) })
 }
 
-func toleratesAll(p *corev1.Pod, node *corev1.Node) bool {
+func toleratesAll(p *cluster.Pod, node *corev1.Node) bool {
 	return !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return !tolerates(p, taint) })
 }
 
-func requestsOf(p *corev1.Pod) corev1.ResourceList {
-	return resourcehelper.PodRequests(p, resourcehelper.PodResourcesOptions{})
+func requestsOf(p *cluster.Pod) corev1.ResourceList {
+	return resourcehelper.PodRequests(p.Object(), resourcehelper.PodResourcesOptions{})
 }
 
-func requestsFit(p *corev1.Pod, node *corev1.Node, here []placed) bool {
+func requestsFit(p *cluster.Pod, node *corev1.Node, here []placed) bool {
 	sums := requestsOf(p)
 	for _, other := range here {
 		for name, quantity := range requestsOf(other.Pod) {
@@ -211,7 +211,7 @@ func requestsFit(p *corev1.Pod, node *corev1.Node, here []placed) bool {
 	return true
 }
 
-func portsClash(a, b *corev1.Pod) bool {
+func portsClash(a, b *cluster.Pod) bool {
 	for _, x := range a.Spec.Containers[0].Ports {
 		for _, y := range b.Spec.Containers[0].Ports {
 			if x.HostPort == y.HostPort && x.Protocol == y.Protocol && (x.HostIP == y.HostIP || x.HostIP == "" || y.HostIP == "") {

@@ -96,7 +96,7 @@ func ownedBy(w *cluster.Workload, kinds []string) bool {
 }
 
 // containers returns the statuses of a pod's containers, and of its other kinds if asked.
-func containers(pod *corev1.Pod, init, ephemeral bool) []corev1.ContainerStatus {
+func containers(pod *cluster.Pod, init, ephemeral bool) []corev1.ContainerStatus {
 	statuses := pod.Status.ContainerStatuses
 	if init {
 		statuses = slices.Concat(statuses, pod.Status.InitContainerStatuses)
@@ -108,7 +108,7 @@ func containers(pod *corev1.Pod, init, ephemeral bool) []corev1.ContainerStatus 
 }
 
 // inState reports whether one of the states is the pod's phase or reason, or a container's. No states match any pod.
-func inState(pod *corev1.Pod, statuses []corev1.ContainerStatus, states []string) bool {
+func inState(pod *cluster.Pod, statuses []corev1.ContainerStatus, states []string) bool {
 	return len(states) == 0 || slices.Contains(states, string(pod.Status.Phase)) || slices.Contains(states, pod.Status.Reason) ||
 		slices.ContainsFunc(statuses, func(c corev1.ContainerStatus) bool {
 			return (c.State.Waiting != nil && slices.Contains(states, c.State.Waiting.Reason)) ||

@@ -159,23 +159,23 @@ func (d *descheduler) evict(objects cluster.Objects, hosts classes) {
 	}
 }
 
-func vmOf(launcher *corev1.Pod) types.NamespacedName {
+func vmOf(launcher *cluster.Pod) types.NamespacedName {
 	return types.NamespacedName{Namespace: launcher.Namespace, Name: launcher.Annotations[virtv1.DomainAnnotation]}
 }
 
 // victims returns a host's launchers, the lowest priority first. Their load plays no part.
-func (d *descheduler) victims(pods []*corev1.Pod, n *corev1.Node) (victims []*corev1.Pod) {
+func (d *descheduler) victims(pods []*cluster.Pod, n *corev1.Node) (victims []*cluster.Pod) {
 	for _, pod := range pods {
 		if pod.Spec.NodeName == n.Name && pod.Status.Phase == corev1.PodRunning && vmOf(pod).Name != "" {
 			victims = append(victims, pod)
 		}
 	}
 	d.lots.Shuffle(len(victims), func(i, j int) { victims[i], victims[j] = victims[j], victims[i] })
-	slices.SortStableFunc(victims, func(a, b *corev1.Pod) int { return cmp.Compare(*a.Spec.Priority, *b.Spec.Priority) })
+	slices.SortStableFunc(victims, func(a, b *cluster.Pod) int { return cmp.Compare(*a.Spec.Priority, *b.Spec.Priority) })
 	return victims
 }
 
-func evictable(pod *corev1.Pod, under []*corev1.Node) bool {
+func evictable(pod *cluster.Pod, under []*corev1.Node) bool {
 	_, optedOut := pod.Annotations[preferNoEviction]
 	protected := slices.Contains([]string{"kube-system", "hypershift", "openshift"}, pod.Namespace) || strings.HasPrefix(pod.Namespace, "openshift-")
 	shunned := func(taint corev1.Taint) bool {

@@ -6,6 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 )
 
 func (c copier) node(n *corev1.Node) *corev1.Node {
@@ -32,7 +34,7 @@ func (c copier) namespace(n *corev1.Namespace) *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: c.meta(n.ObjectMeta), Status: corev1.NamespaceStatus{Phase: n.Status.Phase}}
 }
 
-func (c copier) pod(p *corev1.Pod) *corev1.Pod {
+func (c copier) pod(p *cluster.Pod) *corev1.Pod {
 	spec, status := &p.Spec, &p.Status
 	return &corev1.Pod{
 		ObjectMeta: c.meta(p.ObjectMeta),
@@ -92,7 +94,7 @@ func blank[T any](value *T) *T {
 	return new(T)
 }
 
-func (c copier) podCondition(is corev1.PodCondition) corev1.PodCondition {
+func (c copier) podCondition(is cluster.PodCondition) corev1.PodCondition {
 	return corev1.PodCondition{Type: conditionType(c, is.Type), Status: is.Status, Reason: is.Reason, LastTransitionTime: is.LastTransitionTime}
 }
 

@@ -88,7 +88,7 @@ func (f *File) Input() cluster.Input {
 		Now: f.Taken, Readings: cluster.Readings(f.Readings), Past: slices.Clone(f.Past),
 		Namespace: f.Namespace, TaintsTaken: f.TaintsTaken, Warnings: slices.Clone(f.Warnings),
 		Objects: cluster.Objects{
-			Nodes: o.Nodes, Namespaces: o.Namespaces, Pods: o.Pods, Claims: o.Claims, Volumes: o.Volumes,
+			Nodes: o.Nodes, Namespaces: o.Namespaces, Pods: each(o.Pods, cluster.NewPod), Claims: o.Claims, Volumes: o.Volumes,
 			Quotas: o.Quotas, Services: o.Services, Budgets: o.Budgets, PriorityClasses: o.PriorityClasses,
 			VMIs:       each(o.VMIs, func(v *vmi) *cluster.VMI { return (*cluster.VMI)(v) }),
 			Migrations: o.Migrations, MigrationPolicies: o.MigrationPolicies, KubeVirts: o.KubeVirts,

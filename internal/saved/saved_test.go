@@ -161,7 +161,7 @@ func TestNoSecretIsKept(t *testing.T) {
 	pod.Annotations, vmi.Annotations, node.Annotations = notes, notes, notes
 	pod.Spec.Containers = []corev1.Container{{Command: []string{secret}, Args: []string{secret}, Env: []corev1.EnvVar{{Name: "A", Value: secret}}}}
 	pod.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{GitRepo: &corev1.GitRepoVolumeSource{Repository: secret}}}}
-	pod.Status.Message = secret
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: secret}}}}
 	vmi.Spec.Volumes = []virtv1.Volume{{VolumeSource: virtv1.VolumeSource{CloudInitNoCloud: &virtv1.CloudInitNoCloudSource{UserData: secret}}}}
 	file := saved.New(in)
 	must(0, file.SetPolicy(kubeDescheduler(`{"observedConfig": {"a": "hunter2"}, "unsupportedConfigOverrides": {"a": "hunter2"}}`)))

@@ -35,7 +35,7 @@ func (w *World) list() cluster.Objects {
 		o.Nodes = append(o.Nodes, h.node)
 	}
 	for _, p := range w.livePods() {
-		o.Pods = append(o.Pods, p.Pod)
+		o.Pods = append(o.Pods, p.read())
 	}
 	for i, wl := range w.workloads {
 		o.Pods = append(o.Pods, wl.litter...)
@@ -46,7 +46,7 @@ func (w *World) list() cluster.Objects {
 		}
 	}
 	for _, wl := range w.finished {
-		o.Pods = append(o.Pods, wl.pod.Pod)
+		o.Pods = append(o.Pods, wl.pod.read())
 	}
 	for _, m := range w.migrations {
 		o.Migrations = append(o.Migrations, m.VirtualMachineInstanceMigration)

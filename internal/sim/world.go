@@ -84,7 +84,7 @@ type workload struct {
 	vmi  *cluster.VMI
 	// pod is the active one. Finished ones are litter.
 	pod    *pod
-	litter []*corev1.Pod
+	litter []*cluster.Pod
 	busy   series
 	stays  []stay
 	// gaps are the times in which busy is only a guess.
@@ -107,6 +107,8 @@ type stay struct {
 // pod is an unfinished pod. Its host is nil until it is scheduled.
 type pod struct {
 	*corev1.Pod
+	// asRead is nil until the pod is listed, and after each edit.
+	asRead   *cluster.Pod
 	owner    *workload
 	host     *host
 	requests amounts
@@ -217,8 +219,15 @@ func (wl *workload) leave(at time.Duration) {
 
 // edit replaces the API object with a changed copy.
 func (p *pod) edit(change func(*corev1.Pod)) {
-	p.Pod = p.DeepCopy()
+	p.Pod, p.asRead = p.DeepCopy(), nil
 	change(p.Pod)
+}
+
+func (p *pod) read() *cluster.Pod {
+	if p.asRead == nil {
+		p.asRead = cluster.NewPod(p.Pod)
+	}
+	return p.asRead
 }
 
 func (p *pod) bind(h *host) {
@@ -238,7 +247,7 @@ func (p *pod) run(since metav1.Time) {
 // finish leaves the pod lying around, as KubeVirt does with launchers.
 func (p *pod) finish(phase corev1.PodPhase) {
 	p.edit(func(p *corev1.Pod) { p.Status = corev1.PodStatus{Phase: phase} })
-	p.owner.litter = append(p.owner.litter, p.Pod)
+	p.owner.litter = append(p.owner.litter, p.read())
 }
 
 // find returns the first item that matches, or the zero value.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
@@ -111,7 +110,7 @@ func (d *dump) objects() cluster.Objects {
 
 // omissions warns of a dump that leaves out the very things that move.
 func omissions(o cluster.Objects) []string {
-	isLauncher := func(pod *corev1.Pod) bool { return pod.Labels[virtv1.AppLabel] == "virt-launcher" }
+	isLauncher := func(pod *cluster.Pod) bool { return pod.Labels[virtv1.AppLabel] == "virt-launcher" }
 	switch {
 	case len(o.Pods) == 0:
 		return []string{"the snapshot has no pods, so its nodes look empty; save a whole one with: " + dumpCommand()}

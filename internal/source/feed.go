@@ -95,7 +95,7 @@ func (f *feed) listAll(ctx context.Context, _ metav1.ListOptions) (runtime.Objec
 	}
 	list := &metainternal.List{ListMeta: metav1.ListMeta{ResourceVersion: all.version}}
 	for _, object := range all.objects {
-		list.Items = append(list.Items, object.(runtime.Object))
+		list.Items = append(list.Items, item{object})
 	}
 	return list, nil
 }
@@ -149,7 +149,7 @@ func (f *feed) trimmed(event watch.Event) watch.Event {
 	if err != nil {
 		return watch.Event{Type: watch.Error, Object: &apierrors.NewInternalError(err).ErrStatus}
 	}
-	return watch.Event{Type: event.Type, Object: object.(runtime.Object)}
+	return watch.Event{Type: event.Type, Object: item{object}}
 }
 
 // convert returns an object as a list would have given it.
@@ -171,9 +171,7 @@ func (f *feed) convert(received runtime.Object) (metav1.Object, error) {
 		}
 		return f.live.pods.read(message)
 	}
-	object := received.(metav1.Object)
-	f.kind.trim(object)
-	return object, nil
+	return f.kind.trim(received.(metav1.Object)), nil
 }
 
 func (f *feed) request(namespace string) *rest.Request {

@@ -58,7 +58,7 @@ func TestTrimming(t *testing.T) {
 	for _, kept := range []string{
 		`"kubevirt.io/domain":"db"`, "prefer-no-eviction", "virt-rebalancer.io/hold", "config.mirror", `"controller":true`,
 		`"restartPolicy":"Always"`, `"image":"launcher"`, `"hostPort":8080`, `"cpu":"200m"`, `"claimName":"db"`,
-		`"emptyDir":{}`, `"type":"Ready"`, `"restartCount":3`, "OOMKilled", `"key":"zone"`,
+		`"emptyDir":{}`, `"Type":"Ready"`, `"restartCount":3`, "OOMKilled", `"key":"zone"`,
 		`"selector":{"app":"db"}`, `"guest":"8Gi"`, "127.0.0.11", "v1.6.0",
 	} {
 		if !strings.Contains(string(data), kept) {

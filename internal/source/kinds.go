@@ -31,8 +31,8 @@ const (
 // handling is the part of a kind that depends on its Go type.
 type handling struct {
 	decode func(manifest.Document) (metav1.Object, error)
-	// trim drops, in place, what placement never reads.
-	trim func(metav1.Object)
+	// trim returns the object without what placement never reads. It may change the one that it is given.
+	trim func(metav1.Object) metav1.Object
 	add  func(*cluster.Objects, metav1.Object)
 }
 
@@ -56,10 +56,7 @@ var kinds = append([]*kind{
 		"Namespace", core.WithResource("namespaces"), clusterWide,
 		handle(nil, func(o *cluster.Objects) *[]*corev1.Namespace { return &o.Namespaces }),
 	},
-	{
-		"Pod", core.WithResource("pods"), namespaced,
-		handle(trimPod, func(o *cluster.Objects) *[]*corev1.Pod { return &o.Pods }),
-	},
+	{"Pod", core.WithResource("pods"), namespaced, podHandling},
 	{
 		"PersistentVolumeClaim", core.WithResource("persistentvolumeclaims"), namespaced,
 		handle(nil, func(o *cluster.Objects) *[]*corev1.PersistentVolumeClaim { return &o.Claims }),
@@ -109,11 +106,12 @@ func handle[T any, P interface {
 			object := P(new(T))
 			return object, d.Decode(object)
 		},
-		trim: func(object metav1.Object) {
+		trim: func(object metav1.Object) metav1.Object {
 			trimMetadata(object)
 			if trim != nil {
 				trim(object.(P))
 			}
+			return object
 		},
 		add: func(o *cluster.Objects, object metav1.Object) { *field(o) = append(*field(o), object.(P)) },
 	}
@@ -130,6 +128,5 @@ func (h handling) read(d manifest.Document) (metav1.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.trim(object)
-	return object, nil
+	return h.trim(object), nil
 }

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path"
+	"reflect"
 	goruntime "runtime"
 	"slices"
 	"strconv"
@@ -16,11 +17,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/randfill"
 	"sigs.k8s.io/yaml"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
@@ -71,14 +74,40 @@ func TestPodsFromTheWireEqualThoseDecodedInFull(t *testing.T) {
 	want := must(runtime.Decode(scheme.Codecs.UniversalDeserializer(), body)).(*corev1.PodList).Items
 	clear(body) // the buffer is used again
 	for i := range want {
-		kindNamed("Pod").trim(&want[i])
-		if diff := cmp.Diff(&want[i], got[i]); diff != "" {
+		if diff := cmp.Diff(kindNamed("Pod").trim(&want[i]), got[i]); diff != "" {
 			t.Fatal(diff)
 		}
 	}
-	if got[0].(*corev1.Pod).Spec.Affinity != got[1].(*corev1.Pod).Spec.Affinity {
-		t.Error("two pods of one owner do not share their affinity")
+	if got[0].(*cluster.Pod).Spec.PodTemplate != got[1].(*cluster.Pod).Spec.PodTemplate {
+		t.Error("two pods of one owner do not share their template")
 	}
+}
+
+// With every field set, one that the wire reader or cluster.Pod forgets shows as a difference.
+func TestAnyPodFromTheWireEqualsItDecodedInFull(t *testing.T) {
+	filler := randfill.NewWithSeed(1).NilChance(0.2).NumElements(1, 2).Funcs(
+		func(q *resource.Quantity, c randfill.Continue) {
+			*q = *resource.NewQuantity(c.Int63n(9), resource.DecimalSI)
+		},
+		func(source *corev1.VolumeSource, c randfill.Continue) { fillOneField(source, c) },
+		func(state *corev1.ContainerState, c randfill.Continue) { fillOneField(state, c) },
+	)
+	var reader podReader
+	for range 300 {
+		var random, decoded corev1.Pod
+		filler.Fill(&random)
+		message := must(random.Marshal())
+		must(0, decoded.Unmarshal(message))
+		want, got := kindNamed("Pod").trim(&decoded), must(reader.read(message))
+		if diff := cmp.Diff(want, got) + cmp.Diff(want, cluster.NewPod(got.Object())); diff != "" {
+			t.Fatal(diff)
+		}
+	}
+}
+
+func fillOneField[T any](union *T, c randfill.Continue) {
+	fields := reflect.ValueOf(union).Elem()
+	c.Fill(fields.Field(c.Intn(fields.NumField())).Addr().Interface())
 }
 
 func TestAPodListThatIsCutShortIsRefused(t *testing.T) {

@@ -126,9 +126,7 @@ func (l *Live) builtInPage(k *kind, body []byte) (page, error) {
 	}
 	p := page{next: list.(metav1.ListInterface).GetContinue(), version: list.(metav1.ListInterface).GetResourceVersion()}
 	err = meta.EachListItem(list, func(item runtime.Object) error {
-		object := item.(metav1.Object)
-		k.trim(object)
-		p.objects = append(p.objects, object)
+		p.objects = append(p.objects, k.trim(item.(metav1.Object)))
 		return nil
 	})
 	return p, err

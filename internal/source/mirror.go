@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
@@ -30,6 +32,14 @@ type mirror struct {
 	fault error
 }
 
+// item passes an object through a reflector, which wants a runtime.Object where we keep less.
+type item struct{ metav1.Object }
+
+func (item) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject need not copy, as no object is ever changed.
+func (i item) DeepCopyObject() runtime.Object { return i }
+
 func newMirror(changed func(before, after metav1.Object)) *mirror {
 	return &mirror{changed: changed, ahead: map[cache.ObjectName]metav1.Object{}}
 }
@@ -40,10 +50,10 @@ func parseVersion(version string) uint64 {
 	return n
 }
 
-func (m *mirror) Add(item any) error { return m.Update(item) }
+func (m *mirror) Add(added any) error { return m.Update(added) }
 
-func (m *mirror) Update(item any) error {
-	object := item.(metav1.Object)
+func (m *mirror) Update(updated any) error {
+	object := updated.(item).Object
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var before metav1.Object
@@ -63,8 +73,8 @@ func put(objects []metav1.Object, object metav1.Object) (_ []metav1.Object, repl
 	return objects, replaced
 }
 
-func (m *mirror) Delete(item any) error {
-	object := item.(metav1.Object)
+func (m *mirror) Delete(deleted any) error {
+	object := deleted.(item).Object
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.changed(object, nil)
@@ -77,8 +87,8 @@ func (m *mirror) Delete(item any) error {
 
 func (m *mirror) Replace(items []any, version string) error {
 	objects := make([]metav1.Object, len(items))
-	for i, item := range items {
-		objects[i] = item.(metav1.Object)
+	for i, listed := range items {
+		objects[i] = listed.(item).Object
 	}
 	slices.SortFunc(objects, cluster.ByName)
 	m.mu.Lock()

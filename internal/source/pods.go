@@ -7,6 +7,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 )
 
 // Field numbers from Kubernetes' generated.proto files, which never change.
@@ -22,20 +24,21 @@ const (
 
 	volumeSource = 2
 
+	statusConditions, statusStartTime                                 = 2, 7
 	statusContainers, statusInitContainers, statusEphemeralContainers = 8, 10, 13
 
 	containerState, stateRunning = 2, 2
 )
 
-// These lists spare the decoding of what trimPod drops, and must hold all that it keeps.
+// These lists spare the decoding of what a cluster.Pod lacks, and must hold all that it has.
 var (
 	// ActiveDeadlineSeconds, nodeSelector, affinity, tolerations, priorityClassName, priority,
 	// preemptionPolicy, overhead, topologySpreadConstraints, resourceClaims and resources.
 	specKept = []protowire.Number{5, 7, 18, 22, 24, 25, 31, 32, 33, 39, 40}
 	// Name, image, ports, resources and restartPolicy.
 	containerKept = []protowire.Number{1, 2, 6, 8, 24}
-	// Phase, conditions, reason, startTime, qosClass, nominatedNodeName, allocatedResources and resources.
-	statusKept = []protowire.Number{1, 2, 4, 7, 9, 11, 19, 20}
+	// Phase, reason, qosClass, nominatedNodeName, allocatedResources and resources.
+	stateKept = []protowire.Number{1, 4, 9, 11, 19, 20}
 	// Name, ready, restartCount, allocatedResources and resources.
 	containerStatusKept = []protowire.Number{1, 4, 5, 10, 11}
 	// Secret, downwardAPI, configMap and projected.
@@ -49,28 +52,27 @@ type podReader struct {
 	wire
 	labels, annotations shelf[map[string]string]
 	owners              shelf[[]metav1.OwnerReference]
-	volumes, specs      shelf[*corev1.PodSpec]
-	containers          shelf[*corev1.PodSpec]
-	statuses            shelf[*corev1.PodStatus]
+	volumes             shelf[[]corev1.Volume]
+	templates           shelf[*cluster.PodTemplate]
+	states              shelf[*cluster.PodState]
 
 	parts podParts
 	// scratch holds one container, or its status.
 	scratch []byte
-	// conditions is where a pod's are gathered, so that it keeps no spare room for them.
-	conditions []corev1.PodCondition
+	// times is where a pod's start time and conditions are decoded.
+	times corev1.PodStatus
 }
 
 // podParts are messages that hold one pod between them.
 type podParts struct {
-	meta, labels, annotations, owners   []byte
-	nodeName, spec, volumes, containers []byte
-	status, containerStatuses           []byte
+	meta, labels, annotations, owners []byte
+	volumes, template, times, state   []byte
+	// nodeName is no message, but the bare name.
+	nodeName []byte
 }
 
 func (p *podParts) reset() {
-	for _, part := range []*[]byte{
-		&p.meta, &p.labels, &p.annotations, &p.owners, &p.nodeName, &p.spec, &p.volumes, &p.containers, &p.status, &p.containerStatuses,
-	} {
+	for _, part := range []*[]byte{&p.meta, &p.labels, &p.annotations, &p.owners, &p.volumes, &p.template, &p.times, &p.state, &p.nodeName} {
 		*part = (*part)[:0]
 	}
 }
@@ -95,7 +97,7 @@ func (r *podReader) page(list []byte) (page, error) {
 	return page{objects, metadata.Continue, metadata.ResourceVersion}, w.err
 }
 
-func (r *podReader) read(message []byte) (*corev1.Pod, error) {
+func (r *podReader) read(message []byte) (*cluster.Pod, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.err = nil
@@ -104,14 +106,13 @@ func (r *podReader) read(message []byte) (*corev1.Pod, error) {
 	r.splitSpec(r.body(message, podSpec))
 	r.splitStatus(r.body(message, podStatus))
 
-	pod := new(corev1.Pod)
-	pod.Status.Conditions = r.conditions[:0]
-	r.note(pod.ObjectMeta.Unmarshal(r.parts.meta))
-	r.note(pod.Spec.Unmarshal(r.parts.nodeName))
-	r.note(pod.Status.Unmarshal(r.parts.status))
-	r.conditions = pod.Status.Conditions
-	trimMetadata(pod)
-	trimPod(pod) // before it has parts that others may be reading
+	pod := new(cluster.Pod)
+	r.note(pod.Unmarshal(r.parts.meta))
+	trimMetadata(pod) // before it has parts that others may be reading
+	pod.Spec.NodeName = intern(string(r.parts.nodeName))
+	r.times = corev1.PodStatus{Conditions: r.times.Conditions[:0]}
+	r.note(r.times.Unmarshal(r.parts.times))
+	pod.Status.StartTime, pod.Status.Conditions = r.times.StartTime, cluster.NewPodConditions(trimPodStatus(&r.times).Conditions)
 	r.share(pod)
 	return pod, r.err
 }
@@ -145,11 +146,11 @@ func (r *podReader) splitSpec(message []byte) {
 			}
 		case specContainers, specInitContainers:
 			r.scratch = r.only(r.scratch[:0], f.body, containerKept...)
-			p.containers = appendMessage(p.containers, f.number, r.scratch)
+			p.template = appendMessage(p.template, f.number, r.scratch)
 		case specNodeName:
-			p.nodeName = append(p.nodeName, f.whole...)
+			p.nodeName = append(p.nodeName, f.body...)
 		default:
-			p.spec = f.appendIf(p.spec, specKept)
+			p.template = f.appendIf(p.template, specKept)
 		}
 	}
 }
@@ -164,29 +165,23 @@ func (r *podReader) splitStatus(message []byte) {
 			if state := r.body(f.body, containerState); r.body(state, stateRunning) == nil {
 				r.scratch = appendMessage(r.scratch, containerState, state)
 			}
-			p.containerStatuses = appendMessage(p.containerStatuses, f.number, r.scratch)
+			p.state = appendMessage(p.state, f.number, r.scratch)
+		case statusConditions, statusStartTime:
+			p.times = append(p.times, f.whole...)
 		default:
-			p.status = f.appendIf(p.status, statusKept)
+			p.state = f.appendIf(p.state, stateKept)
 		}
 	}
 }
 
-func (r *podReader) share(pod *corev1.Pod) {
+func (r *podReader) share(pod *cluster.Pod) {
 	w, p := &r.wire, &r.parts
 	pod.Labels = part(w, &r.labels, p.labels, func(m *metav1.ObjectMeta) map[string]string { return internKeys(m.Labels) })
 	pod.Annotations = part(w, &r.annotations, p.annotations, func(m *metav1.ObjectMeta) map[string]string { return internKeys(m.Annotations) })
 	pod.OwnerReferences = part(w, &r.owners, p.owners, func(m *metav1.ObjectMeta) []metav1.OwnerReference { return trimOwners(m.OwnerReferences) })
-
-	trimmed := func(s *corev1.PodSpec) *corev1.PodSpec { return new(trimPodSpec(s)) }
-	spec, containers := *part(w, &r.specs, p.spec, trimmed), part(w, &r.containers, p.containers, trimmed)
-	spec.NodeName, spec.Volumes = pod.Spec.NodeName, part(w, &r.volumes, p.volumes, trimmed).Volumes
-	spec.Containers, spec.InitContainers = containers.Containers, containers.InitContainers
-	pod.Spec = spec
-
-	status := &pod.Status
-	shared := part(w, &r.statuses, p.containerStatuses, func(s *corev1.PodStatus) *corev1.PodStatus { return new(trimPodStatus(s)) })
-	status.ContainerStatuses, status.InitContainerStatuses = shared.ContainerStatuses, shared.InitContainerStatuses
-	status.EphemeralContainerStatuses = shared.EphemeralContainerStatuses
+	pod.Spec.Volumes = part(w, &r.volumes, p.volumes, func(s *corev1.PodSpec) []corev1.Volume { return trimPodSpec(s).Volumes })
+	pod.Spec.PodTemplate = part(w, &r.templates, p.template, func(s *corev1.PodSpec) *cluster.PodTemplate { return cluster.NewPodTemplate(trimPodSpec(s)) })
+	pod.Status.PodState = part(w, &r.states, p.state, func(s *corev1.PodStatus) *cluster.PodState { return cluster.NewPodState(trimPodStatus(s)) })
 }
 
 // part returns what pick takes from a message of type M, which is decoded only if the shelf lacks it.

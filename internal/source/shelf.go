@@ -1,7 +1,7 @@
 package source
 
 // shelfSize bounds a shelf. Equal values mostly come together, as lists are in order of namespace and name.
-const shelfSize = 128
+const shelfSize = 512
 
 // A shelf holds decoded values by their encoding, so that objects share equal ones.
 // What it hands out must not be changed. The zero value is ready.

@@ -4,31 +4,43 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
 )
 
-func trimPod(pod *corev1.Pod) {
-	pod.Spec, pod.Status = trimPodSpec(&pod.Spec), trimPodStatus(&pod.Status)
+var podHandling = handling{
+	decode: func(d manifest.Document) (metav1.Object, error) {
+		pod := new(corev1.Pod)
+		return pod, d.Decode(pod)
+	},
+	trim: func(object metav1.Object) metav1.Object {
+		pod := object.(*corev1.Pod)
+		trimMetadata(pod)
+		trimPodSpec(&pod.Spec)
+		trimPodStatus(&pod.Status)
+		return cluster.NewPod(pod)
+	},
+	add: func(o *cluster.Objects, pod metav1.Object) { o.Pods = append(o.Pods, pod.(*cluster.Pod)) },
 }
 
-func trimPodSpec(s *corev1.PodSpec) corev1.PodSpec {
-	return corev1.PodSpec{
-		NodeName: intern(s.NodeName), NodeSelector: s.NodeSelector, Affinity: s.Affinity,
-		Tolerations: slices.Clip(s.Tolerations), TopologySpreadConstraints: slices.Clip(s.TopologySpreadConstraints),
-		Priority: s.Priority, PriorityClassName: s.PriorityClassName, PreemptionPolicy: s.PreemptionPolicy,
-		InitContainers: trimEach(s.InitContainers, trimContainer), Containers: trimEach(s.Containers, trimContainer),
-		Overhead: s.Overhead, Resources: s.Resources, ResourceClaims: s.ResourceClaims, ActiveDeadlineSeconds: s.ActiveDeadlineSeconds,
-		Volumes: trimEach(slices.DeleteFunc(s.Volumes, sameAnywhere), trimPodVolume),
-	}
+// trimPodSpec and trimPodStatus see to the lists, which a cluster.Pod takes over whole.
+func trimPodSpec(s *corev1.PodSpec) *corev1.PodSpec {
+	s.InitContainers, s.Containers = trimEach(s.InitContainers, trimContainer), trimEach(s.Containers, trimContainer)
+	s.Volumes = trimEach(slices.DeleteFunc(s.Volumes, sameAnywhere), trimPodVolume)
+	return s
 }
 
-func trimPodStatus(s *corev1.PodStatus) corev1.PodStatus {
-	return corev1.PodStatus{
-		Phase: intern(s.Phase), Reason: s.Reason, StartTime: s.StartTime, QOSClass: intern(s.QOSClass), NominatedNodeName: s.NominatedNodeName,
-		Conditions: trimEach(s.Conditions, trimPodCondition), Resources: s.Resources, AllocatedResources: s.AllocatedResources,
-		InitContainerStatuses:      trimEach(s.InitContainerStatuses, trimContainerStatus),
-		ContainerStatuses:          trimEach(s.ContainerStatuses, trimContainerStatus),
-		EphemeralContainerStatuses: trimEach(s.EphemeralContainerStatuses, trimContainerStatus),
+func trimPodStatus(s *corev1.PodStatus) *corev1.PodStatus {
+	for _, list := range []*[]corev1.ContainerStatus{&s.InitContainerStatuses, &s.ContainerStatuses, &s.EphemeralContainerStatuses} {
+		*list = trimEach(*list, trimContainerStatus)
 	}
+	for i := range s.Conditions {
+		c := &s.Conditions[i]
+		c.Type, c.Status = intern(c.Type), intern(c.Status)
+	}
+	return s
 }
 
 // trimEach returns a new list with no room to spare.
@@ -45,10 +57,6 @@ func trimEach[T any](list []T, trim func(*T) T) []T {
 
 func trimContainer(c *corev1.Container) corev1.Container {
 	return corev1.Container{Name: c.Name, Image: c.Image, Resources: c.Resources, Ports: c.Ports, RestartPolicy: c.RestartPolicy}
-}
-
-func trimPodCondition(c *corev1.PodCondition) corev1.PodCondition {
-	return corev1.PodCondition{Type: intern(c.Type), Status: intern(c.Status), Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
 }
 
 func trimContainerStatus(s *corev1.ContainerStatus) corev1.ContainerStatus {

@@ -120,9 +120,7 @@ func vmiPage(k *kind, body []byte) (page, error) {
 		if item == nil {
 			return customPage(k, body)
 		}
-		vmi := item.vmi()
-		k.trim(vmi)
-		p.objects = append(p.objects, vmi)
+		p.objects = append(p.objects, k.trim(item.vmi()))
 	}
 	return p, nil
 }
