@@ -53,6 +53,7 @@ func Assess(in cluster.Input, p policy.Policy) *Report {
 
 func begin(in cluster.Input, p policy.Policy) *survey {
 	in = in.Alone()
+	in.Memo = &cluster.Memo{} // for this survey's own builds
 	s := &survey{in: in, now: cluster.Build(in), policy: p, Report: &Report{
 		Created: in.Now, Hosts: []Loss{}, Zones: []Loss{}, Clusters: []HostedCluster{}, Pools: []Pool{},
 		Growth: []Growth{}, Unmet: []Unmet{}, Spare: []string{}, Warnings: []string{},

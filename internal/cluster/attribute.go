@@ -91,7 +91,8 @@ func contribution(entry *metrics.WorkloadLoad) Use {
 
 // attribution is one window's series, matched to workloads and nodes.
 type attribution struct {
-	usage []usage
+	// usage holds only the workloads that have a series.
+	usage map[*Workload]usage
 	// explained is the part of each node's reading that series account for.
 	explained []Use
 	// unread marks the nodes whose workloads were not asked for. Their readings stand as they are.
@@ -112,10 +113,10 @@ func (m meter) attribute(index seriesIndex, window Window, load *metrics.Load) *
 	present, sharing := make([]Use, len(m.Nodes)), make([]Use, len(m.Nodes))
 	unmeasured := make([]*Workload, 0, len(m.Workloads))
 	for _, w := range m.Workloads {
-		u := &a.usage[w.Index]
+		u := a.usage[w]
 		if u.share == 0 && w.VM == nil && len(a.departed) > 0 {
 			if predecessor := a.departed[replicaPrefix(w.Namespace.Name, w.Name)]; predecessor != nil {
-				u = predecessor
+				u = *predecessor
 			}
 		}
 		if u.share == 0 {
@@ -159,7 +160,7 @@ func (m meter) shareBySize(unmeasured []*Workload, sharing []Use, window Window,
 
 func (m meter) match(index seriesIndex, load *metrics.Load) *attribution {
 	a := &attribution{
-		usage:     make([]usage, len(m.Workloads)),
+		usage:     make(map[*Workload]usage, len(load.Workloads)),
 		explained: make([]Use, len(m.Nodes)),
 		unread:    m.unreadNodes(load),
 		departed:  map[types.NamespacedName]*usage{},
@@ -197,7 +198,9 @@ func (m meter) match(index seriesIndex, load *metrics.Load) *attribution {
 func (a *attribution) add(entry *metrics.WorkloadLoad, w *Workload, node *Node) {
 	switch {
 	case w != nil:
-		a.usage[w.Index].add(entry)
+		u := a.usage[w]
+		u.add(entry)
+		a.usage[w] = u
 		if entry.Pattern != nil {
 			a.patterned = append(a.patterned, patterned{w, entry})
 		}

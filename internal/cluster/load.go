@@ -126,7 +126,7 @@ func (m meter) markSettling(recent *attribution, since time.Time) {
 			continue
 		}
 		if s := w.VM.Instance.Status.MigrationState; migratedSince(s, since) {
-			mark(s.SourceNode, w.Node.Name, recent.usage[w.Index].located)
+			mark(s.SourceNode, w.Node.Name, recent.usage[w].located)
 		}
 	}
 	for _, r := range m.Past {
@@ -143,7 +143,7 @@ func (m meter) warnOfGuesses(recent *attribution) {
 		if recent.unread[w.Node.Index] {
 			continue
 		}
-		measured[w.Action()] = measured[w.Action()] || recent.usage[w.Index].share > 0
+		measured[w.Action()] = measured[w.Action()] || recent.usage[w].share > 0
 		movable[w.Action()] = movable[w.Action()] || (!w.Fixed.Refused() && w.Node.Known())
 	}
 	if movable[move.Migrate] && !measured[move.Migrate] {

@@ -34,13 +34,6 @@ type Objects struct {
 	Machines          []*Machine
 }
 
-// VMI is a VirtualMachineInstance, with what KubeVirt has added since the API version that we build with.
-type VMI struct {
-	virtv1.VirtualMachineInstance
-	// BackingUp is set while status.changedBlockTracking.backupStatus shows an unfinished backup.
-	BackingUp bool `json:"-"`
-}
-
 // Readings are the measured load over the policy's two windows. Both are nil
 // without a load source; with only Short, it serves as both.
 type Readings struct {

@@ -38,12 +38,12 @@ type Addition struct {
 
 // Foresee builds the outlook of an input, from which now was built.
 func Foresee(in Input, now *Snapshot, additions ...Addition) *Outlook {
-	in = in.Alone()
+	in.Layout = nil
 	objects := &in.Objects
 	objects.Nodes = append(slices.Clone(objects.Nodes), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: lobby}})
 	objects.Pods, objects.VMIs = slices.Clone(objects.Pods), slices.Clone(objects.VMIs)
 	lodgePending(objects)
-	lodgeNext(objects, Build(Input{Objects: launchersOnly(*objects)}))
+	lodgeNext(objects, Build(Input{Objects: poolsOnly(*objects)}))
 	for i, a := range additions {
 		a.addTo(objects, now, i)
 	}
@@ -63,10 +63,12 @@ func Foresee(in Input, now *Snapshot, additions ...Addition) *Outlook {
 	return o
 }
 
-// launchersOnly keeps what it takes to find each VM's pod.
-func launchersOnly(o Objects) Objects {
-	pods := slices.DeleteFunc(slices.Clone(o.Pods), func(pod *Pod) bool { return !servesVM(pod) })
-	return Objects{Nodes: o.Nodes, VMIs: o.VMIs, Pods: pods}
+// poolsOnly keeps what it takes to find the pod of each node pool's VMs.
+func poolsOnly(o Objects) Objects {
+	vmis := slices.DeleteFunc(slices.Clone(o.VMIs), func(vmi *VMI) bool { return vmi.Labels[nodePoolLabel] == "" })
+	vms := indexLaunches(vmis)
+	pods := slices.DeleteFunc(slices.Clone(o.Pods), func(pod *Pod) bool { return vms.launched(pod) == nil })
+	return Objects{Nodes: o.Nodes, VMIs: vmis, Pods: pods}
 }
 
 func (o *Outlook) findNewcomers() {
@@ -132,7 +134,7 @@ func lodgeNext(objects *Objects, vms *Snapshot) {
 	}
 	for _, w := range newest {
 		vmi, pod := new(*w.VM.Instance), w.Pod.Object()
-		vmi.Name, vmi.DeletionTimestamp, vmi.Spec.Volumes, vmi.Status = nextName(w.VM.Pool), nil, nil, virtv1.VirtualMachineInstanceStatus{}
+		vmi.Name, vmi.DeletionTimestamp, vmi.Spec.Volumes, vmi.Status = nextName(w.VM.Pool), nil, nil, VMIStatus{}
 		pod.Name, pod.DeletionTimestamp, pod.Status = vmi.Name, nil, corev1.PodStatus{}
 		pod.OwnerReferences = []metav1.OwnerReference{{Kind: vmiKind, Name: vmi.Name, UID: vmi.UID, Controller: new(true)}}
 		pod.Spec.NodeName, pod.Spec.Volumes, pod.Spec.NodeSelector = lobby, nil, firstSelector(w)

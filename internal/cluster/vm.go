@@ -162,7 +162,7 @@ func occupiedVM(vmi *VMI, pods []*Pod) move.Refusal {
 	return move.Refusal{}
 }
 
-func vmiCondition(vmi *VMI, kind virtv1.VirtualMachineInstanceConditionType) *virtv1.VirtualMachineInstanceCondition {
+func vmiCondition(vmi *VMI, kind virtv1.VirtualMachineInstanceConditionType) *VMICondition {
 	for i := range vmi.Status.Conditions {
 		if c := &vmi.Status.Conditions[i]; c.Type == kind {
 			return c

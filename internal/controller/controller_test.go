@@ -321,7 +321,7 @@ func TestGoroutinesAndHeapStayFlatOver500Cycles(t *testing.T) {
 		}
 		comes := fixture.Input(vm(i)).Objects
 		r.put(vmis, comes.VMIs[0])
-		r.put("pods", comes.Pods[0])
+		r.put("pods", comes.Pods[0].Object())
 		if i >= alive {
 			goes := fixture.Input(vm(i - alive)).Objects
 			r.remove(vmis, goes.VMIs[0].Name)

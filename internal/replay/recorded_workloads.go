@@ -127,7 +127,7 @@ func (r *recording) addVM(w *cluster.Workload) {
 	}
 	delete(vm.Labels, virtv1.NodeNameLabel)
 	vm.NotMigratable = string(w.Fixed.Reason)
-	vm.Paused = slices.ContainsFunc(vmi.Status.Conditions, func(c virtv1.VirtualMachineInstanceCondition) bool {
+	vm.Paused = slices.ContainsFunc(vmi.Status.Conditions, func(c cluster.VMICondition) bool {
 		return c.Type == virtv1.VirtualMachineInstancePaused && c.Status == corev1.ConditionTrue
 	})
 	if w.Occupied.Reason == move.NotMigratable {

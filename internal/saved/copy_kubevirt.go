@@ -29,7 +29,7 @@ func (c copier) vmi(from *cluster.VMI) *vmi {
 }
 
 // disks keeps the volumes that a claim stands behind.
-func (c copier) disks(volumes []virtv1.Volume) (kept []virtv1.Volume) {
+func (c copier) disks(volumes []cluster.VMIVolume) (kept []virtv1.Volume) {
 	for _, v := range volumes {
 		var source virtv1.VolumeSource
 		switch {
@@ -46,7 +46,7 @@ func (c copier) disks(volumes []virtv1.Volume) (kept []virtv1.Volume) {
 	return kept
 }
 
-func (c copier) vmiCondition(is virtv1.VirtualMachineInstanceCondition) virtv1.VirtualMachineInstanceCondition {
+func (c copier) vmiCondition(is cluster.VMICondition) virtv1.VirtualMachineInstanceCondition {
 	kept := virtv1.VirtualMachineInstanceCondition{Type: is.Type, Status: is.Status}
 	if is.Type == virtv1.VirtualMachineInstanceIsMigratable && is.Status == corev1.ConditionFalse {
 		kept.Reason, kept.Message = is.Reason, c.text(is.Message)

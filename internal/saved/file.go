@@ -72,10 +72,16 @@ type objects struct {
 	Machines          []*cluster.Machine                        `json:"machines,omitempty"`
 }
 
-// vmi is a cluster.VMI with all its fields in JSON.
+// vmi is a cluster.VMI as an API object, with what is newer than our KubeVirt types beside it.
 type vmi struct {
 	virtv1.VirtualMachineInstance
 	BackingUp bool `json:"backingUp,omitempty"`
+}
+
+func (v *vmi) read() *cluster.VMI {
+	read := cluster.NewVMI(&v.VirtualMachineInstance)
+	read.BackingUp = v.BackingUp
+	return read
 }
 
 // New keeps what the planner reads of the input, which it does not change.
@@ -90,7 +96,7 @@ func (f *File) Input() cluster.Input {
 		Objects: cluster.Objects{
 			Nodes: o.Nodes, Namespaces: o.Namespaces, Pods: each(o.Pods, cluster.NewPod), Claims: o.Claims, Volumes: o.Volumes,
 			Quotas: o.Quotas, Services: o.Services, Budgets: o.Budgets, PriorityClasses: o.PriorityClasses,
-			VMIs:       each(o.VMIs, func(v *vmi) *cluster.VMI { return (*cluster.VMI)(v) }),
+			VMIs:       each(o.VMIs, (*vmi).read),
 			Migrations: o.Migrations, MigrationPolicies: o.MigrationPolicies, KubeVirts: o.KubeVirts,
 			NodePools: o.NodePools, HostedClusters: o.HostedClusters, Machines: o.Machines,
 		},

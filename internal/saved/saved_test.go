@@ -162,7 +162,7 @@ func TestNoSecretIsKept(t *testing.T) {
 	pod.Spec.Containers = []corev1.Container{{Command: []string{secret}, Args: []string{secret}, Env: []corev1.EnvVar{{Name: "A", Value: secret}}}}
 	pod.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{GitRepo: &corev1.GitRepoVolumeSource{Repository: secret}}}}
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: secret}}}}
-	vmi.Spec.Volumes = []virtv1.Volume{{VolumeSource: virtv1.VolumeSource{CloudInitNoCloud: &virtv1.CloudInitNoCloudSource{UserData: secret}}}}
+	vmi.Status.Conditions = []cluster.VMICondition{{Type: virtv1.VirtualMachineInstanceReady, Message: secret}}
 	file := saved.New(in)
 	must(0, file.SetPolicy(kubeDescheduler(`{"observedConfig": {"a": "hunter2"}, "unsupportedConfigOverrides": {"a": "hunter2"}}`)))
 	if text := encode(t, file); strings.Contains(text, secret) || !strings.Contains(text, cluster.HoldAnnotation) {

@@ -11,8 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 	virtv1 "kubevirt.io/api/core/v1"
-
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 )
 
 const (
@@ -95,7 +93,7 @@ func (spec *VMs) template() corev1.PodSpec {
 	return p
 }
 
-func (w *World) renderVMI(wl *workload, h *host) *cluster.VMI {
+func (w *World) renderVMI(wl *workload, h *host) *virtv1.VirtualMachineInstance {
 	spec, template := wl.vm, wl.vm.template()
 	vmi := virtv1.VirtualMachineInstance{ObjectMeta: w.meta(spec.Namespace, wl.name)}
 	vmi.Labels = merged(spec.own(), spec.Labels, map[string]string{virtv1.NodeNameLabel: h.Name})
@@ -123,7 +121,7 @@ func (w *World) renderVMI(wl *workload, h *host) *cluster.VMI {
 	if spec.EvacuatedIn.Duration > 0 {
 		vmi.Status.EvacuationNodeName = h.Name
 	}
-	return &cluster.VMI{VirtualMachineInstance: vmi}
+	return &vmi
 }
 
 func (spec *VMs) conditions() []virtv1.VirtualMachineInstanceCondition {

@@ -51,8 +51,15 @@ func (m *migration) enter(phase virtv1.VirtualMachineInstanceMigrationPhase, now
 func (m *migration) holdsSlot() bool { return m.target != nil && !m.IsFinal() }
 
 func (wl *workload) editVMI(change func(*virtv1.VirtualMachineInstance)) {
-	wl.vmi = &cluster.VMI{VirtualMachineInstance: *wl.vmi.DeepCopy()}
-	change(&wl.vmi.VirtualMachineInstance)
+	wl.vmi, wl.vmiAsRead = wl.vmi.DeepCopy(), nil
+	change(wl.vmi)
+}
+
+func (wl *workload) readVMI() *cluster.VMI {
+	if wl.vmiAsRead == nil {
+		wl.vmiAsRead = cluster.NewVMI(wl.vmi)
+	}
+	return wl.vmiAsRead
 }
 
 // migrate creates a migration, pinned to a host unless that is nil or KubeVirt is too old.

@@ -40,7 +40,7 @@ func (w *World) list() cluster.Objects {
 	for i, wl := range w.workloads {
 		o.Pods = append(o.Pods, wl.litter...)
 		if wl.vm != nil {
-			o.VMIs = append(o.VMIs, wl.vmi)
+			o.VMIs = append(o.VMIs, wl.readVMI())
 		} else if firstReplica := i == 0 || w.workloads[i-1].replica != wl.replica; firstReplica && wl.replica.MaxUnavailable != nil {
 			o.Budgets = append(o.Budgets, w.renderBudget(wl.replica))
 		}

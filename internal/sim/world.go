@@ -19,6 +19,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 )
@@ -81,7 +82,9 @@ type workload struct {
 	replica *Pods
 
 	name string
-	vmi  *cluster.VMI
+	vmi  *virtv1.VirtualMachineInstance
+	// vmiAsRead is nil until the VMI is listed, and after each edit.
+	vmiAsRead *cluster.VMI
 	// pod is the active one. Finished ones are litter.
 	pod    *pod
 	litter []*cluster.Pod
