@@ -34,7 +34,7 @@ func (b bench) hold(ctx context.Context) error {
 }
 
 func (b bench) large(ctx context.Context) (err error) {
-	lasting := 5*time.Minute + time.Duration(b.runs)*(2*time.Minute+(measuredCycles+1)*b.interval)
+	lasting := 5*time.Minute + time.Duration(b.runs)*(4*time.Minute+time.Duration(warmUp+b.cycles+1)*b.interval)
 	ctx, cancel := context.WithTimeout(ctx, lasting)
 	defer cancel()
 	sb, err := b.startLarge(ctx, lasting)

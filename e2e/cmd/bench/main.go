@@ -17,10 +17,10 @@ import (
 )
 
 type bench struct {
-	ours, descheduler  string // the binaries; without the second, only our side runs
-	seeds, runs, nodes int
-	firstSeed          uint64
-	interval           time.Duration
+	ours, descheduler          string // the binaries; without the second, only our side runs
+	seeds, runs, cycles, nodes int
+	firstSeed                  uint64
+	interval                   time.Duration
 }
 
 func main() {
@@ -31,6 +31,7 @@ func main() {
 	flag.Uint64Var(&b.firstSeed, "first-seed", 1, "the seed of each small row's first run; the next runs count up")
 	flag.IntVar(&b.runs, "runs", 3, "how often every other row runs")
 	flag.IntVar(&b.nodes, "nodes", 1000, "the size of the large cluster")
+	flag.IntVar(&b.cycles, "cycles", 10, "how many cycles of a running controller are measured; some of our work comes only every five minutes")
 	flag.DurationVar(&b.interval, "interval", 30*time.Second, "between the cycles of a running controller")
 	flag.Parse()
 	if err := b.run(strings.Split(*rows, ",")); err != nil {
@@ -47,8 +48,8 @@ func (b bench) rowNames() []string {
 }
 
 func (b bench) run(rows []string) error {
-	if min(b.seeds, b.runs) < 1 || b.nodes < 10 || b.interval < time.Second {
-		return errors.New("give at least 1 seed, 1 run, 10 nodes and an interval of 1s")
+	if min(b.seeds, b.runs, b.cycles) < 1 || b.nodes < 10 || b.interval < 10*time.Second {
+		return errors.New("give at least 1 seed, 1 run, 1 cycle, 10 nodes and an interval of 10s")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

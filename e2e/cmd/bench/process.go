@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -107,4 +108,11 @@ func requestsSince(sb *sandbox.Sandbox, since time.Time) ([]controlplane.Request
 		}
 	}
 	return recent, err
+}
+
+// madeBy tells apart the requests of programs that run at once.
+func madeBy(who side, requests []controlplane.Request) []controlplane.Request {
+	return slices.DeleteFunc(requests, func(r controlplane.Request) bool {
+		return strings.Contains(r.Agent, string(theirs)) != (who == theirs)
+	})
 }

@@ -2,39 +2,56 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox"
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/program"
 )
 
-// measuredCycles follow a controller's first, which pays for the start.
-const measuredCycles = 2
+// warmUp is the number of cycles that pay for a controller's start.
+const warmUp = 2
 
+// compareRunning runs both controllers at once, as they mostly wait. Each starts when the one before has read the cluster.
 func (b bench) compareRunning(ctx context.Context, sb *sandbox.Sandbox) error {
 	results := newTable(fmt.Sprintf("%d nodes, a running controller", b.nodes))
 	for range b.runs {
-		for _, who := range b.sides() {
-			figures, err := b.running(ctx, sb, who)
-			if err != nil {
-				return fmt.Errorf("%s as a controller: %w", who, err)
+		figures := make([][]figure, len(b.sides()))
+		group, ctx := errgroup.WithContext(ctx)
+		for i, who := range b.sides() {
+			started := make(chan struct{})
+			group.Go(func() (err error) {
+				if figures[i], err = b.running(ctx, sb, who, started); err != nil {
+					return fmt.Errorf("%s as a controller: %w", who, err)
+				}
+				return nil
+			})
+			select {
+			case <-started:
+			case <-ctx.Done():
 			}
-			results.add(who, figures)
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		for i, who := range b.sides() {
+			results.add(who, figures[i])
 		}
 	}
 	fmt.Print(results)
 	return nil
 }
 
-// running measures from a point in the first cycle to the same point in a later one: for us its
-// end, and for the descheduler its one query.
-func (b bench) running(ctx context.Context, sb *sandbox.Sandbox, who side) ([]figure, error) {
+// running measures from the pause after one cycle to that after a later one. It knows
+// a cycle by its queries, since to ask a program would add to that program's CPU.
+func (b bench) running(ctx context.Context, sb *sandbox.Sandbox, who side, started chan<- struct{}) ([]figure, error) {
 	tap := newTap(sb.Prometheus.URL())
 	defer tap.Close()
 	addresses, err := program.FreeAddresses(1)
@@ -42,10 +59,8 @@ func (b bench) running(ctx context.Context, sb *sandbox.Sandbox, who side) ([]fi
 		return nil, err
 	}
 	args := []string{"--descheduling-interval", b.interval.String()}
-	cycles := func() int { queries, _ := tap.seen(); return len(queries) }
 	if who == ours {
 		args = append(args, "run", "--mode", "Predictive", "--leader-elect=false", "--metrics-bind-address", addresses[0].String())
-		cycles = func() int { return ourCycles(addresses[0].String()) }
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -57,22 +72,33 @@ func (b bench) running(ctx context.Context, sb *sandbox.Sandbox, who side) ([]fi
 		return nil, err
 	}
 	defer func() { cancel(); _ = cmd.Wait() }() // it ends by being killed
-	first, err := b.awaitCycle(ctx, 1, cycles, cmd.Process.Pid, tap)
+	pid := cmd.Process.Pid
+	if _, err := b.awaitPause(ctx, 1, pid, tap); err != nil {
+		return nil, err
+	}
+	close(started)
+	first, err := b.awaitPause(ctx, warmUp, pid, tap)
 	if err != nil {
 		return nil, err
 	}
-	last, err := b.awaitCycle(ctx, 1+measuredCycles, cycles, cmd.Process.Pid, tap)
+	last, err := b.awaitPause(ctx, warmUp+b.cycles, pid, tap)
 	if err != nil {
 		return nil, err
 	}
 	requests, err := requestsSince(sb, first.at)
-	return []figure{
-		{"CPU a cycle, s", 2, (last.cpu - first.cpu).Seconds() / measuredCycles},
-		{"Memory at the end, MiB", 0, memoryMiB(cmd.Process.Pid, "VmRSS")},
-		{"Peak memory, MiB", 0, memoryMiB(cmd.Process.Pid, "VmHWM")},
-		{"API requests a cycle", 1, float64(len(requests)) / measuredCycles},
-		{"Prometheus samples returned a cycle", 0, float64(last.samples-first.samples) / measuredCycles},
-	}, err
+	cycles := float64(b.cycles)
+	figures := []figure{
+		{"CPU a cycle, s", 2, (last.cpu - first.cpu).Seconds() / cycles},
+		{"Memory between cycles, MiB", 0, memoryMiB(pid, "VmRSS")},
+		{"Peak memory, MiB", 0, memoryMiB(pid, "VmHWM")},
+		{"API requests a cycle", 1, float64(len(madeBy(who, requests))) / cycles},
+		{"Prometheus samples returned a cycle", 0, float64(last.samples-first.samples) / cycles},
+	}
+	// A cycle that fails would be cheap for the wrong reason.
+	if who == ours && err == nil && goodCycles(addresses[0].String()) < warmUp+b.cycles {
+		err = errors.New("some cycles failed")
+	}
+	return figures, err
 }
 
 // mark is what a controller has used so far.
@@ -82,10 +108,10 @@ type mark struct {
 	samples int
 }
 
-func (b bench) awaitCycle(ctx context.Context, n int, cycles func() int, pid int, tap *tap) (mark, error) {
-	// Each look at our metrics costs us CPU, so it looks seldom.
-	err := wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, time.Duration(n)*(time.Minute+b.interval), false,
-		func(context.Context) (bool, error) { return cycles() >= n, nil })
+// awaitPause returns when the nth cycle's queries are well past, and the next cycle is well ahead.
+func (b bench) awaitPause(ctx context.Context, n int, pid int, tap *tap) (mark, error) {
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Duration(n)*(time.Minute+b.interval), false,
+		func(context.Context) (bool, error) { return tap.endedBursts(b.interval/3) >= n, nil })
 	if err != nil {
 		return mark{}, fmt.Errorf("wait for cycle %d: %w", n, err)
 	}
@@ -94,8 +120,8 @@ func (b bench) awaitCycle(ctx context.Context, n int, cycles func() int, pid int
 	return mark{time.Now(), cpu, samples}, err
 }
 
-// ourCycles is 0 until the controller answers.
-func ourCycles(address string) (n int) {
+// goodCycles is 0 if the controller does not answer.
+func goodCycles(address string) (n int) {
 	resp, err := http.Get("http://" + address + "/metrics")
 	if err != nil {
 		return 0

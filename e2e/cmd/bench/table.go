@@ -49,24 +49,49 @@ func (t *table) String() string {
 	for _, who := range t.sides {
 		text += fmt.Sprintf(" %s |", who)
 	}
-	text += "\n|---|" + strings.Repeat("---|", len(t.sides)) + "\n"
+	others := t.sides[1:]
+	for _, who := range others {
+		text += fmt.Sprintf(" Ratio to %s |", who)
+	}
+	text += "\n|---|" + strings.Repeat("---|", len(t.sides)+len(others)) + "\n"
 	for _, measure := range t.runs[ours][0] {
 		text += "| " + measure.name + " |"
 		for _, who := range t.sides {
 			text += " " + t.cell(who, measure) + " |"
+		}
+		for _, who := range others {
+			text += " " + t.ratio(who, measure) + " |"
 		}
 		text += "\n"
 	}
 	return text
 }
 
-func (t *table) cell(who side, measure figure) string {
-	var values []float64
+func (t *table) values(who side, measure figure) (values []float64) {
 	for _, f := range slices.Concat(t.runs[who]...) {
 		if f.name == measure.name {
 			values = append(values, f.value)
 		}
 	}
+	return values
+}
+
+// ratio sets our sum over all runs against another's.
+func (t *table) ratio(other side, measure figure) string {
+	sum := func(who side) (sum float64) {
+		for _, value := range t.values(who, measure) {
+			sum += value
+		}
+		return sum
+	}
+	if sum(other) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.3f", sum(ours)/sum(other))
+}
+
+func (t *table) cell(who side, measure figure) string {
+	values := t.values(who, measure)
 	if len(values) == 0 {
 		return ""
 	}

@@ -8,12 +8,14 @@ import (
 	"net/http/httptest"
 	"slices"
 	"sync"
+	"time"
 )
 
 // query is a request to Prometheus.
 type query struct {
 	method, uri string
 	form        []byte
+	answered    time.Time
 }
 
 func (q query) send(ctx context.Context, prometheusURL string) (*http.Response, error) {
@@ -50,7 +52,7 @@ func (t *tap) relay(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	q := query{r.Method, r.RequestURI, form}
+	q := query{method: r.Method, uri: r.RequestURI, form: form}
 	resp, err := q.send(r.Context(), t.prometheusURL)
 	if err != nil {
 		return err
@@ -61,6 +63,7 @@ func (t *tap) relay(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	t.mu.Lock()
+	q.answered = time.Now()
 	t.queries = append(t.queries, q)
 	t.samples += bytes.Count(answer, []byte(`"]`)) // a sample is [TIME,"VALUE"]
 	t.mu.Unlock()
@@ -74,4 +77,18 @@ func (t *tap) seen() (queries []query, samples int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.Clone(t.queries), t.samples
+}
+
+// endedBursts counts the queries after which there was none for the length of a pause.
+func (t *tap) endedBursts(pause time.Duration) (n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	next := time.Now()
+	for _, q := range slices.Backward(t.queries) {
+		if next.Sub(q.answered) >= pause {
+			n++
+		}
+		next = q.answered
+	}
+	return n
 }

@@ -35,6 +35,8 @@ rules:
 type Request struct {
 	Time time.Time
 	User User
+	// Agent tells the programs that share a user apart.
+	Agent string
 	// Credential tells a service account's tokens apart.
 	Credential string
 	Verb       string // get, list, watch, create, update, patch, delete or deletecollection
@@ -79,17 +81,17 @@ func (c *ControlPlane) Audit(users ...User) ([]Request, error) {
 				Username User
 				Extra    map[string][]string
 			}
-			Verb, RequestURI string
-			ObjectRef        Target
-			ResponseStatus   struct{ Code int }
-			RequestObject    json.RawMessage
+			Verb, RequestURI, UserAgent string
+			ObjectRef                   Target
+			ResponseStatus              struct{ Code int }
+			RequestObject               json.RawMessage
 		}
 		if err := json.Unmarshal(line, &event); err != nil {
 			return nil, fmt.Errorf("read the audit log: %w", err)
 		}
 		if len(users) == 0 || slices.Contains(users, event.User.Username) {
 			requests = append(requests, Request{
-				Time: event.RequestReceivedTimestamp, User: event.User.Username, Verb: event.Verb, URI: event.RequestURI,
+				Time: event.RequestReceivedTimestamp, User: event.User.Username, Agent: event.UserAgent, Verb: event.Verb, URI: event.RequestURI,
 				Target: event.ObjectRef, Code: event.ResponseStatus.Code, Body: event.RequestObject,
 				Credential: strings.Join(event.User.Extra["authentication.kubernetes.io/credential-id"], ","),
 			})
