@@ -33,3 +33,19 @@ func newSurplus(s *State, term *cluster.Term, tally *ledger.Tally) measure {
 		return surplus * (surplus + 1) / 2
 	}}
 }
+
+func (s *State) fewAndApart(replicas []*cluster.Workload) bool {
+	const few = 16
+	if len(replicas) > few {
+		return false
+	}
+	homes := make([]*cluster.Node, 0, few)
+	for _, w := range replicas {
+		home := s.Ledger.Home(w)
+		if slices.Contains(homes, home) {
+			return false
+		}
+		homes = append(homes, home)
+	}
+	return true
+}

@@ -21,7 +21,7 @@ func (s *State) brokenTerms(kind cluster.TermKind, required bool, scopesOf func(
 		if term.Kind != kind || term.Required != required {
 			continue
 		}
-		if s.measure(term).total() == 0 && !s.cornered(term) {
+		if s.holds(term) && !s.cornered(term) {
 			continue
 		}
 		scopes := scopesOf(term)
@@ -32,11 +32,16 @@ func (s *State) brokenTerms(kind cluster.TermKind, required bool, scopesOf func(
 	return problems
 }
 
+// holds needs no tally for the commonest term of all, a few replicas on a node each.
+func (s *State) holds(term *cluster.Term) bool {
+	return (term.Kind == cluster.Duplicates && s.fewAndApart(term.Members)) || s.measure(term).total() == 0
+}
+
 // Violations counts the terms that some move of a holder would serve better, by the goal under which they fall.
 func (s *State) Violations() map[move.Goal]int {
 	violations := map[move.Goal]int{move.Rules: 0, move.Spread: 0}
 	for _, term := range s.Ledger.Terms {
-		if s.measure(term).total() > 0 && (term.Required || len(s.offenders(term)) > 0) {
+		if !s.holds(term) && (term.Required || len(s.offenders(term)) > 0) {
 			violations[levelOf(term).goal()]++
 		}
 	}

@@ -23,7 +23,11 @@ import (
 
 // The pause before a kind is listed again grows, to spare a server that is in trouble.
 // The longest is also how soon a kind that is installed later is noticed.
-const firstRelist, longestRelist = 500 * time.Millisecond, 8 * time.Second
+const (
+	firstRelist, longestRelist = 500 * time.Millisecond, 8 * time.Second
+	// Most clusters never get the optional kinds, and no plan waits for them.
+	longestOptionalRelist = time.Minute
+)
 
 // A feed keeps a mirror up to date. Unlike a shared informer, it knows when it has lost touch with the server.
 type feed struct {
@@ -53,7 +57,11 @@ func (f *feed) run(ctx context.Context) {
 	reflector := cache.NewReflectorWithOptions(source, nil, f.mirror, cache.ReflectorOptions{
 		Name: f.kind.resource.Resource, TypeDescription: f.kind.name,
 	})
-	for pause := firstRelist; ctx.Err() == nil; pause = min(2*pause, longestRelist) {
+	longest := longestRelist
+	if f.kind.optional() {
+		longest = longestOptionalRelist
+	}
+	for pause := firstRelist; ctx.Err() == nil; pause = min(2*pause, longest) {
 		began := time.Now()
 		failure = nil
 		if err := reflector.ListAndWatchWithContext(ctx); failure == nil {
