@@ -79,6 +79,7 @@ func TestTopologySpread(t *testing.T) {
 	tainted := fixture.Node("third").Taint("gpu", corev1.TaintEffectNoSchedule)
 	ignoreAffinity := func(c *constraint) { c.NodeAffinityPolicy = new(corev1.NodeInclusionPolicyIgnore) }
 	honorTaints := func(c *constraint) { c.NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor) }
+	twoDomains := func(c *constraint) { c.MinDomains = new(int32(2)) }
 	threeDomains := func(c *constraint) { c.MinDomains = new(int32(3)) }
 	table{
 		"within maxSkew":             {parts{pod(hard(host)), even}, fits},
@@ -99,6 +100,7 @@ func TestTopologySpread(t *testing.T) {
 		"a pinned VM is held to it":  {parts{vm(hard(host)), replicas("to")}, skewed},
 		"a pinned VM in its zone":    {parts{vm(hard(zone)), zoned("x", "y")}, fits},
 		"an unpinned VM in its zone": {parts{vm(hard(zone)), zoned("x", "y"), oldKubeVirt}, skewed},
+		"a pin hides the zone":       {parts{vm(hard(zone, twoDomains)), replicas("from", "from", "third"), zoned("y", "y")}, fits},
 		"a pin hides domains":        {parts{vm(hard(host, threeDomains)), replicas("from", "to", "third"), third}, skewed},
 	}.run(t)
 }

@@ -211,7 +211,7 @@ func (d dice) replica(g group, owner string, replica int, node string) fixture.P
 	name, revision := fmt.Sprintf("%s-%d", owner, replica), pick(d, "1", "1", "2")
 	if g.vm {
 		return fixture.VM(name).On(node).In(g.namespace).Label("app", g.app).Label("revision", revision).Placed(g.rules...).
-			Placed(withoutMinZones).Size(pick[uint32](d, 2, 8), pick(d, "2Gi", "4Gi", "16Gi"))
+			Size(pick[uint32](d, 2, 8), pick(d, "2Gi", "4Gi", "16Gi"))
 	}
 	p := fixture.Pod(name).On(node).In(g.namespace).OwnedBy("ReplicaSet", owner).Label("app", g.app).Placed(g.rules...).
 		Requests(corev1.ResourceCPU, pick(d, "100m", "1", "4")).Requests(corev1.ResourceMemory, pick(d, "128Mi", "8Gi"))
@@ -231,16 +231,6 @@ func (d dice) replica(g group, owner string, replica int, node string) fixture.P
 		p.Terminating()
 	}
 	return p
-}
-
-// withoutMinZones leaves out a case in which fit is stricter than the scheduler. For a
-// pinned VM with minDomains, fit counts the members in the whole zone, and the scheduler those on the node.
-func withoutMinZones(spec *corev1.PodSpec) {
-	for i := range spec.TopologySpreadConstraints {
-		if c := &spec.TopologySpreadConstraints[i]; c.TopologyKey == zone {
-			c.MinDomains = nil
-		}
-	}
 }
 
 // readings differ between the windows, and leave some nodes unknown.

@@ -72,6 +72,8 @@ func (p *Probe) eligibleFor(term *cluster.Term, all []cluster.Tie, inTransit boo
 // census counts a constraint's members in each domain.
 type census struct {
 	cluster.Tie
+	// over is the term's topology, unless a pin narrows each domain to one host.
+	over    *cluster.Topology
 	members map[cluster.Domain]int
 	// fewest is the count from which skew is measured.
 	fewest int
@@ -80,11 +82,15 @@ type census struct {
 // census counts the other members where they will settle. In transit, it also
 // counts the source pods of migrations, as the scheduler does.
 func (p *Probe) census(tie cluster.Tie, all []cluster.Tie, inTransit bool) census {
+	return p.censusOver(tie.Term.Topology, tie, all, inTransit)
+}
+
+func (p *Probe) censusOver(over *cluster.Topology, tie cluster.Tie, all []cluster.Tie, inTransit bool) census {
 	term, eligible := tie.Term, p.eligibleFor(tie.Term, all, inTransit)
-	c := census{Tie: tie, members: map[cluster.Domain]int{}}
+	c := census{Tie: tie, over: over, members: map[cluster.Domain]int{}}
 	count := func(n *cluster.Node) {
 		if eligible.counted[n.Index] {
-			c.members[term.Topology.Of(n)]++
+			c.members[over.Of(n)]++
 		}
 	}
 	for _, w := range term.Members {
@@ -101,7 +107,7 @@ func (p *Probe) census(tie cluster.Tie, all []cluster.Tie, inTransit bool) censu
 	}
 	for _, b := range p.ledger.Batches() {
 		if eligible.counted[b.On.Index] && b.Of.TieTo(term).Member {
-			c.members[term.Topology.Of(b.On)] += b.Copies
+			c.members[over.Of(b.On)] += b.Copies
 		}
 	}
 	if len(c.members) >= max(eligible.domains, term.MinDomains) {
@@ -129,19 +135,18 @@ func topologySpread(p *Probe) test {
 		if !p.workload.Needs.Pinned || !tie.Term.HonorsAffinity {
 			censuses = append(censuses, p.census(tie, hard, true))
 		} else if tie.Term.MinDomains > 1 {
-			// Seeing too few domains, the scheduler measures skew from zero.
-			narrowed := p.census(tie, hard, true)
+			// The scheduler sees only the one host and, as that is too few domains, measures skew from zero.
+			narrowed := p.censusOver(p.ledger.Hosts, tie, hard, true)
 			narrowed.fewest = 0
 			censuses = append(censuses, narrowed)
 		}
 	}
 	return func(n *cluster.Node) move.Refusal {
 		for _, c := range censuses {
-			domain := c.Term.Topology.Of(n)
-			if domain == cluster.NoDomain {
+			if c.Term.Topology.Of(n) == cluster.NoDomain {
 				return move.Refuse(move.TopologySkew, "%s lacks the label %s", n.Name, c.Term.Topology.Key)
 			}
-			skew := c.members[domain] - c.fewest
+			skew := c.members[c.over.Of(n)] - c.fewest
 			if c.Member {
 				skew++
 			}
