@@ -23,14 +23,16 @@ type runCommand struct {
 	election    controller.Election
 	metrics     endpoint
 	page        endpoint
+	profiles    endpoint
 	descheduler deschedulerFlags
 }
 
 func newRun(con *console) *cobra.Command {
 	r := &runCommand{
-		console: con,
-		metrics: endpoint{flag: "metrics-bind-address", serves: "/metrics, /healthz and /readyz", address: ":8080"},
-		page:    endpoint{flag: "report-bind-address", serves: "the page of the last cycle", address: "127.0.0.1:8081", optional: true},
+		console:  con,
+		metrics:  endpoint{flag: "metrics-bind-address", serves: "/metrics, /healthz and /readyz", address: ":8080"},
+		page:     endpoint{flag: "report-bind-address", serves: "the page of the last cycle", address: "127.0.0.1:8081", optional: true},
+		profiles: endpoint{flag: "pprof-bind-address", serves: "Go's profiles under /debug/pprof/", address: noServer},
 	}
 	cmd := &cobra.Command{
 		Use:   "run",
@@ -64,7 +66,7 @@ When told to stop, it starts nothing new and takes the soft taints off. Migratio
 	flags.DurationVar(&r.election.LeaseDuration, "leader-elect-lease-duration", 15*time.Second, "how long a standby waits for a silent leader")
 	flags.DurationVar(&r.election.RenewDeadline, "leader-elect-renew-deadline", 10*time.Second, "how long a leader acts without renewing the Lease")
 	flags.DurationVar(&r.election.RetryPeriod, "leader-elect-retry-period", 2*time.Second, "how often the Lease is renewed, or tried for")
-	for _, e := range []*endpoint{&r.metrics, &r.page} {
+	for _, e := range []*endpoint{&r.metrics, &r.page, &r.profiles} {
 		flags.Var(e, e.flag, "the `ADDRESS` that serves "+e.serves+", or 0 for none")
 	}
 	r.cluster.addLiveTo(cmd)
@@ -97,6 +99,11 @@ func (r *runCommand) run(ctx context.Context) error {
 		return err
 	}
 	defer stopPage()
+	stopProfiles, err := r.profiles.serve(telemetry.Profiles(), r.log)
+	if err != nil {
+		return err
+	}
+	defer stopProfiles()
 	// Ctrl-C also ends whatever reads our logs, and the next line must not kill us with the taints still on.
 	signal.Ignore(syscall.SIGPIPE)
 	return c.Run(ctx)
