@@ -44,6 +44,13 @@ func hang(_ http.ResponseWriter, r *http.Request) {
 	<-r.Context().Done()
 }
 
+func hangHalfWay(w http.ResponseWriter, r *http.Request) {
+	_ = r.ParseForm()
+	_, _ = io.WriteString(w, `{"status":"success","data":{"resultType":"matrix","result":[{"metric":{"a":`)
+	_ = http.NewResponseController(w).Flush()
+	<-r.Context().Done()
+}
+
 func read(t *testing.T, cfg metrics.Config, q metrics.Query) (*metrics.Load, error) {
 	t.Helper()
 	client, err := metrics.New(cfg)
@@ -84,6 +91,7 @@ func TestErrorsNameCauseAndFix(t *testing.T) {
 	}{
 		{"down", closed.URL, 0, "cannot reach", "is running"},
 		{"slow", serve(t, hang), 50 * time.Millisecond, "no answer within 50ms", "raise the timeout"},
+		{"stalled", serve(t, hangHalfWay), 50 * time.Millisecond, "no answer within 50ms", "raise the timeout"},
 		{"unauthorized", serve(t, reply(401, "bad ECHO")), 0, "401", "bearer token"},
 		{"forbidden", serve(t, reply(403, "bad ECHO")), 0, "403", "cluster-monitoring-view"},
 		{"login redirect", serve(t, reply(302, "")), 0, "302", "login page"},
@@ -109,6 +117,19 @@ func TestErrorsNameCauseAndFix(t *testing.T) {
 			_, err := read(t, metrics.Config{URL: url, Timeout: tc.timeout}, anyQuery)
 			wantError(t, err, tc.cause, tc.fix)
 		})
+	}
+}
+
+func TestAProxyThatAllowsOnlyGET(t *testing.T) {
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet || r.FormValue("tenant") != "a" || r.FormValue("query") == "" {
+			w.WriteHeader(http.StatusMethodNotAllowed)
+			return
+		}
+		http.StripPrefix("/prom", http.HandlerFunc(answerNothing)).ServeHTTP(w, r)
+	})
+	if _, err := read(t, metrics.Config{URL: url + "/prom/?tenant=a"}, anyQuery); err != nil {
+		t.Fatal(err)
 	}
 }
 

@@ -136,6 +136,8 @@ func (r *result) add(points []point) {
 	s.rows = append(s.rows, row{p, points})
 }
 
+var errBadSample = errors.New("a sample is not a time and a quoted number")
+
 // readPoints takes [STEP,"VALUE"], or a list of those.
 func readPoints(in *jsontext.Decoder) ([]point, error) {
 	rest, err := in.ReadValue()
@@ -143,6 +145,9 @@ func readPoints(in *jsontext.Decoder) ([]point, error) {
 		return nil, err
 	}
 	points := make([]point, bytes.Count(rest, []byte{'"'})/2)
+	if len(points) == 0 && bytes.ContainsAny(rest, "0123456789") {
+		return nil, errBadSample
+	}
 	for i := range points {
 		var before, value []byte
 		before, rest, _ = bytes.Cut(rest, []byte{'"'})
@@ -152,7 +157,7 @@ func readPoints(in *jsontext.Decoder) ([]point, error) {
 		points[i].step, stepErr = strconv.ParseFloat(string(bytes.TrimSpace(step)), 64)
 		points[i].value, err = strconv.ParseFloat(string(value), 64)
 		if stepErr != nil || err != nil {
-			return nil, errors.New("a sample is not a time and a number")
+			return nil, errBadSample
 		}
 	}
 	return points, nil
