@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -117,6 +118,21 @@ func TestHotHostsCoolInFewMoves(t *testing.T) {
 			bound.Add(int64(least))
 		})
 	}
+}
+
+// Over 100 nodes, a cycle reads the workloads of only the nodes that a draft plan names.
+func TestALargeClusterIsBalancedFromAPartOfItsWorkloads(t *testing.T) {
+	t.Parallel()
+	cluster := sandbox.Mixed(2)
+	for _, host := range sandbox.Hosts(110)[len(cluster.Hosts):] {
+		host.Cores, host.Memory, host.Background.CPU = 8, 64*sandbox.GiB, 3
+		cluster.Hosts = append(cluster.Hosts, host)
+	}
+	r := newRig(t, cluster, sandbox.Options{Metrics: sandbox.MetricsOptions{Step: time.Minute}})
+	doc := r.balance()
+	t.Logf("%d moves, of which %d migrations", len(doc.Moves), len(r.KubeVirt.Migrations()))
+	r.checkPoolsAreSpread()
+	r.checkNoHostIsHot()
 }
 
 func busiest(loads map[string]sandbox.HostLoad) (cpu float64) {

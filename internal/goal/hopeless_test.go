@@ -1,32 +1,87 @@
 package goal
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	f "github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
+// crowdedCluster varies all that a merit is made of.
 func crowdedCluster(seed uint64) *cluster.Snapshot {
 	random, readings := rand.New(rand.NewPCG(seed, 0)), f.Readings()
+	oneIn := func(n int) bool { return random.IntN(n) == 0 }
 	var parts f.Parts
-	for n := range 6 {
-		host, busy := fmt.Sprint("host-", n), 0.0
+	for n := range 7 {
+		host, cores, busy := fmt.Sprint("host-", n), 8<<random.IntN(3), 0.0
 		for i := range 4 + random.IntN(3) {
-			name, cores := fmt.Sprintf("vm-%d-%d", n, i), random.Float64()*random.Float64()*float64(2+n)
-			parts = append(parts, f.VM(name).On(host).Size(4, fmt.Sprint(2+random.IntN(17), "Gi")).Pool(fmt.Sprint("pool-", random.IntN(9))))
-			readings.VM(name, host, cores, 2)
-			busy += cores
+			name, use := fmt.Sprintf("w-%d-%d", n, i), random.Float64()*random.Float64()*float64(1+n)*float64(cores)/16
+			app := fmt.Sprint("app-", random.IntN(9))
+			rules := []f.Rule{
+				f.Spreads(corev1.LabelTopologyZone, corev1.ScheduleAnyway, f.Matching("app", app)),
+				f.PrefersApart(corev1.LabelHostname, f.Matching("app", app)), prefersZone("zone-1"),
+			}
+			rules = slices.DeleteFunc(rules, func(f.Rule) bool { return !oneIn(8) })
+			if busy += use; oneIn(4) {
+				parts = append(parts, f.Pod(name).On(host).App(app).Placed(rules...))
+				readings.Pod(name, host, use, 1)
+				continue
+			}
+			parts = append(parts, f.VM(name).On(host).Size(4, fmt.Sprint(2+random.IntN(17), "Gi")).Pool(app).Label("app", app).Placed(rules...))
+			readings.VM(name, host, use, 2)
 		}
-		parts = append(parts, f.Node(host))
-		readings.Node(host, min(0.94, busy/16), 0.4)
+		node := f.Node(host).Zone(fmt.Sprint("zone-", n%3)).Offers(corev1.ResourceCPU, fmt.Sprint(cores))
+		if parts = append(parts, node); oneIn(12) {
+			node.Taint("upgrading", corev1.TaintEffectPreferNoSchedule)
+		}
+		if !oneIn(12) {
+			readings.Node(host, min(0.94, busy/float64(cores)), 0.4)
+		}
 	}
-	return f.Snapshot(parts, readings)
+	return f.Snapshot(parts, readings, f.Edit(func(in *cluster.Input) { addPatterns(random, in.Readings.Short) }))
+}
+
+func prefersZone(zone string) f.Rule {
+	return func(spec *corev1.PodSpec) {
+		spec.Affinity = cmp.Or(spec.Affinity, &corev1.Affinity{})
+		spec.Affinity.NodeAffinity = &corev1.NodeAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{
+			Weight: 10, Preference: corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{
+				{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{zone}},
+			}},
+		}}}
+	}
+}
+
+// addPatterns lets half of the workloads peak by day, and half by night.
+func addPatterns(random *rand.Rand, load *metrics.Load) {
+	for i := range load.Workloads {
+		w := &load.Workloads[i]
+		swing := w.CPU * (random.Float64() - 0.5)
+		w.Pattern = slices.Repeat([]float64{w.CPU + swing, w.CPU - swing}, metrics.PatternParts/2)
+	}
+}
+
+// crowdedPolicy takes each gauge in turn, and now and then a placement rule.
+func crowdedPolicy(seed uint64) policy.Policy {
+	p := policy.Default()
+	if rule := p.Goals.Load.Thresholds; seed%3 == 0 {
+		p.Goals.Load.Source = []policy.LoadSource{policy.Requests, policy.MetricsServer}[seed%2]
+		p.Goals.Load.Resources = map[corev1.ResourceName]threshold.Rule{corev1.ResourceCPU: rule, corev1.ResourceMemory: rule}
+	}
+	if seed%5 == 0 {
+		p.Placement.ServiceAntiAffinity = []policy.ServiceAntiAffinity{{Label: corev1.LabelTopologyZone, Weight: 1}}
+	}
+	return p
 }
 
 func stepsOf(s *State) (steps []string) {
@@ -46,9 +101,9 @@ func stepsOf(s *State) (steps []string) {
 
 func TestShortcutsChangeNoMove(t *testing.T) {
 	var moves, quickWork, slowWork int
-	for seed := range uint64(300) {
+	for seed := range uint64(1500) {
 		snapshot := crowdedCluster(seed)
-		quick, slow := NewState(snapshot, policy.Default()), NewState(snapshot, policy.Default())
+		quick, slow := NewState(snapshot, crowdedPolicy(seed)), NewState(snapshot, crowdedPolicy(seed))
 		quick.shortcutsFrom, slow.shortcutsFrom = 0, math.MaxInt
 		got, want := stepsOf(quick), stepsOf(slow)
 		if !slices.Equal(got, want) {
@@ -56,7 +111,8 @@ func TestShortcutsChangeNoMove(t *testing.T) {
 		}
 		moves, quickWork, slowWork = moves+len(want), quickWork+quick.Weighed(), slowWork+slow.Weighed()
 	}
-	if moves < 300 || quickWork >= slowWork {
+	t.Logf("%d moves, and %d weighings against %d", moves, quickWork, slowWork)
+	if moves < 1500 || quickWork >= slowWork {
 		t.Errorf("%d moves, and %d weighings against %d: the clusters try no shortcut", moves, quickWork, slowWork)
 	}
 }

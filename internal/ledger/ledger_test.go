@@ -45,6 +45,21 @@ func TestALaunchedMoveHoldsRoomAtBothEndsUntilItLands(t *testing.T) {
 	}
 }
 
+func TestARewoundLedgerIsLikeANewOneAndStandsApart(t *testing.T) {
+	l, vm, a, b := pool(t)
+	fresh := describe(l)
+	l.Move(vm, b)
+	l.Launch(vm, a)
+	moved, rewound := describe(l), l.Rewound()
+	if got := describe(rewound); got != fresh || rewound.Moved(vm) {
+		t.Errorf("the rewound ledger is\n%swant\n%s", got, fresh)
+	}
+	rewound.Launch(vm, b)
+	if got := describe(l); got != moved {
+		t.Errorf("the first ledger is now\n%swant\n%s", got, moved)
+	}
+}
+
 func TestAFailedAttemptLeavesNoTrace(t *testing.T) {
 	l, vm, a, b := pool(t)
 	before := describe(l)
