@@ -145,7 +145,7 @@ func (s *survey) hostGroups(state *goal.State) []*hostGroup {
 // typical returns the first host of the commonest size, in service if any is.
 func typical(hosts []*cluster.Node) *cluster.Node {
 	serving := slices.DeleteFunc(slices.Clone(hosts), func(n *cluster.Node) bool {
-		return !n.Ready || n.Object.Spec.Unschedulable || n.Doomed != ""
+		return !n.Ready || n.Cordoned || n.Doomed != ""
 	})
 	if len(serving) > 0 {
 		hosts = serving

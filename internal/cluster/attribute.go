@@ -1,73 +1,12 @@
 package cluster
 
 import (
-	"cmp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
-	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
-
-// seriesIndex finds the workload that a series belongs to.
-type seriesIndex struct {
-	vms, pods, launchers map[types.NamespacedName]*Workload
-	// inView marks the namespaces of which the input has any pod.
-	inView map[string]bool
-}
-
-// indexSeries leaves out the workloads that no series names, which in a large cluster are nearly all.
-func (m meter) indexSeries(loads ...*metrics.Load) seriesIndex {
-	index := seriesIndex{
-		vms:       map[types.NamespacedName]*Workload{},
-		pods:      map[types.NamespacedName]*Workload{},
-		launchers: map[types.NamespacedName]*Workload{},
-		inView:    map[string]bool{},
-	}
-	for i, pod := range m.in.Objects.Pods {
-		if i == 0 || pod.Namespace != m.in.Objects.Pods[i-1].Namespace {
-			index.inView[pod.Namespace] = true
-		}
-	}
-	named := map[string]bool{}
-	for _, load := range loads {
-		for i := range load.Workloads {
-			named[load.Workloads[i].Name] = true
-		}
-	}
-	for _, w := range m.Workloads {
-		name := types.NamespacedName{Namespace: w.Namespace.Name, Name: w.Name}
-		if w.VM == nil {
-			if named[w.Name] || annotated(w.Pod, virtv1.DomainAnnotation) {
-				index.addPod(name, w)
-			}
-			continue
-		}
-		if named[w.Name] {
-			index.vms[name] = w
-		}
-		for _, pod := range w.VM.launchers {
-			if named[pod.Name] {
-				index.launchers[nameOf(pod)] = w
-			}
-		}
-	}
-	return index
-}
-
-// addPod lets a launcher whose VMI is not in view answer for the VM's series.
-func (index seriesIndex) addPod(name types.NamespacedName, w *Workload) {
-	vm, launches := w.Pod.Annotations[virtv1.DomainAnnotation]
-	if !launches {
-		index.pods[name] = w
-		return
-	}
-	index.launchers[name] = w
-	if name.Name = vm; index.vms[name] == nil {
-		index.vms[name] = w
-	}
-}
 
 // usage sums series, each weighted by the share of the window that it covers.
 type usage struct {
@@ -77,11 +16,18 @@ type usage struct {
 	located bool
 }
 
-func (u *usage) add(entry *metrics.WorkloadLoad) {
+// with adds a series to u, or to a new usage if that is nil.
+func (u *usage) with(entry *metrics.WorkloadLoad) *usage {
+	if u == nil {
+		u = &usage{}
+	}
 	u.weighted = u.weighted.Plus(contribution(entry))
 	u.share += entry.Share
 	u.located = entry.Node != ""
+	return u
 }
+
+func (u *usage) seen() bool { return u != nil && u.share > 0 }
 
 func (u *usage) mean() Use { return u.weighted.Times(1 / u.share) }
 
@@ -91,8 +37,8 @@ func contribution(entry *metrics.WorkloadLoad) Use {
 
 // attribution is one window's series, matched to workloads and nodes.
 type attribution struct {
-	// usage holds only the workloads that have a series.
-	usage map[*Workload]usage
+	// usage is nil for a workload without a series.
+	usage []*usage
 	// explained is the part of each node's reading that series account for.
 	explained []Use
 	// unread marks the nodes whose workloads were not asked for. Their readings stand as they are.
@@ -108,18 +54,16 @@ type attribution struct {
 // A reading averages over workloads that have left since, and only partly over
 // those that have come. So what the series place on a node is taken out of its
 // reading, and what runs there now is put in.
-func (m meter) attribute(index seriesIndex, window Window, load *metrics.Load) *attribution {
-	a := m.match(index, load)
+func (m meter) attribute(window Window, load *metrics.Load) *attribution {
+	a := m.match(load)
 	present, sharing := make([]Use, len(m.Nodes)), make([]Use, len(m.Nodes))
 	unmeasured := make([]*Workload, 0, len(m.Workloads))
 	for _, w := range m.Workloads {
-		u := a.usage[w]
-		if u.share == 0 && w.VM == nil && len(a.departed) > 0 {
-			if predecessor := a.departed[replicaPrefix(w.Namespace.Name, w.Name)]; predecessor != nil {
-				u = *predecessor
-			}
+		u := a.usage[w.Index]
+		if !u.seen() && w.VM == nil && len(a.departed) > 0 {
+			u = a.departed[replicaPrefix(w.Namespace.Name, w.Name)]
 		}
-		if u.share == 0 {
+		if !u.seen() {
 			unmeasured, sharing[w.Node.Index] = append(unmeasured, w), sharing[w.Node.Index].Plus(w.size)
 			w.Guessed = w.Guessed || window == Short
 			continue
@@ -158,9 +102,9 @@ func (m meter) shareBySize(unmeasured []*Workload, sharing []Use, window Window,
 	}
 }
 
-func (m meter) match(index seriesIndex, load *metrics.Load) *attribution {
+func (m meter) match(load *metrics.Load) *attribution {
 	a := &attribution{
-		usage:     make(map[*Workload]usage, len(load.Workloads)),
+		usage:     make([]*usage, len(m.Workloads)),
 		explained: make([]Use, len(m.Nodes)),
 		unread:    m.unreadNodes(load),
 		departed:  map[types.NamespacedName]*usage{},
@@ -172,22 +116,21 @@ func (m meter) match(index seriesIndex, load *metrics.Load) *attribution {
 	}
 	for i := range load.Workloads {
 		entry := &load.Workloads[i]
-		name := types.NamespacedName{Namespace: entry.Namespace, Name: entry.Name}
 		var w *Workload
+		var launcher bool
 		switch {
 		case entry.Kind == metrics.VM:
-			w = index.vms[name]
-		case index.launchers[name] != nil || strings.HasPrefix(entry.Name, launcherApp+"-"):
-			if vmSeries {
+			w = m.vmOf(entry)
+		case vmSeries && namedAsLauncher(entry):
+			continue
+		default:
+			if w, launcher = m.podOf(entry); launcher && vmSeries {
 				continue
 			}
-			w = cmp.Or(index.launchers[name], index.pods[name])
-		default:
-			w = index.pods[name]
-			a.podsLocated = a.podsLocated || entry.Node != ""
+			a.podsLocated = a.podsLocated || (!launcher && entry.Node != "")
 		}
 		// What ran throughout in a namespace that a dump leaves out has not gone anywhere.
-		if w != nil || entry.Share < 1 || index.inView[entry.Namespace] {
+		if ns := m.namespaces[entry.Namespace]; w != nil || entry.Share < 1 || (ns != nil && ns.hasPods) {
 			a.add(entry, w, m.nodes[entry.Node])
 		}
 	}
@@ -198,9 +141,7 @@ func (m meter) match(index seriesIndex, load *metrics.Load) *attribution {
 func (a *attribution) add(entry *metrics.WorkloadLoad, w *Workload, node *Node) {
 	switch {
 	case w != nil:
-		u := a.usage[w]
-		u.add(entry)
-		a.usage[w] = u
+		a.usage[w.Index] = a.usage[w.Index].with(entry)
 		if entry.Pattern != nil {
 			a.patterned = append(a.patterned, patterned{w, entry})
 		}
@@ -212,10 +153,7 @@ func (a *attribution) add(entry *metrics.WorkloadLoad, w *Workload, node *Node) 
 		}
 	case entry.Kind == metrics.Pod && node != nil:
 		prefix := replicaPrefix(entry.Namespace, entry.Name)
-		if a.departed[prefix] == nil {
-			a.departed[prefix] = &usage{}
-		}
-		a.departed[prefix].add(entry)
+		a.departed[prefix] = a.departed[prefix].with(entry)
 	}
 	if node != nil {
 		a.explained[node.Index] = a.explained[node.Index].Plus(contribution(entry))

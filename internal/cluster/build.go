@@ -22,7 +22,6 @@ type builder struct {
 	resources  map[corev1.ResourceName]Resource
 	spelling   key
 	byHostname map[string]*Node
-	namespaces map[string]*Namespace
 	families   map[familyKey]*Family
 	needs      map[string]*Needs
 	terms      map[string]*Term
@@ -66,12 +65,12 @@ func LayOut(in Input) *Layout {
 			Resources:     []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods},
 			Workloads:     make([]*Workload, 0, len(in.Objects.Pods)),
 			nodes:         make(map[string]*Node, len(in.Objects.Nodes)),
+			namespaces:    map[string]*Namespace{},
 		},
 		memo:       in.Memo.begin(),
 		in:         in,
 		resources:  map[corev1.ResourceName]Resource{corev1.ResourceCPU: CPU, corev1.ResourceMemory: Memory, corev1.ResourcePods: Pods},
 		byHostname: map[string]*Node{},
-		namespaces: map[string]*Namespace{},
 		families:   map[familyKey]*Family{},
 		needs:      map[string]*Needs{},
 		terms:      map[string]*Term{},

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
@@ -50,20 +48,16 @@ func (m meter) addLoad() {
 	for _, n := range m.Nodes {
 		m.readNode(n, short, long)
 	}
-	var series seriesIndex
-	if len(short.Workloads)+len(long.Workloads) > 0 {
-		series = m.indexSeries(short, long)
-	}
-	recent := m.attribute(series, Short, short)
+	recent := m.attribute(Short, short)
 	if len(long.Workloads) == 0 && len(short.Workloads) > 0 {
 		// The long window cannot be corrected without its own series, so it counts only as far as they agree.
 		for _, w := range m.Workloads {
 			w.Use[Long] = w.Use[Short]
 		}
 	} else {
-		m.attribute(series, Long, long)
+		m.attribute(Long, long)
 	}
-	series.noteDelays(short)
+	m.noteDelays(short)
 	m.markSettling(recent, m.in.lagBegins())
 	m.warnOfGuesses(recent)
 }
@@ -94,13 +88,13 @@ func (m meter) readNode(n *Node, short, long *metrics.Load) {
 }
 
 // noteDelays gives each VM its vCPU delay on the node where it runs now.
-func (index seriesIndex) noteDelays(load *metrics.Load) {
+func (m meter) noteDelays(load *metrics.Load) {
 	for i := range load.Workloads {
 		entry := &load.Workloads[i]
 		if entry.Kind != metrics.VM || entry.CPUDelay == 0 {
 			continue
 		}
-		w := index.vms[types.NamespacedName{Namespace: entry.Namespace, Name: entry.Name}]
+		w := m.vmOf(entry)
 		if w != nil && w.VM != nil && (entry.Node == "" || entry.Node == w.Node.Name) {
 			w.VM.CPUDelay = entry.CPUDelay
 		}
@@ -126,7 +120,8 @@ func (m meter) markSettling(recent *attribution, since time.Time) {
 			continue
 		}
 		if s := w.VM.Instance.Status.MigrationState; migratedSince(s, since) {
-			mark(s.SourceNode, w.Node.Name, recent.usage[w].located)
+			u := recent.usage[w.Index]
+			mark(s.SourceNode, w.Node.Name, u != nil && u.located)
 		}
 	}
 	for _, r := range m.Past {
@@ -143,7 +138,7 @@ func (m meter) warnOfGuesses(recent *attribution) {
 		if recent.unread[w.Node.Index] {
 			continue
 		}
-		measured[w.Action()] = measured[w.Action()] || recent.usage[w].share > 0
+		measured[w.Action()] = measured[w.Action()] || recent.usage[w.Index].seen()
 		movable[w.Action()] = movable[w.Action()] || (!w.Fixed.Refused() && w.Node.Known())
 	}
 	if movable[move.Migrate] && !measured[move.Migrate] {

@@ -39,7 +39,7 @@ func (r *recall[K, V]) get(key K, compute func() V) V {
 	if !known {
 		entry.value = compute()
 	}
-	if entry.build != r.build {
+	if r.entries != nil && entry.build != r.build {
 		r.entries[key], r.asked = recalled[V]{entry.value, r.build}, r.asked+1
 	}
 	return entry.value
@@ -51,10 +51,10 @@ func (r *recall[K, V]) end() {
 	}
 }
 
-// begin starts a Build. Without a memo of the caller's, it returns a new one.
+// begin starts a Build. Without a memo of the caller's, it returns one that keeps nothing.
 func (m *Memo) begin() *Memo {
 	if m == nil {
-		m = &Memo{}
+		return &Memo{}
 	}
 	m.demands.begin()
 	m.cpus.begin()

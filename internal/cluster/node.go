@@ -14,6 +14,7 @@ type Node struct {
 	// Workloads are those whose Node this is, in the snapshot's order.
 	Workloads []*Workload
 	Ready     bool
+	Cordoned  bool
 	Held      bool
 	// Doomed says why an autoscaler is about to remove the node, and Kept why none may. Each is empty if it is not so.
 	Doomed, Kept string
@@ -59,9 +60,12 @@ func (b *builder) addNodes() {
 	for _, object := range b.in.Objects.Nodes {
 		hostnames[object.Labels[corev1.LabelHostname]]++
 	}
+	nodes := make([]Node, len(b.in.Objects.Nodes)) // side by side, as every search passes over them
 	for i, object := range sortedByName(b.in.Objects.Nodes) {
 		hostname := object.Labels[corev1.LabelHostname]
-		n := &Node{
+		n := &nodes[i]
+		*n = Node{
+			Cordoned: object.Spec.Unschedulable,
 			Index:    i,
 			Name:     object.Name,
 			Object:   object,

@@ -16,6 +16,7 @@ const preferNoEviction = "descheduler.alpha.kubernetes.io/prefer-no-eviction"
 func (b *builder) addPods() {
 	evictions := b.evictionsUnderWay()
 	for _, pod := range sortedByName(b.in.Objects.Pods) {
+		b.namespace(pod.Namespace).hasPods = true
 		if vm := b.launches.launched(pod); vm != nil {
 			vm.pods = append(vm.pods, pod)
 			continue

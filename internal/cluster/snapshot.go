@@ -50,7 +50,8 @@ type Snapshot struct {
 	TaintsPassing bool
 	Warnings      []string
 
-	nodes map[string]*Node
+	nodes      map[string]*Node
+	namespaces map[string]*Namespace
 }
 
 // Node returns the node of that name, or nil.
@@ -71,6 +72,10 @@ type Namespace struct {
 	imposed labels.Set
 	object  *corev1.Namespace
 	byLabel map[string]map[string][]*Workload
+	// byLauncher is made when a series first asks for it.
+	byLauncher *launcherIndex
+	// hasPods is set if the input has any here, workload or not.
+	hasPods bool
 	// services are sorted by name.
 	services []*Service
 }

@@ -101,7 +101,7 @@ func (d *Drain) Run(ctx context.Context) (*Outcome, error) {
 
 func (d *Drain) cordon(ctx context.Context) error {
 	for i, node := range d.nodes {
-		if d.seen.Node(node).Object.Spec.Unschedulable {
+		if d.seen.Node(node).Cordoned {
 			continue
 		}
 		if err := d.cycle.Cordoner.Cordon(ctx, node); err != nil {

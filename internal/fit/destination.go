@@ -27,7 +27,7 @@ func (c *Checker) Open(needs *cluster.Needs, n *cluster.Node) bool {
 }
 
 func (c *Checker) usable(n *cluster.Node) bool {
-	return c.InScope(n) && n.Ready && !n.Held && !n.Object.Spec.Unschedulable && !c.Going(n)
+	return c.InScope(n) && n.Ready && !n.Held && !n.Cordoned && !c.Going(n)
 }
 
 // Receives says whether a goal may send workloads with these needs to the node, room permitting.
@@ -41,7 +41,7 @@ func (c *Checker) Receives(needs *cluster.Needs, n *cluster.Node, goal move.Goal
 		return move.Refuse(move.NodeUnavailable, "%s is not Ready", n.Name)
 	case n.Held:
 		return move.Refuse(move.NodeUnavailable, "%s has the annotation %s", n.Name, cluster.HoldAnnotation)
-	case n.Object.Spec.Unschedulable:
+	case n.Cordoned:
 		return move.Refuse(move.NodeUnavailable, "%s is cordoned", n.Name)
 	case c.stays(n, goal).Refused():
 		return c.stays(n, goal)

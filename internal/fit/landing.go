@@ -27,7 +27,7 @@ type LoadTaints [][]softtaint.Key
 // Landings returns the nodes that the default scheduler might pick for the next
 // pod if nothing pins it, the likeliest first. The pod's own node may be among them.
 func (p *Probe) Landings(taints LoadTaints) []*cluster.Node {
-	var nodes []*cluster.Node
+	nodes := make([]*cluster.Node, 0, len(p.ledger.Nodes))
 	for _, n := range p.ledger.Nodes {
 		if n.Ready && p.Fate(n) != Drained && !p.Objections(p.workload.Needs, n).Any(^Avoided) && !p.Schedulable(n).Refused() {
 			nodes = append(nodes, n)
@@ -68,9 +68,11 @@ func ofHighest(scores []float64) []float64 {
 }
 
 func (p *Probe) softTaints(n *cluster.Node, ours []softtaint.Key) (count float64) {
-	for i := range n.Object.Spec.Taints {
-		if taint := &n.Object.Spec.Taints[i]; discouraging(taint) && !tolerates(p.workload.Needs, taint) {
-			count++
+	if p.Objections(p.workload.Needs, n).Any(Avoided) {
+		for i := range n.Object.Spec.Taints {
+			if taint := &n.Object.Spec.Taints[i]; discouraging(taint) && !tolerates(p.workload.Needs, taint) {
+				count++
+			}
 		}
 	}
 	if p.Fate(n) == Compacted && !n.HasTaint(string(softtaint.Compacting), corev1.TaintEffectPreferNoSchedule) {
@@ -158,11 +160,13 @@ func (p *Probe) siblings(topology *cluster.Topology) map[cluster.Domain]int {
 }
 
 func addCrowding(crowding []float64, nodes []*cluster.Node, topology *cluster.Topology, members map[cluster.Domain]int, maxSkew int) {
-	domains := map[cluster.Domain]bool{}
+	seen, domains := make([]bool, len(topology.Names)+1), 0
 	for _, n := range nodes {
-		domains[topology.Of(n)] = true
+		if i := topology.Of(n) - cluster.NoDomain; !seen[i] {
+			seen[i], domains = true, domains+1
+		}
 	}
-	weight := math.Log(float64(len(domains) + 2))
+	weight := math.Log(float64(domains + 2))
 	for _, n := range nodes {
 		if domain := topology.Of(n); domain != cluster.NoDomain {
 			crowding[n.Index] += float64(members[domain])*weight + float64(maxSkew-1)

@@ -44,7 +44,7 @@ func (s *State) newCompaction() *compaction {
 		if c.overCeiling(n) {
 			c.strained[s.groups[n.Index]] = n
 		}
-		if !n.Object.Spec.Unschedulable && c.isUnderused(n) {
+		if !n.Cordoned && c.isUnderused(n) {
 			c.underused = append(c.underused, n)
 		}
 	}

@@ -221,7 +221,7 @@ func (c *compaction) belowMinimum(n *cluster.Node) move.Refusal {
 		}
 	}
 	for _, other := range c.Ledger.Nodes {
-		if c.groups[other.Index] == g && other.Ready && !other.Object.Spec.Unschedulable && !c.Fit.Going(other) && (reserved(n) || !reserved(other)) {
+		if c.groups[other.Index] == g && other.Ready && !other.Cordoned && !c.Fit.Going(other) && (reserved(n) || !reserved(other)) {
 			if left++; left >= least {
 				break
 			}

@@ -126,7 +126,7 @@ func (s *State) Standing(n *cluster.Node) Standing {
 	}
 	st := Standing{Group: g.name, position: s.gauge.position(g, n)}
 	switch {
-	case st.aboveLow <= rounding && !n.Object.Spec.Unschedulable:
+	case st.aboveLow <= rounding && !n.Cordoned:
 		st.Class = threshold.Cool
 	case st.aboveHigh > rounding:
 		st.Class = threshold.Hot

@@ -16,14 +16,10 @@ func (a *appraisal) hope() merit {
 	return m
 }
 
-// outdoneOn reports whether the move to one node has no hope against the rival.
+// outdoneOn reports whether the move to one node is no better than the rival.
 func (a *appraisal) outdoneOn(to *cluster.Node, hope merit, rival *option) bool {
 	hope.net, hope.crowding = a.hopedNet(a.addedSwing(to, trade{out: a.workload})), a.gauge.crowding(to)
-	if rival.withstands(hope) {
-		return true
-	}
-	hope.strain, hope.shortfall = a.strainTo(to), a.shortfall(to)
-	return rival.withstands(hope)
+	return rival.withstands(hope) || rival.withstands(a.meritTo(to))
 }
 
 func (a *appraisal) hopedNet(addedSwing float64) float64 {
@@ -41,7 +37,7 @@ func (a *appraisal) mostCalming() float64 {
 	return a.workload.Pattern.Swing(nil) / a.fewestCores
 }
 
-// lowestStrain is the change of strain if a move mended all that the workload has a part in.
+// lowestStrain is the change of strain if one node were the best by every term.
 func (a *appraisal) lowestStrain() strain {
 	w := a.workload
 	change := strain{}.minus(a.nodeStrain(w, a.from))
@@ -51,7 +47,7 @@ func (a *appraisal) lowestStrain() strain {
 		}
 	}
 	for _, tie := range w.Ties {
-		change[levelOf(tie.Term)] -= a.measure(tie.Term).total()
+		change[levelOf(tie.Term)] += a.measure(tie.Term).lowestShift(tie, tie.Term.Topology.Of(a.from))
 	}
 	return change
 }

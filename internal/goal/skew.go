@@ -117,17 +117,33 @@ func (m *skew) shift(tie cluster.Tie, from, to cluster.Domain) int {
 	if !tie.Member {
 		return 0
 	}
-	key := [2]size{m.size(from), m.size(to)}
-	change, known := m.shifts[key]
+	return m.between(m.size(from), m.size(to))
+}
+
+func (m *skew) lowestShift(tie cluster.Tie, from cluster.Domain) (lowest int) {
+	if !tie.Member {
+		return 0
+	}
+	// Empty domains that are closed have no bin.
+	for _, b := range append(slices.Clip(m.bins), bin{size{0, closed}, 1}) {
+		if b.domains > 0 {
+			lowest = min(lowest, m.between(m.size(from), b.size))
+		}
+	}
+	return lowest
+}
+
+func (m *skew) between(from, to size) int {
+	change, known := m.shifts[[2]size{from, to}]
 	if !known {
-		change = fullWeight * (m.fewestMoves(resized(resized(slices.Clone(m.bins), key[0], -1), key[1], +1)) - m.moves)
-		if key[1].access == unreachable {
+		change = fullWeight * (m.fewestMoves(resized(resized(slices.Clone(m.bins), from, -1), to, +1)) - m.moves)
+		if to.access == unreachable {
 			change = max(0, change) // to leave the count is not to be spread
 		}
 		if m.shifts == nil {
 			m.shifts = map[[2]size]int{}
 		}
-		m.shifts[key] = change
+		m.shifts[[2]size{from, to}] = change
 	}
 	return change
 }

@@ -60,6 +60,8 @@ type measure interface {
 	total() int
 	// shift is the change of the total if a workload with that tie changes domains.
 	shift(tie cluster.Tie, from, to cluster.Domain) int
+	// lowestShift is no more than the shift to any domain.
+	lowestShift(tie cluster.Tie, from cluster.Domain) int
 }
 
 var measureOf = map[cluster.TermKind]func(*State, *cluster.Term, *ledger.Tally) measure{
@@ -134,4 +136,13 @@ func (m domainwise) shift(tie cluster.Tie, from, to cluster.Domain) int {
 		return m.price(domain, count.With(tie, sign)) - m.price(domain, count)
 	}
 	return change(from, -1) + change(to, +1)
+}
+
+// lowestShift supposes that the workload leaves, and mends the domain that it could mend most.
+func (m domainwise) lowestShift(tie cluster.Tie, from cluster.Domain) int {
+	arriving := 0
+	for domain := range m.counts {
+		arriving = min(arriving, m.shift(tie, cluster.NoDomain, domain))
+	}
+	return min(0, m.shift(tie, from, cluster.NoDomain)+arriving)
 }

@@ -64,7 +64,7 @@ func (s *State) taintsFor(n *cluster.Node) []softtaint.Key {
 	if keeps(softtaint.Appropriate) {
 		limit = -min(coolDeadBand, st.Band.Low/2)
 	}
-	if st.aboveLow > limit+rounding || n.Object.Spec.Unschedulable {
+	if st.aboveLow > limit+rounding || n.Cordoned {
 		return []softtaint.Key{softtaint.Appropriate}
 	}
 	return nil
