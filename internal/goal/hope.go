@@ -16,10 +16,19 @@ func (a *appraisal) hope() merit {
 	return m
 }
 
-// outdoneOn reports whether the move to one node is no better than the rival.
-func (a *appraisal) outdoneOn(to *cluster.Node, hope merit, rival *option) bool {
-	hope.net, hope.crowding = a.hopedNet(a.addedSwing(to, trade{out: a.workload})), a.gauge.crowding(to)
-	return rival.withstands(hope) || rival.withstands(a.meritTo(to))
+// prunes is false under an inquiry, which wants the reason against every move.
+func (t *trial) prunes() bool {
+	return t.takesShortcuts() && (t.inquiry == nil || t.inquiry.workload != t.workload)
+}
+
+// outdoneOn reports whether the move to one node may be passed over, being no better than the rival.
+func (t *trial) outdoneOn(to *cluster.Node, rival *option) bool {
+	if rival == nil || !t.prunes() {
+		return false
+	}
+	hope := t.hope
+	hope.net, hope.crowding = t.merits.hopedNet(t.addedSwing(to, trade{out: t.workload})), t.gauge.crowding(to)
+	return rival.withstands(hope) || rival.withstands(t.merits.meritTo(to))
 }
 
 func (a *appraisal) hopedNet(addedSwing float64) float64 {

@@ -89,14 +89,16 @@ type trial struct {
 	workload *cluster.Workload
 	home     *cluster.Node
 	merits   *appraisal
+	hope     merit
 	shunned  map[string]move.Refusal
 	probe    *fit.Probe
 	allowed  []labels.Selector
 }
 
 func (h *search) trial(w *cluster.Workload) *trial {
+	merits := h.appraise(w)
 	return &trial{
-		search: h, workload: w, home: h.Ledger.Home(w), merits: h.appraise(w),
+		search: h, workload: w, home: h.Ledger.Home(w), merits: merits, hope: merits.hope(),
 		shunned: h.shunned(w, h.goal), probe: h.Fit.Probe(w), allowed: h.destinations(w, h.scopes),
 	}
 }
@@ -104,16 +106,14 @@ func (h *search) trial(w *cluster.Workload) *trial {
 // run makes the workload's best move the search's, if it beats that. It refuses
 // only where the workload has no move at all.
 func (t *trial) run() move.Refusal {
-	// To pass over a move leaves its reason unknown, and an inquiry wants that.
-	prunes := t.takesShortcuts() && (t.inquiry == nil || t.inquiry.workload != t.workload)
-	rival, hope := t.best, t.merits.hope()
-	if prunes && rival.withstands(hope) {
+	rival := t.best
+	if t.prunes() && rival.withstands(t.hope) {
 		return move.Refusal{}
 	}
 	t.weighed += len(t.Ledger.Nodes)
 	furthest, outdone := verdict{refusal: noBetterNode}, false
 	for _, n := range t.Ledger.Nodes {
-		if prunes && rival != nil && t.merits.outdoneOn(n, hope, rival) {
+		if t.outdoneOn(n, rival) {
 			outdone = true
 			continue
 		}
