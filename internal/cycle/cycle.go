@@ -178,12 +178,16 @@ func (c *Cycle) plan(ctx context.Context, objects cluster.Objects, past records)
 	}
 	in.Now = c.Clock.Now()
 	in.Past = slices.Clone(past)
-	if err := c.readWorkloads(ctx, &in); err != nil {
+	draft, err := c.readWorkloads(ctx, &in)
+	if err != nil {
 		return nil, err
 	}
 	pass.Settled = past.settle(in, c.Policy.Windows.Short)
 	in.Past = slices.Clone(past)
-	pass.input, pass.Plan = in.Alone(), c.Planner(in, c.Policy)
+	pass.input, pass.Plan = in.Alone(), draft
+	if draft == nil || len(pass.Settled) > 0 {
+		pass.Plan = c.Planner(in, c.Policy)
+	}
 	warnOfUnread(pass.Plan, in.Readings)
 	c.noteMarks(objects.Nodes)
 	if pass.loadFailed || c.TaintsTaken != "" {

@@ -16,17 +16,18 @@ import (
 const mostInFocus = 40
 
 // readWorkloads completes readings that hold only nodes, where a draft plan puts a move in question.
-func (c *Cycle) readWorkloads(ctx context.Context, in *cluster.Input) error {
+// The draft is a whole plan, since any of a route's steps may end up in the first wave.
+// It returns the draft if the input is still the one that it was made from.
+func (c *Cycle) readWorkloads(ctx context.Context, in *cluster.Input) (*plan.Plan, error) {
 	source, ok := c.Load.(WorkloadSource)
 	if !ok || in.Readings.Short == nil || in.Readings.Short.WorkloadsOn == nil {
-		return nil
+		return nil, nil
 	}
 	in.Layout = cluster.LayOut(*in)
-	brief := c.Policy
-	brief.Limits.PlanSize = min(brief.Limits.PlanSize, mostInFocus)
-	focus := focusOf(c.Planner(*in, brief), in.Lagging())
+	draft := c.Planner(*in, c.Policy)
+	focus := focusOf(draft, in.Lagging())
 	if len(focus.Nodes) == 0 {
-		return nil
+		return draft, nil
 	}
 	closer, err := source.Workloads(ctx, in.Objects.Nodes, c.Policy, focus)
 	if err != nil {
@@ -34,7 +35,7 @@ func (c *Cycle) readWorkloads(ctx context.Context, in *cluster.Input) error {
 	} else {
 		in.Readings = in.Readings.With(closer)
 	}
-	return ctx.Err()
+	return nil, ctx.Err()
 }
 
 func focusOf(draft *plan.Plan, lagging []string) cluster.Focus {
