@@ -25,8 +25,8 @@ import (
 // The longest is also how soon a kind that is installed later is noticed.
 const (
 	firstRelist, longestRelist = 500 * time.Millisecond, 8 * time.Second
-	// Most clusters never get the optional kinds, and no plan waits for them.
-	longestOptionalRelist = time.Minute
+	// Most clusters never get the optional kinds, so those are asked for less often while they are absent.
+	longestAbsentRelist = time.Minute
 )
 
 // A feed keeps a mirror up to date. Unlike a shared informer, it knows when it has lost touch with the server.
@@ -57,11 +57,7 @@ func (f *feed) run(ctx context.Context) {
 	reflector := cache.NewReflectorWithOptions(source, nil, f.mirror, cache.ReflectorOptions{
 		Name: f.kind.resource.Resource, TypeDescription: f.kind.name,
 	})
-	longest := longestRelist
-	if f.kind.optional() {
-		longest = longestOptionalRelist
-	}
-	for pause := firstRelist; ctx.Err() == nil; pause = min(2*pause, longest) {
+	for pause := firstRelist; ctx.Err() == nil; pause *= 2 {
 		began := time.Now()
 		failure = nil
 		if err := reflector.ListAndWatchWithContext(ctx); failure == nil {
@@ -71,11 +67,19 @@ func (f *feed) run(ctx context.Context) {
 		if time.Since(began) > longestRelist {
 			pause = firstRelist
 		}
+		pause = min(pause, f.longestPause(failure))
 		select {
 		case <-ctx.Done():
 		case <-time.After(wait.Jitter(pause, 0.25)):
 		}
 	}
+}
+
+func (f *feed) longestPause(failure error) time.Duration {
+	if f.kind.optional() && (apierrors.IsNotFound(failure) || apierrors.IsForbidden(failure)) {
+		return longestAbsentRelist
+	}
+	return longestRelist
 }
 
 // interrupted notes why the watch is not open.

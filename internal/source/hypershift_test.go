@@ -5,8 +5,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 )
@@ -74,5 +77,23 @@ func TestMachinesAreOptionalAndReadInOneVersion(t *testing.T) {
 			objects, warnings, err = watch.Objects(t.Context())
 			check("watched", objects, warnings, err)
 		})
+	}
+}
+
+func TestOnlyAnOptionalKindThatIsAbsentIsAskedForSeldom(t *testing.T) {
+	absent, down := apierrors.NewNotFound(schema.GroupResource{}, ""), apierrors.NewServiceUnavailable("starting")
+	for _, tc := range []struct {
+		kind    string
+		failure error
+		want    time.Duration
+	}{
+		{"NodePool", absent, longestAbsentRelist},
+		{"NodePool", down, longestRelist},
+		{"NodePool", nil, longestRelist},
+		{"VirtualMachineInstance", absent, longestRelist},
+	} {
+		if got := (&feed{kind: kindNamed(tc.kind)}).longestPause(tc.failure); got != tc.want {
+			t.Errorf("%s after %v: got %s, want %s", tc.kind, tc.failure, got, tc.want)
+		}
 	}
 }
