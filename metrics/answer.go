@@ -25,6 +25,7 @@ func readAnswer(resp *http.Response, want model.ValueType) answer {
 		return answer{err: statusError(resp.StatusCode)}
 	}
 	var body struct {
+		Status string `json:"status"`
 		refusal
 		Data struct {
 			Type   model.ValueType `json:"resultType"`
@@ -35,7 +36,8 @@ func readAnswer(resp *http.Response, want model.ValueType) answer {
 	err := json.UnmarshalRead(resp.Body, &body, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	switch {
 	case err != nil && !malformed(err):
-	case body.Type != "":
+		err = fmt.Errorf("its answer broke off (%w): check its log, and the limits of any proxy before it", err)
+	case body.Type != "" || body.Status == "error":
 		err = body.refusal
 	case refused:
 		err = fmt.Errorf("%w; check http:// against https:// too", errNotPrometheus)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -104,7 +105,8 @@ func (c *Client) send(ctx context.Context, to *url.URL, form url.Values) (*http.
 	if err != nil || !slices.Contains(postRefused, resp.StatusCode) {
 		return resp, err
 	}
-	_ = resp.Body.Close() // it has not been read, and holds nothing of use
+	_, _ = io.CopyN(io.Discard, resp.Body, 1<<16) // so that the connection can be used again
+	_ = resp.Body.Close()
 	to.RawQuery = strings.TrimPrefix(to.RawQuery+"&"+form.Encode(), "&")
 	if req, err = http.NewRequestWithContext(ctx, http.MethodGet, to.String(), nil); err != nil {
 		return nil, err

@@ -51,6 +51,11 @@ func hangHalfWay(w http.ResponseWriter, r *http.Request) {
 	<-r.Context().Done()
 }
 
+func breakOff(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Length", "1000")
+	_, _ = io.WriteString(w, `{"status":"success"`)
+}
+
 func read(t *testing.T, cfg metrics.Config, q metrics.Query) (*metrics.Load, error) {
 	t.Helper()
 	client, err := metrics.New(cfg)
@@ -92,6 +97,8 @@ func TestErrorsNameCauseAndFix(t *testing.T) {
 		{"down", closed.URL, 0, "cannot reach", "is running"},
 		{"slow", serve(t, hang), 50 * time.Millisecond, "no answer within 50ms", "raise the timeout"},
 		{"stalled", serve(t, hangHalfWay), 50 * time.Millisecond, "no answer within 50ms", "raise the timeout"},
+		{"cut off", serve(t, breakOff), 0, "broke off", "proxy"},
+		{"error with data", serve(t, reply(200, `{"status":"error","data":{"resultType":"matrix","result":[]}}`)), 0, "refused", "its log"},
 		{"unauthorized", serve(t, reply(401, "bad ECHO")), 0, "401", "bearer token"},
 		{"forbidden", serve(t, reply(403, "bad ECHO")), 0, "403", "cluster-monitoring-view"},
 		{"login redirect", serve(t, reply(302, "")), 0, "302", "login page"},

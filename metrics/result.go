@@ -104,10 +104,13 @@ func (r *result) readWord(in *jsontext.Decoder) (string, error) {
 	if word, known := r.words[string(quoted)]; known || err != nil {
 		return word, err
 	}
-	unquoted, err := jsontext.AppendUnquote(nil, quoted)
+	if quoted.Kind() != '"' {
+		return "", errors.New("a label is not a string")
+	}
+	unquoted, _ := jsontext.AppendUnquote(nil, quoted) // it replaces invalid UTF-8, the only fault left
 	word := string(unquoted)
 	r.words[string(quoted)] = word
-	return word, err
+	return word, nil
 }
 
 // add gives the points to the series of the labels at hand.

@@ -33,6 +33,13 @@ func TestRowsAreGroupedWhateverTheirSpelling(t *testing.T) {
 	}
 }
 
+func TestALabelThatIsNotUTF8SpoilsNothingElse(t *testing.T) {
+	got := readMatrix(`[{"metric":{"a":"x` + "\xff" + `y"},"values":[[1,"2"]]}]`)
+	if got.err != nil || len(got.series) != 1 || got.series[0].labels["a"] != "x\ufffdy" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAMalformedResultIsNoAnswer(t *testing.T) {
 	for _, result := range []string{
 		`[{"metric":{},"values":[[1,"many"]]}]`, `[{"metric":{},"values":[["1","2"]]}]`, `[{"metric":{},"values":[[1,2]]}]`,
