@@ -34,6 +34,7 @@ func newSurplus(s *State, term *cluster.Term, tally *ledger.Tally) measure {
 	}}
 }
 
+// fewAndApart means that there is no surplus, since every node's even share is at least one.
 func (s *State) fewAndApart(replicas []*cluster.Workload) bool {
 	const few = 16
 	if len(replicas) > few {
