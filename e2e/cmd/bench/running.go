@@ -60,7 +60,9 @@ func (b bench) running(ctx context.Context, sb *sandbox.Sandbox, who side, start
 	}
 	args := []string{"--descheduling-interval", b.interval.String()}
 	if who == ours {
-		args = append(args, "run", "--mode", "Predictive", "--leader-elect=false", "--metrics-bind-address", addresses[0].String())
+		// In a namespace that exists, it keeps its Lease as it does when installed.
+		args = append(args, "run", "--mode", "Predictive", "--leader-elect=false", "--state-namespace", "default",
+			"--metrics-bind-address", addresses[0].String())
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
