@@ -36,6 +36,8 @@ type NodeLoad struct {
 	Score *float64 `json:"score,omitempty"`
 	// Sampled is the time of the node's newest sample.
 	Sampled time.Time `json:"sampled,omitzero"`
+	// Missing is the part of the window, from 0 to 1, for which the node has no samples.
+	Missing float64 `json:"missing,omitempty"`
 }
 
 // Pressure is the part of the time, from 0 to 1, in which some task waited for each resource.

@@ -56,8 +56,17 @@ type Policy struct {
 	Goals      Goals
 	Placement  Placement
 	Prometheus PrometheusAccess
+	// Schedulers describes the scheduler's profiles, as far as a config gives them.
+	Schedulers      []SchedulerProfile
+	HostPassthrough HostPassthrough
 	// GracePeriod replaces an evicted pod's own.
 	GracePeriod *time.Duration
+}
+
+// HostPassthrough says where a VM may go whose guest sees its host's own CPU.
+type HostPassthrough struct {
+	// AllowUnknownCPU lets it move where a host's labels do not say which CPU that has.
+	AllowUnknownCPU bool
 }
 
 // Only narrows what every goal may move, for one run. No config format sets it, and its zero value allows all.
