@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,21 +11,19 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
-const (
-	hotplugApp = "hotplug-disk"
-	// Creation times are cut to the second, and come from another clock.
-	clockSlack = 2 * time.Second
-)
+// Creation times are cut to the second, and come from another clock.
+const clockSlack = 2 * time.Second
 
 func (m *Migrator) evict(ctx context.Context, r Request) (Status, error) {
 	pod, err := m.kube.CoreV1().Pods(r.Namespace).Get(ctx, r.Name, metav1.GetOptions{})
 	if err != nil {
 		return Status{}, readError("the pod", err)
 	}
-	if sign := signOfVM(pod); sign != "" {
+	if sign := wellknown.SignOfVM(pod); sign != "" {
 		return Status{}, refusal("a pod that serves a VM or its disks is never evicted, and this has " + sign)
 	}
 	if err := checkWorkload(r, pod.ObjectMeta, pod.Spec.NodeName); err != nil {
@@ -55,42 +52,6 @@ func (m *Migrator) evict(ctx context.Context, r Request) (Status, error) {
 		s.First = m.announceEnd(ctx, s)
 	}
 	return s, nil
-}
-
-// signOfVM names what shows a pod to be a launcher, hotplug, CDI or export pod.
-// One sign is enough, since the others may have been edited away.
-func signOfVM(pod *corev1.Pod) string {
-	if app := pod.Labels[virtv1.AppLabel]; app == "virt-launcher" || app == hotplugApp || app == "virt-exporter" {
-		return "the label " + virtv1.AppLabel + "=" + app
-	}
-	if pod.Labels["app"] == "containerized-data-importer" {
-		return "the label app=containerized-data-importer"
-	}
-	for _, label := range []string{virtv1.CreatedByLabel, virtv1.MigrationJobLabel} {
-		if metav1.HasLabel(pod.ObjectMeta, label) {
-			return "the label " + label
-		}
-	}
-	if worker := pod.Labels["cdi.kubevirt.io"]; slices.Contains([]string{"importer", "cdi-upload-server", "cdi-clone-source"}, worker) {
-		return "the label cdi.kubevirt.io=" + worker
-	}
-	for _, annotation := range []string{virtv1.DomainAnnotation, "cdi.kubevirt.io/storage.createdByController"} {
-		if metav1.HasAnnotation(pod.ObjectMeta, annotation) {
-			return "the annotation " + annotation
-		}
-	}
-	for _, owner := range pod.OwnerReferences {
-		// A hotplug pod is owned by its launcher, a CDI worker by the claim that it fills.
-		switch owner.Kind {
-		case "VirtualMachineInstance", "VirtualMachine", "VirtualMachineExport", "DataVolume", "PersistentVolumeClaim":
-			return "an owner of kind " + owner.Kind
-		case "Pod":
-			if strings.HasPrefix(owner.Name, "virt-launcher-") {
-				return "the owner " + owner.Name
-			}
-		}
-	}
-	return ""
 }
 
 func (m *Migrator) postEviction(ctx context.Context, r Request) error {

@@ -9,9 +9,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-)
 
-const holdAnnotation = "virt-rebalancer.io/hold"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
+)
 
 // checkWorkload holds the checks that VMs and pods share.
 func checkWorkload(r Request, workload metav1.ObjectMeta, node string) error {
@@ -27,8 +27,8 @@ func checkWorkload(r Request, workload metav1.ObjectMeta, node string) error {
 }
 
 func checkHold(what string, object metav1.ObjectMeta) error {
-	if metav1.HasAnnotation(object, holdAnnotation) {
-		return refusal(what + " has the annotation " + holdAnnotation)
+	if wellknown.Held(&object) {
+		return refusal(what + " has the annotation " + wellknown.HoldAnnotation)
 	}
 	return nil
 }

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	virtv1 "kubevirt.io/api/core/v1"
-)
 
-const preferNoEviction = "descheduler.alpha.kubernetes.io/prefer-no-eviction"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
+)
 
 // A paused VM frees no CPU by moving; with the others, KubeVirt may migrate the VM itself.
 var leaveAloneConditions = []virtv1.VirtualMachineInstanceConditionType{
@@ -60,8 +60,8 @@ func checkVMState(vmi *virtv1.VirtualMachineInstance) error {
 		return refusal("its volumes are being migrated")
 	case metav1.HasLabel(vmi.ObjectMeta, virtv1.OutdatedLauncherImageLabel):
 		return refusal("its launcher is outdated, so KubeVirt may migrate it")
-	case metav1.HasAnnotation(vmi.ObjectMeta, preferNoEviction):
-		return refusal("it has the annotation " + preferNoEviction)
+	case metav1.HasAnnotation(vmi.ObjectMeta, wellknown.PreferNoEvictionAnnotation):
+		return refusal("it has the annotation " + wellknown.PreferNoEvictionAnnotation)
 	case len(vmi.Name) > validation.LabelValueMaxLength:
 		return refusal("its name is too long for the label that KubeVirt puts on a migration")
 	}
@@ -91,7 +91,7 @@ func (m *Migrator) checkLaunchers(ctx context.Context, r Request) error {
 		return err
 	}
 	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
-		return podFinished(&pod) || pod.Labels[virtv1.AppLabel] == hotplugApp
+		return podFinished(&pod) || pod.Labels[virtv1.AppLabel] == wellknown.HotplugApp
 	})
 	if len(pods) > 1 {
 		return refusal(fmt.Sprintf("it has %d live pods", len(pods)))

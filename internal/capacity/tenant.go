@@ -8,9 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
-
-const infraIDLabel = "hypershift.openshift.io/infra-id"
 
 // tenant is a hosted cluster, as far as it can be seen.
 type tenant struct {
@@ -95,7 +94,7 @@ func (s *survey) findTenants(outlook *cluster.Outlook) {
 func (r roll) addUndeclared(next map[types.NamespacedName]*cluster.Workload) {
 	for key, w := range next {
 		owner := key.Namespace
-		if id := w.VM.Instance.Labels[infraIDLabel]; id != "" && sharesNamespace(w, id) {
+		if id := w.VM.Instance.Labels[wellknown.InfraIDLabel]; id != "" && sharesNamespace(w, id) {
 			owner += "/" + id
 		}
 		r.pool(key, owner).next = w
@@ -104,6 +103,6 @@ func (r roll) addUndeclared(next map[types.NamespacedName]*cluster.Workload) {
 
 func sharesNamespace(w *cluster.Workload, id string) bool {
 	return w.Namespace.ControlPlane == nil && slices.ContainsFunc(w.Namespace.Workloads, func(other *cluster.Workload) bool {
-		return other.VM != nil && cmp.Or(other.VM.Instance.Labels[infraIDLabel], id) != id
+		return other.VM != nil && cmp.Or(other.VM.Instance.Labels[wellknown.InfraIDLabel], id) != id
 	})
 }

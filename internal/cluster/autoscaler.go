@@ -4,31 +4,19 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
 
-const (
-	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
-	safeToEvict       = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-	doNotDisrupt      = "karpenter.sh/do-not-disrupt"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
-
-// dooms says what each taint of an autoscaler announces.
-var dooms = map[string]string{
-	"ToBeDeletedByClusterAutoscaler":       "cluster-autoscaler is removing it",
-	"DeletionCandidateOfClusterAutoscaler": "cluster-autoscaler is about to remove it",
-	"karpenter.sh/disrupted":               "Karpenter is removing it",
-	"karpenter.sh/disruption":              "Karpenter is removing it", // before its version 1
-}
 
 // heedAutoscalers notes which nodes are about to go, and what asks for one to stay.
 func (b *builder) heedAutoscalers() {
 	for _, n := range b.Nodes {
 		for _, taint := range n.Object.Spec.Taints {
-			if doom, ok := dooms[taint.Key]; ok {
+			if doom, ok := wellknown.RemovalTaints[taint.Key]; ok {
 				n.Doomed = doom
 			}
 		}
-		for _, key := range []string{scaleDownDisabled, doNotDisrupt} {
+		for _, key := range []string{wellknown.ScaleDownDisabledAnnotation, wellknown.DoNotDisruptAnnotation} {
 			if n.Object.Annotations[key] == "true" {
 				n.Kept = "it has the annotation " + key + "=true"
 			}
@@ -47,11 +35,11 @@ func (b *builder) heedAutoscalers() {
 func (b *builder) keepsNode(w *Workload, object metav1.Object) string {
 	annotations := object.GetAnnotations()
 	// Unlike Karpenter, cluster-autoscaler passes over DaemonSets' pods and static ones.
-	if annotations[safeToEvict] == "false" && w.Tether != ToNode {
-		return "it has the annotation " + safeToEvict + "=false"
+	if annotations[wellknown.SafeToEvictAnnotation] == "false" && w.Tether != ToNode {
+		return "it has the annotation " + wellknown.SafeToEvictAnnotation + "=false"
 	}
-	if value := annotations[doNotDisrupt]; value == "true" || value != "" && b.startedWithin(w.Pod, value) {
-		return "it has the annotation " + doNotDisrupt + "=" + value
+	if value := annotations[wellknown.DoNotDisruptAnnotation]; value == "true" || value != "" && b.startedWithin(w.Pod, value) {
+		return "it has the annotation " + wellknown.DoNotDisruptAnnotation + "=" + value
 	}
 	return ""
 }

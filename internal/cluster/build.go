@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // builder holds the look-up tables that only building needs.
@@ -102,7 +104,7 @@ func (b *builder) addNamespaces() {
 	for _, object := range b.in.Objects.Namespaces {
 		ns := b.namespace(object.Name)
 		ns.object = object
-		ns.Held, ns.imposed = held(object), imposedSelector(object)
+		ns.Held, ns.imposed = wellknown.Held(object), imposedSelector(object)
 		if object.Labels != nil {
 			ns.Labels = object.Labels
 		}
@@ -160,13 +162,6 @@ func (b *builder) indexWorkloads() {
 
 func (s *Snapshot) warnf(format string, args ...any) {
 	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
-}
-
-func held(object metav1.Object) bool { return annotated(object, HoldAnnotation) }
-
-func annotated(object metav1.Object, key string) bool {
-	_, ok := object.GetAnnotations()[key]
-	return ok
 }
 
 func nameOf(object metav1.Object) types.NamespacedName {

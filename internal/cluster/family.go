@@ -1,10 +1,9 @@
 package cluster
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-const (
-	nodePoolLabel     = "hypershift.openshift.io/nodepool-name"
-	controlPlaneLabel = "hypershift.openshift.io/hosted-control-plane"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // Family is a set of workloads that stand in for one another: an owner's
@@ -33,7 +32,7 @@ func (f *Family) ReadyMembers() int {
 
 // ControlPlane returns the hosted control plane that the pod is part of, or nil.
 func (w *Workload) ControlPlane() *Family {
-	if w.VM != nil || w.Pod.Labels[controlPlaneLabel] == "" {
+	if w.VM != nil || w.Pod.Labels[wellknown.HostedControlPlaneLabel] == "" {
 		return nil
 	}
 	return w.Namespace.ControlPlane
@@ -61,7 +60,7 @@ func (b *builder) podFamily(pod *Pod) *Family {
 	if !podReady(pod) && !finished(pod) {
 		family.Unready = pod.Name
 	}
-	if pod.Labels[controlPlaneLabel] != "" {
+	if pod.Labels[wellknown.HostedControlPlaneLabel] != "" {
 		plane := b.family(pod.Namespace, "HostedControlPlane", pod.Namespace)
 		b.namespace(pod.Namespace).ControlPlane = plane
 		// A Job's pod is no replica that is missing.
@@ -73,7 +72,7 @@ func (b *builder) podFamily(pod *Pod) *Family {
 }
 
 func (b *builder) vmFamily(vmi *VMI) *Family {
-	if pool := vmi.Labels[nodePoolLabel]; pool != "" {
+	if pool := vmi.Labels[wellknown.NodePoolLabel]; pool != "" {
 		return b.family(vmi.Namespace, "NodePool", pool)
 	}
 	if owner := metav1.GetControllerOfNoCopy(vmi); owner != nil && owner.Kind == "VirtualMachineInstanceReplicaSet" {

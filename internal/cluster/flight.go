@@ -9,6 +9,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // Flight is a migration that holds one of KubeVirt's slots, or is about to.
@@ -72,7 +73,7 @@ func (b *builder) trackMigrations(w *Workload, migrations vmMigrations, pods []*
 			flight.Stage = Queued
 		}
 		b.head(w, b.destination(w, m, target))
-		flight.Evacuation = flight.Evacuation || annotated(m, virtv1.EvacuationMigrationAnnotation)
+		flight.Evacuation = flight.Evacuation || wellknown.Annotated(m, virtv1.EvacuationMigrationAnnotation)
 	case migrations.unseen != nil:
 		w.Occupied = move.Refuse(move.Busy, "migration %s is under way", migrations.unseen.Migration)
 		b.head(w, b.nodes[migrations.unseen.To])
@@ -140,7 +141,7 @@ func (b *builder) deductStraySlots(strays map[types.NamespacedName]vmMigrations)
 // willEvacuate reports whether KubeVirt will migrate the VM off its node. With External it never does.
 func (b *builder) willEvacuate(w *Workload) bool {
 	vmi, config := w.VM.Instance, b.KubeVirt.config
-	drainTaint := valueOr(config.MigrationConfiguration.NodeDrainTaintKey, defaultDrainTaint)
+	drainTaint := valueOr(config.MigrationConfiguration.NodeDrainTaintKey, wellknown.DrainTaint)
 	if vmi.Status.EvacuationNodeName != w.Node.Name && !w.Node.HasTaint(drainTaint, corev1.TaintEffectNoSchedule) {
 		return false
 	}

@@ -7,14 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// The annotations of a Machine that are read.
-const (
-	// DeleteMachineAnnotation picks the Machine that the next scale-down deletes.
-	DeleteMachineAnnotation = "cluster.x-k8s.io/delete-machine"
-	// MachinePoolAnnotation names the Machine's NodePool, as namespace/name.
-	MachinePoolAnnotation = "hypershift.openshift.io/nodePool"
-)
-
 // NodePoolObject is what we read of HyperShift's NodePool.
 type NodePoolObject struct {
 	metav1.TypeMeta   `json:",inline"`

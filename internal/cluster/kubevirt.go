@@ -46,7 +46,6 @@ const (
 	defaultPerCluster    = 5
 	defaultPerNode       = 2
 	defaultSecondsPerGiB = 150
-	defaultDrainTaint    = "kubevirt.io/drain"
 )
 
 var firstVersionThatPins = version.MajorMinor(1, 6)

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // Node is a host.
@@ -70,7 +72,7 @@ func (b *builder) addNodes() {
 			Name:     object.Name,
 			Object:   object,
 			Ready:    nodeReady(object),
-			Held:     held(object),
+			Held:     wellknown.Held(object),
 			Pinnable: hostname != "" && hostnames[hostname] == 1,
 			Capacity: Use{
 				CPU:    max(object.Status.Capacity.Cpu().AsApproximateFloat64(), object.Status.Allocatable.Cpu().AsApproximateFloat64()),

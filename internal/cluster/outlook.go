@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // lobby is the node on which an outlook's VMs wait. It has no labels, so it is in no
@@ -65,7 +67,7 @@ func Foresee(in Input, now *Snapshot, additions ...Addition) *Outlook {
 
 // poolsOnly keeps what it takes to find the pod of each node pool's VMs.
 func poolsOnly(o Objects) Objects {
-	vmis := slices.DeleteFunc(slices.Clone(o.VMIs), func(vmi *VMI) bool { return vmi.Labels[nodePoolLabel] == "" })
+	vmis := slices.DeleteFunc(slices.Clone(o.VMIs), func(vmi *VMI) bool { return vmi.Labels[wellknown.NodePoolLabel] == "" })
 	vms := indexLaunches(vmis)
 	pods := slices.DeleteFunc(slices.Clone(o.Pods), func(pod *Pod) bool { return vms.launched(pod) == nil })
 	return Objects{Nodes: o.Nodes, VMIs: vmis, Pods: pods}
@@ -164,7 +166,7 @@ func (a Addition) addTo(objects *Objects, now *Snapshot, index int) {
 	resident := slices.DeleteFunc(slices.Clone(now.Workloads), func(w *Workload) bool { return w.Node != a.Like || w.Tether != ToNode || w.Leaving })
 	// A new host keeps the taints that dedicate its group, and none that tell of one host's state.
 	taints := slices.DeleteFunc(slices.Clone(a.Like.Object.Spec.Taints), func(t corev1.Taint) bool {
-		return t.Effect == corev1.TaintEffectPreferNoSchedule || strings.HasPrefix(t.Key, "node.kubernetes.io/")
+		return t.Effect == corev1.TaintEffectPreferNoSchedule || wellknown.IsConditionTaint(t.Key)
 	})
 	for serial := range a.Hosts {
 		name := addedName(index, serial)

@@ -8,9 +8,8 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
-
-const preferNoEviction = "descheduler.alpha.kubernetes.io/prefer-no-eviction"
 
 // addPods adds the ordinary pods, and sets launchers aside for their VMs.
 func (b *builder) addPods() {
@@ -31,7 +30,7 @@ func (b *builder) addPods() {
 		w := b.newWorkload(pod, demand, node)
 		w.Family = family
 		w.StorageClasses = b.storage.classes(pod)
-		w.Finished, w.Follows = finished(pod), pod.Labels[virtv1.AppLabel] == "hotplug-disk"
+		w.Finished, w.Follows = finished(pod), pod.Labels[virtv1.AppLabel] == wellknown.HotplugApp
 		w.Fixed, w.Tether = b.fixedPod(w)
 		if w.Finished {
 			w.Index, b.Finished = -1, append(b.Finished, w)
@@ -69,7 +68,7 @@ func (b *builder) newWorkload(pod *Pod, d *numbered, node *Node) *Workload {
 	w := b.workloadPool.next()
 	w.Namespace, w.Name, w.UID, w.Pod, w.Node = b.namespace(pod.Namespace), pod.Name, pod.UID, pod, node
 	w.Leaving, w.Ready = pod.DeletionTimestamp != nil, podReady(pod)
-	w.Held, w.PrefersNoEviction = held(pod), annotated(pod, preferNoEviction)
+	w.Held, w.PrefersNoEviction = wellknown.Held(pod), wellknown.Annotated(pod, wellknown.PreferNoEvictionAnnotation)
 	w.Priority, w.Requests, w.Ports = valueOr(pod.Spec.Priority, 0), d.requests, d.ports
 	return w
 }
@@ -77,9 +76,9 @@ func (b *builder) newWorkload(pod *Pod, d *numbered, node *Node) *Workload {
 func (b *builder) fixedPod(w *Workload) (move.Refusal, Tether) {
 	pod := w.Pod
 	switch {
-	case servesVM(pod):
+	case wellknown.SignOfVM(pod) != "":
 		return move.Refuse(move.Protected, "it serves a VM, which could stop or lose a disk without it"), Untethered
-	case annotated(pod, corev1.MirrorPodAnnotationKey):
+	case wellknown.Annotated(pod, corev1.MirrorPodAnnotationKey):
 		return move.Refuse(move.Protected, "it is a static pod, bound to its node"), ToNode
 	case w.Family == nil:
 		return move.Refuse(move.Protected, "it has no controller to replace it"), Ownerless
@@ -94,24 +93,6 @@ func (b *builder) fixedPod(w *Workload) (move.Refusal, Tether) {
 		return move.Refuse(move.VolumeUnreachable, "it shares the single-node volume %s with another pod", claim), Untethered
 	}
 	return move.Refusal{}, Untethered
-}
-
-// servesVM reports whether the pod is a launcher, or a hotplug, export or CDI pod.
-func servesVM(pod *Pod) bool {
-	switch pod.Labels[virtv1.AppLabel] {
-	case launcherApp, "hotplug-disk", "virt-exporter":
-		return true
-	}
-	if pod.Labels["app"] == "containerized-data-importer" || annotated(pod, virtv1.DomainAnnotation) {
-		return true
-	}
-	for _, owner := range pod.OwnerReferences {
-		switch owner.Kind {
-		case vmiKind, "VirtualMachineExport", "DataVolume", "PersistentVolumeClaim":
-			return true
-		}
-	}
-	return false
 }
 
 func finished(pod *Pod) bool {

@@ -9,11 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 const (
-	machineNameLabel      = "capk.cluster.x-k8s.io/kubevirt-machine-name"
-	machineNamespaceLabel = "capk.cluster.x-k8s.io/kubevirt-machine-namespace"
 	// An upgrade's first Machine can be made just before the pool's condition is set.
 	conditionLag = 10 * time.Second
 )
@@ -22,7 +21,7 @@ var upgradeConditions = []string{"UpdatingVersion", "UpdatingConfig", "UpdatingP
 
 // machines tells which VMs are about to be deleted. The VMs themselves show no sign of it.
 type machines struct {
-	// byVM is keyed by the KubevirtMachine, and byPool by MachinePoolAnnotation.
+	// byVM is keyed by the KubevirtMachine, and byPool by wellknown.MachinePoolAnnotation.
 	byVM   map[types.NamespacedName]*Machine
 	byPool map[string][]*Machine
 	pools  map[*Family]*turnover
@@ -43,7 +42,7 @@ func indexMachines(all []*Machine) machines {
 	m := machines{map[types.NamespacedName]*Machine{}, map[string][]*Machine{}, map[*Family]*turnover{}}
 	for _, machine := range sortedByName(all) {
 		if ref := machine.Spec.InfrastructureRef; ref.Kind == "KubevirtMachine" {
-			pool := machine.Annotations[MachinePoolAnnotation]
+			pool := machine.Annotations[wellknown.MachinePoolAnnotation]
 			m.byVM[types.NamespacedName{Namespace: machine.Namespace, Name: ref.Name}] = machine
 			m.byPool[pool] = append(m.byPool[pool], machine)
 		}
@@ -96,7 +95,7 @@ func (m *Machine) set() string {
 
 func (m machines) retire(w *Workload) {
 	labels := w.VM.Instance.Labels
-	machine := m.byVM[types.NamespacedName{Namespace: cmp.Or(labels[machineNamespaceLabel], w.Namespace.Name), Name: labels[machineNameLabel]}]
+	machine := m.byVM[types.NamespacedName{Namespace: cmp.Or(labels[wellknown.MachineNamespaceLabel], w.Namespace.Name), Name: labels[wellknown.MachineNameLabel]}]
 	if why := retirement(w.VM.Instance, machine, m.pools[w.Family]); why != "" {
 		w.Retiring = true
 		if !w.Occupied.Refused() {
@@ -110,7 +109,7 @@ func retirement(vmi *VMI, machine *Machine, pool *turnover) string {
 	switch {
 	case machine != nil && machine.DeletionTimestamp != nil:
 		return "its Machine " + machine.Name + " is being deleted"
-	case machine != nil && annotated(machine, DeleteMachineAnnotation) && (pool == nil || !pool.steady):
+	case machine != nil && wellknown.Annotated(machine, wellknown.DeleteMachineAnnotation) && (pool == nil || !pool.steady):
 		return "its Machine " + machine.Name + " is marked for a scale-down"
 	case pool == nil:
 		return ""

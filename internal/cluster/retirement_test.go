@@ -13,6 +13,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 const blue = "clusters-blue"
@@ -25,7 +26,7 @@ func hoursAgo(hours time.Duration) metav1.Time {
 func worker(name, node, set string, hours time.Duration) fixture.Part {
 	machine := &cluster.Machine{ObjectMeta: metav1.ObjectMeta{
 		Namespace: blue, Name: "machine-" + name, CreationTimestamp: hoursAgo(hours),
-		Annotations:     map[string]string{cluster.MachinePoolAnnotation: "clusters/workers"},
+		Annotations:     map[string]string{wellknown.MachinePoolAnnotation: "clusters/workers"},
 		OwnerReferences: []metav1.OwnerReference{{Kind: "MachineSet", Name: set, Controller: new(true)}},
 	}}
 	machine.Spec.InfrastructureRef.Kind, machine.Spec.InfrastructureRef.Name = "KubevirtMachine", name
@@ -49,7 +50,7 @@ func nodePool(replicas int, upgradeType string) fixture.Part {
 
 func TestWhichVMsAreAboutToBeDeleted(t *testing.T) {
 	deleted := fixture.Edit(func(in *cluster.Input) { in.Objects.Machines[0].DeletionTimestamp = new(hoursAgo(0)) })
-	marked := fixture.Edit(func(in *cluster.Input) { in.Objects.Machines[0].Annotations[cluster.DeleteMachineAnnotation] = "" })
+	marked := fixture.Edit(func(in *cluster.Input) { in.Objects.Machines[0].Annotations[wellknown.DeleteMachineAnnotation] = "" })
 	unseen := fixture.Edit(func(in *cluster.Input) { in.Objects.Machines = nil })
 	for name, tc := range map[string]struct {
 		parts fixture.Parts

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // selection picks workloads by their namespace and labels.
@@ -67,7 +69,7 @@ func (s selection) String() string {
 		where = "several namespaces"
 	}
 	if s.pods != nil && len(s.pods.MatchLabels)+len(s.pods.MatchExpressions) == 1 {
-		if key, values := s.indexable(); key == nodePoolLabel && len(values) == 1 {
+		if key, values := s.indexable(); key == wellknown.NodePoolLabel && len(values) == 1 {
 			return "NodePool " + where + "/" + values[0]
 		}
 	}

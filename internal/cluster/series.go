@@ -8,6 +8,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
@@ -67,12 +68,12 @@ func (s *Snapshot) podOf(series *metrics.WorkloadLoad) (w *Workload, launcher bo
 		return nil, namedAsLauncher(series)
 	}
 	if w = ns.find(series.Name, move.Evict); w != nil {
-		return w, namedAsLauncher(series) || annotated(w.Pod, virtv1.DomainAnnotation)
+		return w, namedAsLauncher(series) || wellknown.Annotated(w.Pod, virtv1.DomainAnnotation)
 	}
 	w = ns.launchers().byPod[series.Name]
 	return w, w != nil || namedAsLauncher(series)
 }
 
 func namedAsLauncher(series *metrics.WorkloadLoad) bool {
-	return strings.HasPrefix(series.Name, launcherApp+"-")
+	return strings.HasPrefix(series.Name, wellknown.LauncherApp+"-")
 }

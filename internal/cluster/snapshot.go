@@ -11,9 +11,6 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 )
 
-// HoldAnnotation on a workload, namespace or node keeps every goal away from it.
-const HoldAnnotation = "virt-rebalancer.io/hold"
-
 // Snapshot is a cluster and its load at one moment. Every Index field is a
 // position in one of its slices.
 type Snapshot struct {

@@ -3,7 +3,6 @@ package cluster
 import (
 	"maps"
 	"slices"
-	"strings"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +10,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // target is what the target pod of a migration would need, but for its volumes.
@@ -85,7 +85,9 @@ func withoutAddedSelector(w *Workload, last *virtv1.VirtualMachineInstanceMigrat
 		value, ok := last.Spec.AddedNodeSelector[key]
 		return ok && value == selector[key]
 	}
-	maps.DeleteFunc(selector, func(key, _ string) bool { return !generatedKey(key) && !w.Namespace.imposed.Has(key) && added(key) })
+	maps.DeleteFunc(selector, func(key, _ string) bool {
+		return !wellknown.IsKubeVirtSelectorKey(key) && !w.Namespace.imposed.Has(key) && added(key)
+	})
 	return selector
 }
 
@@ -98,10 +100,6 @@ func imposedSelector(ns *corev1.Namespace) labels.Set {
 		}
 	}
 	return imposed
-}
-
-func generatedKey(key string) bool {
-	return strings.Contains(key, "kubevirt.io/") || key == corev1.LabelArchStable || key == "cpumanager"
 }
 
 // Affinity returns the affinity that the workload's next pod would have, or nil.

@@ -9,11 +9,11 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 const (
-	vmiKind     = "VirtualMachineInstance"
-	launcherApp = "virt-launcher"
+	vmiKind = "VirtualMachineInstance"
 	// maxLabelValue bounds a VMI's name, which KubeVirt puts in a label on each migration.
 	maxLabelValue = 63
 )
@@ -42,7 +42,7 @@ func indexLaunches(vmis []*VMI) launches {
 func (l launches) launched(pod *Pod) *launch {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	switch {
-	case owner == nil && pod.Labels[virtv1.AppLabel] == launcherApp:
+	case owner == nil && pod.Labels[virtv1.AppLabel] == wellknown.LauncherApp:
 		return l.byName[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Annotations[virtv1.DomainAnnotation]}]
 	case owner != nil && owner.Kind == vmiKind:
 		// A restarted VM keeps its name, while its last launcher may still be terminating.
@@ -68,11 +68,11 @@ func (b *builder) addVMs() {
 		w := b.newWorkload(pod, b.demandOf(pod), node)
 		b.Workloads = append(b.Workloads, w)
 		w.Name, w.UID = vmi.Name, vmi.UID
-		vms[i] = VM{Instance: vmi, Pool: vmi.Labels[nodePoolLabel], VCPUs: vcpus(vmi), Transfer: b.transfer(vmi), launchers: launch.pods}
+		vms[i] = VM{Instance: vmi, Pool: vmi.Labels[wellknown.NodePoolLabel], VCPUs: vcpus(vmi), Transfer: b.transfer(vmi), launchers: launch.pods}
 		w.VM = &vms[i]
 		w.Leaving = vmi.DeletionTimestamp != nil || vmi.IsFinal()
-		w.Held = w.Held || held(vmi)
-		w.PrefersNoEviction = w.PrefersNoEviction || annotated(vmi, preferNoEviction)
+		w.Held = w.Held || wellknown.Held(vmi)
+		w.PrefersNoEviction = w.PrefersNoEviction || wellknown.Annotated(vmi, wellknown.PreferNoEvictionAnnotation)
 		w.Family = b.vmFamily(vmi)
 		w.Fixed = fixedVM(vmi)
 		w.Occupied = occupiedVM(vmi, pods)

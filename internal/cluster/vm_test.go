@@ -11,6 +11,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 type vmi = virtv1.VirtualMachineInstance
@@ -134,11 +135,11 @@ func TestOptingOut(t *testing.T) {
 		want marks
 	}{
 		"no annotation":      {db(), marks{}},
-		"held VM":            {db().Annotate(cluster.HoldAnnotation, ""), marks{Held: true}},
-		"held pod":           {fixture.Pod("web").On("a").Annotate(cluster.HoldAnnotation, "true"), marks{Held: true}},
+		"held VM":            {db().Annotate(wellknown.HoldAnnotation, ""), marks{Held: true}},
+		"held pod":           {fixture.Pod("web").On("a").Annotate(wellknown.HoldAnnotation, "true"), marks{Held: true}},
 		"prefer-no-eviction": {db().Annotate(preferNot, "false"), marks{PrefersNoEviction: true}},
 		"held namespace": {
-			fixture.Parts{db(), fixture.Namespace(fixture.DefaultNamespace, nil, map[string]string{cluster.HoldAnnotation: ""})},
+			fixture.Parts{db(), fixture.Namespace(fixture.DefaultNamespace, nil, map[string]string{wellknown.HoldAnnotation: ""})},
 			marks{NamespaceHeld: true},
 		},
 	} {

@@ -7,6 +7,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 func nodesInScope(s *cluster.Snapshot, p policy.Policy) []bool {
@@ -40,7 +41,7 @@ func (c *Checker) Receives(needs *cluster.Needs, n *cluster.Node, goal move.Goal
 	case !n.Ready:
 		return move.Refuse(move.NodeUnavailable, "%s is not Ready", n.Name)
 	case n.Held:
-		return move.Refuse(move.NodeUnavailable, "%s has the annotation %s", n.Name, cluster.HoldAnnotation)
+		return move.Refuse(move.NodeUnavailable, "%s has the annotation %s", n.Name, wellknown.HoldAnnotation)
 	case n.Cordoned:
 		return move.Refuse(move.NodeUnavailable, "%s is cordoned", n.Name)
 	case c.stays(n, goal).Refused():

@@ -10,6 +10,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 const (
@@ -63,7 +64,7 @@ func (c *compaction) obstacle(n *cluster.Node) *move.Blocked {
 	case c.tooFew:
 		return c.stays(n, nil, move.Refuse(move.LimitReached, "the policy waits for more underused nodes than %d", c.policy.MoreUnderusedNodesThan))
 	case n.Held:
-		return c.stays(n, nil, move.Refuse(move.Held, "it has the annotation %s", cluster.HoldAnnotation))
+		return c.stays(n, nil, move.Refuse(move.Held, "it has the annotation %s", wellknown.HoldAnnotation))
 	case n.Kept != "":
 		return c.stays(n, nil, move.Refuse(move.Held, "autoscalers may not remove it: %s", n.Kept))
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // mayMove says whether the workload may be moved now under one of the scopes, wherever to.
@@ -59,11 +60,11 @@ func (s *State) permitted(w *cluster.Workload, scopes []policy.Scope) move.Refus
 func held(w *cluster.Workload) move.Refusal {
 	switch {
 	case w.Held:
-		return move.Refuse(move.Held, "it has the annotation %s", cluster.HoldAnnotation)
+		return move.Refuse(move.Held, "it has the annotation %s", wellknown.HoldAnnotation)
 	case w.Namespace.Held:
-		return move.Refuse(move.Held, "its namespace has the annotation %s", cluster.HoldAnnotation)
+		return move.Refuse(move.Held, "its namespace has the annotation %s", wellknown.HoldAnnotation)
 	case w.Node.Held:
-		return move.Refuse(move.Held, "its node has the annotation %s", cluster.HoldAnnotation)
+		return move.Refuse(move.Held, "its node has the annotation %s", wellknown.HoldAnnotation)
 	case w.VM != nil && w.PrefersNoEviction:
 		return move.Refuse(move.Held, "it has the descheduler's prefer-no-eviction annotation")
 	}

@@ -10,16 +10,15 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
-
-const evictAnnotation = "descheduler.alpha.kubernetes.io/evict"
 
 func selects(selector labels.Selector, set map[string]string) bool {
 	return selector == nil || selector.Matches(labels.Set(set))
 }
 
 func asksForEviction(w *cluster.Workload) bool {
-	_, asks := w.Pod.Annotations[evictAnnotation]
+	_, asks := w.Pod.Annotations[wellknown.EvictAnnotation]
 	return asks
 }
 

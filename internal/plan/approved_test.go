@@ -11,11 +11,11 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	f "github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 func piledPool(size int) (parts f.Parts) {
@@ -79,7 +79,7 @@ func TestRecheck(t *testing.T) {
 		"gone":         {f.Parts{nodes}, []move.Move{spread}, move.NotRunning},
 		"replaced":     {f.Parts{nodes, vm()}, []move.Move{replaced}, move.NotRunning},
 		"moved":        {f.Parts{nodes, vm().On("c")}, []move.Move{spread}, move.NotRunning},
-		"held":         {f.Parts{nodes, vm().Annotate(cluster.HoldAnnotation, "true")}, []move.Move{spread}, move.Held},
+		"held":         {f.Parts{nodes, vm().Annotate(wellknown.HoldAnnotation, "true")}, []move.Move{spread}, move.Held},
 		"node gone":    {f.Parts{f.Node("a"), vm()}, []move.Move{spread}, move.NodeUnavailable},
 		"tainted":      {f.Parts{f.Node("a"), f.Node("b").Taint("x", corev1.TaintEffectNoSchedule), vm()}, []move.Move{spread}, move.UntoleratedTaint},
 		"goal is off":  {f.Parts{nodes, vm()}, []move.Move{approvedMove("vm", move.Compact)}, move.OutOfScope},

@@ -12,6 +12,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/sim"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
 )
@@ -84,7 +85,7 @@ func TestTheSimulatedClusterKeepsItsRules(t *testing.T) {
 		fixture.Node("c").Zone("east").Cordoned(),
 		pooled("blue-1"), pooled("blue-2"),
 		fixture.VM("stuck").On("b").NotMigratable(),
-		fixture.VM("held").On("b").Annotate(cluster.HoldAnnotation, "true"),
+		fixture.VM("held").On("b").Annotate(wellknown.HoldAnnotation, "true"),
 		fixture.VM("zonal").On("a").Disk("data"), fixture.Volume("data").Reachable(corev1.LabelTopologyZone, "east"),
 		fixture.Pod("web-1").On("a").App("web"), fixture.Pod("web-2").On("b").App("web"), fixture.Pod("bare").On("c").Bare(),
 		now,

@@ -13,6 +13,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
@@ -128,30 +129,40 @@ func (c copier) meta(m metav1.ObjectMeta) metav1.ObjectMeta {
 
 // annotations are those that the planner reads, each with what is kept of its value.
 var annotations = map[string]func(copier, string) string{
-	cluster.HoldAnnotation:                               presence,
-	cluster.DeleteMachineAnnotation:                      presence,
-	corev1.MirrorPodAnnotationKey:                        presence,
-	virtv1.EvacuationMigrationAnnotation:                 presence,
-	"descheduler.alpha.kubernetes.io/evict":              presence,
-	"descheduler.alpha.kubernetes.io/prefer-no-eviction": presence,
+	wellknown.HoldAnnotation: hold,
 
-	"cluster-autoscaler.kubernetes.io/safe-to-evict":       setting,
-	"cluster-autoscaler.kubernetes.io/scale-down-disabled": setting,
-	"karpenter.sh/do-not-disrupt":                          setting,
-	"virt-rebalancer.io/goal":                              setting,
-	"virt-rebalancer.io/pinned":                            setting,
+	wellknown.CDIWorkerAnnotation:        presence,
+	wellknown.DeleteMachineAnnotation:    presence,
+	corev1.MirrorPodAnnotationKey:        presence,
+	virtv1.EvacuationMigrationAnnotation: presence,
+	wellknown.EvictAnnotation:            presence,
+	wellknown.PreferNoEvictionAnnotation: presence,
 
-	cluster.MachinePoolAnnotation: copier.name,
-	virtv1.DomainAnnotation:       copier.name,
-	"virt-rebalancer.io/from":     copier.name,
-	"virt-rebalancer.io/to":       copier.name,
-	"virt-rebalancer.io/vmi-uid":  copier.name,
+	wellknown.SafeToEvictAnnotation:       setting,
+	wellknown.ScaleDownDisabledAnnotation: setting,
+	wellknown.DoNotDisruptAnnotation:      setting,
+	"virt-rebalancer.io/goal":             setting,
+	"virt-rebalancer.io/pinned":           setting,
 
-	"openshift.io/node-selector":                  copier.selectorText,
-	"scheduler.alpha.kubernetes.io/node-selector": copier.selectorText,
+	wellknown.MachinePoolAnnotation: copier.name,
+	virtv1.DomainAnnotation:         copier.name,
+	"virt-rebalancer.io/from":       copier.name,
+	"virt-rebalancer.io/to":         copier.name,
+	"virt-rebalancer.io/vmi-uid":    copier.name,
+
+	wellknown.ProjectNodeSelectorAnnotation: copier.selectorText,
+	wellknown.NodeSelectorAnnotation:        copier.selectorText,
 }
 
 func presence(copier, string) string { return "" }
+
+// hold drops the reason that people may have written.
+func hold(_ copier, value string) string {
+	if wellknown.Holds(value) {
+		return ""
+	}
+	return "false"
+}
 
 func setting(_ copier, value string) string { return value }
 

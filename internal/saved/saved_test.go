@@ -25,6 +25,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/sim"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 func must[T any](value T, err error) T {
@@ -156,7 +157,7 @@ func demo(t *testing.T) cluster.Input {
 func TestNoSecretIsKept(t *testing.T) {
 	const secret = "hunter2"
 	in := demo(t)
-	notes := map[string]string{"note": secret, "kubevirt.io/note": secret, "virt-rebalancer.io/reason": secret, cluster.HoldAnnotation: secret}
+	notes := map[string]string{"note": secret, "kubevirt.io/note": secret, "virt-rebalancer.io/reason": secret, wellknown.HoldAnnotation: secret}
 	pod, vmi, node := in.Objects.Pods[0], in.Objects.VMIs[0], in.Objects.Nodes[0]
 	pod.Annotations, vmi.Annotations, node.Annotations = notes, notes, notes
 	pod.Spec.Containers = []corev1.Container{{Command: []string{secret}, Args: []string{secret}, Env: []corev1.EnvVar{{Name: "A", Value: secret}}}}
@@ -165,7 +166,7 @@ func TestNoSecretIsKept(t *testing.T) {
 	vmi.Status.Conditions = []cluster.VMICondition{{Type: virtv1.VirtualMachineInstanceReady, Message: secret}}
 	file := saved.New(in)
 	must(0, file.SetPolicy(kubeDescheduler(`{"observedConfig": {"a": "hunter2"}, "unsupportedConfigOverrides": {"a": "hunter2"}}`)))
-	if text := encode(t, file); strings.Contains(text, secret) || !strings.Contains(text, cluster.HoldAnnotation) {
+	if text := encode(t, file); strings.Contains(text, secret) || !strings.Contains(text, wellknown.HoldAnnotation) {
 		t.Error("want the hold annotation, and no secret")
 	}
 }

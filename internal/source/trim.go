@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 var (
@@ -20,8 +20,8 @@ var (
 	}
 	keptAnnotations = []string{
 		corev1.MirrorPodAnnotationKey, "kubernetes.io/config.source",
-		"openshift.io/node-selector", "scheduler.alpha.kubernetes.io/node-selector",
-		cluster.DeleteMachineAnnotation, cluster.MachinePoolAnnotation,
+		wellknown.ProjectNodeSelectorAnnotation, wellknown.NodeSelectorAnnotation,
+		wellknown.DeleteMachineAnnotation, wellknown.MachinePoolAnnotation,
 	}
 )
 
