@@ -27,7 +27,7 @@ linters:
       rules:
         planner:
           files:
-            - "**/internal/{move,policy,cluster,ledger,fit,goal,plan,capacity}/**"
+            - "**/internal/{wellknown,move,policy,cluster,ledger,fit,goal,plan,capacity}/**"
             - "**/metrics/threshold/**"
             - "!$test"
           deny:

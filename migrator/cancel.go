@@ -21,16 +21,23 @@ func (m *Migrator) Cancel(ctx context.Context, namespace, name string) (Status, 
 	})
 }
 
-// Prune deletes one of our finished migrations; for any other it returns ErrUnfinished or
-// ErrNotOurs. An end that nobody has seen yet gets its Event first.
+// Prune deletes one of our migrations that has finished, or has outlived its VMI; for any other it
+// returns ErrUnfinished or ErrNotOurs. An end that nobody has seen yet gets its Event first.
+//
+// KubeVirt deletes the pod that a migration leaves behind only when it collects the migration
+// itself. So a migration that is pruned while that pod exists strands it until the VM stops.
 func (m *Migrator) Prune(ctx context.Context, namespace, name string) error {
 	_, err := m.withMigration(ctx, "prune", namespace, name, func(ctx context.Context, vmim *migration) (Status, error) {
-		if !vmim.IsFinal() {
-			return statusOf(vmim), ErrUnfinished
+		orphaned, err := m.orphaned(ctx, vmim)
+		if err != nil || !(orphaned || vmim.IsFinal()) {
+			return statusOf(vmim), cmp.Or(err, ErrUnfinished)
 		}
-		s, err := m.follow(ctx, vmim)
+		s, err := m.observe(ctx, vmim)
 		if err != nil {
 			return s, err
+		}
+		if orphaned {
+			return s, m.release(ctx, namespace, name)
 		}
 		// A finished migration stays finished, so any version of it may go.
 		return s, m.migrations(namespace).Delete(ctx, name, *metav1.NewPreconditionDeleteOptions(string(vmim.UID)))
@@ -81,13 +88,17 @@ func (m *Migrator) cancel(ctx context.Context, vmim *migration, e ending) (Statu
 }
 
 func (m *Migrator) cancelStuck(ctx context.Context, vmim *migration) (Status, error) {
-	targets, err := m.pods(ctx, vmim.Namespace, labels.Set{virtv1.MigrationJobLabel: string(vmim.UID)})
+	targets, err := m.targetPods(ctx, vmim)
 	if err != nil {
 		return statusOf(vmim), err
 	}
 	e := m.blame(vmim, targets)
 	e.Detail = fmt.Sprintf("cancelled after %s: %s", m.opts.Patience, e.Detail)
 	return m.cancel(ctx, vmim, e)
+}
+
+func (m *Migrator) targetPods(ctx context.Context, vmim *migration) ([]corev1.Pod, error) {
+	return m.pods(ctx, vmim.Namespace, labels.Set{virtv1.MigrationJobLabel: string(vmim.UID)})
 }
 
 // blame tells a destination that cannot take the VM from a migration that never had its turn.

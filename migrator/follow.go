@@ -12,7 +12,8 @@ import (
 )
 
 // Follow takes one look at one of our migrations, without waiting. It records an end that
-// is new, and cancels a migration that has not got past Scheduling within Options.Patience.
+// is new. It cancels a migration that has not got past Scheduling within Options.Patience,
+// or whose destination has been closed before then.
 //
 // If the migration itself is gone, so is its record: the result is Vanished, First is
 // false, and of the request only the action and the namespace are known.
@@ -46,6 +47,14 @@ func (m *Migrator) withMigration(ctx context.Context, verb, namespace, name stri
 }
 
 func (m *Migrator) follow(ctx context.Context, vmim *migration) (Status, error) {
+	s, err := m.observe(ctx, vmim)
+	if err == nil && s.Result == Vanished {
+		err = m.release(ctx, vmim.Namespace, vmim.Name)
+	}
+	return s, err
+}
+
+func (m *Migrator) observe(ctx context.Context, vmim *migration) (Status, error) {
 	s := statusOf(vmim)
 	if s.Done() {
 		return s, nil
@@ -68,10 +77,12 @@ func (m *Migrator) follow(ctx context.Context, vmim *migration) (Status, error) 
 		return m.finish(ctx, vmim, ending{Result: Cancelled, Detail: "someone else deleted the migration"})
 	case s.Phase == virtv1.MigrationFailed:
 		return m.finish(ctx, vmim, ending{Result: Failed, Detail: failureMessage(vmim, vmi)})
-	case cancellable(s.Phase) && m.opts.Clock.Since(s.Started) >= m.opts.Patience:
+	case !cancellable(s.Phase):
+		return s, nil
+	case m.opts.Clock.Since(s.Started) >= m.opts.Patience:
 		return m.cancelStuck(ctx, vmim)
 	}
-	return s, nil
+	return m.watchDestination(ctx, vmim)
 }
 
 // liveVM returns nil if the VM has stopped, is gone, or has been replaced by a namesake.

@@ -58,12 +58,11 @@ func TestFollowSeesEachEndOnce(t *testing.T) {
 		"held by a quota": {"Pending", func(_ *world, m *migration) {
 			m.Status.Conditions = []virtv1.VirtualMachineInstanceMigrationCondition{{Type: "migrationRejectedByResourceQuota", Status: "True"}}
 		}, migrator.Held, "ResourceQuota", 1},
-		"a slot came late":      {"Scheduling", func(w *world, _ *migration) { w.addTarget(time.Second) }, migrator.Held, "too late", 1},
-		"no room":               {"Scheduling", func(w *world, _ *migration) { w.addTarget(time.Second, noRoom) }, migrator.Unschedulable, "Insufficient memory", 1},
-		"target never starts":   {"Scheduling", func(w *world, _ *migration) { w.addTarget(time.Minute) }, migrator.Unschedulable, "did not start", 1},
-		"VM replaced":           {"Pending", func(w *world, _ *migration) { w.vm.UID = "db-2"; w.land("a") }, migrator.Vanished, "VM is gone", 1},
-		"VM deleted in the air": {"Running", func(w *world, _ *migration) { w.must(w.virt.Tracker().Delete(vmiResource, namespace, "db")) }, migrator.Vanished, "VM is gone", 0},
-		"deleted by another":    {"Failed", func(_ *world, m *migration) { m.DeletionTimestamp = new(metav1.Now()) }, migrator.Cancelled, "someone else", 0},
+		"a slot came late":    {"Scheduling", func(w *world, _ *migration) { w.addTarget(time.Second) }, migrator.Held, "too late", 1},
+		"no room":             {"Scheduling", func(w *world, _ *migration) { w.addTarget(time.Second, noRoom) }, migrator.Unschedulable, "Insufficient memory", 1},
+		"target never starts": {"Scheduling", func(w *world, _ *migration) { w.addTarget(time.Minute) }, migrator.Unschedulable, "did not start", 1},
+		"VM replaced":         {"Pending", func(w *world, _ *migration) { w.vm.UID = "db-2"; w.land("a") }, migrator.Vanished, "VM is gone", 1},
+		"deleted by another":  {"Failed", func(_ *world, m *migration) { m.DeletionTimestamp = new(metav1.Now()) }, migrator.Cancelled, "someone else", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, migrator.Migrate).build()

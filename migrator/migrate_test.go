@@ -64,7 +64,6 @@ func TestStartSkipsWhatNoLongerHolds(t *testing.T) {
 		"has not said":        func(w *world) { w.vm.Status.Conditions = nil },
 		"evacuation":          func(w *world) { w.vm.Status.EvacuationNodeName = "a" },
 		"volumes":             func(w *world) { w.vm.Status.MigratedVolumes = make([]virtv1.StorageMigratedVolumeInfo, 1) },
-		"outdated":            func(w *world) { w.vm.Labels = map[string]string{"kubevirt.io/outdatedLauncherImage": ""} },
 		"prefer-no-eviction": func(w *world) {
 			w.vm.Annotations = map[string]string{"descheduler.alpha.kubernetes.io/prefer-no-eviction": ""}
 		},
@@ -88,7 +87,7 @@ func TestStartSkipsWhatNoLongerHolds(t *testing.T) {
 		},
 		"theirs has not finished": func(w *world) { w.others = append(w.others, theirMigration()) },
 	}
-	for _, kind := range []virtv1.VirtualMachineInstanceConditionType{"Paused", "VolumesChange", "HotVCPUChange", "HotMemoryChange", "MigrationRequired"} {
+	for _, kind := range []virtv1.VirtualMachineInstanceConditionType{"Paused", "VolumesChange"} {
 		cases[string(kind)] = func(w *world) {
 			w.vm.Status.Conditions = append(w.vm.Status.Conditions, virtv1.VirtualMachineInstanceCondition{Type: kind, Status: "True"})
 		}

@@ -46,15 +46,11 @@ func (m *Migrator) checkPlaces(ctx context.Context, r Request) (*corev1.Node, er
 		return nil, err
 	}
 	to, err := m.unheldNode(ctx, r.To)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case to.DeletionTimestamp != nil:
-		return nil, refusal("node " + r.To + " is being deleted")
-	case to.Spec.Unschedulable:
-		return nil, refusal("node " + r.To + " is cordoned")
-	case !nodeReady(to):
-		return nil, refusal("node " + r.To + " is not Ready")
+	}
+	if why := closed(to); why != "" {
+		return nil, refusal(why)
 	}
 	return to, nil
 }

@@ -75,6 +75,9 @@ const (
 	// Held means that a backup, a quota or the lack of a slot kept the migration waiting
 	// until it was cancelled. The destination is not to blame.
 	Held Result = "Held"
+	// Withdrawn means that the migration was cancelled because its destination was cordoned,
+	// drained or lost meanwhile. Neither the VM nor the destination is to blame.
+	Withdrawn Result = "Withdrawn"
 	// Cancelled means that Cancel was called, or that someone else deleted the migration.
 	Cancelled Result = "Cancelled"
 	// Vanished means that the migration or its VM disappeared on the way.

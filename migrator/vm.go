@@ -11,18 +11,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
-// A paused VM frees no CPU by moving; with the others, KubeVirt may migrate the VM itself.
+// A paused VM frees no CPU by moving, and any migration of one whose volumes have changed would copy its disks.
 var leaveAloneConditions = []virtv1.VirtualMachineInstanceConditionType{
 	virtv1.VirtualMachineInstancePaused,
 	virtv1.VirtualMachineInstanceVolumesChange,
-	virtv1.VirtualMachineInstanceVCPUChange,
-	virtv1.VirtualMachineInstanceMemoryChange,
-	virtv1.VirtualMachineInstanceMigrationRequired,
 }
 
 // checkVM refuses a VM that should be left alone just now.
@@ -54,12 +52,11 @@ func checkVMState(vmi *virtv1.VirtualMachineInstance) error {
 	switch {
 	case vmi.Status.Phase != virtv1.Running:
 		return refusal(fmt.Sprintf("its phase is %q, not Running", vmi.Status.Phase))
-	case vmi.Status.EvacuationNodeName != "":
+	// KubeVirt acts on the mark itself, unless it is External. Then only a migration can save the VM from being deleted.
+	case vmi.Status.EvacuationNodeName == vmi.Status.NodeName && ptr.Deref(vmi.Spec.EvictionStrategy, "") != virtv1.EvictionStrategyExternal:
 		return refusal("it is marked for evacuation")
 	case len(vmi.Status.MigratedVolumes) > 0:
 		return refusal("its volumes are being migrated")
-	case metav1.HasLabel(vmi.ObjectMeta, virtv1.OutdatedLauncherImageLabel):
-		return refusal("its launcher is outdated, so KubeVirt may migrate it")
 	case metav1.HasAnnotation(vmi.ObjectMeta, wellknown.PreferNoEvictionAnnotation):
 		return refusal("it has the annotation " + wellknown.PreferNoEvictionAnnotation)
 	case len(vmi.Name) > validation.LabelValueMaxLength:

@@ -5,6 +5,10 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 )
 
 const savedSample = "../../internal/saved/testdata/v1alpha1.json"
@@ -32,7 +36,8 @@ func TestASnapshotIsPlannedUnderItsOwnPolicyAndLoad(t *testing.T) {
 }
 
 func TestASnapshotOfASnapshotLosesNothing(t *testing.T) {
-	if sample, stdout, _ := withSavedSample(t, "snapshot", "-"); stdout != sample {
-		t.Errorf("got:\n%s", stdout)
+	sample, stdout, _ := withSavedSample(t, "snapshot", "-")
+	if diff := cmp.Diff(fixture.JSONContent(t, sample), fixture.JSONContent(t, stdout)); diff != "" {
+		t.Errorf("(-sample +written):\n%s", diff)
 	}
 }

@@ -29,6 +29,7 @@ type cleaner struct {
 	// Namespace holds the history, the lease and the controller.
 	Namespace string
 	result    Result
+	leftPods  []string
 }
 
 // Result is what was removed, or in a dry run would be.

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 	"github.com/virt-rebalancer/virt-rebalancer/migrator"
 )
 
@@ -22,6 +23,7 @@ func itemOf(vmim *migration) Item {
 
 // migrations returns when none of ours is left.
 func (c *cleaner) migrations(ctx context.Context) error {
+	defer c.warnOfLeftPods()
 	return c.await(ctx, func(ctx context.Context) (string, error) {
 		ours, err := c.ourMigrations(ctx)
 		if err != nil {
@@ -61,23 +63,39 @@ func (c *cleaner) ourMigrations(ctx context.Context) ([]migration, error) {
 
 // removeMigration does what may be done just now. It is not done with one that still has to be looked at.
 func (c *cleaner) removeMigration(ctx context.Context, vmim *migration) (done bool, err error) {
-	m := migrator.New(c.Kube, c.Virt, migrator.Options{})
-	switch {
-	case c.DryRun:
-		done = true
-	case vmim.DeletionTimestamp != nil:
-		return false, nil
-	case vmim.IsFinal():
-		err = m.Prune(ctx, vmim.Namespace, vmim.Name)
-		done = err == nil && len(vmim.Finalizers) == 0
-	default:
-		_, err = m.Cancel(ctx, vmim.Namespace, vmim.Name)
+	if !c.DryRun {
+		m := migrator.New(c.Kube, c.Virt, migrator.Options{})
+		if err = m.Prune(ctx, vmim.Namespace, vmim.Name); errors.Is(err, migrator.ErrUnfinished) && vmim.DeletionTimestamp == nil {
+			_, err = m.Cancel(ctx, vmim.Namespace, vmim.Name)
+		}
 	}
 	switch {
-	case errors.Is(err, migrator.ErrTooLate), apierrors.IsConflict(err):
+	case errors.Is(err, migrator.ErrUnfinished), errors.Is(err, migrator.ErrTooLate), apierrors.IsConflict(err):
 		return false, nil
-	case err == nil:
-		c.removed(itemOf(vmim))
+	case err != nil:
+		return false, err
 	}
-	return done, err
+	if item := itemOf(vmim); !slices.Contains(c.result.Removed, item) {
+		c.removed(item)
+		c.noteLeftPod(ctx, vmim)
+	}
+	return c.DryRun || len(vmim.Finalizers) == 0, nil
+}
+
+// noteLeftPod remembers the Completed pod that KubeVirt would have deleted with the migration.
+func (c *cleaner) noteLeftPod(ctx context.Context, vmim *migration) {
+	name := wellknown.LeftoverPod(vmim)
+	if name == "" {
+		return
+	}
+	if _, err := c.Kube.CoreV1().Pods(vmim.Namespace).Get(ctx, name, metav1.GetOptions{}); err == nil {
+		c.leftPods = append(c.leftPods, vmim.Namespace+"/"+name)
+	}
+}
+
+func (c *cleaner) warnOfLeftPods() {
+	if len(c.leftPods) > 0 {
+		c.warn(fmt.Sprintf("%d finished launcher pods of these migrations, such as %s, stay until their VMs stop; they use nothing, and this deletes all such pods: "+
+			"kubectl delete pods -A -l kubevirt.io=virt-launcher --field-selector status.phase=Succeeded", len(c.leftPods), c.leftPods[0]))
+	}
 }

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -14,6 +16,8 @@ type Budget struct {
 	Frees bool
 
 	selector labels.Selector
+	// sparesUnready is set if a pod that is not Ready may go without drawing on it.
+	sparesUnready bool
 }
 
 // Budgets returns the budgets that guard the workload's eviction. None guards a migration.
@@ -30,6 +34,18 @@ func (w *Workload) Budgets() []*Budget {
 	return budgets
 }
 
+// DrawsOn returns the budgets that the Eviction API would ask before it lets the pod go. It refuses where there are several.
+func (w *Workload) DrawsOn() []*Budget {
+	if w.Finished || w.Pod.Status.Phase == corev1.PodPending {
+		return nil
+	}
+	budgets := w.Budgets()
+	if len(budgets) == 1 && !w.Ready && budgets[0].sparesUnready {
+		return nil
+	}
+	return budgets
+}
+
 func (b *builder) addBudgets() {
 	for _, object := range sortedByName(b.in.Objects.Budgets) {
 		selector, err := metav1.LabelSelectorAsSelector(object.Spec.Selector)
@@ -37,6 +53,8 @@ func (b *builder) addBudgets() {
 			continue // the Eviction API passes over it too
 		}
 		budget := &Budget{Name: object.Name, Frees: object.Status.DesiredHealthy < object.Status.ExpectedPods, selector: selector}
+		budget.sparesUnready = valueOr(object.Spec.UnhealthyPodEvictionPolicy, policyv1.IfHealthyBudget) == policyv1.AlwaysAllow ||
+			(object.Status.DesiredHealthy > 0 && object.Status.CurrentHealthy >= object.Status.DesiredHealthy)
 		if object.Status.ObservedGeneration >= object.Generation {
 			budget.Allowed = int(object.Status.DisruptionsAllowed)
 		}

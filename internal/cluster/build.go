@@ -33,6 +33,11 @@ type builder struct {
 	targets    map[string]*target
 	launches   launches
 	storage    storage
+	schedulers map[string]*Scheduler
+	// slotsAllFree is set while no migration holds one of KubeVirt's slots.
+	slotsAllFree bool
+	// defaultNodeSelector is OpenShift's.
+	defaultNodeSelector string
 	// policies are sorted by name.
 	policies []*migrationsv1.MigrationPolicy
 	// lastNamespace is likely to be the next object's too.
@@ -84,7 +89,10 @@ func LayOut(in Input) *Layout {
 		storage:    indexStorage(in.Objects),
 		policies:   sortedByName(in.Objects.MigrationPolicies),
 	}
+	b.defaultNodeSelector = in.Objects.openShiftScheduler().Spec.DefaultNodeSelector
 	b.addNodes()
+	b.addAttachLimits()
+	b.addSchedulers()
 	b.Hosts, b.Zones = b.topology(corev1.LabelHostname), b.topology(corev1.LabelTopologyZone)
 	b.addNamespaces()
 	b.addPriorityClasses()
@@ -103,8 +111,7 @@ func LayOut(in Input) *Layout {
 func (b *builder) addNamespaces() {
 	for _, object := range b.in.Objects.Namespaces {
 		ns := b.namespace(object.Name)
-		ns.object = object
-		ns.Held, ns.imposed = wellknown.Held(object), imposedSelector(object)
+		ns.Held, ns.admission = wellknown.Held(object), readAdmission(object.Annotations, b.defaultNodeSelector)
 		if object.Labels != nil {
 			ns.Labels = object.Labels
 		}
@@ -130,7 +137,9 @@ func (b *builder) namespace(name string) *Namespace {
 		return b.lastNamespace
 	}
 	if b.namespaces[name] == nil {
-		b.namespaces[name] = &Namespace{Name: name, Labels: map[string]string{corev1.LabelMetadataName: name}}
+		b.namespaces[name] = &Namespace{
+			Name: name, Labels: map[string]string{corev1.LabelMetadataName: name}, admission: readAdmission(nil, b.defaultNodeSelector),
+		}
 	}
 	b.lastNamespace = b.namespaces[name]
 	return b.lastNamespace

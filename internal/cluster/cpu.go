@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 	"strings"
 	"unique"
 
@@ -9,52 +11,99 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 )
 
-// hostCPU holds the labels that a guest from this host asks of the next.
-type hostCPU struct {
-	vendor, model, features map[string]string
+// HostCPU is a host's processor, as KubeVirt's labels describe it.
+type HostCPU struct {
+	// Model is empty where the labels do not say, as on arm64.
+	Model string
+
+	// vendor, model and required hold the labels that a guest from this host asks of the next.
+	vendor, model, required map[string]string
+	// features are all that the CPU has, sorted.
+	features []string
 	// key is equal for equal CPUs, so it outlasts the heartbeats that replace a node's object.
 	key unique.Handle[string]
 }
 
-func readHostCPU(node *corev1.Node) *hostCPU {
-	cpu := &hostCPU{vendor: map[string]string{}, model: map[string]string{}, features: map[string]string{}}
+// Like reports whether a guest would see no difference between the two.
+func (c *HostCPU) Like(other *HostCPU) bool { return c.key == other.key }
+
+// Difference names a feature that only one of two CPUs has, or returns "".
+func (c *HostCPU) Difference(other *HostCPU) string {
+	for _, feature := range slices.Concat(c.features, other.features) {
+		if slices.Contains(c.features, feature) != slices.Contains(other.features, feature) {
+			return feature
+		}
+	}
+	return ""
+}
+
+func readHostCPU(node *corev1.Node) *HostCPU {
+	cpu := &HostCPU{vendor: map[string]string{}, model: map[string]string{}, required: map[string]string{}}
 	for label, value := range node.Labels {
 		if strings.HasPrefix(label, virtv1.CPUModelVendorLabel) {
 			cpu.vendor[label] = value
 		} else if name, ok := strings.CutPrefix(label, virtv1.HostModelCPULabel); ok {
-			cpu.model[virtv1.SupportedHostModelMigrationCPU+name] = value
+			cpu.Model, cpu.model[virtv1.SupportedHostModelMigrationCPU+name] = max(cpu.Model, name), value
 		} else if name, ok := strings.CutPrefix(label, virtv1.HostModelRequiredFeaturesLabel); ok {
-			cpu.features[virtv1.CPUFeatureLabel+name] = value
+			cpu.required[virtv1.CPUFeatureLabel+name], cpu.features = value, append(cpu.features, name)
+		} else if name, ok := strings.CutPrefix(label, virtv1.CPUFeatureLabel); ok && value == "true" {
+			cpu.features = append(cpu.features, name)
 		}
 	}
-	cpu.key = unique.Make(string(key(nil).labels(cpu.vendor).labels(cpu.model).labels(cpu.features)))
+	slices.Sort(cpu.features)
+	cpu.features = slices.Compact(cpu.features)
+	cpu.key = unique.Make(string(key(nil).labels(cpu.vendor).labels(cpu.model).labels(cpu.required).strings(cpu.features...)))
 	return cpu
 }
 
-// addCPUNeeds adds what the guest's CPU asks of a host, and reports whether that can be known.
-func addCPUNeeds(needs *Needs, vmi *VMI, source *hostCPU) bool {
-	cpu := valueOr(vmi.Spec.Domain.CPU, virtv1.CPU{})
-	for _, feature := range cpu.Features {
+// guestModel returns the guest's CPU model or mode. Where the VMI does not say, the pod shows a named default.
+func guestModel(vmi *VMI, selector map[string]string) string {
+	fallback := virtv1.CPUModeHostModel
+	if vmi.Spec.Architecture == "arm64" {
+		fallback = virtv1.CPUModeHostPassthrough
+	} else if hasPrefixedKey(selector, virtv1.CPUModelLabel) {
+		fallback = ""
+	}
+	return cmp.Or(valueOr(vmi.Spec.Domain.CPU, virtv1.CPU{}).Model, fallback)
+}
+
+// addCPUSelector adds what KubeVirt takes from the source host.
+func addCPUSelector(selector map[string]string, vmi *VMI, source *HostCPU) {
+	// Older KubeVirt leaves this out and lets a guest cross vendors, which it would not survive.
+	if !hasPrefixedKey(selector, virtv1.CPUModelVendorLabel) {
+		maps.Copy(selector, source.vendor)
+	}
+	// A guest keeps the model of the host that it started on, which its first migration wrote into the pod.
+	inherited := hasPrefixedKey(selector, virtv1.SupportedHostModelMigrationCPU) || hasPrefixedKey(selector, virtv1.CPUFeatureLabel)
+	if guestModel(vmi, selector) == virtv1.CPUModeHostModel && !inherited {
+		source.addTo(selector)
+	}
+}
+
+func (c *HostCPU) addTo(selector map[string]string) {
+	maps.Copy(selector, c.required)
+	maps.Copy(selector, c.model)
+}
+
+// addCPUNeeds adds what the guest's CPU asks of a host beyond KubeVirt's selector, and reports whether that can be known.
+func addCPUNeeds(needs *Needs, vmi *VMI, source *HostCPU) bool {
+	for _, feature := range valueOr(vmi.Spec.Domain.CPU, virtv1.CPU{}).Features {
 		if feature.Policy == "forbid" {
 			needs.Forbidden = append(needs.Forbidden, virtv1.CPUFeatureLabel+feature.Name)
 		}
 	}
-	// Older KubeVirt would let a guest cross vendors, and the guest would not survive it.
-	if !hasPrefixedKey(needs.Selector, virtv1.CPUModelVendorLabel) {
-		maps.Copy(needs.Selector, source.vendor)
+	switch guestModel(vmi, needs.Selector) {
+	case virtv1.CPUModeHostPassthrough:
+		needs.Passthrough = source
+	case virtv1.CPUModeHostModel:
+		needs.Forbidden = append(needs.Forbidden, virtv1.NodeHostModelIsObsoleteLabel)
+		// KubeVirt takes a feature that the VM asks for as the trace of an earlier migration, and then checks no model.
+		if !hasPrefixedKey(needs.Selector, virtv1.SupportedHostModelMigrationCPU) {
+			source.addTo(needs.Selector)
+			return source.Model != ""
+		}
 	}
-	namedModel := hasPrefixedKey(needs.Selector, virtv1.CPUModelLabel)
-	if cpu.Model != virtv1.CPUModeHostModel && (cpu.Model != "" || namedModel) {
-		return true
-	}
-	needs.Forbidden = append(needs.Forbidden, virtv1.NodeHostModelIsObsoleteLabel)
-	// A guest keeps the model of the host that it started on, which its first migration wrote into the pod.
-	if hasPrefixedKey(needs.Selector, virtv1.SupportedHostModelMigrationCPU) {
-		return true
-	}
-	maps.Copy(needs.Selector, source.features)
-	maps.Copy(needs.Selector, source.model)
-	return len(source.model) > 0
+	return true
 }
 
 func hasPrefixedKey(set map[string]string, prefix string) bool {

@@ -5,13 +5,15 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // demand is what a pod asks of a node, but for its volumes. Pods that ask the same share one.
 type demand struct {
-	amounts []namedAmount
-	ports   []corev1.ContainerPort
-	wish    wish
+	amounts     []namedAmount
+	ports       []corev1.ContainerPort
+	wish        wish
+	pinnedCores float64
 }
 
 // wish is a set of needs that lacks the volumes and the pin.
@@ -51,13 +53,14 @@ func (b *builder) demandOf(pod *Pod) *numbered {
 }
 
 func (b *builder) readDemand(pod *Pod) *demand {
-	amounts, ports := podRequests(pod), hostPorts(pod)
+	amounts, ports, pinned := podRequests(pod), hostPorts(pod), pinnedCores(pod)
 	needs := Needs{Selector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations}
 	if pod.Spec.Affinity != nil {
 		needs.Affinity = pod.Spec.Affinity.NodeAffinity
 	}
 	k := b.spelling[:0].needs(&needs)
 	wished := len(k)
+	k = k.number(int64(pinned))
 	for _, a := range amounts {
 		k = k.strings(string(a.name)).number(a.quantity)
 	}
@@ -68,14 +71,21 @@ func (b *builder) readDemand(pod *Pod) *demand {
 	d := b.demands[string(k)]
 	if d == nil {
 		whole := string(k)
-		d = &demand{amounts, ports, wish{needs, whole[:wished]}}
+		d = &demand{amounts, ports, wish{needs, whole[:wished]}, pinned}
 		b.demands[whole] = d
 	}
 	return d
 }
 
-func (b *builder) podNeeds(pod *Pod, d *numbered) *Needs {
-	if volumes := b.storage.confining(podClaims(pod)); len(volumes) > 0 {
+func (b *builder) podNeeds(w *Workload, d *numbered) *Needs {
+	volumes := b.storage.confining(podClaims(w.Pod))
+	// A replacement gets today's project selector, though the pod is older than that.
+	if project := w.Namespace.admission.projectSelector; len(project) > 0 && !hasLabels(d.wish.Selector, project) {
+		needs := d.wish.Needs
+		needs.Selector = labels.Merge(needs.Selector, project)
+		return b.internNeeds(&wish{needs, string(key(nil).needs(&needs))}, volumes, false)
+	}
+	if len(volumes) > 0 {
 		return b.internNeeds(&d.wish, volumes, false)
 	}
 	if d.needs == nil {

@@ -57,7 +57,7 @@ func (b *builder) podFamily(pod *Pod) *Family {
 	}
 	family := b.family(pod.Namespace, owner.Kind, owner.Name)
 	// A finished pod is not waiting for anything.
-	if !podReady(pod) && !finished(pod) {
+	if !podReady(pod) && !finished(pod) && !b.replacedLongAgo(pod, owner) {
 		family.Unready = pod.Name
 	}
 	if pod.Labels[wellknown.HostedControlPlaneLabel] != "" {
@@ -69,6 +69,11 @@ func (b *builder) podFamily(pod *Pod) *Family {
 		}
 	}
 	return family
+}
+
+// replacedLongAgo holds for a pod that is stuck terminating, as on a lost node. Only a StatefulSet waits for one.
+func (b *builder) replacedLongAgo(pod *Pod, owner *metav1.OwnerReference) bool {
+	return pod.DeletionTimestamp != nil && owner.Kind != "StatefulSet" && b.overdue(*pod.DeletionTimestamp)
 }
 
 func (b *builder) vmFamily(vmi *VMI) *Family {

@@ -3,8 +3,10 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 
@@ -41,6 +43,7 @@ type vmMigrations struct {
 
 func (b *builder) indexMigrations() map[types.NamespacedName]vmMigrations {
 	index := map[types.NamespacedName]vmMigrations{}
+	b.slotsAllFree = !slices.ContainsFunc(b.in.Objects.Migrations, holdsSlot)
 	for _, m := range sortedByName(b.in.Objects.Migrations) {
 		vm := types.NamespacedName{Namespace: m.Namespace, Name: m.Spec.VMIName}
 		index[vm] = vmMigrations{objects: append(index[vm].objects, m)}
@@ -67,7 +70,11 @@ func (b *builder) trackMigrations(w *Workload, migrations vmMigrations, pods []*
 		w.Occupied = move.Refuse(move.Busy, "migration %s is under way", m.Name)
 		target := targetPod(m, pods)
 		if target == nil && pending(m) {
-			if waitsForQuota(m) {
+			if why := b.stalled(m); why.Refused() {
+				w.Occupied = why
+				if n := b.destination(w, m, nil); n != nil && n != w.Node && !waitsForQuota(m) {
+					w.Remnants = append(w.Remnants, n) // it may yet begin
+				}
 				return // it holds no slot, and may never take one
 			}
 			flight.Stage = Queued
@@ -77,7 +84,8 @@ func (b *builder) trackMigrations(w *Workload, migrations vmMigrations, pods []*
 	case migrations.unseen != nil:
 		w.Occupied = move.Refuse(move.Busy, "migration %s is under way", migrations.unseen.Migration)
 		b.head(w, b.nodes[migrations.unseen.To])
-	case state != nil && state.StartTimestamp != nil && state.EndTimestamp == nil && !state.Completed && !state.Failed:
+	case state != nil && state.StartTimestamp != nil && state.EndTimestamp == nil && !state.Completed && !state.Failed &&
+		(len(pods) > 1 || !b.overdue(*state.StartTimestamp)): // the state outlives a migration whose object was removed by force
 		w.Occupied = move.Refuse(move.Busy, "it is migrating to %s", state.TargetNode)
 		b.head(w, b.nodes[state.TargetNode])
 	case flight.Evacuation:
@@ -87,6 +95,25 @@ func (b *builder) trackMigrations(w *Workload, migrations vmMigrations, pods []*
 		return
 	}
 	b.KubeVirt.Flights = append(b.KubeVirt.Flights, flight)
+}
+
+// stalled says why a migration without a target pod is not just waiting for its turn, if it is not.
+func (b *builder) stalled(m *virtv1.VirtualMachineInstanceMigration) move.Refusal {
+	switch {
+	case waitsForQuota(m):
+		return move.Refuse(move.Busy, "migration %s waits for room in a ResourceQuota; raise that, or delete the migration", m.Name)
+	case b.slotsAllFree && b.overdue(m.CreationTimestamp):
+		return move.Refuse(move.Busy, "migration %s has not begun although every slot is free; read its Events, or delete it", m.Name)
+	}
+	return move.Refusal{}
+}
+
+// overdueAfter is far longer than any controller takes to act, and than clocks differ.
+const overdueAfter = 10 * time.Minute
+
+// overdue reports whether what should have followed that moment at once has failed to.
+func (b *builder) overdue(since metav1.Time) bool {
+	return !since.IsZero() && b.Now.Sub(since.Time) > overdueAfter
 }
 
 // head notes where a migration is going, unless the VM has arrived already.
@@ -124,7 +151,7 @@ func (b *builder) deductStraySlots(strays map[types.NamespacedName]vmMigrations)
 	var holders []string
 	for _, migrations := range strays {
 		for _, m := range migrations.objects {
-			if unfinished(m) && !pending(m) {
+			if holdsSlot(m) {
 				holders = append(holders, nameOf(m).String())
 			}
 		}
@@ -132,7 +159,7 @@ func (b *builder) deductStraySlots(strays map[types.NamespacedName]vmMigrations)
 	if len(holders) == 0 {
 		return
 	}
-	b.warnf("%d of KubeVirt's %d slots are held by migrations whose VM is not in view, such as %s: delete those whose VM is gone",
+	b.warnf("%d of KubeVirt's %d slots are held by migrations whose VM is not in view, such as %s: where the VM is gone, delete the migration and remove its finalizer",
 		len(holders), b.KubeVirt.PerCluster, slices.Min(holders))
 	// With no slot at all, a plan could not be cut into waves. KubeVirt queues the one too many.
 	b.KubeVirt.PerCluster = max(min(1, b.KubeVirt.PerCluster), b.KubeVirt.PerCluster-len(holders))
@@ -151,6 +178,8 @@ func (b *builder) willEvacuate(w *Workload) bool {
 }
 
 func unfinished(m *virtv1.VirtualMachineInstanceMigration) bool { return !m.IsFinal() }
+
+func holdsSlot(m *virtv1.VirtualMachineInstanceMigration) bool { return unfinished(m) && !pending(m) }
 
 func pending(m *virtv1.VirtualMachineInstanceMigration) bool {
 	return m.Status.Phase == virtv1.MigrationPhaseUnset || m.Status.Phase == virtv1.MigrationPending

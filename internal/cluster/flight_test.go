@@ -36,7 +36,7 @@ func TestFlights(t *testing.T) {
 	copying := func(to string) func(*vmi) {
 		return func(v *vmi) {
 			v.Status.MigrationState = &virtv1.VirtualMachineInstanceMigrationState{
-				MigrationUID: fixture.UID("m"), SourceNode: "a", TargetNode: to, StartTimestamp: &v.CreationTimestamp,
+				MigrationUID: fixture.UID("m"), SourceNode: "a", TargetNode: to, StartTimestamp: new(metav1.NewTime(fixture.Now.Add(-time.Minute))),
 			}
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // NodePool is a hosted cluster's set of like worker VMs.
@@ -36,9 +38,10 @@ func controlPlaneNamespace(namespace, hostedCluster string) string {
 
 // addHyperShift adds the hosted clusters and their pools of VMs, and marks the VMs that are about to be deleted.
 func (b *builder) addHyperShift() {
-	infraNamespaces := map[types.NamespacedName]string{}
+	infraNamespaces, paused := map[types.NamespacedName]string{}, map[types.NamespacedName]bool{}
 	for _, object := range sortedByName(b.in.Objects.HostedClusters) {
 		infraNamespaces[nameOf(object)] = object.Spec.Platform.KubeVirt.Credentials.InfraNamespace
+		paused[nameOf(object)] = wellknown.Paused(object.Spec.PausedUntil, b.Now)
 		hosted := &HostedCluster{Namespace: controlPlaneNamespace(object.Namespace, object.Name), Name: object.Name}
 		if limit := object.Spec.Autoscaling.MaxNodesTotal; valueOr(limit, 0) != 0 { // to the autoscaler, 0 is no limit
 			hosted.MaxNodesTotal = limit
@@ -52,14 +55,15 @@ func (b *builder) addHyperShift() {
 			continue
 		}
 		plane := controlPlaneNamespace(object.Namespace, spec.ClusterName)
-		namespace := cmp.Or(infraNamespaces[types.NamespacedName{Namespace: object.Namespace, Name: spec.ClusterName}], plane)
+		hosted := types.NamespacedName{Namespace: object.Namespace, Name: spec.ClusterName}
+		namespace := cmp.Or(infraNamespaces[hosted], plane)
 		pool := &NodePool{
 			Namespace: namespace, Name: object.Name, HostedCluster: spec.ClusterName, ControlPlane: plane,
 			Replicas: valueOr(spec.Replicas, object.Status.Replicas), Min: spec.AutoScaling.Min, Max: spec.AutoScaling.Max,
 			Family: b.family(namespace, "NodePool", object.Name),
 		}
 		b.NodePools = append(b.NodePools, pool)
-		machines.adopt(pool.Family, object)
+		machines.adopt(pool.Family, object, paused[hosted] || wellknown.Paused(spec.PausedUntil, b.Now), b.Now)
 	}
 	for _, w := range b.Workloads {
 		if w.VM != nil && !w.Leaving {

@@ -14,6 +14,7 @@ type NodePoolObject struct {
 	Spec              struct {
 		ClusterName string `json:"clusterName"`
 		Replicas    *int   `json:"replicas,omitempty"`
+		PausedUntil string `json:"pausedUntil,omitempty"`
 		AutoScaling struct {
 			Min *int `json:"min,omitempty"`
 			Max *int `json:"max,omitempty"`
@@ -43,6 +44,7 @@ type HostedClusterObject struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
+		PausedUntil string `json:"pausedUntil,omitempty"`
 		Autoscaling struct {
 			MaxNodesTotal *int `json:"maxNodesTotal,omitempty"`
 		} `json:"autoscaling,omitzero"`

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"slices"
 	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // key spells out a value so that equal values, and only those, get equal bytes.
@@ -45,8 +47,15 @@ func (k key) needs(needs *Needs) key {
 	if needs.Affinity != nil {
 		k = k.message(needs.Affinity)
 	}
-	k = k.number(int64(len(needs.Tolerations)))
-	for _, t := range needs.Tolerations {
+	if k = k.flag(needs.Passthrough != nil); needs.Passthrough != nil {
+		k = k.strings(needs.Passthrough.key.Value())
+	}
+	return k.tolerations(needs.Tolerations)
+}
+
+func (k key) tolerations(list []corev1.Toleration) key {
+	k = k.number(int64(len(list)))
+	for _, t := range list {
 		k = k.strings(t.Key, string(t.Operator), t.Value, string(t.Effect))
 	}
 	return k

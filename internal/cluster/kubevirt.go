@@ -5,11 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/version"
 	virtv1 "kubevirt.io/api/core/v1"
-	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 )
@@ -29,26 +28,26 @@ type KubeVirt struct {
 
 	object *virtv1.KubeVirt
 	config virtv1.KubeVirtConfiguration
-}
-
-// Transfer is how KubeVirt would migrate a VM.
-type Transfer struct {
-	// Bandwidth is in bytes a second. Zero is unlimited.
-	Bandwidth float64
-	// SecondsPerGiB is the completion time-out.
-	SecondsPerGiB float64
-	// Disruptive is set if the time-out leads to post-copy or a pause, not to an abort.
-	Disruptive bool
+	// version is nil where the build reports a digest.
+	version *version.Version
+	// limitsCPUIn selects the namespaces whose launchers get a CPU limit without a quota.
+	limitsCPUIn labels.Selector
 }
 
 // KubeVirt's own defaults.
 const (
-	defaultPerCluster    = 5
-	defaultPerNode       = 2
-	defaultSecondsPerGiB = 150
+	defaultPerCluster = 5
+	defaultPerNode    = 2
 )
 
-var firstVersionThatPins = version.MajorMinor(1, 6)
+// The versions of KubeVirt from which something holds.
+var (
+	selectsMachineType = version.MajorMinor(1, 5)
+	pins               = version.MajorMinor(1, 6)
+	renamesCPUManager  = version.MajorMinor(1, 8)
+	// newerThanChecked may add to a launcher's memory in ways that we do not know.
+	newerThanChecked = version.MajorMinor(1, 10)
+)
 
 func (b *builder) addKubeVirt() {
 	objects := b.in.Objects
@@ -64,7 +63,7 @@ func (b *builder) addKubeVirt() {
 	kv.PerCluster = int(valueOr(kv.config.MigrationConfiguration.ParallelMigrationsPerCluster, defaultPerCluster))
 	kv.PerNode = int(valueOr(kv.config.MigrationConfiguration.ParallelOutboundMigrationsPerNode, defaultPerNode))
 	if v, err := version.ParseGeneric(observed); err == nil {
-		kv.Pins = v.AtLeast(firstVersionThatPins)
+		kv.version, kv.Pins = v, v.AtLeast(pins)
 	} else {
 		// Some builds report a digest for a version.
 		kv.Pins = !b.selectorWasDropped()
@@ -72,7 +71,33 @@ func (b *builder) addKubeVirt() {
 	if !kv.Pins {
 		b.warnf("KubeVirt %s cannot pin a destination, which takes v1.6: migrations go unpinned, steered by soft taints", cmp.Or(observed, "here"))
 	}
+	kv.limitsCPUIn = labels.Nothing()
+	if selector, err := metav1.LabelSelectorAsSelector(kv.config.AutoCPULimitNamespaceLabelSelector); err == nil {
+		kv.limitsCPUIn = selector
+	}
 	b.KubeVirt = kv
+}
+
+func (kv *KubeVirt) atLeast(v *version.Version) bool {
+	return kv.version != nil && kv.version.AtLeast(v)
+}
+
+func (kv *KubeVirt) overheadKnown() bool { return kv.atLeast(pins) && !kv.atLeast(newerThanChecked) }
+
+var noDeveloperConfiguration virtv1.DeveloperConfiguration
+
+func (kv *KubeVirt) developer() *virtv1.DeveloperConfiguration {
+	return cmp.Or(kv.config.DeveloperConfiguration, &noDeveloperConfiguration)
+}
+
+// showsRatios is false without the KubeVirt object, and for a snapshot file that kept neither its phase nor its ratios.
+func (kv *KubeVirt) showsRatios() bool {
+	return kv.object != nil && (kv.object.Status.Phase != "" || kv.developer().CPUAllocationRatio != 0 || kv.config.AdditionalGuestMemoryOverheadRatio != nil)
+}
+
+// updatesByMigration reports whether KubeVirt migrates a VM that needs a new pod. By default it never does.
+func (kv *KubeVirt) updatesByMigration() bool {
+	return kv.object != nil && slices.Contains(kv.object.Spec.WorkloadUpdateStrategy.WorkloadUpdateMethods, virtv1.WorkloadUpdateMethodLiveMigrate)
 }
 
 // selectorWasDropped reports whether the API server pruned the selector from our latest migration.
@@ -88,36 +113,6 @@ func (b *builder) selectorWasDropped() bool {
 		}
 	}
 	return false
-}
-
-func (b *builder) transfer(vmi *VMI) Transfer {
-	config := b.KubeVirt.config.MigrationConfiguration
-	policy := b.migrationPolicy(vmi)
-	bandwidth := valueOr(policy.BandwidthPerMigration, valueOr(config.BandwidthPerMigration, resource.Quantity{}))
-	// At each level, disruption follows post-copy unless it is set itself.
-	disruptive := cmp.Or(policy.AllowWorkloadDisruption, policy.AllowPostCopy, config.AllowWorkloadDisruption, config.AllowPostCopy)
-	return Transfer{
-		Bandwidth:     bandwidth.AsApproximateFloat64(),
-		SecondsPerGiB: float64(valueOr(policy.CompletionTimeoutPerGiB, valueOr(config.CompletionTimeoutPerGiB, defaultSecondsPerGiB))),
-		Disruptive:    valueOr(disruptive, false),
-	}
-}
-
-// migrationPolicy picks as KubeVirt does: most labels, then most VMI labels, then first name.
-func (b *builder) migrationPolicy(vmi *VMI) migrationsv1.MigrationPolicySpec {
-	var best migrationsv1.MigrationPolicySpec
-	bestScore := []int{0, 0}
-	for _, policy := range b.policies {
-		s := policy.Spec.Selectors
-		if s == nil || !hasLabels(vmi.Labels, s.VirtualMachineInstanceSelector) || !hasLabels(b.namespace(vmi.Namespace).Labels, s.NamespaceSelector) {
-			continue
-		}
-		score := []int{len(s.VirtualMachineInstanceSelector) + len(s.NamespaceSelector), len(s.VirtualMachineInstanceSelector)}
-		if slices.Compare(score, bestScore) > 0 {
-			best, bestScore = policy.Spec, score
-		}
-	}
-	return best
 }
 
 func hasLabels(have, want map[string]string) bool {

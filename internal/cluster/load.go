@@ -12,6 +12,9 @@ import (
 // readingDelay is how far scrapes and rule evaluation may leave Prometheus behind the cluster.
 const readingDelay = 3 * time.Minute
 
+// mostMissing is the part of the long window that may be empty before it says nothing of what lasts.
+const mostMissing = 0.5
+
 // meter lays an input's readings over a snapshot, in place of any that it had.
 type meter struct {
 	*Snapshot
@@ -29,6 +32,7 @@ func (m meter) addLoad() {
 	}
 	for _, n := range m.Nodes {
 		n.Load, n.Unknown, n.Settling, n.Relieved = [Windows]NodeLoad{}, "", false, false
+		n.HasPressure, n.LacksHistory = false, false
 	}
 	short := m.in.Readings.Short
 	m.Measured = short != nil
@@ -44,7 +48,6 @@ func (m meter) addLoad() {
 			m.Warnings = append(m.Warnings, warning)
 		}
 	}
-	m.HasPressure = true
 	for _, n := range m.Nodes {
 		m.readNode(n, short, long)
 	}
@@ -76,8 +79,7 @@ func (m meter) readNode(n *Node, short, long *metrics.Load) {
 	if m.Sampled.IsZero() || recent.Sampled.Before(m.Sampled) {
 		m.Sampled = recent.Sampled
 	}
-	// One node without PSI would pass for calm, so pressure counts only if all report it.
-	m.HasPressure = m.HasPressure && recent.Pressure != nil
+	n.HasPressure, n.LacksHistory = recent.Pressure != nil, lasting.Missing > mostMissing
 	for window, reading := range [Windows]metrics.NodeLoad{Short: recent, Long: lasting} {
 		n.Load[window] = NodeLoad{
 			Use:      Use{reading.CPU, reading.Memory}.Of(n.Capacity),

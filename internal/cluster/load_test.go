@@ -161,8 +161,7 @@ func TestPressure(t *testing.T) {
 	pressure := metrics.Pressure{CPU: 0.1, Memory: 0.2, IO: 0.3}
 	s := build(halfBusy().Pressure("a", pressure))
 	check(t, "pressure", pressure, s.Node("a").Load[cluster.Short].Pressure)
-	both := build(fixture.Readings().Node("a", 0.5, 0.5).Node("b", 0.5, 0.5).Pressure("a", pressure).Pressure("b", pressure))
-	check(t, "has pressure on both nodes, one and none", []bool{true, false, false}, []bool{both.HasPressure, s.HasPressure, build(halfBusy()).HasPressure})
+	check(t, "has pressure", []bool{true, false}, []bool{s.Node("a").HasPressure, s.Node("b").HasPressure})
 }
 
 func TestAWarningOfBothWindowsIsGivenOnce(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 // result. The zero value is ready, and it is not safe for concurrent use.
 type Memo struct {
 	demands recall[demandInputs, *demand]
-	cpus    recall[*corev1.Node, *hostCPU]
+	cpus    recall[*corev1.Node, *HostCPU]
 	targets recall[targetInputs, *target]
 }
 

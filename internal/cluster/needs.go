@@ -11,6 +11,8 @@ type Needs struct {
 	Tolerations []corev1.Toleration
 	// Forbidden lists labels that the node must not have.
 	Forbidden []string
+	// Passthrough is the CPU of its present host, if the guest sees that as it is. KubeVirt does not check it.
+	Passthrough *HostCPU
 	// Volumes are those that only some nodes can reach.
 	Volumes []*corev1.PersistentVolume
 	// Pinned is set if a move names its destination, so that the scheduler has no choice.

@@ -22,12 +22,21 @@ type Node struct {
 	Doomed, Kept string
 	// Pinnable is set if the node's hostname label selects it and no other.
 	Pinnable bool
+	CPU      *HostCPU
+	// PinsCores is set if its kubelet takes the cores of some workloads out of the pool that the others share.
+	PinsCores bool
+	// AttachLimits holds the most volumes that it can attach, for each CSI driver that has a limit.
+	AttachLimits map[string]int
 	// Capacity is what the node's load is a share of.
 	Capacity Use
 	// Load is the measured load, corrected for moves that the readings still lag.
 	Load [Windows]NodeLoad
 	// Unknown says why the node's load is not known. It is empty if it is.
 	Unknown string
+	// HasPressure is set if it reports pressure stall information (PSI).
+	HasPressure bool
+	// LacksHistory is set if most of the long window is empty, so that a spike cannot be told from lasting load.
+	LacksHistory bool
 	// Settling is set while the readings lag a move for which they cannot be corrected.
 	Settling bool
 	// Relieved is set while the node's pressure may still show a workload that has left.
@@ -36,7 +45,6 @@ type Node struct {
 	allocatable []int64
 	// size sums that of its workloads.
 	size Use
-	cpu  *hostCPU
 }
 
 // Allocatable returns how much of a resource the node offers to pods.
@@ -67,19 +75,20 @@ func (b *builder) addNodes() {
 		hostname := object.Labels[corev1.LabelHostname]
 		n := &nodes[i]
 		*n = Node{
-			Cordoned: object.Spec.Unschedulable,
-			Index:    i,
-			Name:     object.Name,
-			Object:   object,
-			Ready:    nodeReady(object),
-			Held:     wellknown.Held(object),
-			Pinnable: hostname != "" && hostnames[hostname] == 1,
+			Cordoned:  object.Spec.Unschedulable,
+			Index:     i,
+			Name:      object.Name,
+			Object:    object,
+			Ready:     nodeReady(object),
+			Held:      wellknown.Held(object),
+			PinsCores: wellknown.PinsCores(object),
+			Pinnable:  hostname != "" && hostnames[hostname] == 1,
 			Capacity: Use{
 				CPU:    max(object.Status.Capacity.Cpu().AsApproximateFloat64(), object.Status.Allocatable.Cpu().AsApproximateFloat64()),
 				Memory: object.Status.Allocatable.Memory().AsApproximateFloat64(),
 			},
 		}
-		n.cpu = b.memo.cpus.get(object, func() *hostCPU { return readHostCPU(object) })
+		n.CPU = b.memo.cpus.get(object, func() *HostCPU { return readHostCPU(object) })
 		amounts := b.amounts(namedAmounts(object.Status.Allocatable))
 		n.allocatable = make([]int64, len(b.Resources))
 		for _, a := range amounts {

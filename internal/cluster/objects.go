@@ -6,10 +6,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
@@ -21,6 +23,7 @@ type Objects struct {
 	Pods              []*Pod
 	Claims            []*corev1.PersistentVolumeClaim
 	Volumes           []*corev1.PersistentVolume
+	CSINodes          []*storagev1.CSINode
 	Quotas            []*corev1.ResourceQuota
 	Services          []*corev1.Service
 	Budgets           []*policyv1.PodDisruptionBudget
@@ -32,6 +35,7 @@ type Objects struct {
 	NodePools         []*NodePoolObject
 	HostedClusters    []*HostedClusterObject
 	Machines          []*Machine
+	Schedulers        []*OpenShiftScheduler
 }
 
 // Readings are the measured load over the policy's two windows. Both are nil
@@ -45,6 +49,8 @@ type Input struct {
 	Now      time.Time
 	Objects  Objects
 	Readings Readings
+	// Schedulers are the profiles that the policy describes.
+	Schedulers []policy.SchedulerProfile
 	// Past holds our own recent moves, those under way included, oldest first.
 	Past []move.Record
 	// Namespace is the one that we run in. Its pods are never evicted.

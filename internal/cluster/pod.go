@@ -37,7 +37,7 @@ func (b *builder) addPods() {
 			continue
 		}
 		b.Workloads = append(b.Workloads, w)
-		w.Needs = b.podNeeds(pod, demand)
+		w.Needs, w.Attachments = b.podNeeds(w, demand), b.storage.attachments(pod, podClaims(pod))
 		switch {
 		case w.Leaving:
 			w.Occupied = move.Refuse(move.NotRunning, "it is terminating")
@@ -69,7 +69,8 @@ func (b *builder) newWorkload(pod *Pod, d *numbered, node *Node) *Workload {
 	w.Namespace, w.Name, w.UID, w.Pod, w.Node = b.namespace(pod.Namespace), pod.Name, pod.UID, pod, node
 	w.Leaving, w.Ready = pod.DeletionTimestamp != nil, podReady(pod)
 	w.Held, w.PrefersNoEviction = wellknown.Held(pod), wellknown.Annotated(pod, wellknown.PreferNoEvictionAnnotation)
-	w.Priority, w.Requests, w.Ports = valueOr(pod.Spec.Priority, 0), d.requests, d.ports
+	w.Priority, w.Scheduler = valueOr(pod.Spec.Priority, 0), b.schedulerOf(pod)
+	w.Requests, w.Reserved, w.Ports, w.PinnedCores = d.requests, d.requests, d.ports, d.pinnedCores
 	return w
 }
 

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -26,6 +28,7 @@ type PodTemplate struct {
 	Affinity                   *corev1.Affinity
 	Tolerations                []corev1.Toleration
 	TopologySpreadConstraints  []corev1.TopologySpreadConstraint
+	SchedulerName              string
 	Priority                   *int32
 	PriorityClassName          string
 	PreemptionPolicy           *corev1.PreemptionPolicy
@@ -75,7 +78,7 @@ func NewPod(object *corev1.Pod) *Pod {
 func NewPodTemplate(s *corev1.PodSpec) *PodTemplate {
 	return &PodTemplate{
 		NodeSelector: s.NodeSelector, Affinity: s.Affinity, Tolerations: s.Tolerations, TopologySpreadConstraints: s.TopologySpreadConstraints,
-		Priority: s.Priority, PriorityClassName: s.PriorityClassName, PreemptionPolicy: s.PreemptionPolicy,
+		SchedulerName: s.SchedulerName, Priority: s.Priority, PriorityClassName: s.PriorityClassName, PreemptionPolicy: s.PreemptionPolicy,
 		InitContainers: s.InitContainers, Containers: s.Containers, Overhead: s.Overhead, Resources: s.Resources,
 		ResourceClaims: s.ResourceClaims, ActiveDeadlineSeconds: s.ActiveDeadlineSeconds,
 	}
@@ -107,7 +110,7 @@ func (p *Pod) Object() *corev1.Pod {
 		Spec: corev1.PodSpec{
 			NodeName: spec.NodeName, Volumes: spec.Volumes, NodeSelector: spec.NodeSelector, Affinity: spec.Affinity,
 			Tolerations: spec.Tolerations, TopologySpreadConstraints: spec.TopologySpreadConstraints,
-			Priority: spec.Priority, PriorityClassName: spec.PriorityClassName, PreemptionPolicy: spec.PreemptionPolicy,
+			SchedulerName: spec.SchedulerName, Priority: spec.Priority, PriorityClassName: spec.PriorityClassName, PreemptionPolicy: spec.PreemptionPolicy,
 			InitContainers: spec.InitContainers, Containers: spec.Containers, Overhead: spec.Overhead, Resources: spec.Resources,
 			ResourceClaims: spec.ResourceClaims, ActiveDeadlineSeconds: spec.ActiveDeadlineSeconds,
 		},
@@ -122,4 +125,12 @@ func (p *Pod) Object() *corev1.Pod {
 			corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime})
 	}
 	return object
+}
+
+// ImageName spells a container's image as a node lists it.
+func ImageName(image string) string {
+	if strings.LastIndex(image, ":") <= strings.LastIndex(image, "/") {
+		return image + ":latest"
+	}
+	return image
 }

@@ -19,7 +19,6 @@ func (s *Snapshot) Quantity(r Resource, amount int64) Quantity {
 }
 
 func (q Quantity) String() string {
-	const mebibyte = 1 << 20
 	value := resource.NewQuantity(q.amount, resource.DecimalSI)
 	switch name := string(q.name); {
 	case q.name == corev1.ResourceCPU:

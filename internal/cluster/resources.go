@@ -34,6 +34,19 @@ func (r Requests) Of(resource Resource) int64 {
 	return 0
 }
 
+// plus returns the requests with some changes, which may be negative.
+func (r Requests) plus(changes []Amount) Requests {
+	sum := slices.Clone(r)
+	for _, change := range changes {
+		if i := slices.IndexFunc(sum, func(a Amount) bool { return a.Resource == change.Resource }); i >= 0 {
+			sum[i].Quantity += change.Quantity
+		} else {
+			sum = append(sum, change)
+		}
+	}
+	return slices.DeleteFunc(sum, func(a Amount) bool { return a.Quantity <= 0 })
+}
+
 // Use returns the requests in the units of measured use.
 func (r Requests) Use() Use {
 	return Use{CPU: float64(r.Of(CPU)) / 1000, Memory: float64(r.Of(Memory))}

@@ -15,6 +15,8 @@ import (
 const (
 	// An upgrade's first Machine can be made just before the pool's condition is set.
 	conditionLag = 10 * time.Second
+	// An upgrade that has made no Machine for this long, and deletes none, is stuck.
+	stuckAfter = 6 * time.Hour
 )
 
 var upgradeConditions = []string{"UpdatingVersion", "UpdatingConfig", "UpdatingPlatformMachineTemplate"}
@@ -30,6 +32,8 @@ type machines struct {
 // turnover is what a node pool is doing to its VMs.
 type turnover struct {
 	*NodePoolObject
+	// paused is set while HyperShift leaves the pool as it is, whatever its conditions say.
+	paused bool
 	// steady is set for a pool of a fixed size that has no Machine too many.
 	steady bool
 	// upgrade is when a replacing upgrade began, if one is under way.
@@ -50,12 +54,16 @@ func indexMachines(all []*Machine) machines {
 	return m
 }
 
-func (m machines) adopt(family *Family, pool *NodePoolObject) {
+func (m machines) adopt(family *Family, pool *NodePoolObject, paused bool, now time.Time) {
 	own := m.byPool[nameOf(pool).String()]
 	staying := slices.DeleteFunc(slices.Clone(own), func(machine *Machine) bool { return machine.DeletionTimestamp != nil })
-	t := &turnover{NodePoolObject: pool, steady: pool.Spec.Replicas != nil && len(staying) <= *pool.Spec.Replicas, upgrade: replacingSince(pool)}
+	t := &turnover{NodePoolObject: pool, paused: paused, steady: pool.Spec.Replicas != nil && len(staying) <= *pool.Spec.Replicas, upgrade: replacingSince(pool)}
 	if set, born := youngestSet(own); !born.Before(t.upgrade) {
 		t.newSet = set
+	}
+	recent := func(machine *Machine) bool { return now.Sub(machine.CreationTimestamp.Time) < stuckAfter }
+	if t.newSet != "" && len(staying) == len(own) && !slices.ContainsFunc(own, recent) {
+		t.upgrade = time.Time{}
 	}
 	m.pools[family] = t
 }
@@ -99,7 +107,7 @@ func (m machines) retire(w *Workload) {
 	if why := retirement(w.VM.Instance, machine, m.pools[w.Family]); why != "" {
 		w.Retiring = true
 		if !w.Occupied.Refused() {
-			w.Occupied = move.Refuse(move.AboutToBeDeleted, "%s", why)
+			w.Occupied, w.Drainable = move.Refuse(move.AboutToBeDeleted, "%s", why), true
 		}
 	}
 }
@@ -109,6 +117,8 @@ func retirement(vmi *VMI, machine *Machine, pool *turnover) string {
 	switch {
 	case machine != nil && machine.DeletionTimestamp != nil:
 		return "its Machine " + machine.Name + " is being deleted"
+	case pool != nil && pool.paused && pool.DeletionTimestamp == nil:
+		return ""
 	case machine != nil && wellknown.Annotated(machine, wellknown.DeleteMachineAnnotation) && (pool == nil || !pool.steady):
 		return "its Machine " + machine.Name + " is marked for a scale-down"
 	case pool == nil:

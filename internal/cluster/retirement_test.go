@@ -52,6 +52,13 @@ func TestWhichVMsAreAboutToBeDeleted(t *testing.T) {
 	deleted := fixture.Edit(func(in *cluster.Input) { in.Objects.Machines[0].DeletionTimestamp = new(hoursAgo(0)) })
 	marked := fixture.Edit(func(in *cluster.Input) { in.Objects.Machines[0].Annotations[wellknown.DeleteMachineAnnotation] = "" })
 	unseen := fixture.Edit(func(in *cluster.Input) { in.Objects.Machines = nil })
+	paused := func(until string) fixture.Part {
+		return fixture.Edit(func(in *cluster.Input) { in.Objects.NodePools[0].Spec.PausedUntil = until })
+	}
+	hosted := &cluster.HostedClusterObject{ObjectMeta: metav1.ObjectMeta{Namespace: "clusters", Name: "blue"}}
+	hosted.Spec.PausedUntil = "true"
+	clusterPaused := fixture.Edit(func(in *cluster.Input) { in.Objects.HostedClusters = append(in.Objects.HostedClusters, hosted) })
+	later := fixture.Edit(func(in *cluster.Input) { in.Now = in.Now.Add(5 * time.Hour) })
 	for name, tc := range map[string]struct {
 		parts fixture.Parts
 		want  string
@@ -66,6 +73,13 @@ func TestWhichVMsAreAboutToBeDeleted(t *testing.T) {
 		"an upgrade under way":         {fixture.Parts{nodePool(2, "Replace"), worker("z", "a", "new", 2)}, "x y"},
 		"the old set grows meanwhile":  {fixture.Parts{nodePool(3, "Replace"), worker("z", "a", "new", 2), worker("w", "a", "old", 1)}, "w x y"},
 		"a second upgrade overtakes":   {fixture.Parts{nodePool(2, "Replace"), worker("z", "a", "new", 2), worker("w", "a", "newer", 1)}, "x y z"},
+		"a paused upgrade":             {fixture.Parts{nodePool(2, "Replace"), paused("true")}, ""},
+		"paused until tomorrow":        {fixture.Parts{nodePool(2, "Replace"), paused("2026-03-03T00:00:00Z")}, ""},
+		"a pause that has ended":       {fixture.Parts{nodePool(2, "Replace"), paused("2026-03-01T00:00:00Z")}, "x y"},
+		"a paused hosted cluster":      {fixture.Parts{nodePool(2, "Replace"), clusterPaused}, ""},
+		"a paused scale-down":          {fixture.Parts{nodePool(0, ""), paused("true"), marked}, ""},
+		"deleted in spite of a pause":  {fixture.Parts{nodePool(2, ""), paused("true"), deleted}, "x"},
+		"an upgrade that is stuck":     {fixture.Parts{nodePool(2, "Replace"), worker("z", "a", "new", 2), later}, ""},
 		"an upgrade, Machines unknown": {fixture.Parts{nodePool(2, "Replace"), worker("z", "a", "new", 2), unseen}, "x y"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -17,6 +17,8 @@ type selection struct {
 	namespaces     []string
 	moreNamespaces *metav1.LabelSelector
 	pods           *metav1.LabelSelector
+	// owner, if set, narrows the pods to its own.
+	owner *Family
 }
 
 func affinitySelection(w *Workload, term corev1.PodAffinityTerm) selection {
@@ -51,7 +53,9 @@ func narrowed(selector *metav1.LabelSelector, own map[string]string, match, mism
 }
 
 func (s selection) appendTo(k key) key {
-	k = k.strings(s.namespaces...)
+	if k = k.strings(s.namespaces...).flag(s.owner != nil); s.owner != nil {
+		k = k.strings(s.owner.Kind, s.owner.Name)
+	}
 	for _, selector := range []*metav1.LabelSelector{s.moreNamespaces, s.pods} {
 		if k = k.flag(selector != nil); selector != nil {
 			k = k.labels(selector.MatchLabels).number(int64(len(selector.MatchExpressions)))
@@ -65,6 +69,9 @@ func (s selection) appendTo(k key) key {
 
 func (s selection) String() string {
 	where := strings.Join(s.namespaces, ",")
+	if s.owner != nil {
+		return s.owner.Kind + " " + where + "/" + s.owner.Name
+	}
 	if s.moreNamespaces != nil {
 		where = "several namespaces"
 	}
@@ -116,6 +123,9 @@ func (b *builder) pick(s selection) ([]*Workload, error) {
 	selector, err := metav1.LabelSelectorAsSelector(s.pods)
 	if err != nil {
 		return nil, err
+	}
+	if s.owner != nil {
+		return slices.DeleteFunc(slices.Clone(s.owner.Members), func(w *Workload) bool { return !selector.Matches(labels.Set(w.Pod.Labels)) }), nil
 	}
 	namespaces, err := b.pickNamespaces(s)
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 )
@@ -35,8 +34,8 @@ type Snapshot struct {
 	HostedClusters []*HostedCluster
 	// Past holds our own recent moves, oldest first.
 	Past []move.Record
-	// Measured is set if there was a load source, and HasPressure if every measured node reports PSI.
-	Measured, HasPressure bool
+	// Measured is set if there was a load source.
+	Measured bool
 	// Patterned is set if any workload has a Pattern.
 	Patterned bool
 	// Sampled is the time of the oldest of the measured nodes' latest samples.
@@ -66,9 +65,8 @@ type Namespace struct {
 	// ControlPlane is the hosted control plane that lives here, or nil.
 	ControlPlane *Family
 
-	imposed labels.Set
-	object  *corev1.Namespace
-	byLabel map[string]map[string][]*Workload
+	admission admission
+	byLabel   map[string]map[string][]*Workload
 	// byLauncher is made when a series first asks for it.
 	byLauncher *launcherIndex
 	// hasPods is set if the input has any here, workload or not.

@@ -2,9 +2,12 @@ package cluster
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // storage links pods to their persistent volumes.
@@ -12,6 +15,8 @@ type storage struct {
 	claims  map[types.NamespacedName]*corev1.PersistentVolumeClaim
 	volumes map[string]*corev1.PersistentVolume
 	users   map[types.NamespacedName]int
+	// limited holds the CSI drivers for which some node has a limit.
+	limited map[string]bool
 }
 
 func indexStorage(objects Objects) storage {
@@ -19,6 +24,7 @@ func indexStorage(objects Objects) storage {
 		claims:  make(map[types.NamespacedName]*corev1.PersistentVolumeClaim, len(objects.Claims)),
 		volumes: make(map[string]*corev1.PersistentVolume, len(objects.Volumes)),
 		users:   map[types.NamespacedName]int{},
+		limited: map[string]bool{},
 	}
 	for _, claim := range objects.Claims {
 		s.claims[nameOf(claim)] = claim
@@ -78,15 +84,29 @@ func vmiClaims(vmi *VMI) []types.NamespacedName {
 	return claims
 }
 
+// unsharedState returns the claim of a launcher's TPM and EFI state, unless the target pod can share it.
+func (s storage) unsharedState(launcher *Pod) *corev1.PersistentVolumeClaim {
+	for _, name := range podClaims(launcher) {
+		if claim := s.claims[name]; claim != nil && strings.HasPrefix(name.Name, wellknown.StateClaimPrefix) && !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) {
+			return claim
+		}
+	}
+	return nil
+}
+
+// volumeOf returns nil for a claim that is not bound, or not in view.
+func (s storage) volumeOf(name types.NamespacedName) *corev1.PersistentVolume {
+	if claim := s.claims[name]; claim != nil {
+		return s.volumes[claim.Spec.VolumeName]
+	}
+	return nil
+}
+
 // confining returns the volumes behind the claims that only some nodes can reach.
 func (s storage) confining(claims []types.NamespacedName) []*corev1.PersistentVolume {
 	var volumes []*corev1.PersistentVolume
 	for _, name := range claims {
-		claim := s.claims[name]
-		if claim == nil {
-			continue
-		}
-		volume := s.volumes[claim.Spec.VolumeName]
+		volume := s.volumeOf(name)
 		if volume != nil && (volume.Spec.NodeAffinity != nil || zoned(volume)) && !slices.Contains(volumes, volume) {
 			volumes = append(volumes, volume)
 		}

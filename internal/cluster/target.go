@@ -3,18 +3,23 @@ package cluster
 import (
 	"maps"
 	"slices"
+	"strings"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
-// target is what the target pod of a migration would need, but for its volumes.
+// target is where the target pod of a migration could go, but for its volumes.
 type target struct {
+	// selector is the one that KubeVirt would render. The wish adds what keeps the guest safe.
+	selector map[string]string
 	wish
 	// modelKnown is unset if the guest has its host's CPU model, and the host does not say which that is.
 	modelKnown bool
@@ -25,14 +30,16 @@ type targetInputs struct {
 	pod       *Pod
 	vmi       *VMI
 	cpu       unique.Handle[string]
-	namespace *corev1.Namespace
+	admission unique.Handle[string]
 	kubeVirt  *virtv1.KubeVirt
 	migration *virtv1.VirtualMachineInstanceMigration
 }
 
+// predictTarget works out the VM's next pod. KubeVirt renders that afresh, from the VMI and its own
+// configuration as they are now, so the source pod lends only what cannot change and what admission added.
 func (b *builder) predictTarget(w *Workload, migrations []*virtv1.VirtualMachineInstanceMigration) {
 	vmi := w.VM.Instance
-	inputs := targetInputs{pod: w.Pod, vmi: vmi, cpu: w.Node.cpu.key, namespace: w.Namespace.object, kubeVirt: b.KubeVirt.object}
+	inputs := targetInputs{pod: w.Pod, vmi: vmi, cpu: w.Node.CPU.key, admission: w.Namespace.admission.key, kubeVirt: b.KubeVirt.object}
 	for _, m := range migrations {
 		if string(m.UID) == w.Pod.Labels[virtv1.MigrationJobLabel] {
 			inputs.migration = m
@@ -42,69 +49,123 @@ func (b *builder) predictTarget(w *Workload, migrations []*virtv1.VirtualMachine
 	if !t.modelKnown && !w.Fixed.Refused() {
 		w.Fixed = move.Refuse(move.NotMigratable, "it uses its host's CPU model, and %s has no %s label", w.Node.Name, virtv1.HostModelCPULabel)
 	}
-	w.Needs = b.internNeeds(&t.wish, b.storage.confining(append(podClaims(w.Pod), vmiClaims(vmi)...)), b.KubeVirt.Pins)
+	w.VM.target = t
+	b.sizeTarget(w)
+
+	claims := append(podClaims(w.Pod), vmiClaims(vmi)...)
+	w.Attachments = b.storage.attachments(w.Pod, claims)
+	if w.VM.StateClaim = b.storage.unsharedState(w.Pod); w.VM.StateClaim != nil {
+		claims = slices.DeleteFunc(claims, func(name types.NamespacedName) bool { return name == nameOf(w.VM.StateClaim) })
+	}
+	w.Needs = b.internNeeds(&t.wish, b.storage.confining(claims), b.KubeVirt.Pins)
 }
 
-// renderTarget follows KubeVirt, which renders the pod afresh from the VMI. The source pod is only a start.
 func (b *builder) renderTarget(w *Workload, last *virtv1.VirtualMachineInstanceMigration) *target {
 	vmi := w.VM.Instance
-	needs := Needs{Selector: withoutAddedSelector(w, last), Tolerations: slices.Concat(w.Pod.Spec.Tolerations, vmi.Spec.Tolerations)}
+	selector := b.targetSelector(w, last)
+	needs := Needs{Selector: maps.Clone(selector), Tolerations: targetTolerations(w)}
 	if affinity := w.Affinity(); affinity != nil {
 		needs.Affinity = affinity.NodeAffinity
 	}
-	if developer := b.KubeVirt.config.DeveloperConfiguration; developer != nil {
-		maps.Copy(needs.Selector, developer.NodeSelectors)
-	}
-	maps.Copy(needs.Selector, vmi.Spec.NodeSelector)
-	needs.Selector[virtv1.NodeSchedulable] = "true"
-	modelKnown := addCPUNeeds(&needs, vmi, w.Node.cpu)
+	modelKnown := addCPUNeeds(&needs, vmi, w.Node.CPU)
 	wished := b.spelling[:0].needs(&needs)
-	b.spelling = wished.flag(modelKnown)
+	b.spelling = wished.flag(modelKnown).labels(selector)
 	t := b.targets[string(b.spelling)]
 	if t == nil {
-		t = &target{wish{needs, string(wished)}, modelKnown}
+		t = &target{selector, wish{needs, string(wished)}, modelKnown}
 		b.targets[string(b.spelling)] = t
 	}
 	return t
 }
 
-// withoutAddedSelector drops what the VM's last migration added to the pod's
-// selector. That stays for the pod's life, but binds no later migration.
-func withoutAddedSelector(w *Workload, last *virtv1.VirtualMachineInstanceMigration) map[string]string {
-	pod := w.Pod
-	selector := make(map[string]string, len(pod.Spec.NodeSelector)+4)
-	maps.Copy(selector, pod.Spec.NodeSelector)
-	delete(selector, corev1.LabelHostname)
-	if _, migrated := pod.Labels[virtv1.MigrationJobLabel]; !migrated {
-		return selector
-	}
-	added := func(key string) bool {
-		if last == nil {
-			return true // once the migration object is gone, any key that KubeVirt does not make may be one that it added
+func (b *builder) targetSelector(w *Workload, last *virtv1.VirtualMachineInstanceMigration) map[string]string {
+	vmi := w.VM.Instance
+	written := labels.Merge(b.KubeVirt.developer().NodeSelectors, labels.Set(vmi.Spec.NodeSelector))
+	// A key that the pod lacks shows that the selectors have been edited since it was made.
+	edited := !hasLabels(w.Pod.Spec.NodeSelector, written)
+	selector := make(map[string]string, len(w.Pod.Spec.NodeSelector)+4)
+	for key, value := range w.Pod.Spec.NodeSelector {
+		if wellknown.IsKubeVirtSelectorKey(key) || addedByAdmission(w, key, edited, last) {
+			selector[key] = value
 		}
-		value, ok := last.Spec.AddedNodeSelector[key]
-		return ok && value == selector[key]
 	}
-	maps.DeleteFunc(selector, func(key, _ string) bool {
-		return !wellknown.IsKubeVirtSelectorKey(key) && !w.Namespace.imposed.Has(key) && added(key)
-	})
+	maps.Copy(selector, w.Namespace.admission.projectSelector)
+	maps.Copy(selector, written)
+	selector[virtv1.NodeSchedulable] = "true"
+	b.KubeVirt.updateOwnKeys(selector, vmi)
+	addCPUSelector(selector, vmi, w.Node.CPU)
 	return selector
 }
 
-// imposedSelector returns what admission may add to the node selector of the namespace's pods.
-func imposedSelector(ns *corev1.Namespace) labels.Set {
-	var imposed labels.Set
-	for _, annotation := range []string{"openshift.io/node-selector", "scheduler.alpha.kubernetes.io/node-selector"} {
-		if set, err := labels.ConvertSelectorToLabelsMap(ns.Annotations[annotation]); err == nil {
-			imposed = labels.Merge(imposed, set)
+// addedByAdmission judges a key of the source pod's selector. It may also have come from
+// the last migration's addedNodeSelector, or from a selector that has been edited since.
+func addedByAdmission(w *Workload, key string, edited bool, last *virtv1.VirtualMachineInstanceMigration) bool {
+	_, migrated := w.Pod.Labels[virtv1.MigrationJobLabel]
+	admission := &w.Namespace.admission
+	switch {
+	case key == corev1.LabelHostname:
+		return false
+	case admission.namespaceSelector.Has(key):
+		return true
+	case edited, last != nil && hasLabels(last.Spec.AddedNodeSelector, labels.Set{key: w.Pod.Spec.NodeSelector[key]}):
+		return false
+	case admission.onEveryLauncher.Has(key):
+		return true // a webhook's, most likely, and to keep it only narrows the choice
+	}
+	return (!migrated || last != nil) && !updatedLive(w.VM.Instance)
+}
+
+// updatedLive reports whether edits of the VM's placement reach its VMI, but not its pod.
+func updatedLive(vmi *VMI) bool {
+	owner := metav1.GetControllerOfNoCopy(vmi)
+	return owner != nil && owner.Kind == "VirtualMachine"
+}
+
+// updateOwnKeys replaces those of KubeVirt's keys that differ from one pod of a VM to the next.
+func (kv *KubeVirt) updateOwnKeys(selector map[string]string, vmi *VMI) {
+	// The first pod selects an alias such as q35, and later ones the type that the guest booted with.
+	isMachineType := func(key, _ string) bool { return strings.HasPrefix(key, virtv1.SupportedMachineTypeLabel) }
+	selectsType := kv.atLeast(selectsMachineType) || hasPrefixedKey(selector, virtv1.SupportedMachineTypeLabel)
+	if machine := vmi.Status.Machine; machine != nil && machine.Type != "" && selectsType {
+		maps.DeleteFunc(selector, isMachineType)
+		selector[virtv1.SupportedMachineTypeLabel+machine.Type] = "true"
+	}
+	_, old := selector[wellknown.OldCPUManagerLabel]
+	if _, own := vmi.Spec.NodeSelector[wellknown.OldCPUManagerLabel]; old && !own && kv.atLeast(renamesCPUManager) {
+		delete(selector, wellknown.OldCPUManagerLabel)
+		selector[wellknown.CPUManagerLabel] = "true"
+	}
+}
+
+// targetTolerations leaves out a toleration of unknown origin. It may have been taken off the VM since its pod was made.
+func targetTolerations(w *Workload) []corev1.Toleration {
+	tolerations := slices.Clone(w.VM.Instance.Spec.Tolerations)
+	for _, t := range w.Pod.Spec.Tolerations {
+		matches := func(other corev1.Toleration) bool { return t.MatchToleration(&other) }
+		if !slices.ContainsFunc(tolerations, matches) && w.Namespace.admission.addsToleration(w.Pod, t) {
+			tolerations = append(tolerations, t)
 		}
 	}
-	return imposed
+	return tolerations
+}
+
+// NextPod returns the pod that a move would make, as far as placement and quotas go.
+func (w *Workload) NextPod() *Pod {
+	if w.VM == nil {
+		return w.Pod
+	}
+	template := *w.Pod.Spec.PodTemplate
+	template.NodeSelector, template.Tolerations, template.Affinity = w.VM.target.selector, w.Needs.Tolerations, w.Affinity()
+	if i := computeIndex(w.Pod); w.VM.size != nil {
+		template.Containers = slices.Clone(template.Containers)
+		template.Containers[i].Resources = w.VM.size.over(template.Containers[i].Resources)
+	}
+	return &Pod{ObjectMeta: w.Pod.ObjectMeta, Spec: PodSpec{PodTemplate: &template}, Status: PodStatus{PodState: &PodState{}}}
 }
 
 // Affinity returns the affinity that the workload's next pod would have, or nil.
 func (w *Workload) Affinity() *corev1.Affinity {
-	if w.VM != nil && w.VM.Instance.Spec.Affinity != nil {
+	if w.VM != nil && (w.VM.Instance.Spec.Affinity != nil || updatedLive(w.VM.Instance)) {
 		return w.VM.Instance.Spec.Affinity
 	}
 	return w.Pod.Spec.Affinity

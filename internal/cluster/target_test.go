@@ -125,3 +125,65 @@ func TestOnlyEqualNeedsAreShared(t *testing.T) {
 	}
 	check(t, "needs", []int{0, 0, 1, 2, 3, 4, 5, 6, 7, 1}, got)
 }
+
+func launchedWith(vm *fixture.VMBuilder, rules ...fixture.Rule) *fixture.VMBuilder {
+	return vm.WithLauncher(func(p *fixture.PodBuilder) { p.Placed(rules...) })
+}
+
+func TestTargetFollowsEditsSinceTheSourceWasMade(t *testing.T) {
+	const alias, resolved = virtv1.SupportedMachineTypeLabel + "q35", virtv1.SupportedMachineTypeLabel + "pc-q35-rhel9.8.0"
+	rack := fixture.Selects("rack", "1")
+	booted := launchedWith(db(), fixture.Selects(alias, "true")).With(func(v *vmi) { v.Status.Machine = &virtv1.Machine{Type: "pc-q35-rhel9.8.0"} })
+	project := func(selector string) fixture.Part {
+		return fixture.Namespace(fixture.DefaultNamespace, nil, map[string]string{"openshift.io/node-selector": selector})
+	}
+	type keys = map[string]string
+	for name, tc := range map[string]struct {
+		parts fixture.Parts
+		want  keys
+	}{
+		"the machine type is resolved": {fixture.Parts{booted}, keys{resolved: "true"}},
+		"a key was removed":            {fixture.Parts{launchedWith(db().Managed(), rack)}, nil},
+		"a key was replaced": {
+			fixture.Parts{launchedWith(db(), rack).With(func(v *vmi) { v.Spec.NodeSelector = keys{"row": "2"} })}, keys{"row": "2"},
+		},
+		"a key that every launcher has": {
+			fixture.Parts{launchedWith(db().Managed(), rack), launchedWith(fixture.VM("web").On("b").Managed(), rack)}, keys{"rack": "1"},
+		},
+		"a key that only some have":  {fixture.Parts{launchedWith(db().Managed(), rack), fixture.VM("web").On("b").Managed()}, nil},
+		"OpenShift's default":        {fixture.Parts{landed("tier", "app"), fixture.OpenShiftScheduler("", "tier=app")}, keys{"tier": "app"}},
+		"a default set since":        {fixture.Parts{db(), fixture.OpenShiftScheduler("", "tier=app,rack=1")}, keys{"tier": "app", "rack": "1"}},
+		"the project's displaces it": {fixture.Parts{db(), fixture.OpenShiftScheduler("", "tier=app"), project("tier=db")}, keys{"tier": "db"}},
+		"even if it is empty":        {fixture.Parts{db(), fixture.OpenShiftScheduler("", "tier=app"), project("")}, nil},
+		"an upgrade renames a label": {
+			fixture.Parts{launchedWith(db(), fixture.Selects("cpumanager", "true")), fixture.KubeVirt("v1.8.0", config{})}, keys{"kubevirt.io/cpumanager": "true"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			want := keys{virtv1.NodeSchedulable: "true", intel: "true", skylake: "true"}
+			maps.Copy(want, tc.want)
+			check(t, "selector", want, fixture.Workload(t, build(tc.parts), "db").NextPod().Spec.NodeSelector)
+		})
+	}
+}
+
+func TestTargetKeepsOnlyTheTolerationsThatAdmissionAdds(t *testing.T) {
+	vm := launchedWith(db().Managed().Placed(fixture.Tolerates("own")), fixture.RequiresNode("rack", "1"),
+		fixture.Tolerates("removed"), fixture.Tolerates(corev1.TaintNodeNotReady), fixture.Tolerates("example.com/nic"), fixture.Tolerates("tenant")).
+		WithLauncher(func(p *fixture.PodBuilder) { p.Requests("example.com/nic", "1") })
+	defaults := map[string]string{"scheduler.alpha.kubernetes.io/defaultTolerations": `[{"key": "tenant", "operator": "Exists"}]`}
+	next := fixture.Workload(t, build(vm, fixture.Namespace(fixture.DefaultNamespace, nil, defaults)), "db").NextPod()
+	var keys []string
+	for _, toleration := range next.Spec.Tolerations {
+		keys = append(keys, toleration.Key)
+	}
+	check(t, "tolerations", []string{"own", corev1.TaintNodeNotReady, "example.com/nic", "tenant"}, keys)
+	check(t, "an affinity that was removed", nil, next.Spec.Affinity)
+}
+
+func TestAFeatureOfItsOwnDoesNotFreeAGuestFromItsHostsModel(t *testing.T) {
+	const avx = virtv1.CPUFeatureLabel + "avx"
+	w := fixture.Workload(t, build(launchedWith(db(), fixture.Selects(avx, "true"))), "db")
+	check(t, "KubeVirt asks for the model", "", w.NextPod().Spec.NodeSelector[skylake])
+	check(t, "we do", "true", w.Needs.Selector[skylake])
+}

@@ -19,6 +19,9 @@ func (b *builder) addTerms() {
 		for _, constraint := range w.SpreadConstraints() {
 			b.addSpread(w, constraint)
 		}
+		if len(w.SpreadConstraints()) == 0 {
+			b.addDefaultSpread(w)
+		}
 		if w.Family != nil && len(w.Family.Members) > 1 && w.Family.Members[0] == w {
 			b.addDuplicates(w.Family)
 		}
@@ -77,7 +80,11 @@ func (b *builder) addSpread(w *Workload, c corev1.TopologySpreadConstraint) {
 	if pods != nil && len(pods.MatchLabels)+len(pods.MatchExpressions) == 0 {
 		pods = nil // the scheduler, as of 1.34, counts nothing for an empty spread selector
 	}
-	b.hold(w, Term{
+	b.hold(w, b.spreadTerm(c), selection{namespaces: []string{w.Namespace.Name}, pods: pods})
+}
+
+func (b *builder) spreadTerm(c corev1.TopologySpreadConstraint) Term {
+	return Term{
 		Kind:           TopologySpread,
 		Required:       c.WhenUnsatisfiable != corev1.ScheduleAnyway,
 		Topology:       b.topology(c.TopologyKey),
@@ -85,7 +92,7 @@ func (b *builder) addSpread(w *Workload, c corev1.TopologySpreadConstraint) {
 		MinDomains:     int(valueOr(c.MinDomains, 1)),
 		HonorsAffinity: valueOr(c.NodeAffinityPolicy, corev1.NodeInclusionPolicyHonor) == corev1.NodeInclusionPolicyHonor,
 		HonorsTaints:   valueOr(c.NodeTaintsPolicy, corev1.NodeInclusionPolicyIgnore) == corev1.NodeInclusionPolicyHonor,
-	}, selection{namespaces: []string{w.Namespace.Name}, pods: pods})
+	}
 }
 
 // hold makes the workload a holder of the term, which selects what all the selections do.

@@ -54,39 +54,55 @@ func (l launches) launched(pod *Pod) *launch {
 }
 
 func (b *builder) addVMs() {
+	b.compareLaunchers()
 	migrations := b.indexMigrations()
 	vms := make([]VM, len(b.launches.sorted))
 	for i, launch := range b.launches.sorted {
-		vmi, pods := launch.vmi, launch.pods
-		if slices.ContainsFunc(pods, finished) {
-			pods = slices.DeleteFunc(slices.Clone(pods), finished)
+		if b.addVM(&vms[i], launch, migrations[nameOf(launch.vmi)]) {
+			delete(migrations, nameOf(launch.vmi))
 		}
-		pod, node := b.activeLauncher(vmi, pods)
-		if node == nil || (vmi.IsFinal() && len(pods) == 0) {
-			continue
-		}
-		w := b.newWorkload(pod, b.demandOf(pod), node)
-		b.Workloads = append(b.Workloads, w)
-		w.Name, w.UID = vmi.Name, vmi.UID
-		vms[i] = VM{Instance: vmi, Pool: vmi.Labels[wellknown.NodePoolLabel], VCPUs: vcpus(vmi), Transfer: b.transfer(vmi), launchers: launch.pods}
-		w.VM = &vms[i]
-		w.Leaving = vmi.DeletionTimestamp != nil || vmi.IsFinal()
-		w.Held = w.Held || wellknown.Held(vmi)
-		w.PrefersNoEviction = w.PrefersNoEviction || wellknown.Annotated(vmi, wellknown.PreferNoEvictionAnnotation)
-		w.Family = b.vmFamily(vmi)
-		w.Fixed = fixedVM(vmi)
-		w.Occupied = occupiedVM(vmi, pods)
-		for _, other := range pods {
-			if n := b.nodes[other.Spec.NodeName]; n != nil && (other != pod || n != node) {
-				w.Remnants = append(w.Remnants, n)
-			}
-		}
-		b.predictTarget(w, migrations[nameOf(vmi)].objects)
-		b.trackMigrations(w, migrations[nameOf(vmi)], pods)
-		b.KubeVirt.LowestPriority = min(b.KubeVirt.LowestPriority, w.Priority)
-		delete(migrations, nameOf(vmi))
 	}
 	b.deductStraySlots(migrations)
+}
+
+// addVM reports whether the VM takes room on any node.
+func (b *builder) addVM(vm *VM, launch launch, migrations vmMigrations) bool {
+	vmi, pods := launch.vmi, launch.pods
+	if slices.ContainsFunc(pods, finished) {
+		pods = slices.DeleteFunc(slices.Clone(pods), finished)
+	}
+	pod, node := b.activeLauncher(vmi, pods)
+	if node == nil || (vmi.IsFinal() && len(pods) == 0) {
+		return false
+	}
+	w := b.newWorkload(pod, b.demandOf(pod), node)
+	b.Workloads = append(b.Workloads, w)
+	*vm = VM{
+		Instance: vmi, Pool: vmi.Labels[wellknown.NodePoolLabel], VCPUs: vcpus(vmi), Transfer: b.transfer(vmi),
+		MarkedForEvacuation: markedForEvacuation(vmi), launchers: launch.pods,
+	}
+	w.Name, w.UID, w.VM = vmi.Name, vmi.UID, vm
+	w.Leaving = vmi.DeletionTimestamp != nil || vmi.IsFinal()
+	w.Held = w.Held || wellknown.Held(vmi)
+	w.PrefersNoEviction = w.PrefersNoEviction || wellknown.Annotated(vmi, wellknown.PreferNoEvictionAnnotation)
+	w.Family = b.vmFamily(vmi)
+	w.Fixed, w.Occupied = fixedVM(vmi), b.KubeVirt.occupiedVM(vmi, pods)
+	if cpu := vmi.Spec.Domain.CPU; cpu != nil && cpu.DedicatedCPUPlacement {
+		w.PinnedCores = b.KubeVirt.dedicatedCores(w)
+	}
+	for _, other := range pods {
+		if n := b.nodes[other.Spec.NodeName]; n != nil && (other != pod || n != node) {
+			w.Remnants = append(w.Remnants, n)
+		}
+	}
+	b.predictTarget(w, migrations.objects)
+	b.trackMigrations(w, migrations, pods)
+	if !w.Occupied.Refused() {
+		w.Occupied = b.KubeVirt.awaited(vmi)
+		w.Drainable = w.Occupied.Refused()
+	}
+	b.KubeVirt.LowestPriority = min(b.KubeVirt.LowestPriority, w.Priority)
+	return true
 }
 
 // activeLauncher returns the newest pod on the VM's node. A VM that is starting
@@ -122,46 +138,6 @@ func fixedVM(vmi *VMI) move.Refusal {
 	return move.Refusal{}
 }
 
-// selfMigrating lists the conditions under which KubeVirt may migrate a VM of its own accord.
-var selfMigrating = []virtv1.VirtualMachineInstanceConditionType{
-	virtv1.VirtualMachineInstanceVolumesChange,
-	virtv1.VirtualMachineInstanceVCPUChange,
-	virtv1.VirtualMachineInstanceMemoryChange,
-	virtv1.VirtualMachineInstanceMigrationRequired,
-}
-
-func occupiedVM(vmi *VMI, pods []*Pod) move.Refusal {
-	_, outdated := vmi.Labels[virtv1.OutdatedLauncherImageLabel]
-	switch {
-	case vmi.DeletionTimestamp != nil:
-		return move.Refuse(move.NotRunning, "it is shutting down")
-	case vmi.Status.Phase != virtv1.Running:
-		return move.Refuse(move.NotRunning, "its phase is %q", vmi.Status.Phase)
-	case len(pods) > 1:
-		return move.Refuse(move.Busy, "it has %d unfinished launcher pods", len(pods))
-	case len(pods) == 0 || pods[0].Spec.NodeName != vmi.Status.NodeName || pods[0].DeletionTimestamp != nil:
-		return move.Refuse(move.NotRunning, "no running launcher pod is in view on its node")
-	case vmiHas(vmi, virtv1.VirtualMachineInstancePaused):
-		return move.Refuse(move.NotRunning, "it is paused")
-	case !vmiHas(vmi, virtv1.VirtualMachineInstanceIsMigratable):
-		return move.Refuse(move.NotMigratable, "KubeVirt has not reported it as LiveMigratable")
-	case vmi.Status.EvacuationNodeName != "":
-		return move.Refuse(move.Busy, "it is marked for evacuation")
-	case len(vmi.Status.MigratedVolumes) > 0:
-		return move.Refuse(move.Busy, "its volumes are being migrated")
-	case outdated:
-		return move.Refuse(move.Busy, "KubeVirt may migrate it to update its launcher")
-	case vmi.BackingUp:
-		return move.Refuse(move.Busy, "a backup is running")
-	}
-	for _, condition := range selfMigrating {
-		if vmiHas(vmi, condition) {
-			return move.Refuse(move.Busy, "KubeVirt may migrate it itself (%s)", condition)
-		}
-	}
-	return move.Refusal{}
-}
-
 func vmiCondition(vmi *VMI, kind virtv1.VirtualMachineInstanceConditionType) *VMICondition {
 	for i := range vmi.Status.Conditions {
 		if c := &vmi.Status.Conditions[i]; c.Type == kind {
@@ -177,8 +153,8 @@ func vmiHas(vmi *VMI, kind virtv1.VirtualMachineInstanceConditionType) bool {
 }
 
 func vcpus(vmi *VMI) float64 {
-	if cpu := vmi.Spec.Domain.CPU; cpu != nil && cpu.Sockets+cpu.Cores+cpu.Threads > 0 {
-		return float64(max(1, cpu.Sockets) * max(1, cpu.Cores) * max(1, cpu.Threads))
+	if size := topologySize(vmi.Spec.Domain.CPU); size > 0 {
+		return float64(size)
 	}
 	return max(1, vmi.Spec.Domain.Resources.Requests.Cpu().AsApproximateFloat64())
 }

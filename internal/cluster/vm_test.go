@@ -89,6 +89,7 @@ func TestVMsThatCanNeverMove(t *testing.T) {
 }
 
 func TestVMsThatAreLeftAloneForNow(t *testing.T) {
+	updating := fixture.KubeVirt("v1.6.0", virtv1.KubeVirtConfiguration{}, virtv1.WorkloadUpdateMethodLiveMigrate)
 	has := func(kind virtv1.VirtualMachineInstanceConditionType) fixture.Part {
 		return db().Condition(kind, corev1.ConditionTrue)
 	}
@@ -112,11 +113,11 @@ func TestVMsThatAreLeftAloneForNow(t *testing.T) {
 		"volumes migrating": {
 			db().With(func(v *vmi) { v.Status.MigratedVolumes = make([]virtv1.StorageMigratedVolumeInfo, 1) }), move.Busy, "volumes",
 		},
-		"volumes changed":    {has(virtv1.VirtualMachineInstanceVolumesChange), move.Busy, "VolumesChange"},
-		"vCPUs changed":      {has(virtv1.VirtualMachineInstanceVCPUChange), move.Busy, "HotVCPUChange"},
-		"memory changed":     {has(virtv1.VirtualMachineInstanceMemoryChange), move.Busy, "HotMemoryChange"},
-		"migration required": {has(virtv1.VirtualMachineInstanceMigrationRequired), move.Busy, "MigrationRequired"},
-		"outdated launcher":  {db().Label(virtv1.OutdatedLauncherImageLabel, ""), move.Busy, "update"},
+		"volumes changed":    {fixture.Parts{has(virtv1.VirtualMachineInstanceVolumesChange), updating}, move.Busy, "being migrated"},
+		"vCPUs changed":      {fixture.Parts{has(virtv1.VirtualMachineInstanceVCPUChange), updating}, move.Busy, "HotVCPUChange"},
+		"memory changed":     {fixture.Parts{has(virtv1.VirtualMachineInstanceMemoryChange), updating}, move.Busy, "HotMemoryChange"},
+		"migration required": {fixture.Parts{has(virtv1.VirtualMachineInstanceMigrationRequired), updating}, move.Busy, "MigrationRequired"},
+		"outdated launcher":  {fixture.Parts{db().Label(virtv1.OutdatedLauncherImageLabel, ""), updating}, move.Busy, "update"},
 		"backing up": {
 			fixture.Parts{db(), fixture.Edit(func(in *cluster.Input) { in.Objects.VMIs[0].BackingUp = true })}, move.Busy, "backup",
 		},

@@ -23,7 +23,7 @@ type Workload struct {
 	Node *Node
 	// Heading is the destination of a move in flight, where that is known.
 	Heading *Node
-	// Remnants are other nodes on which an unfinished pod of this VM takes room.
+	// Remnants are other nodes on which an unfinished pod of this VM takes room, or a stalled migration would.
 	Remnants []*Node
 	// Leaving marks a terminating workload. It takes room but counts towards no spread.
 	Leaving bool
@@ -42,6 +42,8 @@ type Workload struct {
 	Tether Tether
 	// Occupied says why it cannot be moved just now.
 	Occupied move.Refusal
+	// Drainable is set if Occupied is only what someone else means to do, which a drain does not wait for.
+	Drainable bool
 	// KeepsNode says how the workload asks autoscalers to keep its node, if it does.
 	KeepsNode string
 	// Follows is set for a pod that goes wherever its VM does, as a hotplug pod does.
@@ -51,9 +53,16 @@ type Workload struct {
 	// Family is its owner's replicas or its node pool, or nil.
 	Family   *Family
 	Priority int32
-	Requests Requests
-	Ports    []corev1.ContainerPort
-	Needs    *Needs
+	// Requests are those of its next pod, and Reserved those of the pod on Node. They differ only for a VM.
+	Requests, Reserved Requests
+	// PinnedCores are those that it has to itself on a node that pins cores.
+	PinnedCores float64
+	// Attachments are its volumes that count against a node's limit.
+	Attachments []Attachment
+	// Scheduler places its next pod.
+	Scheduler *Scheduler
+	Ports     []corev1.ContainerPort
+	Needs     *Needs
 	// StorageClasses are those of a pod's claims.
 	StorageClasses []string
 	// Ties link it to every term that it carries or that selects it.
@@ -91,14 +100,29 @@ type VM struct {
 	Transfer Transfer
 	// Migrations are anyone's finished migrations of it that the cluster still shows, oldest first.
 	Migrations []Span
+	// MarkedForEvacuation is set once someone has tried to evict its launcher.
+	MarkedForEvacuation bool
+	// StateClaim holds its TPM or EFI state, if a migration has to make a new claim for that.
+	StateClaim *corev1.PersistentVolumeClaim
 
 	// launchers are its pods, finished ones too.
 	launchers []*Pod
+	target    *target
+	// size is nil where the target pod is taken to be as large as the source.
+	size *computeSize
 }
 
 // Span is the time that a migration took.
 type Span struct {
 	Start, End time.Time
+}
+
+// RequestsOn returns the room that the workload takes on a node.
+func (w *Workload) RequestsOn(n *Node) Requests {
+	if n == w.Node {
+		return w.Reserved
+	}
+	return w.Requests
 }
 
 // Action returns how the workload is moved.

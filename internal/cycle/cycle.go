@@ -152,6 +152,7 @@ func (c *Cycle) Once(ctx context.Context) (pass *Pass, err error) {
 func (c *Cycle) plan(ctx context.Context, objects cluster.Objects, past records) (*Pass, error) {
 	in := cluster.Input{
 		Objects:       objects,
+		Schedulers:    c.Policy.Schedulers,
 		Namespace:     c.Namespace,
 		TaintsTaken:   c.TaintsTaken,
 		TaintsPassing: c.taintsPassing,

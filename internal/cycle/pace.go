@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -13,7 +14,7 @@ const setUpTime = 15 * time.Second
 func expectedTime(moves []move.Move, bandwidth float64) (total time.Duration) {
 	slowest := map[int]time.Duration{}
 	for _, m := range moves {
-		copying := time.Duration(float64(m.MemoryBytes) / bandwidth * float64(time.Second))
+		copying := time.Duration(float64(m.MemoryBytes) / min(bandwidth, cmp.Or(m.BandwidthLimit, bandwidth)) * float64(time.Second))
 		slowest[m.Wave] = max(slowest[m.Wave], setUpTime+copying)
 	}
 	for _, d := range slowest {

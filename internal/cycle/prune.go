@@ -2,9 +2,15 @@ package cycle
 
 import (
 	"context"
+	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 	"github.com/virt-rebalancer/virt-rebalancer/migrator"
 )
 
@@ -15,7 +21,8 @@ const (
 	maxPrunes = 20
 )
 
-// prune deletes our finished migrations whose records are stored, or too old to matter.
+// prune deletes our finished migrations whose records are stored, or too old to matter, and those that have
+// outlived their VMI. It leaves to KubeVirt one whose pod is still there, since that would be stranded.
 // Call it after saving the history. A failure is only a warning: the next cycle tries again.
 func (c *Cycle) prune(ctx context.Context, pass *Pass, objects cluster.Objects, recorded bool) {
 	pruner, ok := c.Mover.(Pruner)
@@ -28,12 +35,15 @@ func (c *Cycle) prune(ctx context.Context, pass *Pass, objects cluster.Objects, 
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	left := maxPrunes
+	left, pods, vmis := maxPrunes, namesOf(objects.Pods), namesOf(objects.VMIs)
 	for _, vmim := range objects.Migrations {
-		if !vmim.IsFinal() || vmim.DeletionTimestamp != nil || !endOf(vmim).Before(before) {
+		if _, ours := migrator.RequestOf(vmim); !ours {
 			continue
 		}
-		if _, ours := migrator.RequestOf(vmim); !ours {
+		old := vmim.IsFinal() && vmim.DeletionTimestamp == nil && endOf(vmim).Before(before)
+		// KubeVirt deletes the migration of a VMI that is gone, but never lifts its own finalizer.
+		stuck := vmim.DeletionTimestamp != nil && !vmis.has(vmim.Namespace, vmim.Spec.VMIName)
+		if !stuck && (!old || pods.has(vmim.Namespace, wellknown.LeftoverPod(vmim))) {
 			continue
 		}
 		if err := pruner.Prune(ctx, vmim.Namespace, vmim.Name); err != nil {
@@ -44,4 +54,21 @@ func (c *Cycle) prune(ctx context.Context, pass *Pass, objects cluster.Objects, 
 			return
 		}
 	}
+}
+
+// names returns the names of some objects, which it gathers only when first asked.
+type names func() sets.Set[types.NamespacedName]
+
+func namesOf[T metav1.Object](objects []T) names {
+	return sync.OnceValue(func() sets.Set[types.NamespacedName] {
+		all := make(sets.Set[types.NamespacedName], len(objects))
+		for _, object := range objects {
+			all.Insert(types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()})
+		}
+		return all
+	})
+}
+
+func (n names) has(namespace, name string) bool {
+	return n().Has(types.NamespacedName{Namespace: namespace, Name: name})
 }

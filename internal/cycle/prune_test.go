@@ -7,6 +7,11 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
@@ -63,6 +68,27 @@ func TestOnlyOurOldFinishedMigrationsArePruned(t *testing.T) {
 			same(t, "warnings", c.warnings, strings.Join(pass.Plan.Warnings, ", "))
 		})
 	}
+}
+
+func TestPruningStrandsNoPodAndFreesAnOrphan(t *testing.T) {
+	ended := func(name string, phase virtv1.VirtualMachineInstanceMigrationPhase) *virtv1.VirtualMachineInstanceMigration {
+		m := ourMigration(name, phase)
+		m.Status.MigrationState = &virtv1.VirtualMachineInstanceMigrationState{SourcePod: name + "-source", TargetPod: name + "-target"}
+		return m
+	}
+	orphan, cancelled := ourMigration("orphan", "Running"), ourMigration("cancelled", "Scheduling")
+	orphan.DeletionTimestamp, cancelled.DeletionTimestamp = &orphan.CreationTimestamp, &orphan.CreationTimestamp
+	world := fake{elapsed: time.Hour, duration: 9999 * time.Hour, objects: withMigrations(
+		ended("kept", "Succeeded"), ended("failed", "Failed"), ended("swept", "Succeeded"), orphan, cancelled)}
+	for _, name := range []string{"kept-source", "kept-target", "failed-source", "failed-target", "swept-target"} {
+		world.objects.Pods = append(world.objects.Pods, cluster.NewPod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: orphan.Namespace, Name: name}}))
+	}
+	world.objects.VMIs = []*cluster.VMI{{ObjectMeta: metav1.ObjectMeta{Namespace: cancelled.Namespace, Name: cancelled.Spec.VMIName}}}
+	cycle := world.cycle()
+	cycle.History = &archive{stored: true}
+	_, err := cycle.Once(t.Context())
+	wantError(t, err, "")
+	same(t, "writes", "prune rebalance-swept, prune rebalance-orphan", strings.Join(world.writes, ", "))
 }
 
 func TestFollowAsksNothingWhenNothingIsUnderWay(t *testing.T) {

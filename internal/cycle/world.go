@@ -57,7 +57,7 @@ type Mover interface {
 
 // Pruner is a Mover whose migrations leave objects behind.
 type Pruner interface {
-	// Prune deletes one of our finished migrations. One that is gone is no error.
+	// Prune deletes one of our migrations that has finished, or has outlived its VMI. One that is gone is no error.
 	Prune(ctx context.Context, namespace, name string) error
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -54,6 +55,7 @@ func TestExamine(t *testing.T) {
 	})
 	ours := fixture.Migration("old", "db").With(func(m *virtv1.VirtualMachineInstanceMigration) {
 		m.Labels["virt-rebalancer.io/migration"], m.Annotations["virt-rebalancer.io/vmi-uid"] = "v1", "uid-db"
+		m.CreationTimestamp.Time = fixture.Now.Add(-24 * time.Hour)
 	})
 	const blind = "workload-load:Skipped psi:Skipped"
 	for name, c := range map[string]struct {

@@ -39,7 +39,10 @@ func memoryCeiling(p *Probe) test {
 
 // CPUCeiling says whether the node would stay under the CPU ceiling, which urgent goals may pass.
 func (p *Probe) CPUCeiling(n *cluster.Node) move.Refusal {
-	return underCeiling(n, "CPU", p.peak(n).CPU, p.policy.Ceilings.CPU)
+	if refusal := underCeiling(n, "CPU", p.peak(n).CPU, p.policy.Ceilings.CPU); refusal.Refused() || p.vacates(n) {
+		return refusal
+	}
+	return underCeiling(n, "shared-pool CPU", p.ledger.On(n).SharedPoolUse(p.workload), p.policy.Ceilings.CPU)
 }
 
 func underCeiling(n *cluster.Node, resource string, share, ceiling float64) move.Refusal {

@@ -49,7 +49,10 @@ func (c *Checker) Receives(needs *cluster.Needs, n *cluster.Node, goal move.Goal
 	case c.labelsPresence(n).Refused():
 		return c.labelsPresence(n)
 	}
-	if refusal := c.Suits(needs, n); refusal.Refused() || goal.Urgent() {
+	if refusal := c.Suits(needs, n); refusal.Refused() {
+		return refusal
+	}
+	if refusal := c.likeCPU(needs, n); refusal.Refused() || goal.Urgent() {
 		return refusal
 	}
 	return move.Refuse(move.NodeAvoided, "%s has the taint %s", n.Name, Untolerated(needs, n.Object, discouraging).ToString())

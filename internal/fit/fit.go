@@ -20,9 +20,9 @@ type (
 // Cheap rules come first.
 var (
 	// schedulerRules are the scheduler's filters that depend on what else runs.
-	schedulerRules = []rule{requests, hostPorts, podAntiAffinity, podAffinity, topologySpread}
+	schedulerRules = []rule{requests, hostPorts, attachLimits, podAntiAffinity, podAffinity, topologySpread}
 	// ownRules are what we ask besides.
-	ownRules = []rule{pinnable, serviceAffinity, preemption, memoryCeiling, quota}
+	ownRules = []rule{pinnable, unpinnedPassthrough, serviceAffinity, preemption, memoryCeiling, quota}
 )
 
 // Checker answers from a ledger as it stands.
@@ -35,6 +35,7 @@ type Checker struct {
 	matchers []*matcher
 	eligible map[eligibility]*eligibleNodes
 	members  map[*cluster.Service][]*cluster.Workload
+	images   map[string]*cachedImage
 }
 
 // New returns a checker for the ledger.
@@ -47,6 +48,7 @@ func New(l *ledger.Ledger, p policy.Policy) *Checker {
 		matchers: make([]*matcher, len(l.Needs)),
 		eligible: map[eligibility]*eligibleNodes{},
 		members:  map[*cluster.Service][]*cluster.Workload{},
+		images:   map[string]*cachedImage{},
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
 )
 
@@ -24,27 +26,43 @@ const (
 // LoadTaints holds, for each node, the load taints that it will carry when a move starts.
 type LoadTaints [][]softtaint.Key
 
-// Landings returns the nodes that the default scheduler might pick for the next
-// pod if nothing pins it, the likeliest first. The pod's own node may be among them.
-func (p *Probe) Landings(taints LoadTaints) []*cluster.Node {
+// Predictable says whether we can tell which node the next pod's scheduler will pick.
+func (p *Probe) Predictable() move.Refusal {
+	if scheduler := p.workload.Scheduler; !scheduler.Predictable() {
+		return move.Refuse(move.LandingUnknown, "where the scheduler %s would put it cannot be predicted", scheduler.Name)
+	}
+	return move.Refusal{}
+}
+
+// feasible returns the nodes that pass the scheduler's filters.
+func (p *Probe) feasible() []*cluster.Node {
 	nodes := make([]*cluster.Node, 0, len(p.ledger.Nodes))
 	for _, n := range p.ledger.Nodes {
-		if n.Ready && p.Fate(n) != Drained && !p.Objections(p.workload.Needs, n).Any(^Avoided) && !p.Schedulable(n).Refused() {
+		if n.Ready && p.Fate(n) != Drained && !p.Objections(p.workload.Needs, n).Any(^(Avoided | UnlikeCPU)) && !p.Schedulable(n).Refused() {
 			nodes = append(nodes, n)
 		}
 	}
+	return nodes
+}
+
+// Landings returns the nodes that the scheduler might pick for the next pod if nothing pins it, the
+// likeliest first. The pod's own node may be among them. If it is not Predictable, they are all that fit.
+func (p *Probe) Landings(taints LoadTaints) []*cluster.Node {
+	nodes := p.feasible()
 	if len(nodes) == 0 {
 		return nil
 	}
 	untolerated := ofHighest(scoreEach(nodes, func(n *cluster.Node) float64 { return p.softTaints(n, taints[n.Index]) }))
 	liked := ofHighest(scoreEach(nodes, func(n *cluster.Node) float64 { return float64(p.Preference(p.workload.Needs, n)) }))
-	company, spread := p.companyScores(nodes), p.spreadScores(nodes)
+	company, spread, cached := p.companyScores(nodes), p.spreadScores(nodes), p.imageScores(nodes)
 	total := make([]float64, len(p.ledger.Nodes))
 	for i, n := range nodes {
-		total[n.Index] = taintWeight*(topScore-untolerated[i]) + preferenceWeight*(liked[i]+company[i]+spread[i]) + p.resourceScore(n)
+		total[n.Index] = taintWeight*(topScore-untolerated[i]) + preferenceWeight*(liked[i]+company[i]+spread[i]) + cached[i] + p.resourceScore(n)
 	}
-	best := slices.Max(total)
-	nodes = slices.DeleteFunc(nodes, func(n *cluster.Node) bool { return total[n.Index] < best-nearTie })
+	if p.workload.Scheduler.Predictable() {
+		least := p.leastWinningScore(nodes, total)
+		nodes = slices.DeleteFunc(nodes, func(n *cluster.Node) bool { return total[n.Index] < least-nearTie })
+	}
 	slices.SortStableFunc(nodes, func(a, b *cluster.Node) int { return cmp.Compare(total[b.Index], total[a.Index]) })
 	return nodes
 }
@@ -86,13 +104,22 @@ func (p *Probe) softTaints(n *cluster.Node, ours []softtaint.Key) (count float64
 	return count
 }
 
-// resourceScore is LeastAllocated plus BalancedAllocation.
+// resourceScore is NodeResourcesFit plus NodeResourcesBalancedAllocation.
 func (p *Probe) resourceScore(n *cluster.Node) float64 {
-	left := func(r cluster.Resource) float64 {
-		return max(0, float64(p.free(n, r)-p.workload.Requests.Of(r))/float64(max(1, n.Allocatable(r))))
+	left := func(r cluster.Resource, less int64) float64 {
+		return max(0, float64(p.free(n, r)-less)/float64(max(1, n.Allocatable(r))))
 	}
-	cpu, memory := left(cluster.CPU), left(cluster.Memory)
-	return topScore * ((cpu+memory)/2 + 1 - math.Abs(cpu-memory)/2)
+	scheduler, asked := p.workload.Scheduler, p.workload.Requests
+	cpu, memory := left(cluster.CPU, asked.Of(cluster.CPU)), left(cluster.Memory, asked.Of(cluster.Memory))
+	room, balance := (cpu+memory)/2, 1-math.Abs(cpu-memory)/2
+	if scheduler.Scoring == policy.MostAllocated {
+		room = 1 - room
+	}
+	if scheduler.ScoresChangeOfBalance {
+		before := 1 - math.Abs(left(cluster.CPU, 0)-left(cluster.Memory, 0))/2
+		balance = (1.5 + balance - before) / 2
+	}
+	return topScore * (scheduler.FitWeight*room + scheduler.BalanceWeight*balance)
 }
 
 // companyScores is InterPodAffinity, in which another pod's required affinity weighs 1.
@@ -129,7 +156,7 @@ func (p *Probe) spreadScores(nodes []*cluster.Node) []float64 {
 	for _, tie := range soft {
 		addCrowding(crowding, keyed, tie.Term.Topology, p.census(tie, soft, true).members, tie.Term.MaxSkew)
 	}
-	if w := p.workload; w.VM == nil && w.Family != nil && w.Family.Kind != "Job" && len(w.SpreadConstraints()) == 0 {
+	if w := p.workload; w.IsReplica() && len(w.SpreadConstraints()) == 0 && w.Scheduler.DefaultingType != policy.ListDefaulting {
 		addCrowding(crowding, keyed, p.ledger.Hosts, p.siblings(p.ledger.Hosts), defaultHostSkew)
 		addCrowding(crowding, keyed, p.ledger.Zones, p.siblings(p.ledger.Zones), defaultZoneSkew)
 	}

@@ -19,6 +19,7 @@ import (
 // Objections are what stands between a set of needs and a node, whatever else runs there.
 type Objections uint8
 
+// UnlikeCPU is ours alone, and no filter of the scheduler.
 // Avoided is someone else's PreferNoSchedule taint, or the mark of a node being emptied.
 const (
 	WrongLabels Objections = 1 << iota
@@ -26,6 +27,7 @@ const (
 	Tainted
 	Cordoned
 	Avoided
+	UnlikeCPU
 	judged
 )
 
@@ -59,6 +61,9 @@ func (c *Checker) Objections(needs *cluster.Needs, n *cluster.Node) Objections {
 	m := c.matcher(needs)
 	if m.objections[n.Index] == 0 {
 		m.objections[n.Index] = m.judge(n.Object) | judged
+		if c.likeCPU(needs, n).Refused() {
+			m.objections[n.Index] |= UnlikeCPU
+		}
 	}
 	return m.objections[n.Index] &^ judged
 }
@@ -94,14 +99,17 @@ func (c *Checker) Suits(needs *cluster.Needs, n *cluster.Node) move.Refusal {
 	return move.Refusal{}
 }
 
-// MeetsOwnSelector reports whether the node meets the selector and required node
-// affinity that the workload's author wrote, as opposed to those that KubeVirt adds.
+// MeetsOwnSelector reports whether the node meets the selector and required node affinity
+// that the workload's author wrote, as opposed to what KubeVirt or admission will add to its next pod.
 func (c *Checker) MeetsOwnSelector(w *cluster.Workload, n *cluster.Node) bool {
-	if met := !c.Objections(w.Needs, n).Any(WrongLabels); met || w.VM == nil {
-		return met
+	if !c.Objections(w.Needs, n).Any(WrongLabels) {
+		return true
 	}
-	spec := &w.VM.Instance.Spec
-	met, _ := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: corev1.PodSpec{NodeSelector: spec.NodeSelector, Affinity: spec.Affinity}}).Match(n.Object)
+	own := corev1.PodSpec{NodeSelector: w.Pod.Spec.NodeSelector, Affinity: w.Pod.Spec.Affinity}
+	if w.VM != nil {
+		own.NodeSelector, own.Affinity = w.VM.Instance.Spec.NodeSelector, w.VM.Instance.Spec.Affinity
+	}
+	met, _ := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: own}).Match(n.Object)
 	return met
 }
 

@@ -62,7 +62,6 @@ func TestCPU(t *testing.T) {
 		"a feature is there":         {parts{vm(), needsAVX, to().Label(virtv1.CPUFeatureLabel+"avx", "true")}, fits},
 		"a feature is not":           {parts{vm(), needsAVX}, answer{move.CPUMismatch, "avx"}},
 		"an obsolete host":           {parts{vm(), to().Label(virtv1.NodeHostModelIsObsoleteLabel, "true")}, answer{move.CPUMismatch, "obsolete"}},
-		"passthrough":                {parts{passthrough, to().CPUModel("Intel", "Icelake")}, fits},
 		"another vendor":             {parts{passthrough, to().CPUModel("AMD", "EPYC")}, answer{move.CPUMismatch, "Intel"}},
 		"a pod does not mind":        {parts{pod(), to().CPUModel("AMD", "EPYC")}, fits},
 	}.run(t)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // quota asks whether the next pod would be admitted at all. A migration needs
@@ -38,15 +39,15 @@ func admits(q *corev1.ResourceQuota, w *cluster.Workload, doubled []*cluster.Wor
 	if !governs(q, w.Pod) {
 		return move.Refusal{}
 	}
-	own := charge(w.Pod)
+	own := chargeOfMove(w)
 	for _, name := range slices.Sorted(maps.Keys(q.Spec.Hard)) {
-		if asked := own[name]; asked.IsZero() {
+		if asked := own[name]; asked.IsZero() || (w.VM != nil && wellknown.RaisedForMigration(q, name, w.VM.Instance)) {
 			continue
 		}
 		hard, used := q.Spec.Hard[name], q.Status.Used[name].DeepCopy()
 		for _, other := range doubled {
 			if governs(q, other.Pod) {
-				used.Add(charge(other.Pod)[name])
+				used.Add(chargeOfMove(other)[name])
 			}
 		}
 		if used.Cmp(hard) > 0 {
@@ -56,9 +57,27 @@ func admits(q *corev1.ResourceQuota, w *cluster.Workload, doubled []*cluster.Wor
 	return move.Refusal{}
 }
 
+// chargeOfMove lists what a move adds for its time: a pod, and for some VMs a claim for their TPM and EFI state.
+func chargeOfMove(w *cluster.Workload) corev1.ResourceList {
+	list := charge(w.NextPod())
+	if w.VM == nil || w.VM.StateClaim == nil {
+		return list
+	}
+	claim, prefixes := &w.VM.StateClaim.Spec, []corev1.ResourceName{""}
+	if class := claim.StorageClassName; class != nil {
+		prefixes = append(prefixes, corev1.ResourceName(*class+wellknown.StorageClassQuotaInfix))
+	}
+	list["count/persistentvolumeclaims"] = one
+	for _, prefix := range prefixes {
+		list[prefix+corev1.ResourcePersistentVolumeClaims], list[prefix+corev1.ResourceRequestsStorage] = one, *claim.Resources.Requests.Storage()
+	}
+	return list
+}
+
+var one = *resource.NewQuantity(1, resource.DecimalSI)
+
 // charge lists what a pod counts for, under every name that a quota may use.
 func charge(pod *cluster.Pod) corev1.ResourceList {
-	one := *resource.NewQuantity(1, resource.DecimalSI)
 	list := corev1.ResourceList{corev1.ResourcePods: one, "count/pods": one}
 	object := pod.Object()
 	for name, quantity := range resourcehelper.PodRequests(object, resourcehelper.PodResourcesOptions{}) {

@@ -149,7 +149,7 @@ func (r reference) judge(w *cluster.Workload, n *cluster.Node) verdict {
 	note(wrongSelector, !hasLabels(node.Labels, w.Pod.Spec.NodeSelector))
 	note(wrongNodeAffinity, !meetsNodeAffinity(w.Pod, node))
 	note(untoleratedTaint, !toleratesAll(w.Pod, node))
-	note(tooLittleFree, !requestsFit(w.Pod, node, here))
+	note(tooLittleFree, !requestsFit(w.NextPod(), node, here))
 	note(noPodSlot, int64(len(here)) >= node.Status.Allocatable.Pods().Value())
 	note(portTaken, slices.ContainsFunc(here, func(p placed) bool { return portsClash(w.Pod, p.Pod) }))
 	note(noCompany, !findsCompany(next, others))
@@ -189,6 +189,14 @@ func toleratesAll(p *cluster.Pod, node *corev1.Node) bool {
 	return !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return !tolerates(p, taint) })
 }
 
+// podThere tells a VM's source pod from its target, which may ask for more.
+func (p placed) podThere() *cluster.Pod {
+	if p.on == p.Node {
+		return p.Pod
+	}
+	return p.NextPod()
+}
+
 func requestsOf(p *cluster.Pod) corev1.ResourceList {
 	return resourcehelper.PodRequests(p.Object(), resourcehelper.PodResourcesOptions{})
 }
@@ -196,7 +204,7 @@ func requestsOf(p *cluster.Pod) corev1.ResourceList {
 func requestsFit(p *cluster.Pod, node *corev1.Node, here []placed) bool {
 	sums := requestsOf(p)
 	for _, other := range here {
-		for name, quantity := range requestsOf(other.Pod) {
+		for name, quantity := range requestsOf(other.podThere()) {
 			if sum, asked := sums[name]; asked {
 				sum.Add(quantity)
 				sums[name] = sum
@@ -238,7 +246,7 @@ func (r reference) useWith(next placed, here []placed, window cluster.Window) cl
 	for _, p := range append(slices.Clone(here), next) {
 		own := p.Use[window]
 		if !n.Known() {
-			requests := requestsOf(p.Pod)
+			requests := requestsOf(p.NextPod())
 			own = cluster.Use{CPU: max(own.CPU, requests.Cpu().AsApproximateFloat64()), Memory: max(own.Memory, requests.Memory().AsApproximateFloat64())}
 		}
 		if p.leaving && r.homes[p.Workload] == r.homes[next.Workload] {

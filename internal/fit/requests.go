@@ -34,7 +34,7 @@ func (p *Probe) shortage(n *cluster.Node) (cluster.Amount, bool) {
 func (p *Probe) free(n *cluster.Node, r cluster.Resource) int64 {
 	free := n.Allocatable(r) - p.ledger.On(n).Requested(r)
 	if p.vacates(n) {
-		free += p.workload.Requests.Of(r)
+		free += p.workload.RequestsOn(n).Of(r)
 	}
 	return free
 }

@@ -14,7 +14,7 @@ func (c *Checker) Restart(w *cluster.Workload) func(*cluster.Node) move.Refusal 
 	p := &Probe{Checker: c, workload: w, home: c.ledger.Home(w), restarts: true}
 	tests := p.prepare(schedulerRules)
 	return func(n *cluster.Node) move.Refusal {
-		onlyItsPast := c.Objections(w.Needs, n)&^Avoided == WrongLabels && c.boots(w, n)
+		onlyItsPast := c.Objections(w.Needs, n)&^(Avoided|UnlikeCPU) == WrongLabels && c.boots(w, n)
 		if refusal := c.Suits(w.Needs, n); refusal.Refused() && !onlyItsPast {
 			return refusal
 		}

@@ -13,16 +13,21 @@ func requiredAntiAffinity(s *State) []Problem { return clashing(s, true) }
 func preferredAntiAffinity(s *State) []Problem { return clashing(s, false) }
 
 func clashing(s *State, required bool) []Problem {
-	var scopes []policy.Scope
+	scopes := s.antiAffinityScopes(required)
+	return s.brokenTerms(cluster.AntiAffinity, required, func(*cluster.Term) []policy.Scope { return scopes }, describeClash)
+}
+
+func (s *State) antiAffinityScopes(required bool) (scopes []policy.Scope) {
 	for _, g := range s.Policy.Goals.AntiAffinity {
 		if (required && g.Required) || (!required && g.Preferred) {
 			scopes = append(scopes, g.Scope)
 		}
 	}
-	return s.brokenTerms(cluster.AntiAffinity, required, func(*cluster.Term) []policy.Scope { return scopes },
-		func(term *cluster.Term, there ledger.Count, domain string) string {
-			return fmt.Sprintf("%s has %d of %s, against an anti-affinity", domain, there.Members, term)
-		})
+	return scopes
+}
+
+func describeClash(term *cluster.Term, there ledger.Count, domain string) string {
+	return fmt.Sprintf("%s has %d of %s, against an anti-affinity", domain, there.Members, term)
 }
 
 // newClashes counts the pairs of a holder and another workload that it would not be near.

@@ -12,6 +12,8 @@ const (
 	mebibyte, gibibyte = 1 << 20, 1 << 30
 	// evictionCost is in the unit of gain. A restart loses the pod's warm state.
 	evictionCost = 0.001
+	// Auto-converge slows a guest in steps, until it dirties half of what is copied. Over all steps, it dirties about this share.
+	throttledShare = 0.75
 )
 
 // Memory returns the bytes of a VM's memory, which a migration copies at least once.
@@ -31,9 +33,17 @@ func (s *State) bandwidth(vm *cluster.VM) float64 {
 	return speed
 }
 
+// dirtyRate is the bytes a second that the VM changes while it migrates.
+func dirtyRate(vm *cluster.VM, bandwidth float64) float64 {
+	if vm.Transfer.AutoConverge {
+		return min(vm.DirtyRate, throttledShare*bandwidth)
+	}
+	return vm.DirtyRate
+}
+
 // copies is how many times over a migration copies the VM's memory: each pass resends what the last one let get dirty.
 func copies(vm *cluster.VM, bandwidth float64) float64 {
-	if dirtied := vm.DirtyRate / bandwidth; dirtied < 1 {
+	if dirtied := dirtyRate(vm, bandwidth) / bandwidth; dirtied < 1 {
 		return 1 / (1 - dirtied)
 	}
 	return math.Inf(1)
@@ -53,7 +63,7 @@ func (s *State) tooDirty(w *cluster.Workload) move.Refusal {
 	}
 	// A measurement errs on the fast side, which is no ground for risking a migration that never ends.
 	vm, bandwidth := w.VM, min(s.bandwidth(w.VM), s.Policy.Cost.Bandwidth)
-	if vm.DirtyRate >= bandwidth {
+	if dirtyRate(vm, bandwidth) >= bandwidth {
 		return move.Refuse(move.TooDirty, "it dirties %.0f MiB/s of memory, and a migration copies %.0f MiB/s", vm.DirtyRate/mebibyte, bandwidth/mebibyte)
 	}
 	secondsPerGiB, allowed := copies(vm, bandwidth)*gibibyte/bandwidth, vm.Transfer.SecondsPerGiB

@@ -102,7 +102,7 @@ func (s *State) evacuate(queue []*cluster.Workload) (shifts []Shift, homeless []
 func (s *State) coolestFirst(a, b *cluster.Node) int {
 	use := func(n *cluster.Node) float64 {
 		share := s.Ledger.On(n).Use(cluster.Short).Over(n.Capacity)
-		return max(share.CPU, share.Memory)
+		return max(share.CPU, share.Memory, s.Ledger.On(n).SharedPoolUse(nil))
 	}
 	return cmp.Or(unsetFirst(b.Known(), a.Known()), lowerFirst(use(a), use(b)))
 }
@@ -114,10 +114,10 @@ func (s *State) mayBeDrained(w *cluster.Workload) (why move.Refusal, waits bool)
 			return refusal, false
 		}
 	}
-	budgets := w.Budgets()
+	budgets := w.DrawsOn()
 	switch spent := len(budgets) == 1 && budgets[0].Allowed < 1; {
-	case w.Occupied.Refused() && w.Occupied.Reason != move.AboutToBeDeleted:
-		// KubeVirt never acts on the mark of an External VM, and a paused one stays paused.
+	case w.Occupied.Refused() && !w.Drainable:
+		// Only a migration that is under way is sure to end.
 		return w.Occupied, w.Occupied.Reason == move.Busy && s.inFlight(w) || w.VM == nil
 	case !w.Node.Ready:
 		return move.Refuse(move.NodeUnavailable, "its node is not Ready"), false

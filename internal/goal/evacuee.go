@@ -73,6 +73,10 @@ func (e *evacuee) destinations(order func(a, b *cluster.Node) int) iter.Seq[*clu
 
 // landing returns where the scheduler is expected to put the workload, if every node that it might pick would do.
 func (e *evacuee) landing() (*cluster.Node, move.Refusal) {
+	// A drain's cordon keeps any scheduler from putting it back, and all other nodes are checked.
+	if refusal := e.probe.Predictable(); refusal.Refused() && e.goal != move.Drain {
+		return nil, refusal
+	}
 	landings := e.probe.Landings(e.Taints)
 	if len(landings) == 0 {
 		return nil, e.nearestMiss()

@@ -1,8 +1,10 @@
 package goal
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
@@ -11,8 +13,6 @@ import (
 // profileGauge gives each node one score, by a profile over Prometheus's readings. Load lasts if both windows show it.
 type profileGauge struct {
 	state *State
-	// profile is the policy's, or the nearest one that needs no PSI where there is none.
-	profile threshold.Profile
 	// scales holds one for each group.
 	scales []profileScale
 	// readings and scores are room for a calibration, of which there is one for every move.
@@ -21,6 +21,8 @@ type profileGauge struct {
 }
 
 type profileScale struct {
+	// profile is the policy's, or the nearest one that needs no PSI where the group has none.
+	profile threshold.Profile
 	scorers [cluster.Windows]threshold.Scorer
 	bands   [cluster.Windows]threshold.Band
 	mean    cluster.Use
@@ -28,19 +30,35 @@ type profileScale struct {
 
 func newProfileGauge(s *State) *profileGauge {
 	nodes := len(s.Ledger.Nodes)
-	p := &profileGauge{
-		state: s, profile: s.loadGoal().Profile,
-		scales: make([]profileScale, nodes), readings: make([]threshold.Reading, nodes), scores: make([]float64, nodes),
-	}
-	switch {
-	case s.Ledger.HasPressure || p.profile == threshold.Query || p.profile == threshold.CPUMemoryCombined:
-	case p.profile == threshold.MemoryPressure:
-		p.profile = threshold.MemoryUsage
-	default:
-		p.profile = threshold.CPUUsage
-	}
-	return p
+	return &profileGauge{state: s, scales: make([]profileScale, nodes), readings: make([]threshold.Reading, nodes), scores: make([]float64, nodes)}
 }
+
+// withoutPressure holds what stands in for each profile that cannot do without PSI.
+var withoutPressure = map[threshold.Profile]threshold.Profile{
+	threshold.CPUCombined:              threshold.CPUUsage,
+	threshold.CPUPressure:              threshold.CPUUsage,
+	threshold.CPUPressureByUtilization: threshold.CPUUsage,
+	threshold.IOPressure:               threshold.CPUUsage,
+	threshold.MemoryPressure:           threshold.MemoryUsage,
+}
+
+// profileOf returns the profile by which the group is scored. One node without
+// PSI would pass for calm, so pressure counts only if all of the group report it.
+func (p *profileGauge) profileOf(g *group) threshold.Profile {
+	if g == nil {
+		return p.state.loadGoal().Profile
+	}
+	scale := &p.scales[g.index]
+	if scale.profile == "" {
+		scale.profile = p.state.loadGoal().Profile
+		if slices.ContainsFunc(g.nodes, lacksPressure) {
+			scale.profile = cmp.Or(withoutPressure[scale.profile], scale.profile)
+		}
+	}
+	return scale.profile
+}
+
+func lacksPressure(n *cluster.Node) bool { return !n.HasPressure }
 
 func (*profileGauge) knows(n *cluster.Node) bool { return n.Known() }
 
@@ -63,7 +81,7 @@ func (p *profileGauge) calibrate(g *group) {
 			readings[i] = p.reading(n, window, cluster.Use{})
 			scale.mean = scale.mean.Plus(cluster.Use{CPU: readings[i].CPU, Memory: readings[i].Memory}.Times(1 / float64(len(g.nodes)*int(cluster.Windows))))
 		}
-		scale.scorers[window] = p.profile.Scorer(readings)
+		scale.scorers[window] = p.profileOf(g).Scorer(readings)
 		for i, r := range readings {
 			scores[i] = scale.scorers[window].Score(r)
 		}
@@ -90,6 +108,9 @@ func (p *profileGauge) position(g *group, n *cluster.Node) position {
 			at.Load = score
 		}
 	}
+	if n.LacksHistory && !at.contended {
+		at.aboveHigh = min(at.aboveHigh, 0)
+	}
 	return at
 }
 
@@ -101,7 +122,7 @@ const (
 // lasting is the number of windows that must agree about the node's load. Contention does not wait for the long one.
 func (p *profileGauge) lasting(n *cluster.Node) cluster.Window {
 	now := &n.Load[cluster.Short]
-	if now.Use.Over(n.Capacity).CPU >= saturatedCPU && (now.Pressure.CPU >= contendedPressure || !p.state.Ledger.HasPressure) {
+	if now.Use.Over(n.Capacity).CPU >= saturatedCPU && (now.Pressure.CPU >= contendedPressure || !n.HasPressure) {
 		return cluster.Short + 1
 	}
 	return cluster.Windows
@@ -133,8 +154,9 @@ func (p *profileGauge) exceeds(g *group, n *cluster.Node, t trade) (limit float6
 
 // strained returns a function that picks, from a use, the resource of which the node has to be relieved.
 func (p *profileGauge) strained(n *cluster.Node) func(cluster.Use) float64 {
-	memory := p.profile == threshold.MemoryPressure || p.profile == threshold.MemoryUsage
-	if p.profile == threshold.CPUMemoryCombined {
+	profile := p.profileOf(p.state.groups[n.Index])
+	memory := profile == threshold.MemoryPressure || profile == threshold.MemoryUsage
+	if profile == threshold.CPUMemoryCombined {
 		if g := p.state.group(n); g != nil {
 			share, mean := p.state.Ledger.On(n).Use(cluster.Short).Over(n.Capacity), p.scales[g.index].mean
 			memory = share.Memory-mean.Memory > share.CPU-mean.CPU
@@ -169,15 +191,18 @@ func (p *profileGauge) share(_ *group, n *cluster.Node) func(*cluster.Workload) 
 }
 
 func (p *profileGauge) crowding(n *cluster.Node) float64 {
-	return p.state.Ledger.On(n).Use(cluster.Short).Over(n.Capacity).CPU
+	account := p.state.Ledger.On(n)
+	return max(account.Use(cluster.Short).Over(n.Capacity).CPU, account.SharedPoolUse(nil))
 }
 
 func (p *profileGauge) shortfall() (warning string, blind bool) {
 	if !p.state.Ledger.Measured {
 		return noLoadRead, true
 	}
-	if wanted := p.state.loadGoal().Profile; p.profile != wanted {
-		return fmt.Sprintf("not every node reports pressure (PSI), so %s stands in for %s", p.profile, wanted), false
+	wanted := p.state.loadGoal().Profile
+	lacking := p.state.namesOfMeasured(lacksPressure)
+	if standIn := withoutPressure[wanted]; standIn != "" && lacking != "" {
+		return fmt.Sprintf("not every node reports pressure (PSI), so %s stands in for %s within the host group; there is none from %s", standIn, wanted, lacking), false
 	}
 	return "", false
 }

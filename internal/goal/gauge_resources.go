@@ -91,7 +91,7 @@ func (r *resourceGauge) level(d *dial, n *cluster.Node, more float64) (share flo
 	}
 	requested := account.Requested(d.resource)
 	for _, ghost := range account.Ghosts() {
-		requested -= ghost.Requests.Of(d.resource)
+		requested -= ghost.RequestsOn(n).Of(d.resource)
 	}
 	return (float64(requested) + more) / float64(whole), true
 }

@@ -59,7 +59,7 @@ func (s *State) linkedHosts() func(*cluster.Node) string {
 		if anchors[w.Needs.Index] == nil {
 			anchors[w.Needs.Index] = w.Node
 			for _, n := range s.Ledger.Nodes {
-				if s.Fit.InScope(n) && !s.Fit.Objections(w.Needs, n).Any(fit.WrongLabels|fit.WrongVolumes|fit.Tainted) {
+				if s.Fit.InScope(n) && !s.Fit.Objections(w.Needs, n).Any(fit.WrongLabels|fit.WrongVolumes|fit.Tainted|fit.UnlikeCPU) {
 					link(w.Node, n)
 				}
 			}

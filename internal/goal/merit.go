@@ -99,7 +99,7 @@ func (a *appraisal) meritTo(to *cluster.Node) merit {
 		m.crowding, m.heats = max(share.CPU, share.Memory), carries(to, softtaint.Overutilized)
 		return m
 	}
-	m.crowding, m.heats = a.gauge.crowding(to), a.heats(to, t)
+	m.crowding, m.heats = a.gauge.crowding(to), a.heats(to, t) || a.Ledger.On(to).SharedPoolUse(a.workload) > a.Policy.Ceilings.CPU
 	if a.gauge.knows(a.from) {
 		gain := a.gauge.gain(a.from, to, t)
 		m.net += gain + a.calmed - a.addedSwing(to, t)

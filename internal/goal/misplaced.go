@@ -20,8 +20,7 @@ type misplacement struct {
 func (s *State) misplaced(m misplacement) []Problem {
 	var problems []Problem
 	for _, w := range s.Ledger.Workloads {
-		// Whatever binds a pod to its node also answers for its being there.
-		if w.Leaving || w.Tether == cluster.ToNode || s.Ledger.Home(w) != w.Node {
+		if !s.staysPut(w) {
 			continue
 		}
 		if problem, scopes := m.fault(w, w.Node); len(scopes) > 0 && s.concerns(w, scopes) {
@@ -29,6 +28,11 @@ func (s *State) misplaced(m misplacement) []Problem {
 		}
 	}
 	return problems
+}
+
+// staysPut reports whether the workload is where it began, and could be elsewhere. Whatever binds a pod to its node also answers for its being there.
+func (s *State) staysPut(w *cluster.Workload) bool {
+	return !w.Leaving && w.Tether != cluster.ToNode && s.Ledger.Home(w) == w.Node
 }
 
 func (s *State) rehouse(w *cluster.Workload, m misplacement, problem string, scopes []policy.Scope) Outcome {

@@ -114,7 +114,7 @@ func disruption(w *cluster.Workload) move.Refusal {
 	if w.VM != nil || w.Finished {
 		return move.Refusal{}
 	}
-	budgets := w.Budgets()
+	budgets := w.DrawsOn()
 	if len(budgets) > 1 {
 		return move.Refuse(move.BudgetSpent, "the Eviction API refuses a pod under two PodDisruptionBudgets, %s and %s", budgets[0].Name, budgets[1].Name)
 	}

@@ -27,10 +27,14 @@ func requiredNodeAffinity(s *State) []Problem {
 			if s.Fit.MeetsOwnSelector(w, n) {
 				return "", nil
 			}
-			return n.Name + " no longer meets its node selector or required node affinity", scopes
+			return unmetSelector(n), scopes
 		},
 		better: func(*cluster.Workload, *cluster.Node, *cluster.Node) bool { return true },
 	})
+}
+
+func unmetSelector(n *cluster.Node) string {
+	return n.Name + " no longer meets its node selector or required node affinity"
 }
 
 func preferredNodeAffinity(s *State) []Problem {

@@ -21,7 +21,7 @@ func untoleratedTaints(s *State) []Problem {
 		}
 		for _, g := range s.Policy.Goals.Taints {
 			if taint := fit.Untolerated(w.Needs, n.Object, func(t *corev1.Taint) bool { return minds(g, t) }); taint != nil {
-				problem, scopes = fmt.Sprintf("it does not tolerate the taint %s of %s", taint.ToString(), n.Name), append(scopes, g.Scope)
+				problem, scopes = untoleratedTaint(taint, n), append(scopes, g.Scope)
 			}
 		}
 		return problem, scopes
@@ -30,6 +30,17 @@ func untoleratedTaints(s *State) []Problem {
 		// From a hard taint anywhere is better, and from a soft one only a node without.
 		return s.Fit.Objections(w.Needs, home).Any(fit.Tainted) || !s.Fit.Objections(w.Needs, to).Any(fit.Avoided)
 	}})
+}
+
+func untoleratedTaint(taint *corev1.Taint, n *cluster.Node) string {
+	return fmt.Sprintf("it does not tolerate the taint %s of %s", taint.ToString(), n.Name)
+}
+
+func (s *State) taintScopes() (scopes []policy.Scope) {
+	for _, g := range s.Policy.Goals.Taints {
+		scopes = append(scopes, g.Scope)
+	}
+	return scopes
 }
 
 // minds leaves NoExecute to Kubernetes, and our load taints to the Load goal.

@@ -72,10 +72,13 @@ func (s *State) hardestFirst(queue []*cluster.Workload) {
 	follower := func(w *cluster.Workload) bool {
 		return slices.ContainsFunc(w.Ties, func(t cluster.Tie) bool { return t.Holder && t.Term.Required && t.Term.Kind == cluster.Affinity })
 	}
+	// Cluster API deletes a marked VM as soon as it has drained the guest.
+	marked := func(w *cluster.Workload) bool { return w.VM != nil && w.VM.MarkedForEvacuation }
 	slices.SortStableFunc(queue, func(a, b *cluster.Workload) int {
 		return cmp.Or(
 			unsetFirst(follower(a), follower(b)),
 			unsetFirst(b.Needs.Pinned, a.Needs.Pinned),
+			unsetFirst(marked(b), marked(a)),
 			cmp.Compare(choices[a.Needs], choices[b.Needs]),
 			largestFirst(a, b),
 		)

@@ -67,7 +67,7 @@ func (s *State) reach(term *cluster.Term) *reach {
 			if s.Fit.Open(s.Ledger.Needs[i], n) && confinement.Admits(n) {
 				r.access[domain] = open
 				r.open++
-			} else if !s.Fit.Objections(s.Ledger.Needs[i], n).Any(fit.WrongLabels | fit.WrongVolumes) {
+			} else if !s.Fit.Objections(s.Ledger.Needs[i], n).Any(fit.WrongLabels | fit.WrongVolumes | fit.UnlikeCPU) {
 				r.access[domain] = closed
 			}
 		}

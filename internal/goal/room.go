@@ -18,7 +18,7 @@ const (
 const makesRoomFor = "it makes room for "
 
 func lacksRoom(refusal move.Refusal) bool {
-	return refusal.Reason == move.InsufficientResources || refusal.Reason == move.AboveCeiling
+	return refusal.Reason == move.InsufficientResources || refusal.Reason == move.AboveCeiling || refusal.Reason == move.TooManyVolumes
 }
 
 // makeRoom moves one VM aside, where a search for better placement has failed only for lack of room. It returns that step

@@ -185,6 +185,9 @@ func (t *trial) check(n *cluster.Node, v verdict) verdict {
 
 // leaveToScheduler offers a workload that cannot be steered, if every node that the scheduler might pick would do.
 func (t *trial) leaveToScheduler() move.Refusal {
+	if refusal := t.probe.Predictable(); refusal.Refused() {
+		return refusal
+	}
 	landings := t.probe.Landings(t.Taints)
 	if len(landings) == 0 || slices.Contains(landings, t.home) {
 		return move.Refuse(move.WouldReturn, "a better node fits it, but the scheduler is expected to put it back on %s", t.home.Name)

@@ -15,16 +15,21 @@ func hardSkew(s *State) []Problem { return skewed(s, true) }
 func softSkew(s *State) []Problem { return skewed(s, false) }
 
 func skewed(s *State, hard bool) []Problem {
-	var scopes []policy.Scope
+	scopes := s.skewScopes(hard)
+	return s.brokenTerms(cluster.TopologySpread, hard, func(*cluster.Term) []policy.Scope { return scopes }, describeSkew)
+}
+
+func (s *State) skewScopes(hard bool) (scopes []policy.Scope) {
 	for _, g := range s.Policy.Goals.TopologySpread {
 		if (hard && g.Hard) || (!hard && g.Soft) {
 			scopes = append(scopes, g.Scope)
 		}
 	}
-	return s.brokenTerms(cluster.TopologySpread, hard, func(*cluster.Term) []policy.Scope { return scopes },
-		func(term *cluster.Term, there ledger.Count, domain string) string {
-			return fmt.Sprintf("%s has %d of %s, beyond a maxSkew of %d", domain, there.Members, term, term.MaxSkew)
-		})
+	return scopes
+}
+
+func describeSkew(term *cluster.Term, there ledger.Count, domain string) string {
+	return fmt.Sprintf("%s has %d of %s, beyond a maxSkew of %d", domain, there.Members, term, term.MaxSkew)
 }
 
 // skew is the fewest moves that would restore maxSkew. The skew itself would not

@@ -57,6 +57,33 @@ func (a *Account) Burden(w *cluster.Workload, window cluster.Window) cluster.Use
 	return use
 }
 
+// SharedPoolUse is the share in use of the cores that no workload has to itself, by the
+// busier window and with an arrival, which may be nil. It is 0 where no core is pinned.
+func (a *Account) SharedPoolUse(arrival *cluster.Workload) (share float64) {
+	if !a.node.PinsCores {
+		return 0
+	}
+	for window := range cluster.Windows {
+		pool, used := a.node.Capacity.CPU, a.Use(window).CPU
+		for _, w := range a.residents {
+			if w.PinnedCores > 0 {
+				pool, used = pool-w.PinnedCores, used-a.Burden(w, window).CPU
+			}
+		}
+		switch {
+		case arrival == nil:
+		case arrival.PinnedCores > 0:
+			pool -= arrival.PinnedCores
+		default:
+			used += a.Burden(arrival, window).CPU
+		}
+		if pool < a.node.Capacity.CPU {
+			share = max(share, cluster.Use{CPU: used}.Over(cluster.Use{CPU: pool}).CPU)
+		}
+	}
+	return share
+}
+
 func (a *Account) addUse(w *cluster.Workload, sign float64) {
 	for window := range cluster.Windows {
 		a.use[window] = a.use[window].Plus(a.Burden(w, window).Times(sign))
@@ -64,7 +91,7 @@ func (a *Account) addUse(w *cluster.Workload, sign float64) {
 }
 
 func (a *Account) addRequests(w *cluster.Workload, sign int) {
-	for _, amount := range w.Requests {
+	for _, amount := range w.RequestsOn(a.node) {
 		a.requested[amount.Resource] += int64(sign) * amount.Quantity
 	}
 }

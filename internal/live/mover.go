@@ -28,6 +28,7 @@ var results = map[migrator.Result]move.Result{
 	migrator.Failed:        move.Failed,
 	migrator.Unschedulable: move.Unschedulable,
 	migrator.Held:          move.Stalled,
+	migrator.Withdrawn:     move.Skipped,
 	migrator.Cancelled:     move.Failed,
 	migrator.Vanished:      move.Failed,
 	migrator.Returned:      move.Returned,

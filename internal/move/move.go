@@ -49,6 +49,8 @@ type Move struct {
 	Unpinned bool `json:"unpinned,omitempty"`
 	// MemoryBytes is the memory that a migration has to copy.
 	MemoryBytes int64 `json:"memoryBytes,omitempty"`
+	// BandwidthLimit is the bytes a second to which KubeVirt holds a migration, or 0.
+	BandwidthLimit float64 `json:"-"`
 	// Prediction is set in the first wave, and goes into the move's record.
 	Prediction Prediction `json:"-"`
 }

@@ -35,6 +35,7 @@ const (
 	CPUMismatch           Reason = "CPUMismatch"           // the node lacks the guest's CPU model, vendor or features
 	UntoleratedTaint      Reason = "UntoleratedTaint"      // the node has a taint that it does not tolerate
 	VolumeUnreachable     Reason = "VolumeUnreachable"     // one of its volumes cannot be attached there
+	TooManyVolumes        Reason = "TooManyVolumes"        // the node cannot attach any more volumes of that CSI driver
 	NotPinnable           Reason = "NotPinnable"           // the node has no hostname label of its own
 	InsufficientResources Reason = "InsufficientResources" // the node has too little left to request
 	PreemptionRisk        Reason = "PreemptionRisk"        // a VM could be preempted, as the node lacks room twice over
@@ -52,6 +53,7 @@ const (
 	NoBetterNode     Reason = "NoBetterNode"     // no node would be an improvement
 	WorsensPlacement Reason = "WorsensPlacement" // it would break a rule or a spread that ranks as high or higher
 	WouldReturn      Reason = "WouldReturn"      // it would go back to where it is, or has just come from
+	LandingUnknown   Reason = "LandingUnknown"   // its scheduler is one whose choice of node cannot be predicted
 	LoadUnknown      Reason = "LoadUnknown"      // the node's readings are missing, stale or absurd
 	Settling         Reason = "Settling"         // the readings do not yet show the last move
 	TargetTooHot     Reason = "TargetTooHot"     // the destination would be hot

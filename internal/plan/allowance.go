@@ -127,7 +127,7 @@ func (a *allowance) claims(step goal.Step) []claim {
 		if w.ControlPlane() != nil {
 			claims = append(claims, claim{slot{kind: controlPlane, namespace: namespace}, new(1)})
 		}
-		for _, b := range w.Budgets() {
+		for _, b := range w.DrawsOn() {
 			claims = append(claims, claim{slot{budget, namespace, b.Name}, new(max(1, b.Allowed))})
 		}
 	}

@@ -26,6 +26,7 @@ func makeFrom(state *goal.State, timeIsUp func() bool) *Plan {
 	made := begin(state)
 	r := route{state: state, timeIsUp: timeIsUp}
 	r.find()
+	r.unsolved = append(r.unsolved, state.UnmendedRules()...)
 	r.finish(made)
 	made.Taints = taintChanges(state)
 	return made

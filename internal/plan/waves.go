@@ -127,6 +127,9 @@ func moveOf(shift goal.Shift, wave int) move.Move {
 		From: shift.From.Name, Goal: shift.Goal, Wave: wave, Reason: shift.Reason,
 		Unpinned: w.VM != nil && !w.Needs.Pinned, MemoryBytes: int64(goal.Memory(w)),
 	}
+	if w.VM != nil {
+		m.BandwidthLimit = w.VM.Transfer.Bandwidth
+	}
 	if shift.To != nil {
 		m.To = shift.To.Name
 	}

@@ -49,7 +49,7 @@ func FromCluster(s *cluster.Snapshot, steps []*metrics.Load, asked time.Duration
 			"check that this Prometheus scrapes their node-exporter (node_cpu_seconds_total, node_memory_MemAvailable_bytes)")
 	}
 	r := &recording{snapshot: s, load: newAttribution(s, steps[first:]), losses: map[string][]string{}, names: map[string]bool{}}
-	r.spec.Metrics = sim.Metrics{NoPressure: s.Measured && !s.HasPressure, NoHistory: true}
+	r.spec.Metrics = sim.Metrics{NoPressure: slices.ContainsFunc(s.Nodes, func(n *cluster.Node) bool { return n.Known() && !n.HasPressure }), NoHistory: true}
 	r.spec.Metrics.Lag.Duration = readingLag
 	r.addHosts()
 	r.addKubeVirt()

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
@@ -20,11 +21,12 @@ var word = regexp.MustCompile(`[^-./]+`)
 
 // meaningful holds the words of the names that the planner knows, which stay as they are.
 var meaningful = strings.Fields("kube system hypershift openshift default true false etcd prometheus thanos query " +
-	"virt rebalancer launcher exporter hotplug disk containerized data importer")
+	"virt rebalancer launcher exporter hotplug disk containerized data importer " +
+	"cluster scheduler compute persistent state for")
 
 var (
 	// publicKey matches the keys of labels and taints that Kubernetes and its neighbours define.
-	publicKey = regexp.MustCompile(`^(([^/]+\.)?(kubernetes\.io|k8s\.io|x-k8s\.io|kubevirt\.io|openshift\.io|karpenter\.sh|virt-rebalancer\.io)(/.*)?` +
+	publicKey = regexp.MustCompile(`^(([^/]+\.)?(kubernetes\.io|k8s\.io|x-k8s\.io|kubevirt\.io|openshift\.io|karpenter\.sh|harvesterhci\.io|cattle\.io|virt-rebalancer\.io)(/.*)?` +
 		`|app|cpumanager|ToBeDeletedByClusterAutoscaler|DeletionCandidateOfClusterAutoscaler)$`)
 	// ownedKey matches the public prefixes after which people put names of their own.
 	ownedKey = regexp.MustCompile(`^(node-role|node-restriction)\.kubernetes\.io/`)
@@ -50,7 +52,7 @@ type aliases struct {
 func (f *File) Anonymize(config policy.Namespaces) (hidden *File, alias func(name string) string) {
 	a := &aliases{
 		words: map[string]string{}, overlong: map[string]bool{},
-		plain: map[string]bool{corev1.LabelArchStable: true, corev1.LabelOSStable: true, "virt-rebalancer.io/migration": true},
+		plain: map[string]bool{corev1.LabelArchStable: true, corev1.LabelOSStable: true, "virt-rebalancer.io/migration": true, virtv1.AutoMemoryLimitsRatioLabel: true},
 	}
 	for _, vm := range f.Objects.VMIs {
 		a.overlong[vm.Name] = len(vm.Name) > validation.LabelValueMaxLength

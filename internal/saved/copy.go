@@ -1,6 +1,7 @@
 package saved
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -66,12 +67,13 @@ func (c copier) input(in cluster.Input) *File {
 		Warnings: each(in.Warnings, c.text), Past: each(in.Past, c.record),
 		Readings: readings{optional(in.Readings.Short, c.load), optional(in.Readings.Long, c.load)},
 		Objects: objects{
-			Nodes: each(o.Nodes, c.node), Namespaces: each(o.Namespaces, c.namespace), Pods: each(o.Pods, c.pod),
+			Nodes: c.nodes(o.Nodes, o.Pods), Namespaces: each(o.Namespaces, c.namespace), Pods: each(o.Pods, c.pod),
 			Claims: each(o.Claims, c.claim), Volumes: each(o.Volumes, c.volume), Quotas: each(o.Quotas, c.quota),
 			Services: each(o.Services, c.service), Budgets: each(o.Budgets, c.budget), PriorityClasses: each(o.PriorityClasses, c.priorityClass),
 			VMIs: each(o.VMIs, c.vmi), Migrations: each(o.Migrations, c.migration),
 			MigrationPolicies: each(o.MigrationPolicies, c.migrationPolicy), KubeVirts: each(o.KubeVirts, c.kubeVirt),
 			NodePools: each(o.NodePools, c.nodePool), HostedClusters: each(o.HostedClusters, c.hostedCluster), Machines: each(o.Machines, c.machine),
+			CSINodes: each(o.CSINodes, c.csiNode), Schedulers: each(o.Schedulers, c.scheduler),
 		},
 	}
 }
@@ -138,11 +140,13 @@ var annotations = map[string]func(copier, string) string{
 	wellknown.EvictAnnotation:            presence,
 	wellknown.PreferNoEvictionAnnotation: presence,
 
-	wellknown.SafeToEvictAnnotation:       setting,
-	wellknown.ScaleDownDisabledAnnotation: setting,
-	wellknown.DoNotDisruptAnnotation:      setting,
-	"virt-rebalancer.io/goal":             setting,
-	"virt-rebalancer.io/pinned":           setting,
+	wellknown.SafeToEvictAnnotation:           setting,
+	wellknown.ScaleDownDisabledAnnotation:     setting,
+	wellknown.DoNotDisruptAnnotation:          setting,
+	wellknown.FixedQuotaAnnotation:            setting,
+	virtv1.EmulatorThreadCompleteToEvenParity: setting,
+	"virt-rebalancer.io/goal":                 setting,
+	"virt-rebalancer.io/pinned":               setting,
 
 	wellknown.MachinePoolAnnotation: copier.name,
 	virtv1.DomainAnnotation:         copier.name,
@@ -152,6 +156,7 @@ var annotations = map[string]func(copier, string) string{
 
 	wellknown.ProjectNodeSelectorAnnotation: copier.selectorText,
 	wellknown.NodeSelectorAnnotation:        copier.selectorText,
+	wellknown.DefaultTolerationsAnnotation:  copier.tolerationsText,
 }
 
 func presence(copier, string) string { return "" }
@@ -173,4 +178,13 @@ func (c copier) selectorText(text string) string {
 	}
 	kept := c.labels(set)
 	return strings.Join(each(slices.Sorted(maps.Keys(kept)), func(key string) string { return key + "=" + kept[key] }), ",")
+}
+
+func (c copier) tolerationsText(text string) string {
+	var list []corev1.Toleration
+	if json.Unmarshal([]byte(text), &list) != nil {
+		return "" // the planner passes over it too
+	}
+	kept, _ := json.Marshal(each(list, c.toleration)) // tolerations hold only strings and numbers
+	return string(kept)
 }

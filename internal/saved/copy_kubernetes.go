@@ -1,14 +1,38 @@
 package saved
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
+
+// nodes keeps, of each node's images, those that some pod runs.
+func (c copier) nodes(nodes []*corev1.Node, pods []*cluster.Pod) []*corev1.Node {
+	run := map[string]string{}
+	for _, pod := range pods {
+		for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+			run[cluster.ImageName(container.Image)] = container.Image
+		}
+	}
+	return each(nodes, func(n *corev1.Node) *corev1.Node {
+		kept := c.node(n)
+		for _, image := range n.Status.Images {
+			for _, name := range image.Names {
+				if spelled, used := run[name]; used {
+					kept.Status.Images = append(kept.Status.Images, corev1.ContainerImage{Names: []string{cluster.ImageName(c.name(spelled))}, SizeBytes: image.SizeBytes})
+				}
+			}
+		}
+		return kept
+	})
+}
 
 func (c copier) node(n *corev1.Node) *corev1.Node {
 	kept := &corev1.Node{
@@ -16,6 +40,7 @@ func (c copier) node(n *corev1.Node) *corev1.Node {
 		Spec:       corev1.NodeSpec{Unschedulable: n.Spec.Unschedulable, Taints: each(n.Spec.Taints, c.taint)},
 		Status:     corev1.NodeStatus{Capacity: n.Status.Capacity, Allocatable: n.Status.Allocatable},
 	}
+	kept.Status.NodeInfo.KubeletVersion = n.Status.NodeInfo.KubeletVersion
 	kept.Status.Conditions = each(n.Status.Conditions, func(is corev1.NodeCondition) corev1.NodeCondition {
 		return corev1.NodeCondition{Type: conditionType(c, is.Type), Status: is.Status, LastTransitionTime: is.LastTransitionTime}
 	})
@@ -41,7 +66,7 @@ func (c copier) pod(p *cluster.Pod) *corev1.Pod {
 		Spec: corev1.PodSpec{
 			NodeName: c.name(spec.NodeName), NodeSelector: c.labels(spec.NodeSelector), Affinity: optional(spec.Affinity, c.affinity),
 			Tolerations: each(spec.Tolerations, c.toleration), TopologySpreadConstraints: each(spec.TopologySpreadConstraints, c.spread),
-			Priority: spec.Priority, PriorityClassName: c.className(spec.PriorityClassName), PreemptionPolicy: spec.PreemptionPolicy,
+			SchedulerName: c.name(spec.SchedulerName), Priority: spec.Priority, PriorityClassName: c.className(spec.PriorityClassName), PreemptionPolicy: spec.PreemptionPolicy,
 			InitContainers: each(spec.InitContainers, c.container), Containers: each(spec.Containers, c.container),
 			Overhead: spec.Overhead, Resources: optional(spec.Resources, amounts), ActiveDeadlineSeconds: spec.ActiveDeadlineSeconds,
 			Volumes: each(spec.Volumes, c.podVolume),
@@ -115,11 +140,15 @@ func (c copier) containerStatus(s corev1.ContainerStatus) corev1.ContainerStatus
 func (c copier) claim(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{ObjectMeta: c.identity(claim.ObjectMeta), Spec: corev1.PersistentVolumeClaimSpec{
 		AccessModes: claim.Spec.AccessModes, VolumeName: c.name(claim.Spec.VolumeName), StorageClassName: optional(claim.Spec.StorageClassName, c.name),
+		Resources: claim.Spec.Resources,
 	}}
 }
 
 func (c copier) volume(v *corev1.PersistentVolume) *corev1.PersistentVolume {
 	kept := &corev1.PersistentVolume{ObjectMeta: c.meta(v.ObjectMeta)}
+	if driver := cluster.CSIDriver(v); driver != "" {
+		kept.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: c.name(driver)}
+	}
 	if affinity := v.Spec.NodeAffinity; affinity != nil {
 		kept.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: optional(affinity.Required, c.nodeSelector)}
 	}
@@ -128,9 +157,9 @@ func (c copier) volume(v *corev1.PersistentVolume) *corev1.PersistentVolume {
 
 func (c copier) quota(q *corev1.ResourceQuota) *corev1.ResourceQuota {
 	kept := &corev1.ResourceQuota{
-		ObjectMeta: c.identity(q.ObjectMeta),
-		Spec:       corev1.ResourceQuotaSpec{Hard: withoutStorageClasses(q.Spec.Hard), Scopes: q.Spec.Scopes},
-		Status:     corev1.ResourceQuotaStatus{Hard: withoutStorageClasses(q.Status.Hard), Used: withoutStorageClasses(q.Status.Used)},
+		ObjectMeta: c.meta(q.ObjectMeta),
+		Spec:       corev1.ResourceQuotaSpec{Hard: c.quotaLimits(q.Spec.Hard), Scopes: q.Spec.Scopes},
+		Status:     corev1.ResourceQuotaStatus{Hard: c.quotaLimits(q.Status.Hard), Used: c.quotaLimits(q.Status.Used)},
 	}
 	if selector := q.Spec.ScopeSelector; selector != nil {
 		kept.Spec.ScopeSelector = &corev1.ScopeSelector{
@@ -143,14 +172,29 @@ func (c copier) quota(q *corev1.ResourceQuota) *corev1.ResourceQuota {
 	return kept
 }
 
-// withoutStorageClasses drops the limits that are named after a class. No move makes a claim.
-func withoutStorageClasses(list corev1.ResourceList) corev1.ResourceList {
+// quotaLimits rewords the limits that are named after a storage class.
+func (c copier) quotaLimits(list corev1.ResourceList) corev1.ResourceList {
 	kept := corev1.ResourceList{}
 	for name, quantity := range list {
-		if !strings.Contains(string(name), ".storageclass.storage.k8s.io/") {
-			kept[name] = quantity
+		if class, resource, classed := strings.Cut(string(name), wellknown.StorageClassQuotaInfix); classed {
+			name = corev1.ResourceName(c.name(class) + wellknown.StorageClassQuotaInfix + resource)
 		}
+		kept[name] = quantity
 	}
+	return kept
+}
+
+func (c copier) csiNode(n *storagev1.CSINode) *storagev1.CSINode {
+	return &storagev1.CSINode{ObjectMeta: c.identity(n.ObjectMeta), Spec: storagev1.CSINodeSpec{
+		Drivers: each(n.Spec.Drivers, func(d storagev1.CSINodeDriver) storagev1.CSINodeDriver {
+			return storagev1.CSINodeDriver{Name: c.name(d.Name), Allocatable: d.Allocatable}
+		}),
+	}}
+}
+
+func (c copier) scheduler(s *cluster.OpenShiftScheduler) *cluster.OpenShiftScheduler {
+	kept := &cluster.OpenShiftScheduler{ObjectMeta: c.identity(s.ObjectMeta), Spec: s.Spec}
+	kept.Spec.DefaultNodeSelector = c.selectorText(s.Spec.DefaultNodeSelector)
 	return kept
 }
 

@@ -8,18 +8,23 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 )
 
-func (c copier) vmi(from *cluster.VMI) *vmi {
+func (c copier) vmi(from *cluster.VMI) *cluster.VMI {
 	spec, status := &from.Spec, &from.Status
-	kept := &vmi{BackingUp: from.BackingUp}
+	kept := &cluster.VMI{BackingUp: from.BackingUp}
 	kept.ObjectMeta = c.meta(from.ObjectMeta)
-	kept.Spec = virtv1.VirtualMachineInstanceSpec{
-		Domain:       virtv1.DomainSpec{CPU: spec.Domain.CPU, Memory: spec.Domain.Memory, Resources: spec.Domain.Resources},
+	kept.Spec = cluster.VMISpec{
+		Architecture: spec.Architecture, Domain: spec.Domain, LivenessProbe: spec.LivenessProbe, ReadinessProbe: spec.ReadinessProbe,
 		NodeSelector: c.labels(spec.NodeSelector), Affinity: optional(spec.Affinity, c.affinity),
 		Tolerations: each(spec.Tolerations, c.toleration), TopologySpreadConstraints: each(spec.TopologySpreadConstraints, c.spread),
 		EvictionStrategy: spec.EvictionStrategy, Volumes: c.disks(spec.Volumes),
 	}
-	kept.Status = virtv1.VirtualMachineInstanceStatus{
-		Phase: status.Phase, NodeName: c.name(status.NodeName), EvacuationNodeName: c.name(status.EvacuationNodeName), Memory: status.Memory,
+	kept.Spec.Domain.Devices.Interfaces = each(spec.Domain.Devices.Interfaces, func(nic cluster.VMIInterface) cluster.VMIInterface {
+		nic.Binding = optional(nic.Binding, func(b virtv1.PluginBinding) virtv1.PluginBinding { return virtv1.PluginBinding{Name: c.name(b.Name)} })
+		return nic
+	})
+	kept.Status = cluster.VMIStatus{
+		Machine: status.Machine,
+		Phase:   status.Phase, NodeName: c.name(status.NodeName), EvacuationNodeName: c.name(status.EvacuationNodeName), Memory: status.Memory,
 		Conditions: each(status.Conditions, c.vmiCondition), MigrationState: optional(status.MigrationState, c.migrationState),
 		MigratedVolumes: each(status.MigratedVolumes, func(v virtv1.StorageMigratedVolumeInfo) virtv1.StorageMigratedVolumeInfo {
 			return virtv1.StorageMigratedVolumeInfo{VolumeName: c.name(v.VolumeName)}
@@ -28,26 +33,26 @@ func (c copier) vmi(from *cluster.VMI) *vmi {
 	return kept
 }
 
-// disks keeps the volumes that a claim stands behind.
-func (c copier) disks(volumes []cluster.VMIVolume) (kept []virtv1.Volume) {
+// disks keeps the volumes that a claim stands behind, or that cost memory.
+func (c copier) disks(volumes []cluster.VMIVolume) (kept []cluster.VMIVolume) {
 	for _, v := range volumes {
-		var source virtv1.VolumeSource
+		disk := cluster.VMIVolume{Name: c.name(v.Name), DownwardMetrics: v.DownwardMetrics}
 		switch {
 		case v.PersistentVolumeClaim != nil:
-			source.PersistentVolumeClaim = &virtv1.PersistentVolumeClaimVolumeSource{}
-			source.PersistentVolumeClaim.ClaimName = c.name(v.PersistentVolumeClaim.ClaimName)
+			disk.PersistentVolumeClaim = &virtv1.PersistentVolumeClaimVolumeSource{}
+			disk.PersistentVolumeClaim.ClaimName = c.name(v.PersistentVolumeClaim.ClaimName)
 		case v.DataVolume != nil:
-			source.DataVolume = &virtv1.DataVolumeSource{Name: c.name(v.DataVolume.Name)}
-		default:
+			disk.DataVolume = &virtv1.DataVolumeSource{Name: c.name(v.DataVolume.Name)}
+		case v.DownwardMetrics == nil:
 			continue
 		}
-		kept = append(kept, virtv1.Volume{Name: c.name(v.Name), VolumeSource: source})
+		kept = append(kept, disk)
 	}
 	return kept
 }
 
-func (c copier) vmiCondition(is cluster.VMICondition) virtv1.VirtualMachineInstanceCondition {
-	kept := virtv1.VirtualMachineInstanceCondition{Type: is.Type, Status: is.Status}
+func (c copier) vmiCondition(is cluster.VMICondition) cluster.VMICondition {
+	kept := cluster.VMICondition{Type: is.Type, Status: is.Status}
 	if is.Type == virtv1.VirtualMachineInstanceIsMigratable && is.Status == corev1.ConditionFalse {
 		kept.Reason, kept.Message = is.Reason, c.text(is.Message)
 	}
@@ -78,7 +83,7 @@ func (c copier) migration(m *virtv1.VirtualMachineInstanceMigration) *virtv1.Vir
 func (c copier) migrationPolicy(p *migrationsv1.MigrationPolicy) *migrationsv1.MigrationPolicy {
 	return &migrationsv1.MigrationPolicy{ObjectMeta: c.identity(p.ObjectMeta), Spec: migrationsv1.MigrationPolicySpec{
 		BandwidthPerMigration: p.Spec.BandwidthPerMigration, CompletionTimeoutPerGiB: p.Spec.CompletionTimeoutPerGiB,
-		AllowPostCopy: p.Spec.AllowPostCopy, AllowWorkloadDisruption: p.Spec.AllowWorkloadDisruption,
+		AllowPostCopy: p.Spec.AllowPostCopy, AllowWorkloadDisruption: p.Spec.AllowWorkloadDisruption, AllowAutoConverge: p.Spec.AllowAutoConverge,
 		Selectors: optional(p.Spec.Selectors, func(s migrationsv1.Selectors) migrationsv1.Selectors {
 			return migrationsv1.Selectors{
 				NamespaceSelector: c.labels(s.NamespaceSelector), VirtualMachineInstanceSelector: c.labels(s.VirtualMachineInstanceSelector),
@@ -90,22 +95,34 @@ func (c copier) migrationPolicy(p *migrationsv1.MigrationPolicy) *migrationsv1.M
 func (c copier) kubeVirt(kv *virtv1.KubeVirt) *virtv1.KubeVirt {
 	config := &kv.Spec.Configuration
 	kept := &virtv1.KubeVirt{ObjectMeta: c.identity(kv.ObjectMeta)}
-	kept.Status.ObservedKubeVirtVersion = kv.Status.ObservedKubeVirtVersion
+	kept.Status.Phase, kept.Status.ObservedKubeVirtVersion = kv.Status.Phase, kv.Status.ObservedKubeVirtVersion
+	kept.Spec.WorkloadUpdateStrategy.WorkloadUpdateMethods = kv.Spec.WorkloadUpdateStrategy.WorkloadUpdateMethods
 	kept.Spec.Configuration = virtv1.KubeVirtConfiguration{
-		EvictionStrategy: config.EvictionStrategy,
+		EvictionStrategy: config.EvictionStrategy, AdditionalGuestMemoryOverheadRatio: config.AdditionalGuestMemoryOverheadRatio,
+		AutoCPULimitNamespaceLabelSelector: optional(config.AutoCPULimitNamespaceLabelSelector, c.selector),
+		NetworkConfiguration:               optional(config.NetworkConfiguration, c.bindings),
 		DeveloperConfiguration: optional(config.DeveloperConfiguration, func(d virtv1.DeveloperConfiguration) virtv1.DeveloperConfiguration {
-			return virtv1.DeveloperConfiguration{NodeSelectors: c.labels(d.NodeSelectors)}
+			return virtv1.DeveloperConfiguration{NodeSelectors: c.labels(d.NodeSelectors), CPUAllocationRatio: d.CPUAllocationRatio, MemoryOvercommit: d.MemoryOvercommit}
 		}),
 		MigrationConfiguration: optional(config.MigrationConfiguration, func(m virtv1.MigrationConfiguration) virtv1.MigrationConfiguration {
 			return virtv1.MigrationConfiguration{
 				ParallelMigrationsPerCluster: m.ParallelMigrationsPerCluster, ParallelOutboundMigrationsPerNode: m.ParallelOutboundMigrationsPerNode,
 				BandwidthPerMigration: m.BandwidthPerMigration, CompletionTimeoutPerGiB: m.CompletionTimeoutPerGiB,
-				AllowPostCopy: m.AllowPostCopy, AllowWorkloadDisruption: m.AllowWorkloadDisruption,
+				AllowPostCopy: m.AllowPostCopy, AllowWorkloadDisruption: m.AllowWorkloadDisruption, AllowAutoConverge: m.AllowAutoConverge,
 				NodeDrainTaintKey: optional(m.NodeDrainTaintKey, c.key),
 			}
 		}),
 	}
 	return kept
+}
+
+// bindings keeps what each network binding adds to a launcher.
+func (c copier) bindings(network virtv1.NetworkConfiguration) virtv1.NetworkConfiguration {
+	kept := map[string]virtv1.InterfaceBindingPlugin{}
+	for name, plugin := range network.Binding {
+		kept[c.name(name)] = virtv1.InterfaceBindingPlugin{ComputeResourceOverhead: plugin.ComputeResourceOverhead}
+	}
+	return virtv1.NetworkConfiguration{Binding: kept}
 }
 
 // HyperShift's types already hold only what is read.

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
@@ -59,29 +60,19 @@ type objects struct {
 	Pods              []*corev1.Pod                             `json:"pods,omitempty"`
 	Claims            []*corev1.PersistentVolumeClaim           `json:"persistentVolumeClaims,omitempty"`
 	Volumes           []*corev1.PersistentVolume                `json:"persistentVolumes,omitempty"`
+	CSINodes          []*storagev1.CSINode                      `json:"csiNodes,omitempty"`
 	Quotas            []*corev1.ResourceQuota                   `json:"resourceQuotas,omitempty"`
 	Services          []*corev1.Service                         `json:"services,omitempty"`
 	Budgets           []*policyv1.PodDisruptionBudget           `json:"podDisruptionBudgets,omitempty"`
 	PriorityClasses   []*schedulingv1.PriorityClass             `json:"priorityClasses,omitempty"`
-	VMIs              []*vmi                                    `json:"virtualMachineInstances,omitempty"`
+	VMIs              []*cluster.VMI                            `json:"virtualMachineInstances,omitempty"`
 	Migrations        []*virtv1.VirtualMachineInstanceMigration `json:"migrations,omitempty"`
 	MigrationPolicies []*migrationsv1.MigrationPolicy           `json:"migrationPolicies,omitempty"`
 	KubeVirts         []*virtv1.KubeVirt                        `json:"kubeVirts,omitempty"`
 	NodePools         []*cluster.NodePoolObject                 `json:"nodePools,omitempty"`
 	HostedClusters    []*cluster.HostedClusterObject            `json:"hostedClusters,omitempty"`
 	Machines          []*cluster.Machine                        `json:"machines,omitempty"`
-}
-
-// vmi is a cluster.VMI as an API object, with what is newer than our KubeVirt types beside it.
-type vmi struct {
-	virtv1.VirtualMachineInstance
-	BackingUp bool `json:"backingUp,omitempty"`
-}
-
-func (v *vmi) read() *cluster.VMI {
-	read := cluster.NewVMI(&v.VirtualMachineInstance)
-	read.BackingUp = v.BackingUp
-	return read
+	Schedulers        []*cluster.OpenShiftScheduler             `json:"schedulers,omitempty"`
 }
 
 // New keeps what the planner reads of the input, which it does not change.
@@ -96,7 +87,7 @@ func (f *File) Input() cluster.Input {
 		Objects: cluster.Objects{
 			Nodes: o.Nodes, Namespaces: o.Namespaces, Pods: each(o.Pods, cluster.NewPod), Claims: o.Claims, Volumes: o.Volumes,
 			Quotas: o.Quotas, Services: o.Services, Budgets: o.Budgets, PriorityClasses: o.PriorityClasses,
-			VMIs:       each(o.VMIs, (*vmi).read),
+			VMIs: o.VMIs, CSINodes: o.CSINodes, Schedulers: o.Schedulers,
 			Migrations: o.Migrations, MigrationPolicies: o.MigrationPolicies, KubeVirts: o.KubeVirts,
 			NodePools: o.NodePools, HostedClusters: o.HostedClusters, Machines: o.Machines,
 		},
@@ -141,7 +132,8 @@ func (f *File) check() error {
 	return errors.Join(
 		named(o.Nodes), named(o.Namespaces), named(o.Pods), named(o.Claims), named(o.Volumes), named(o.Quotas), named(o.Services),
 		named(o.Budgets), named(o.PriorityClasses), named(o.VMIs), named(o.Migrations), named(o.MigrationPolicies), named(o.KubeVirts),
-		named(o.NodePools), named(o.HostedClusters), named(o.Machines), checkLoad(f.Readings.Short), checkLoad(f.Readings.Long),
+		named(o.NodePools), named(o.HostedClusters), named(o.Machines), named(o.CSINodes), named(o.Schedulers),
+		checkLoad(f.Readings.Short), checkLoad(f.Readings.Long),
 	)
 }
 

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
@@ -228,7 +229,7 @@ func TestTheStoredSample(t *testing.T) {
 	if diff := cmp.Diff(string(must(os.ReadFile("testdata/v1alpha1.plan"))), got); diff != "" || len(made.Moves) == 0 {
 		t.Errorf("%d moves (-want +got):\n%s", len(made.Moves), diff)
 	}
-	if diff := cmp.Diff(string(must(os.ReadFile(sample))), encode(t, file)); diff != "" {
+	if diff := cmp.Diff(fixture.JSONContent(t, string(must(os.ReadFile(sample)))), fixture.JSONContent(t, encode(t, file))); diff != "" {
 		t.Errorf("it is not written as it was read (-want +got):\n%s", diff)
 	}
 }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
@@ -127,8 +129,10 @@ func (s step) immovable() string {
 		return ""
 	case s.vm.NotMigratable != "" || s.vm.Paused:
 		return "it is paused or cannot migrate"
-	case s.migration != nil || s.vmi.Status.EvacuationNodeName != "":
-		return "it is migrating or marked for evacuation"
+	case s.migration != nil:
+		return "it is migrating"
+	case s.vmi.Status.EvacuationNodeName != "" && (s.Goal != move.Drain || s.vm.EvictionStrategy != virtv1.EvictionStrategyExternal):
+		return "it is marked for evacuation"
 	}
 	return ""
 }
@@ -214,11 +218,16 @@ func (h *host) wasSaturated() bool {
 }
 
 // pastKubeVirtLimits counts every unfinished migration, and every evacuation that is about to become one.
+// It leaves out one that has been Pending for over ten minutes and does not take a slot that is free.
 func (w *World) pastKubeVirtLimits(s step) string {
 	if s.vm == nil {
 		return ""
 	}
-	inFlight := func(wl *workload) bool { return wl.migration != nil || wl.awaitsEvacuation() }
+	stalled := func(wl *workload) bool {
+		m := wl.migration
+		return m != nil && m.target == nil && w.slotIsFree(m.from) && w.Now().Sub(m.CreationTimestamp.Time) > 10*time.Minute
+	}
+	inFlight := func(wl *workload) bool { return (wl.migration != nil || wl.awaitsEvacuation()) && !stalled(wl) }
 	if n := count(w.workloads, inFlight); n >= int(w.kubeVirt.PerCluster) {
 		return fmt.Sprintf("%d migrations are in flight", n)
 	}

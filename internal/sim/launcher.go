@@ -110,9 +110,12 @@ func (w *World) renderVMI(wl *workload, h *host) *virtv1.VirtualMachineInstance 
 		NodeSelector: template.NodeSelector, Affinity: template.Affinity,
 		Tolerations: template.Tolerations, TopologySpreadConstraints: template.TopologySpreadConstraints,
 		Domain: virtv1.DomainSpec{
-			CPU:       &virtv1.CPU{Cores: uint32(math.Ceil(spec.Cores)), Model: cmp.Or(spec.CPUModel, virtv1.CPUModeHostModel)},
-			Memory:    &virtv1.Memory{Guest: new(gibibytes(spec.MemoryGiB))},
-			Resources: virtv1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceMemory: gibibytes(spec.MemoryGiB)}},
+			CPU:    &virtv1.CPU{Cores: uint32(math.Ceil(spec.Cores)), Model: cmp.Or(spec.CPUModel, virtv1.CPUModeHostModel)},
+			Memory: &virtv1.Memory{Guest: new(gibibytes(spec.MemoryGiB))},
+			// The VM states its launcher's requests, so that they are the same round figures under any KubeVirt.
+			Resources: virtv1.ResourceRequirements{OvercommitGuestOverhead: true, Requests: corev1.ResourceList{
+				corev1.ResourceCPU: *template.Containers[0].Resources.Requests.Cpu(), corev1.ResourceMemory: *template.Containers[0].Resources.Requests.Memory(),
+			}},
 		},
 	}
 	vmi.Status = virtv1.VirtualMachineInstanceStatus{

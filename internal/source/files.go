@@ -159,7 +159,7 @@ func readBounded(r io.Reader) ([]byte, error) {
 func dumpCommand() string {
 	var resources []string
 	for _, k := range kinds {
-		if !k.optional() { // kubectl fails on a kind that the server lacks
+		if k.builtIn() || !k.optional() { // kubectl fails on a kind that the server lacks
 			resources = append(resources, k.resource.Resource)
 		}
 	}

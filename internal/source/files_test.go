@@ -59,7 +59,7 @@ func TestTrimming(t *testing.T) {
 		`"kubevirt.io/domain":"db"`, "prefer-no-eviction", "virt-rebalancer.io/hold", "config.mirror", `"controller":true`,
 		`"restartPolicy":"Always"`, `"image":"launcher"`, `"hostPort":8080`, `"cpu":"200m"`, `"claimName":"db"`,
 		`"emptyDir":{}`, `"Type":"Ready"`, `"restartCount":3`, "OOMKilled", `"key":"zone"`,
-		`"selector":{"app":"db"}`, `"guest":"8Gi"`, "127.0.0.11", "v1.6.0",
+		`"selector":{"app":"db"}`, `"guest":"8Gi"`, "127.0.0.11", "v1.6.0", `"count":16`, "tier=app",
 	} {
 		if !strings.Contains(string(data), kept) {
 			t.Errorf("%s was dropped", kept)

@@ -94,7 +94,7 @@ var kinds = append([]*kind{
 		"KubeVirt", virt.WithResource("kubevirts"), namespaced,
 		handle(trimKubeVirt, func(o *cluster.Objects) *[]*virtv1.KubeVirt { return &o.KubeVirts }),
 	},
-}, hyperShiftKinds...)
+}, optionalKinds...)
 
 // handle returns the handling of objects that belong in the given field. Their metadata is trimmed in any case.
 func handle[T any, P interface {

@@ -32,9 +32,9 @@ const (
 
 // These lists spare the decoding of what a cluster.Pod lacks, and must hold all that it has.
 var (
-	// ActiveDeadlineSeconds, nodeSelector, affinity, tolerations, priorityClassName, priority,
-	// preemptionPolicy, overhead, topologySpreadConstraints, resourceClaims and resources.
-	specKept = []protowire.Number{5, 7, 18, 22, 24, 25, 31, 32, 33, 39, 40}
+	// ActiveDeadlineSeconds, nodeSelector, affinity, schedulerName, tolerations, priorityClassName,
+	// priority, preemptionPolicy, overhead, topologySpreadConstraints, resourceClaims and resources.
+	specKept = []protowire.Number{5, 7, 18, 19, 22, 24, 25, 31, 32, 33, 39, 40}
 	// Name, image, ports, resources and restartPolicy.
 	containerKept = []protowire.Number{1, 2, 6, 8, 24}
 	// Phase, reason, qosClass, nominatedNodeName, allocatedResources and resources.

@@ -6,6 +6,7 @@ import (
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
@@ -20,7 +21,8 @@ var (
 	}
 	keptAnnotations = []string{
 		corev1.MirrorPodAnnotationKey, "kubernetes.io/config.source",
-		wellknown.ProjectNodeSelectorAnnotation, wellknown.NodeSelectorAnnotation,
+		wellknown.ProjectNodeSelectorAnnotation, wellknown.NodeSelectorAnnotation, wellknown.DefaultTolerationsAnnotation,
+		wellknown.FixedQuotaAnnotation,
 		wellknown.DeleteMachineAnnotation, wellknown.MachinePoolAnnotation,
 	}
 )
@@ -86,7 +88,18 @@ func internKeys(set map[string]string) map[string]string {
 
 func trimNode(node *corev1.Node) {
 	s := &node.Status
-	s.Images, s.VolumesInUse, s.VolumesAttached, s.RuntimeHandlers = nil, nil, nil, nil
+	s.VolumesInUse, s.VolumesAttached, s.RuntimeHandlers = nil, nil, nil
+	for _, image := range s.Images {
+		for i := range image.Names {
+			image.Names[i] = intern(image.Names[i])
+		}
+	}
+}
+
+func trimCSINode(node *storagev1.CSINode) {
+	for i, driver := range node.Spec.Drivers {
+		node.Spec.Drivers[i] = storagev1.CSINodeDriver{Name: intern(driver.Name), Allocatable: driver.Allocatable}
+	}
 }
 
 func empty[T any](value *T) {

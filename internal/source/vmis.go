@@ -33,8 +33,8 @@ func (d *vmiDocument) vmi() *cluster.VMI {
 }
 
 func trimVMI(vmi *cluster.VMI) {
-	unclaimed := func(v cluster.VMIVolume) bool { return v.PersistentVolumeClaim == nil && v.DataVolume == nil }
-	vmi.Spec.Volumes = append([]cluster.VMIVolume(nil), slices.DeleteFunc(vmi.Spec.Volumes, unclaimed)...)
+	unread := func(v cluster.VMIVolume) bool { return v == cluster.VMIVolume{Name: v.Name} }
+	vmi.Spec.Volumes = append([]cluster.VMIVolume(nil), slices.DeleteFunc(vmi.Spec.Volumes, unread)...)
 	vmi.Status.Phase, vmi.Status.NodeName = intern(vmi.Status.Phase), intern(vmi.Status.NodeName)
 	trimMigrationState(vmi.Status.MigrationState)
 }
@@ -58,7 +58,8 @@ func vmiPage(k *kind, body []byte) (page, error) {
 	err := json.Unmarshal(body, &list, jsontext.AllowDuplicateNames(true), json.WithUnmarshalers(json.JoinUnmarshalers(
 		skipped[[]metav1.ManagedFieldsEntry](), shared[cluster.NodeSelector](), shared[[]cluster.VMICondition](),
 		shared[*corev1.Affinity](), shared[[]corev1.Toleration](), shared[[]corev1.TopologySpreadConstraint](),
-		shared[corev1.ResourceList](), shared[*virtv1.CPU](), shared[*virtv1.Memory](), shared[*virtv1.MemoryStatus](),
+		shared[corev1.ResourceList](), shared[*virtv1.CPU](), shared[*cluster.VMIMemory](), shared[*virtv1.MemoryStatus](),
+		shared[cluster.VMIDevices](), shared[*virtv1.Machine](),
 	)))
 	if err != nil || list.Kind != k.name+"List" {
 		return customPage(k, body)

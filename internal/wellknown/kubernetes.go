@@ -16,6 +16,9 @@ const (
 	ProjectNodeSelectorAnnotation = "openshift.io/node-selector"
 )
 
+// StorageClassQuotaInfix stands between a storage class and a resource in the name of a quota's limit.
+const StorageClassQuotaInfix = ".storageclass.storage.k8s.io/"
+
 // IsConditionTaint reports whether Kubernetes itself sets the taint, to mirror a node's state.
 func IsConditionTaint(key string) bool { return strings.HasPrefix(key, "node.kubernetes.io/") }
 

@@ -40,6 +40,19 @@ func PinsCores(node metav1.Object) bool {
 	return node.GetLabels()[CPUManagerLabel] == "true" || node.GetLabels()[OldCPUManagerLabel] == "true"
 }
 
+// LeftoverPod names the launcher that a finished migration leaves behind, or returns "". From
+// v1.9 on, KubeVirt deletes that pod when it collects the migration, and at no other time.
+func LeftoverPod(vmim *virtv1.VirtualMachineInstanceMigration) string {
+	switch state := vmim.Status.MigrationState; {
+	case state == nil || !vmim.IsFinal():
+		return ""
+	case vmim.Status.Phase == virtv1.MigrationFailed:
+		return state.TargetPod
+	default:
+		return state.SourcePod
+	}
+}
+
 // SignOfVM names what shows a pod to be a launcher, hotplug, CDI or export pod, or returns "".
 // One sign is enough, since the others may have been edited away.
 func SignOfVM(pod metav1.Object) string {

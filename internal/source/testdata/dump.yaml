@@ -35,7 +35,15 @@ items:
   status:
     allocatable: {cpu: "16", memory: 64Gi}
     addresses: [{type: InternalIP, address: 127.0.0.11}]
-    images: [{names: [BULK]}]
+    volumesInUse: [BULK]
+- apiVersion: storage.k8s.io/v1
+  kind: CSINode
+  metadata: {name: host-1}
+  spec: {drivers: [{name: disks.example.com, nodeID: BULK, topologyKeys: [BULK], allocatable: {count: 16}}]}
+- apiVersion: config.openshift.io/v1
+  kind: Scheduler
+  metadata: {name: cluster}
+  spec: {defaultNodeSelector: tier=app, policy: {name: BULK}}
 - apiVersion: v1
   kind: Namespace
   metadata: {name: blue}

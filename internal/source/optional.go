@@ -3,7 +3,9 @@ package source
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -18,7 +20,19 @@ var (
 	machineHandling = handle(nil, func(o *cluster.Objects) *[]*cluster.Machine { return &o.Machines })
 )
 
-var hyperShiftKinds = []*kind{
+var csiNodeKind = &kind{
+	"CSINode", storagev1.SchemeGroupVersion.WithResource("csinodes"), clusterWide,
+	handle(trimCSINode, func(o *cluster.Objects) *[]*storagev1.CSINode { return &o.CSINodes }),
+}
+
+var schedulerKind = &kind{
+	"Scheduler", schema.GroupVersionResource{Group: "config.openshift.io", Version: "v1", Resource: "schedulers"}, clusterWide,
+	handle(nil, func(o *cluster.Objects) *[]*cluster.OpenShiftScheduler { return &o.Schedulers }),
+}
+
+// optionalKinds are those without which a plan stops no VM, so that no failure to read one may stop a plan.
+var optionalKinds = []*kind{
+	csiNodeKind, schedulerKind,
 	{
 		"NodePool", hyperShift.WithResource("nodepools"), namespaced,
 		handle(nil, func(o *cluster.Objects) *[]*cluster.NodePoolObject { return &o.NodePools }),
@@ -31,17 +45,22 @@ var hyperShiftKinds = []*kind{
 	{"Machine", oldClusterAPI.WithResource("machines"), namespaced, machineHandling},
 }
 
-// optional reports whether a plan is sound without the kind, so that no failure to read it may stop one.
-func (k *kind) optional() bool {
-	return k.resource.Group == hyperShift.Group || k.resource.Group == clusterAPI.Group
-}
+func (k *kind) optional() bool { return slices.Contains(optionalKinds, k) }
 
-// missed returns the warning for an optional kind that could not be read. Its absence, or having no right to it, earns none.
+// missed returns the warning for an optional kind that could not be read. Its absence earns none. Nor does
+// having no right to one that most clusters lack, since the server refuses before it looks.
 func (k *kind) missed(err error) []string {
-	if err == nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+	if err == nil || apierrors.IsNotFound(err) || (apierrors.IsForbidden(err) && !k.builtIn()) {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s cannot be read, so a VM that is about to be deleted may be moved: %v", k.resource.GroupResource(), err)}
+	risk := "a VM that is about to be deleted may be moved"
+	switch k {
+	case csiNodeKind:
+		risk = "a workload may be sent to a node that cannot attach its volumes"
+	case schedulerKind:
+		risk = "OpenShift's default node selector and scheduler profile are unknown"
+	}
+	return []string{fmt.Sprintf("%s cannot be read, so %s: %v", k.resource.GroupResource(), risk, err)}
 }
 
 // superseded reports whether the server also has the kind's newer version, which is then read instead.

@@ -1,0 +1,97 @@
+package cluster
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"unique"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
+)
+
+// admission is what is added to a namespace's new pods.
+type admission struct {
+	// projectSelector is OpenShift's, for the namespace or else for the cluster.
+	projectSelector labels.Set
+	// namespaceSelector is added only where an admission plugin is on, so it counts only on a pod that has it.
+	namespaceSelector labels.Set
+	// onEveryLauncher holds the part of the selector that all of several launchers share.
+	onEveryLauncher labels.Set
+	tolerations     []corev1.Toleration
+	// key is equal for equal values.
+	key unique.Handle[string]
+}
+
+// readAdmission passes over a value that cannot be parsed, as no pod is admitted under it.
+func readAdmission(annotations map[string]string, clusterSelector string) admission {
+	project, own := annotations[wellknown.ProjectNodeSelectorAnnotation]
+	if !own {
+		project = clusterSelector
+	}
+	a := admission{projectSelector: parseSelector(project), namespaceSelector: parseSelector(annotations[wellknown.NodeSelectorAnnotation])}
+	if text := annotations[wellknown.DefaultTolerationsAnnotation]; text != "" && json.Unmarshal([]byte(text), &a.tolerations) != nil {
+		a.tolerations = nil
+	}
+	return a
+}
+
+func parseSelector(text string) labels.Set {
+	set, err := labels.ConvertSelectorToLabelsMap(text)
+	if err != nil {
+		return nil
+	}
+	return set
+}
+
+// compareLaunchers completes the admission of each namespace that has VMs.
+func (b *builder) compareLaunchers() {
+	for vms := b.launches.sorted; len(vms) > 0; {
+		ns := b.namespace(vms[0].vmi.Namespace)
+		end := slices.IndexFunc(vms, func(vm launch) bool { return vm.vmi.Namespace != ns.Name })
+		if end < 0 {
+			end = len(vms)
+		}
+		a := &ns.admission
+		a.onEveryLauncher, vms = sharedSelector(vms[:end]), vms[end:]
+		b.spelling = b.spelling[:0].labels(a.projectSelector).labels(a.namespaceSelector).labels(a.onEveryLauncher).tolerations(a.tolerations)
+		a.key = unique.Make(string(b.spelling))
+	}
+}
+
+func sharedSelector(vms []launch) (shared labels.Set) {
+	seen := 0
+	for _, vm := range vms {
+		i := slices.IndexFunc(vm.pods, func(pod *Pod) bool { return !finished(pod) })
+		if i < 0 {
+			continue
+		}
+		selector := vm.pods[i].Spec.NodeSelector
+		if seen++; seen == 1 {
+			shared = maps.Clone(selector)
+		}
+		maps.DeleteFunc(shared, func(key, value string) bool {
+			own, has := selector[key]
+			return !has || own != value || wellknown.IsKubeVirtSelectorKey(key)
+		})
+		if len(shared) == 0 {
+			return nil
+		}
+	}
+	if seen < 2 {
+		return nil
+	}
+	return shared
+}
+
+// addsToleration reports whether one of Kubernetes' admission plugins accounts for a toleration of the pod.
+func (a *admission) addsToleration(pod *Pod, t corev1.Toleration) bool {
+	requestsIt := func(c corev1.Container) bool {
+		_, requested := c.Resources.Requests[corev1.ResourceName(t.Key)]
+		return requested
+	}
+	return wellknown.IsToleratedByDefault(t.Key) || slices.ContainsFunc(pod.Spec.Containers, requestsIt) ||
+		slices.ContainsFunc(a.tolerations, func(other corev1.Toleration) bool { return t.MatchToleration(&other) })
+}

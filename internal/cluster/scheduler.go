@@ -1,0 +1,94 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+// OpenShiftScheduler is what we read of OpenShift's Scheduler object.
+type OpenShiftScheduler struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		DefaultNodeSelector string `json:"defaultNodeSelector,omitempty"`
+		Profile             string `json:"profile,omitempty"`
+	} `json:"spec"`
+}
+
+// DeepCopyObject lets a watch carry the object.
+func (s *OpenShiftScheduler) DeepCopyObject() runtime.Object {
+	c := *s
+	s.DeepCopyInto(&c.ObjectMeta)
+	return &c
+}
+
+// Scheduler is one profile of the scheduler.
+type Scheduler struct {
+	policy.SchedulerProfile
+	// FitWeight and BalanceWeight are those of the plugins NodeResourcesFit and NodeResourcesBalancedAllocation.
+	FitWeight, BalanceWeight float64
+	// ScoresChangeOfBalance is set from Kubernetes 1.36 on. Before, the balance itself was scored.
+	ScoresChangeOfBalance bool
+}
+
+// Predictable reports whether we know how the scheduler chooses among the nodes that fit.
+func (s *Scheduler) Predictable() bool { return s.Scoring != policy.CustomScoring }
+
+var scoresChangeOfBalance = version.MajorMinor(1, 36)
+
+// openShiftScheduler returns the one object that OpenShift reads, or an empty one.
+func (o *Objects) openShiftScheduler() *OpenShiftScheduler {
+	if i := slices.IndexFunc(o.Schedulers, func(s *OpenShiftScheduler) bool { return s.Name == "cluster" }); i >= 0 {
+		return o.Schedulers[i]
+	}
+	return &OpenShiftScheduler{}
+}
+
+// addSchedulers lays the policy's profiles over the cluster's default one.
+func (b *builder) addSchedulers() {
+	stock := Scheduler{FitWeight: 1, BalanceWeight: 1, ScoresChangeOfBalance: b.anyKubeletFrom(scoresChangeOfBalance)}
+	standard := stock
+	standard.Name = corev1.DefaultSchedulerName
+	switch b.in.Objects.openShiftScheduler().Spec.Profile {
+	case "", "LowNodeUtilization":
+	case "HighNodeUtilization":
+		standard.Scoring, standard.FitWeight, standard.BalanceWeight = policy.MostAllocated, 5, 0
+	default:
+		standard.Scoring = policy.CustomScoring
+	}
+	b.schedulers = map[string]*Scheduler{standard.Name: &standard}
+	for _, profile := range b.in.Schedulers {
+		configured := stock
+		configured.SchedulerProfile = profile
+		b.schedulers[cmp.Or(profile.Name, corev1.DefaultSchedulerName)] = &configured
+	}
+}
+
+// anyKubeletFrom stands in for the scheduler's version, which no object shows and no kubelet may pass.
+func (b *builder) anyKubeletFrom(least *version.Version) bool {
+	var last string
+	for _, n := range b.Nodes {
+		if text := n.Object.Status.NodeInfo.KubeletVersion; text != last {
+			if v, err := version.ParseGeneric(text); err == nil && v.AtLeast(least) {
+				return true
+			}
+			last = text
+		}
+	}
+	return false
+}
+
+func (b *builder) schedulerOf(pod *Pod) *Scheduler {
+	name := cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
+	if b.schedulers[name] == nil {
+		b.schedulers[name] = &Scheduler{SchedulerProfile: policy.SchedulerProfile{Name: name, Scoring: policy.CustomScoring}, FitWeight: 1}
+	}
+	return b.schedulers[name]
+}

@@ -1,0 +1,62 @@
+package fit
+
+import (
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+)
+
+// ImageLocality scores nothing up to the first size, and in full from the second for each container.
+const leastImageBytes, mostImageBytes = 23 << 20, 1000 << 20
+
+// cachedImage is an image that some nodes have pulled already.
+type cachedImage struct {
+	// bytes is its size, scaled by the share of the nodes that have it.
+	bytes float64
+	// on is nil if none has.
+	on []bool
+}
+
+func (c *Checker) image(name string) *cachedImage {
+	if known := c.images[name]; known != nil {
+		return known
+	}
+	image, listed := &cachedImage{}, cluster.ImageName(name)
+	for _, n := range c.ledger.Nodes {
+		images := n.Object.Status.Images
+		i := slices.IndexFunc(images, func(have corev1.ContainerImage) bool { return slices.Contains(have.Names, listed) })
+		if i < 0 {
+			continue
+		}
+		if image.on == nil {
+			image.on = make([]bool, len(c.ledger.Nodes))
+		}
+		image.on[n.Index] = true
+		image.bytes += float64(images[i].SizeBytes) / float64(len(c.ledger.Nodes))
+	}
+	c.images[name] = image
+	return image
+}
+
+// imageScores is ImageLocality, which draws a pod back to the node that it has left.
+func (p *Probe) imageScores(nodes []*cluster.Node) []float64 {
+	var images []*cachedImage
+	for _, containers := range [][]corev1.Container{p.workload.Pod.Spec.InitContainers, p.workload.Pod.Spec.Containers} {
+		for i := range containers {
+			images = append(images, p.image(containers[i].Image))
+		}
+	}
+	most := mostImageBytes * float64(max(1, len(images)))
+	return scoreEach(nodes, func(n *cluster.Node) float64 {
+		var bytes float64
+		for _, image := range images {
+			if image.on != nil && image.on[n.Index] {
+				bytes += image.bytes
+			}
+		}
+		return math.Floor(topScore * max(0, min(bytes, most)-leastImageBytes) / (most - leastImageBytes))
+	})
+}
