@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help build install dist docs test lint check bench sandbox manifests
+.PHONY: help build install dist docs test lint lint-scripts check bench sandbox manifests
 
 SANDBOX_PROGRAMS := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl prometheus
 LINTER = "$$(hack/tools.sh golangci-lint)/golangci-lint"
@@ -34,8 +34,14 @@ test: ## Install the sandbox's programs and run every level of test
 	[ -n "$$programs" ] || echo "*** The end-to-end tests did NOT run: hack/tools.sh says what is missing." >&2; \
 	exit $$status
 
-lint: ## Lint all code, tests included
+lint: lint-scripts ## Lint all code, tests included
 	$(LINTER) run --allow-serial-runners ./...
+
+# actionlint passes over a workflow's scripts unless it finds shellcheck.
+lint-scripts:
+	tools=$$(hack/tools.sh actionlint shellcheck) && \
+	"$$tools/actionlint" -shellcheck "$$tools/shellcheck" .github/workflows/* && \
+	"$$tools/shellcheck" .ci/run hack/*.sh deploy/*.sh
 
 check: lint ## Check formatting, lint, vet, and run the quick tests under the race detector
 	$(LINTER) fmt --diff ./...

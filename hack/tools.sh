@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints a folder that holds the programs the tests and the linter need.
+# Prints a folder that holds the programs the tests and the linters need.
 #
 #   hack/tools.sh               all of them
 #   hack/tools.sh etcd helm     only these
@@ -22,6 +22,8 @@ package_of() {
 	helm) echo kubernetes-helm=4.2.0 ;;
 	kustomize) echo kustomize=5.8.1 ;;
 	golangci-lint) echo golangci-lint=2.12.2 ;;
+	actionlint) echo actionlint=1.7.12 ;;
+	shellcheck) echo shellcheck=0.11.0 ;;
 	*) return 1 ;;
 	esac
 }
@@ -53,7 +55,7 @@ install() {
 	fi
 }
 
-[ $# -gt 0 ] || set -- etcd kube-apiserver kube-scheduler kube-controller-manager kubectl prometheus helm kustomize golangci-lint
+[ $# -gt 0 ] || set -- etcd kube-apiserver kube-scheduler kube-controller-manager kubectl prometheus helm kustomize golangci-lint actionlint shellcheck
 
 missing=()
 for program; do
