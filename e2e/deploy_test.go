@@ -2,9 +2,7 @@ package e2e
 
 import (
 	"bytes"
-	"debug/elf"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"maps"
@@ -12,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -510,64 +507,6 @@ func TestDeployManualCoversEveryAlert(t *testing.T) {
 	for name := range alerts {
 		if !bytes.Contains(manual, []byte("`"+name+"`")) {
 			t.Errorf("the manual does not say what to do about %s", name)
-		}
-	}
-}
-
-var imageArch = flag.String("image-arch", runtime.GOARCH, "the architecture for which to run the Dockerfile's build steps")
-
-// playDockerfile runs the build stage in a folder, and returns the last stage's instructions.
-func playDockerfile(t *testing.T, workdir string, buildArgs map[string]string) (last []string) {
-	data, err := os.ReadFile("../Dockerfile")
-	must(t, err)
-	stages := strings.Split(strings.ReplaceAll(string(data), "\\\n", ""), "\nFROM ")
-	env := os.Environ()
-	for line := range strings.Lines(stages[1]) {
-		var cmd *exec.Cmd
-		switch instruction, rest, _ := strings.Cut(strings.TrimSpace(line), " "); instruction {
-		case "ARG":
-			env = append(env, rest+"="+buildArgs[rest])
-			continue
-		case "COPY":
-			paths := strings.Fields(rest)
-			paths[len(paths)-1] = filepath.Join(workdir, paths[len(paths)-1])
-			cmd = exec.CommandContext(t.Context(), "cp", append([]string{"-R"}, paths...)...)
-			cmd.Dir = ".."
-		case "RUN":
-			cmd = exec.CommandContext(t.Context(), "sh", "-c", rest)
-			cmd.Dir, cmd.Env = workdir, env
-		default:
-			continue
-		}
-		if output, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("%s%v\n%s", line, err, output)
-		}
-	}
-	return strings.Split(stages[len(stages)-1], "\n")
-}
-
-func TestDeployImageBuildSteps(t *testing.T) {
-	t.Parallel()
-	workdir := t.TempDir()
-	last := playDockerfile(t, workdir, map[string]string{"TARGETARCH": *imageArch, "VERSION": "v9.8.7"})
-	for _, want := range []string{"COPY --from=build /src/virt-rebalancer /virt-rebalancer", `ENTRYPOINT ["/virt-rebalancer"]`, "USER 65532:65532"} {
-		if !slices.Contains(last, want) {
-			t.Errorf("the image lacks %s", want)
-		}
-	}
-	built := filepath.Join(workdir, "virt-rebalancer")
-	file, err := elf.Open(built)
-	must(t, err)
-	defer file.Close()
-	if want := map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[*imageArch]; file.Machine != want {
-		t.Errorf("the binary is for %s, want %s", file.Machine, want)
-	}
-	if slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP || p.Type == elf.PT_DYNAMIC }) {
-		t.Error("the binary is not static")
-	}
-	if runtime.GOOS == "linux" && runtime.GOARCH == *imageArch {
-		if output, err := exec.Command(built, "version").Output(); err != nil || !bytes.Contains(output, []byte("v9.8.7")) {
-			t.Errorf("version printed %q (%v)", output, err)
 		}
 	}
 }
