@@ -32,7 +32,7 @@ func newBuildah(t *testing.T) buildah {
 		skipUnlessCI(t, "buildah is not installed: on Linux, install it with the system's package manager")
 	}
 	dir := t.TempDir()
-	storage := fmt.Sprintf("[storage]\ndriver = \"vfs\"\ngraphroot = %q\nrunroot = %q\n", dir+"/storage", dir+"/run")
+	storage := fmt.Sprintf("[storage]\ndriver = \"vfs\"\ngraphroot = %[1]q\nrootless_storage_path = %[1]q\nrunroot = %[2]q\n", dir+"/storage", dir+"/run")
 	writeFile(t, dir+"/storage.conf", storage, 0o600)
 	b := buildah{t, path, []string{
 		"PATH=" + filepath.Dir(path) + ":" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "XDG_RUNTIME_DIR=" + dir,
@@ -174,7 +174,7 @@ type imageConfig struct {
 func (b buildah) newContainer(image, arch string) container {
 	b.t.Helper()
 	c := container{buildah: b, name: b.do("from", "--pull-never", "--platform", "linux/"+arch, image)}
-	c.root = b.do("mount", c.name)
+	c.root = outputOf(b.t, b.asRoot(b.path, "mount", c.name))
 	var details struct{ OCIv1 imageConfig }
 	must(b.t, json.Unmarshal([]byte(b.do("inspect", "--type", "container", c.name)), &details))
 	c.image = details.OCIv1

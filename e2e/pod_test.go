@@ -143,8 +143,15 @@ func (c container) checkIsRestricted(pid int) {
 	if writable := outputOf(c.t, find); writable != "" {
 		c.t.Errorf("the program could write to:\n%s", writable)
 	}
-	environ := outputOf(c.t, c.asRoot("cat", fmt.Sprintf("/proc/%d/environ", pid)))
-	if found := regexp.MustCompile("(?:^|\x00)((?:HOME|KUBECONFIG)=[^\x00]+)").FindStringSubmatch(environ); found != nil {
-		c.t.Errorf("the program has %s", found[1])
+	if os.Getuid() != 0 {
+		c.t.Log("the program's environment is not checked: only root may read it")
+		return
+	}
+	environ, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+	must(c.t, err)
+	for variable := range strings.SplitSeq(string(environ), "\x00") {
+		if name, value, _ := strings.Cut(variable, "="); value != "" && (name == "HOME" || name == "KUBECONFIG") {
+			c.t.Errorf("the program has %s", variable)
+		}
 	}
 }
