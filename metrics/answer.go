@@ -3,6 +3,7 @@ package metrics
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 
 	"github.com/go-json-experiment/json"
@@ -22,7 +23,7 @@ func readAnswer(resp *http.Response, want model.ValueType) answer {
 	// Prometheus explains these two in the body.
 	refused := resp.StatusCode == http.StatusBadRequest || resp.StatusCode == http.StatusUnprocessableEntity
 	if resp.StatusCode != http.StatusOK && !refused {
-		return answer{err: statusError(resp.StatusCode)}
+		return answer{err: failureOf(resp)}
 	}
 	var body struct {
 		Status string `json:"status"`
@@ -49,6 +50,17 @@ func readAnswer(resp *http.Response, want model.ValueType) answer {
 		return answer{series: body.Data.Result.series, warnings: body.Warnings}
 	}
 	return answer{err: err}
+}
+
+// failureOf prefers the store's own account of a time-out or a limit to the bare status, which may be a proxy's.
+func failureOf(resp *http.Response) error {
+	var own refusal
+	if resp.StatusCode >= http.StatusInternalServerError || resp.StatusCode == http.StatusTooManyRequests {
+		if err := json.UnmarshalRead(io.LimitReader(resp.Body, 1<<16), &own); err == nil && own.Type != "" && own.Message != "" {
+			return own
+		}
+	}
+	return statusError(resp.StatusCode)
 }
 
 // malformed tells a body that makes no sense from one that did not arrive.

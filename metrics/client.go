@@ -15,6 +15,8 @@ import (
 
 	"github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/promapi"
 )
 
 const defaultTimeout = 30 * time.Second
@@ -23,8 +25,15 @@ const defaultTimeout = 30 * time.Second
 type Config struct {
 	// URL is the address without /api/v1, such as https://prometheus.example.com:9090.
 	URL string
-	// HTTPClientConfig holds the credentials and TLS settings.
+	// HTTPClientConfig holds the credentials, TLS settings and headers, such as Mimir's X-Scope-OrgID.
+	// No message repeats a header's value, and a client with headers follows no redirect.
 	HTTPClientConfig config.HTTPClientConfig
+	// LabelMatcher selects one cluster's series in a store that holds several, as cluster="prod" does.
+	// It takes PromQL's label matchers, with commas between them, and binds every query. Query.Score
+	// is run as it stands, and the matchers are applied to its answer.
+	LabelMatcher string
+	// Route names the OpenShift Route behind the URL, if there is one, for advice on its time-out.
+	Route string
 	// Timeout limits one whole Read. Zero means 30 seconds.
 	Timeout time.Duration
 }
@@ -35,17 +44,30 @@ type Client struct {
 	base    *url.URL
 	address string // the URL without its secrets, for messages
 	timeout time.Duration
+	route   string
+	secrets secrets
+	// matchers hold of every series that is read.
+	matchers promapi.Matchers
 }
 
 // New checks the configuration and returns a client. It makes no request.
 func New(cfg Config) (*Client, error) {
-	// A malformed URL is not quoted, since there is no telling where its password is.
-	u, err := url.Parse(cfg.URL)
-	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") {
-		return nil, errors.New("the Prometheus URL is malformed: write it as http://HOST:PORT or https://HOST:PORT")
+	u, err := promapi.ParseURL(cfg.URL)
+	if err != nil {
+		return nil, fmt.Errorf("the Prometheus URL is malformed: %w", err)
 	}
 	if cfg.Timeout < 0 {
 		return nil, fmt.Errorf("the Prometheus timeout %s must be positive", cfg.Timeout)
+	}
+	matchers, err := promapi.ParseMatchers(cfg.LabelMatcher)
+	if err != nil {
+		return nil, fmt.Errorf("the label matcher for Prometheus: %w", err)
+	}
+	if err := checkHeaders(cfg.HTTPClientConfig); err != nil {
+		return nil, fmt.Errorf("check the headers for Prometheus: %w", err)
+	}
+	if len(headersOf(cfg.HTTPClientConfig)) > 0 {
+		cfg.HTTPClientConfig.FollowRedirects = false // They would be sent wherever it leads.
 	}
 	if err := cfg.HTTPClientConfig.Validate(); err != nil {
 		return nil, fmt.Errorf("check the credentials for Prometheus: %w", err)
@@ -55,10 +77,13 @@ func New(cfg Config) (*Client, error) {
 		return nil, fmt.Errorf("load the credentials and certificates for Prometheus: %w", err)
 	}
 	return &Client{
-		http:    httpClient,
-		base:    u,
-		address: (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String(),
-		timeout: cmp.Or(cfg.Timeout, defaultTimeout),
+		http:     httpClient,
+		base:     u,
+		address:  (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String(),
+		timeout:  cmp.Or(cfg.Timeout, defaultTimeout),
+		route:    cfg.Route,
+		secrets:  secretsOf(u, cfg.HTTPClientConfig),
+		matchers: matchers,
 	}, nil
 }
 
@@ -90,7 +115,14 @@ func (c *Client) ask(ctx context.Context, endpoint string, form url.Values, want
 		return answer{err: err}
 	}
 	defer resp.Body.Close()
-	return readAnswer(resp, want)
+	a := readAnswer(resp, want)
+	for i, warning := range a.warnings {
+		a.warnings[i] = c.secrets.mask(warning)
+	}
+	if r, ok := errors.AsType[refusal](a.err); ok {
+		a.err = refusal{r.Type, c.secrets.mask(r.Message)}
+	}
+	return a
 }
 
 // send prefers POST, since a query that names nodes can be too long for a URL. Some proxies allow only GET.

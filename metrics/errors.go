@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/prometheus/common/model"
 )
@@ -15,6 +16,9 @@ import (
 const checkURL = "check that the URL is Prometheus' own, without /api/v1 or /graph"
 
 var errNotPrometheus = errors.New("the answer is not from a Prometheus API: " + checkURL)
+
+// ErrDenied is matched by the error of a request that was refused for its credentials, or sent to a login page.
+var ErrDenied = errors.New("the credentials were refused")
 
 // shapeError reports an answer of the wrong type.
 type shapeError struct{ got model.ValueType }
@@ -29,17 +33,23 @@ func (e statusError) Error() string {
 	var fix string
 	switch {
 	case e == http.StatusUnauthorized:
-		fix = "give a bearer token that is valid and has not expired"
+		fix = "give a bearer token that is valid and has not expired, or the header X-Scope-OrgID if the store has tenants, as Mimir has"
 	case e == http.StatusForbidden:
 		fix = "give a token that may query metrics; on OpenShift, bind the cluster role cluster-monitoring-view"
+	case e == http.StatusGatewayTimeout:
+		fix = "a proxy before it stopped waiting, whatever the timeout here"
 	case e == http.StatusTooManyRequests || e >= http.StatusInternalServerError:
 		fix = "it is starting, overloaded or down behind a proxy; check its health and its log"
 	case e < http.StatusBadRequest:
-		fix = "if that leads to a login page, give a bearer token; otherwise " + checkURL
+		fix = "if that leads to a login page, give a bearer token; otherwise, as no redirect is followed, " + checkURL
 	default:
 		fix = checkURL
 	}
 	return fmt.Sprintf("it answered %d %s: %s", int(e), http.StatusText(int(e)), fix)
+}
+
+func (e statusError) Is(target error) bool {
+	return target == ErrDenied && (e == http.StatusUnauthorized || e == http.StatusForbidden || e == http.StatusFound)
 }
 
 // refusal is Prometheus's own account of why it did not answer.
@@ -64,10 +74,26 @@ func (c *Client) explain(err error) error {
 	if _, ok := errors.AsType[shapeError](err); ok {
 		return fmt.Errorf("%w, which the query cannot give: %s", err, checkURL)
 	}
-	if _, ok := errors.AsType[refusal](err); ok {
+	if errors.Is(err, statusError(http.StatusGatewayTimeout)) {
+		return fmt.Errorf("%w; %s", err, c.proxyTimeoutFix())
+	}
+	switch r, refused := errors.AsType[refusal](err); {
+	case refused && r.Type == "timeout":
+		return fmt.Errorf("it gave up on the query (%w): raise the timeout, now %s, and its own --query.timeout, or check its load", err, c.timeout)
+	case refused:
 		return fmt.Errorf("it refused the query (%w): check its query limits and its log", err)
 	}
 	return err
+}
+
+// proxyTimeoutFix knows that OpenShift's Routes to Prometheus set no time-out, so that the router's own binds.
+func (c *Client) proxyTimeoutFix() string {
+	const annotate = "oc annotate route %s -n " + RouteNamespace + " --overwrite haproxy.router.openshift.io/timeout=%ds"
+	seconds := int(max(c.timeout, 2*time.Minute).Seconds())
+	if c.route != "" {
+		return fmt.Sprintf("OpenShift's router has a time-out of its own, 30s by default: raise it with '"+annotate+"'", c.route, seconds)
+	}
+	return fmt.Sprintf("raise the proxy's time-out, which for OpenShift's router takes '"+annotate+"'", "NAME", seconds)
 }
 
 func (c *Client) explainTransport(err error) error {
@@ -77,6 +103,8 @@ func (c *Client) explainTransport(err error) error {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return err
+	case errors.Is(err, context.DeadlineExceeded) && c.route != "":
+		return fmt.Errorf("no answer within %s (%w): check its load and the network, or raise the timeout; %s", c.timeout, err, c.proxyTimeoutFix())
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("no answer within %s (%w): check its load and the network, or raise the timeout", c.timeout, err)
 	case untrusted:
@@ -84,7 +112,7 @@ func (c *Client) explainTransport(err error) error {
 	case plaintext || errors.Is(err, http.ErrSchemeMismatch):
 		return errors.New("it does not speak TLS: use http:// in the URL")
 	case unreadable:
-		return fmt.Errorf("%w: check the paths of the token and certificate files", err)
+		return fmt.Errorf("%w: check the paths of the token, header and certificate files", err)
 	default:
 		return fmt.Errorf("cannot reach it (%w): check the URL, that Prometheus is running, and whether it wants a client certificate", err)
 	}

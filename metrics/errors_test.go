@@ -2,6 +2,7 @@ package metrics_test
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -75,7 +77,7 @@ func wantError(t *testing.T, err error, phrases ...string) {
 			t.Errorf("error %q lacks %q", err, phrase)
 		}
 	}
-	if strings.Contains(err.Error(), secret) {
+	if strings.Contains(err.Error(), secret) || strings.Contains(err.Error(), base64.StdEncoding.EncodeToString([]byte("me:"+secret))) {
 		t.Errorf("error %q leaks the secret", err)
 	}
 }
@@ -88,6 +90,7 @@ func TestErrorsNameCauseAndFix(t *testing.T) {
 	untrusted.StartTLS()
 	defer untrusted.Close()
 	const tooMuch = `{"status":"error","errorType":"execution","error":"too many samples"}`
+	const timedOut = `{"status":"error","errorType":"timeout","error":"query timed out in expression evaluation"}`
 
 	for _, tc := range []struct {
 		name, url  string
@@ -104,6 +107,12 @@ func TestErrorsNameCauseAndFix(t *testing.T) {
 		{"login redirect", serve(t, reply(302, "")), 0, "302", "login page"},
 		{"wrong path", serve(t, reply(404, "")), 0, "404", "without /api/v1"},
 		{"not ready", serve(t, reply(503, "")), 0, "503", "health"},
+		{"its own time-out", serve(t, reply(503, timedOut)), 0, "timed out in expression evaluation", "--query.timeout"},
+		{"a store's own 504", serve(t, reply(504, timedOut)), 0, "timed out in expression evaluation", "--query.timeout"},
+		{"a store is down", serve(t, reply(500, `{"status":"error","errorType":"internal","error":"no store for ECHO"}`)), 0, "no store for", "its log"},
+		{"a proxy's own JSON", serve(t, reply(503, `{"error":"ECHO"}`)), 0, "503", "health"},
+		{"a proxy's time-out", serve(t, reply(504, "<html>ECHO</html>")), 0, "a proxy before it stopped waiting", "haproxy.router.openshift.io/timeout=120s"},
+		{"no tenant", serve(t, reply(401, "no org id")), 0, "401", "X-Scope-OrgID"},
 		{"web page", serve(t, reply(200, "<html>ECHO</html>")), 0, "not from a Prometheus", "check that the URL"},
 		{"other JSON", serve(t, reply(200, "{}")), 0, "not from a Prometheus", "check that the URL"},
 		{"query limit", serve(t, reply(422, tooMuch)), 0, "too many samples", "query limits"},
@@ -125,6 +134,27 @@ func TestErrorsNameCauseAndFix(t *testing.T) {
 			wantError(t, err, tc.cause, tc.fix)
 		})
 	}
+}
+
+func TestATimeOutOfTheRouterNamesItsRoute(t *testing.T) {
+	const annotate = "oc annotate route thanos-querier -n openshift-monitoring --overwrite haproxy.router.openshift.io/timeout="
+	_, err := read(t, metrics.Config{URL: serve(t, reply(504, "")), Route: metrics.ThanosRoute, Timeout: 5 * time.Minute}, anyQuery)
+	wantError(t, err, "504", annotate+"300s")
+	_, err = read(t, metrics.Config{URL: serve(t, hang), Route: metrics.ThanosRoute, Timeout: 50 * time.Millisecond}, anyQuery)
+	wantError(t, err, "no answer within 50ms", annotate+"120s")
+}
+
+func TestARealTimeOutGivesItsReason(t *testing.T) {
+	address := strings.TrimPrefix(newRecording().withNode("a").serve(t), "http://")
+	// The client would give up first if Prometheus had the same time.
+	impatient := &httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
+		_ = r.In.ParseForm()
+		r.In.Form.Set("timeout", "0.000000001")
+		r.Out.Method, r.Out.Body, r.Out.ContentLength = http.MethodGet, nil, 0
+		r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = "http", address, r.In.Form.Encode()
+	}}
+	_, err := read(t, metrics.Config{URL: serve(t, impatient.ServeHTTP)}, anyQuery)
+	wantError(t, err, "timeout: query timed out in", "raise the timeout")
 }
 
 func TestAProxyThatAllowsOnlyGET(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 	"net/http/httptest"
 	"time"
 
+	"github.com/prometheus/common/config"
+
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
@@ -44,4 +46,27 @@ func answerNothing(w http.ResponseWriter, r *http.Request) {
 		shape = "matrix"
 	}
 	_, _ = io.WriteString(w, `{"status":"success","data":{"resultType":"`+shape+`","result":[]}}`)
+}
+
+// One cluster of one tenant, in a store such as Mimir.
+func ExampleConfig() {
+	store := httptest.NewServer(http.HandlerFunc(answerNothing))
+	defer store.Close()
+
+	tenant := map[string]config.Header{"X-Scope-OrgID": {Secrets: []config.Secret{"platform"}}}
+	client, err := metrics.New(metrics.Config{
+		URL:              store.URL,
+		LabelMatcher:     "cluster=prod",
+		HTTPClientConfig: config.HTTPClientConfig{HTTPHeaders: &config.Headers{Headers: tenant}},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	load, err := client.Read(context.Background(), metrics.Query{Window: 2 * time.Minute, Nodes: []metrics.Node{{Name: "host-1"}}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(load.Unknown["host-1"])
+	// Output:
+	// missing: no node-exporter series of both CPU and memory with cluster="prod" carry its name or address; check the label matcher, and that node-exporter is scraped there
 }

@@ -30,13 +30,16 @@ type NodeLoad struct {
 	CPU float64 `json:"cpu"`
 	// Memory is 1 - MemAvailable / Node.MemoryBytes, clamped to between 0 and 1.
 	Memory float64 `json:"memory"`
-	// Pressure is nil where the kernel reports no pressure stall information (PSI).
+	// Pressure is nil where the node lacks pressure stall information (PSI) that Query.Pressure needs.
 	Pressure *Pressure `json:"pressure,omitempty"`
+	// AbsentPressure marks the series that a node lacks if it reports some but not all. They read as 0.
+	AbsentPressure PressureSeries `json:"absentPressure,omitzero"`
 	// Score is the value of Query.Score, if one was asked for.
 	Score *float64 `json:"score,omitempty"`
 	// Sampled is the time of the node's newest sample.
 	Sampled time.Time `json:"sampled,omitzero"`
-	// Missing is the part of the window, from 0 to 1, for which the node has no samples.
+	// Missing is the part of the window, from 0 to 1, for which the node has no samples. It is measured
+	// to within one step of the query, and is exactly 0 for a window that is whole but for a lost scrape.
 	Missing float64 `json:"missing,omitempty"`
 }
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/prometheus/common/model"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/promapi"
 )
 
 // nodeLabels are the labels that scrape configurations name a node by, most telling first.
@@ -20,10 +22,12 @@ var nodeLabels = []model.LabelName{
 type nodeIndex struct {
 	nodes   map[string]Node
 	byAlias map[string]string // empty where several nodes share the alias
+	// matchers hold of every series of the nodes' cluster.
+	matchers promapi.Matchers
 }
 
-func newNodeIndex(nodes []Node) nodeIndex {
-	index := nodeIndex{nodes: make(map[string]Node, len(nodes)), byAlias: make(map[string]string, 2*len(nodes))}
+func newNodeIndex(nodes []Node, matchers ...promapi.Matcher) nodeIndex {
+	index := nodeIndex{nodes: make(map[string]Node, len(nodes)), byAlias: make(map[string]string, 2*len(nodes)), matchers: matchers}
 	for _, node := range nodes {
 		index.nodes[node.Name] = node
 		for _, alias := range node.aliases() {
@@ -75,8 +79,6 @@ func (x nodeIndex) match(labels model.Metric) string {
 // selection holds PromQL label matchers, one of which holds for any series of some nodes.
 type selection []string
 
-var everywhere = selection{""}
-
 // of fills each matcher in at the expression's %s, and joins the results.
 func (s selection) of(expr string) string {
 	terms := make([]string, len(s))
@@ -86,10 +88,10 @@ func (s selection) of(expr string) string {
 	return strings.Join(terms, " or ")
 }
 
-// selection selects the named nodes, or all if none is named.
+// selection selects the named nodes, or all of the cluster's if none is named.
 func (x nodeIndex) selection(names []string) selection {
 	if len(names) == 0 {
-		return everywhere
+		return selection{x.matchers.String()}
 	}
 	var hosts []string
 	for _, name := range names {
@@ -101,7 +103,8 @@ func (x nodeIndex) selection(names []string) selection {
 	pattern := `(?i)\[?(` + strings.Join(slices.Compact(hosts), "|") + `)\]?(:\d+)?`
 	var matchers selection
 	for _, label := range nodeLabels {
-		matchers = append(matchers, fmt.Sprintf("%s=~%q", label, pattern)) // PromQL quotes as Go does.
+		matcher := fmt.Sprintf("%s=~%q,%s", label, pattern, x.matchers) // PromQL quotes as Go does.
+		matchers = append(matchers, strings.TrimSuffix(matcher, ","))
 	}
 	return matchers
 }

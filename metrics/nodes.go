@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/prometheus/common/model"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/promapi"
 )
 
 const (
@@ -19,8 +20,6 @@ const (
 	// A scrape's time is not quite the time at which the kernel was read, so the
 	// rate of an idle or saturated node can overshoot its range a little.
 	rateTolerance = 0.05
-	// A custom query has ranges of its own, which a short window would add nothing to.
-	longestVerbatimWindow = 5 * time.Minute
 )
 
 const (
@@ -44,15 +43,6 @@ func nodeQuery(on selection) string {
 
 // lastSeenQuery tells a node that fell silent before the window from one that was never scraped.
 const lastSeenQuery = `max_over_time(timestamp(node_memory_MemAvailable_bytes{%s})[1h:4m])`
-
-func scoreQuery(q Query) string {
-	if q.Window <= longestVerbatimWindow {
-		return q.Score
-	}
-	step, _ := q.steps()
-	// The line break ends any comment in the query.
-	return fmt.Sprintf("avg_over_time((%s\n)[%s:%s])", q.Score, model.Duration(q.Window), model.Duration(step))
-}
 
 type nodeAnswers struct {
 	steps, lastSeen, scores answer
@@ -78,19 +68,16 @@ func (c *Client) askNodes(ctx context.Context, group *errgroup.Group, q Query, o
 	return &a
 }
 
-// addTo fills in the nodes, and returns the time that each known node's reading covers.
-func (a *nodeAnswers) addTo(load *Load, q Query, index nodeIndex) map[string]span {
-	load.passOn(a.steps.warnings, a.lastSeen.warnings, a.scores.warnings)
-	read := len(a.steps.series)
-	load.Nodes, load.Unknown = make(map[string]NodeLoad, read), map[string]string{}
-	covered := make(map[string]span, read)
-	readings := a.byNode(index)
+// addNodes fills in the nodes, and returns the time that each known node's reading covers.
+func (c *Client) addNodes(load *Load, q Query, readings map[string]*nodeReadings) map[string]span {
+	load.Nodes, load.Unknown = map[string]NodeLoad{}, map[string]string{}
+	covered := map[string]span{}
 	for _, node := range q.Nodes {
 		if len(q.Scope.Nodes) > 0 && !slices.Contains(q.Scope.Nodes, node.Name) {
 			continue
 		}
 		r := readings[node.Name]
-		nodeLoad, err := r.load(node, q)
+		nodeLoad, err := c.nodeLoad(r, node, q)
 		if err != nil {
 			load.Unknown[node.Name] = err.Error()
 			continue
@@ -103,45 +90,40 @@ func (a *nodeAnswers) addTo(load *Load, q Query, index nodeIndex) map[string]spa
 
 // nodeReadings is all that the answers say about one node.
 type nodeReadings struct {
-	series   []*series
+	series []*series
+	// idle has one history for each of the series.
 	idle     histories
+	blended  blend
 	lastSeen time.Time
-	scores   []float64
+	scores   []*series
 }
 
-func (a *nodeAnswers) byNode(index nodeIndex) map[string]*nodeReadings {
+// byNode sorts the series by node, and learns from them how to tell this cluster's workloads.
+func (a *nodeAnswers) byNode(index nodeIndex) (map[string]*nodeReadings, origin) {
 	readings := make(map[string]*nodeReadings, len(index.nodes))
 	for name := range index.nodes {
 		readings[name] = &nodeReadings{}
 	}
+	var strangers []*series
 	for _, s := range a.steps.series {
 		if r := readings[index.match(s.labels)]; r != nil {
 			r.series, r.idle = append(r.series, s), append(r.idle, s.history(idleTime))
+		} else {
+			strangers = append(strangers, s)
 		}
 	}
-	for name, value := range a.lastSeen.byNode(index) {
-		if r := readings[name]; unixTime(value).After(r.lastSeen) {
-			r.lastSeen = unixTime(value)
+	for _, s := range a.lastSeen.series {
+		if r, at := readings[index.match(s.labels)], unixTime(s.rows[0].points[0].value); r != nil && at.After(r.lastSeen) {
+			r.lastSeen = at
 		}
 	}
-	for name, value := range a.scores.byNode(index) {
-		readings[name].scores = append(readings[name].scores, value)
-	}
-	return readings
-}
-
-// byNode yields each value of an instant query that is about a node, with the node's name.
-func (a answer) byNode(index nodeIndex) iter.Seq2[string, float64] {
-	return func(yield func(string, float64) bool) {
-		for _, s := range a.series {
-			name := index.match(s.labels)
-			for _, r := range s.rows {
-				if name != "" && !yield(name, r.points[0].value) {
-					return
-				}
-			}
+	for _, s := range a.scores.series {
+		if r := readings[index.match(s.labels)]; r != nil {
+			r.scores = append(r.scores, s)
 		}
 	}
+	findBlends(readings, strangers, index)
+	return readings, newOrigin(readings, strangers, index)
 }
 
 func (r *nodeReadings) histories(p part) histories {
@@ -152,9 +134,12 @@ func (r *nodeReadings) histories(p part) histories {
 	return all
 }
 
-// load returns the node's load, or why its readings cannot be trusted.
-func (r *nodeReadings) load(node Node, q Query) (load NodeLoad, err error) {
-	if load.Sampled, err = r.sampled(q.At); err != nil {
+// nodeLoad returns the node's load, or why its readings cannot be trusted.
+func (c *Client) nodeLoad(r *nodeReadings, node Node, q Query) (load NodeLoad, err error) {
+	if len(r.blended) > 0 {
+		return load, r.blended.reason(c.secrets.mask)
+	}
+	if load.Sampled, err = r.sampled(q.At, c.matchers); err != nil {
 		return load, err
 	}
 	idle, ok := r.idle.rate()
@@ -167,19 +152,25 @@ func (r *nodeReadings) load(node Node, q Query) (load NodeLoad, err error) {
 	if load.Memory, err = r.memory(node); err != nil {
 		return load, err
 	}
-	if load.Pressure, err = r.pressure(); err != nil {
+	if load.Pressure, load.AbsentPressure, err = r.pressure(q.Pressure); err != nil {
 		return load, err
 	}
+	step, steps := q.steps()
+	load.Missing = r.idle.missing(span{q.At.Add(-step * time.Duration(steps)), q.At}, step)
 	if q.Score != "" {
-		load.Score, err = r.score()
+		load.Score, err = r.score(q.Score, c.matchers)
 	}
 	return load, err
 }
 
-func (r *nodeReadings) sampled(now time.Time) (time.Time, error) {
+func (r *nodeReadings) sampled(now time.Time, matchers promapi.Matchers) (time.Time, error) {
 	newest := r.idle.extent().to
 	if newest.IsZero() && len(r.series) == 0 {
 		newest = r.lastSeen
+	}
+	if newest.IsZero() && len(matchers) > 0 {
+		return newest, fmt.Errorf("missing: no node-exporter series of both CPU and memory with %s carry its name or address; "+
+			"check the label matcher, and that node-exporter is scraped there", matchers)
 	}
 	if newest.IsZero() {
 		return newest, errors.New("missing: no node-exporter series of both CPU and memory carry its name or address")
@@ -203,42 +194,6 @@ func (r *nodeReadings) memory(node Node) (float64, error) {
 	}
 	// What is available includes the system's reserve, so it can exceed what is allocatable.
 	return fraction("memory use", max(0, 1-available/float64(node.MemoryBytes)), 0)
-}
-
-func (r *nodeReadings) pressure() (*Pressure, error) {
-	var p Pressure
-	for _, resource := range []struct {
-		name string
-		part part
-		into *float64
-	}{
-		{"CPU pressure", cpuPressure, &p.CPU},
-		{"memory pressure", memoryPressure, &p.Memory},
-		{"I/O pressure", ioPressure, &p.IO},
-	} {
-		rate, ok := r.histories(resource.part).rate()
-		if !ok {
-			return nil, nil
-		}
-		var err error
-		if *resource.into, err = fraction(resource.name, rate, rateTolerance); err != nil {
-			return nil, err
-		}
-	}
-	return &p, nil
-}
-
-// score takes the highest of duplicate series, which errs towards not filling the node.
-func (r *nodeReadings) score() (*float64, error) {
-	if len(r.scores) == 0 {
-		return nil, errors.New("missing: no series of the custom query carries its name or address")
-	}
-	for _, score := range r.scores {
-		if _, err := fraction("the custom query", score, 0); err != nil {
-			return nil, err
-		}
-	}
-	return new(slices.Max(r.scores)), nil
 }
 
 // fraction clamps value to between 0 and 1, unless it is further out than tolerance.

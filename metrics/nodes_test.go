@@ -35,11 +35,20 @@ func TestNodeMeans(t *testing.T) {
 			"slow":    {CPU: 0.5, Memory: 0.4, Sampled: r.now.Add(-59 * time.Second)},
 			"heated":  {CPU: heated, Memory: 0.4, Sampled: r.now},
 		}
-		for _, name := range []string{"replicated", "young", "newborn", "rebooted", "gap"} {
+		for _, name := range []string{"replicated", "young", "rebooted", "gap"} {
 			want[name] = metrics.NodeLoad{CPU: 0.5, Memory: 0.4, Sampled: r.now}
 		}
+		want["newborn"] = metrics.NodeLoad{CPU: 0.5, Memory: 0.4, Sampled: r.now, Missing: 0.75}
 		if window == long {
 			delete(want, "newborn") // It is younger than one step of the long window.
+			// The minutes without samples, less the step within which each gap ends.
+			for name, minutes := range map[string]float64{
+				"settled": 4, "slow": 38 + 1.0/60, "heated": 19, "replicated": 38 + 53.0/60, "young": 49, "rebooted": 19 + 9, "gap": 19 + 24,
+			} {
+				node := want[name]
+				node.Missing = minutes / 60
+				want[name] = node
+			}
 		}
 		wantNear(t, window.String(), want, r.read(t, url, metrics.Query{Window: window, Nodes: all}).Nodes, exact)
 	}
@@ -59,7 +68,7 @@ func wantUnknown(t *testing.T, load *metrics.Load, want map[string]string) {
 
 func TestUntrustworthyNodesAreUnknown(t *testing.T) {
 	r := newRecording()
-	host := func(name string) target { return r.target(30*time.Minute, labels{"node": name}) }
+	host := func(name string) target { return r.target(long, labels{"node": name}) }
 	host("sound").node(steady(0.5))
 	host("roomy").node(steady(0.5))
 	host("sizeless").node(steady(0.5))

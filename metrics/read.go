@@ -20,6 +20,8 @@ type Query struct {
 	// Score is optional PromQL that gives each node a value from 0 to 1. Up to a
 	// window of five minutes it is run as it stands, and beyond that averaged over the window.
 	Score string
+	// Pressure marks the series without which a node has no NodeLoad.Pressure. The zero value is all three.
+	Pressure PressureSeries
 	// PodsOn, unless nil, limits pods to those on the named nodes. VMs are always read.
 	// Pods make up most of a large cluster's answer.
 	PodsOn []string
@@ -56,7 +58,7 @@ func (q Query) steps() (step time.Duration, count int) {
 
 // Read returns the mean load over a window, with at most seven queries, run in parallel.
 // It fails only if the nodes' series or the score cannot be queried. A node with bad
-// readings goes to Load.Unknown, and a failed query for workloads to Load.Warnings.
+// readings, or with those of several clusters, goes to Load.Unknown, and a failed query for workloads to Load.Warnings.
 func (c *Client) Read(ctx context.Context, q Query) (*Load, error) {
 	if q.Window < time.Second {
 		return nil, fmt.Errorf("the load window %s must be a second or longer", q.Window)
@@ -69,7 +71,7 @@ func (c *Client) Read(ctx context.Context, q Query) (*Load, error) {
 	limited, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	group, limited := errgroup.WithContext(limited)
-	index := newNodeIndex(q.Nodes)
+	index := newNodeIndex(q.Nodes, c.matchers...)
 	selected := index.selection(q.Scope.Nodes)
 	nodes := c.askNodes(limited, group, q, selected)
 	var workloads []*workloadAnswers
@@ -90,8 +92,11 @@ func (c *Client) Read(ctx context.Context, q Query) (*Load, error) {
 	} else if len(q.Scope.Nodes) > 0 {
 		load.WorkloadsOn = slices.Sorted(slices.Values(q.Scope.Nodes))
 	}
-	covered := nodes.addTo(load, q, index)
+	load.passOn(nodes.steps.warnings, nodes.lastSeen.warnings, nodes.scores.warnings)
+	readings, origin := nodes.byNode(index)
+	covered := c.addNodes(load, q, readings)
 	for _, w := range workloads {
+		w.counters.series, w.gauges.series = origin.keep(w.counters.series), origin.keep(w.gauges.series)
 		w.addTo(load, q, index, covered)
 	}
 	slices.SortFunc(load.Workloads, compareWorkloads)
@@ -108,9 +113,9 @@ func (q Query) sources(index nodeIndex, selected selection) []source {
 	case len(q.Scope.Nodes) > 0:
 		return []source{vmSource(selected), podSource(selected)}
 	case q.PodsOn != nil && len(q.PodsOn) == 0:
-		return []source{vmSource(everywhere)}
+		return []source{vmSource(index.selection(nil))}
 	}
-	return []source{vmSource(everywhere), podSource(index.selection(q.PodsOn))}
+	return []source{vmSource(index.selection(nil)), podSource(index.selection(q.PodsOn))}
 }
 
 // passOn adds Prometheus' own warnings, which is how it marks a partial answer.

@@ -35,6 +35,11 @@ type recording struct {
 
 func newRecording() *recording { return &recording{now: time.Now().Truncate(time.Second)} }
 
+func (r *recording) withNode(name string) *recording {
+	r.target(10*time.Minute, labels{"instance": name}).node(steady(0.5))
+	return r
+}
+
 // target is scraped at an interval, from one age down to another.
 type target struct {
 	*recording

@@ -26,9 +26,9 @@ func (c *Client) ReadSteps(ctx context.Context, q Query, step time.Duration) ([]
 		q.At = time.Now()
 	}
 	end := q.At.Truncate(time.Millisecond)
-	index := newNodeIndex(q.Nodes)
+	index := newNodeIndex(q.Nodes, c.matchers...)
 	q.Scope = Scope{}
-	exprs, sources := []string{nodeCPUQuery}, q.sources(index, everywhere)
+	exprs, sources := []string{nodeCPUQuery(index.selection(nil))}, q.sources(index, index.selection(nil))
 	for _, src := range sources {
 		exprs = append(exprs, src.counters)
 	}
@@ -39,15 +39,25 @@ func (c *Client) ReadSteps(ctx context.Context, q Query, step time.Duration) ([]
 
 	steps := make([]timeStep, q.Window/step)
 	loads := make([]*Load, len(steps))
-	idle := (&nodeAnswers{steps: answers[0]}).byNode(index)
+	idle, origin := (&nodeAnswers{steps: answers[0]}).byNode(index)
+	blends := map[string]string{}
+	for name := range origin.blended {
+		blends[name] = idle[name].blended.reason(c.secrets.mask).Error()
+		delete(idle, name)
+	}
 	for i := range steps {
 		from := end.Add(time.Duration(i)*step - q.Window)
 		steps[i] = newTimeStep(span{from, from.Add(step)}, idle)
 		loads[i] = steps[i].load
+		maps.Copy(loads[i].Unknown, blends)
+	}
+	for _, why := range slices.Compact(slices.Sorted(maps.Values(blends))) {
+		loads[0].Warnings = append(loads[0].Warnings, "some nodes' history is left out: "+why)
 	}
 	loads[0].passOn(answers[0].warnings)
 	for i, src := range sources {
 		a := workloadAnswers{source: src, counters: answers[i+1]}
+		a.counters.series = origin.keep(a.counters.series)
 		loads[0].passOn(a.counters.warnings)
 		if a.counters.err != nil {
 			loads[0].Warnings = append(loads[0].Warnings, fmt.Sprintf("read the history of each %s from Prometheus: %v", src.kind, a.counters.err))
@@ -64,10 +74,12 @@ func (c *Client) ReadSteps(ctx context.Context, q Query, step time.Duration) ([]
 	return loads, nil
 }
 
-var nodeCPUQuery = joinParts(map[part]string{
-	scrapedAt: `timestamp(node_memory_MemAvailable_bytes)`,
-	idleTime:  `avg without (cpu, mode) (node_cpu_seconds_total{mode="idle"})`,
-})
+func nodeCPUQuery(on selection) string {
+	return joinParts(map[part]string{
+		scrapedAt: on.of(`timestamp(node_memory_MemAvailable_bytes{%s})`),
+		idleTime:  on.of(`avg without (cpu, mode) (node_cpu_seconds_total{mode="idle",%s})`),
+	})
+}
 
 // askRanges runs the queries in parallel. It fails only if the first does.
 func (c *Client) askRanges(ctx context.Context, exprs []string, over span, step time.Duration) ([]answer, error) {

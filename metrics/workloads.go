@@ -104,15 +104,16 @@ func highest(value float64, others []point) float64 {
 }
 
 func (s source) identify(labels model.Metric, index nodeIndex) (id placement, container model.LabelValue) {
-	// Without honorLabels, Prometheus renames a series' own label where the target has the same.
-	own := func(name model.LabelName) string {
-		return string(cmp.Or(labels[model.ExportedLabelPrefix+name], labels[name]))
-	}
 	return placement{
-		namespace: own("namespace"),
-		name:      own(s.nameLabel),
-		node:      cmp.Or(index.match(labels), own("node")),
+		namespace: ownLabel(labels, "namespace"),
+		name:      ownLabel(labels, s.nameLabel),
+		node:      cmp.Or(index.match(labels), ownLabel(labels, "node")),
 	}, labels[s.containerLabel]
+}
+
+// ownLabel allows for Prometheus, which without honorLabels renames a series' own label where the target has the same.
+func ownLabel(labels model.Metric, name model.LabelName) string {
+	return string(cmp.Or(labels[model.ExportedLabelPrefix+name], labels[name]))
 }
 
 // load adds up the containers, each weighted by how much of the workload's time it ran for.

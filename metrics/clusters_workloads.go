@@ -1,0 +1,69 @@
+package metrics
+
+import (
+	"slices"
+
+	"github.com/prometheus/common/model"
+)
+
+// origin tells our workloads' series from those of their namesakes in another cluster,
+// by the labels that they share with our nodes' series.
+type origin struct {
+	index nodeIndex
+	// ours holds the values that our nodes have for the labels that may name a cluster.
+	ours labelValues
+	// blended holds the nodes whose series come from several clusters.
+	blended map[string]bool
+}
+
+func newOrigin(readings map[string]*nodeReadings, strangers []*series, index nodeIndex) origin {
+	o := origin{index, labelValues{}, map[string]bool{}}
+	for name, r := range readings {
+		if len(r.blended) > 0 {
+			o.blended[name] = true
+			continue
+		}
+		for _, s := range r.series {
+			for label, value := range s.labels {
+				if mayNameCluster(label) {
+					o.ours.add(label, value)
+				}
+			}
+		}
+	}
+	// A store often labels only the clusters that write to it from afar.
+	for pair := range clusterPairs(strangers...) {
+		if o.ours[pair.Name] == nil {
+			o.ours.add(pair.Name, "")
+		}
+	}
+	return o
+}
+
+// keep drops the series that are, or may be, another cluster's.
+func (o origin) keep(all []*series) []*series {
+	// Another Prometheus may scrape the workloads and label them its own way, so
+	// a label counts against a series only if others show that ours is in use.
+	inUse := map[model.LabelName]bool{}
+	for label, values := range o.ours {
+		inUse[label] = slices.ContainsFunc(all, func(s *series) bool { return values[s.labels[label]] })
+	}
+	return slices.DeleteFunc(all, func(s *series) bool { return o.foreign(s.labels, inUse) })
+}
+
+func (o origin) foreign(labels model.Metric, inUse map[model.LabelName]bool) bool {
+	node := o.index.match(labels)
+	if o.blended[node] || node == "" && len(o.blended) > 0 {
+		return true
+	}
+	onStranger := node == "" && ownLabel(labels, "node") != ""
+	for label, values := range o.ours {
+		if value := labels[label]; value == "" || values[value] {
+			continue
+		}
+		if onStranger || inUse[label] && (node == "" || namesCluster(label)) {
+			return true
+		}
+	}
+	return false
+}
