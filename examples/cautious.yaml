@@ -2,6 +2,7 @@
 # yaml-language-server: $schema=../docs/rebalancepolicy.schema.json
 apiVersion: virt-rebalancer.io/v1alpha1
 kind: RebalancePolicy
+base: BuiltIn
 limits: {total: 2, perNode: 1}
 ceilings: {cpuPercent: 75, memoryPercent: 85}
 cooldown: {base: 1h, max: 12h}

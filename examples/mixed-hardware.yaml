@@ -2,18 +2,13 @@
 # yaml-language-server: $schema=../docs/rebalancepolicy.schema.json
 apiVersion: virt-rebalancer.io/v1alpha1
 kind: RebalancePolicy
-virtualizationNodesOnly: true
+base: BuiltIn
 hostGroupLabel: node.kubernetes.io/instance-type
 namespaces:
   include: [clusters-*]
-limits: {total: 5, perNode: 2}
 cost:
   bytesPerSecond: 1.25G # a migration network of 10 Gbit/s
 goals:
-  topologySpread:
-    - scheduleAnyway: true
-  duplicates:
-    - {}
   load:
     profile: PrometheusCPUUsage
     # Hot is over 15 points above the mean of its group, and cool is 5 below it.

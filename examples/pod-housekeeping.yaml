@@ -2,14 +2,13 @@
 # yaml-language-server: $schema=../docs/rebalancepolicy.schema.json
 apiVersion: virt-rebalancer.io/v1alpha1
 kind: RebalancePolicy
+base: BuiltIn
 interval: 10m
-namespaces:
-  exclude: [kube-system]
+virtualizationNodesOnly: false
 limits: {total: 10, perNamespace: 2}
 goals:
+  load: {enabled: false}
   taints:
-    - {}
-  nodeAffinity:
     - {}
   podAntiAffinity:
     - preferred: true

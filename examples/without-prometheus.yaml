@@ -2,8 +2,7 @@
 # yaml-language-server: $schema=../docs/rebalancepolicy.schema.json
 apiVersion: virt-rebalancer.io/v1alpha1
 kind: RebalancePolicy
-namespaces:
-  exclude: [kube-system]
+base: BuiltIn
 limits: {total: 3, perNode: 1}
 goals:
   load:

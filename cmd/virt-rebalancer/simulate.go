@@ -1,12 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -163,7 +163,9 @@ func (f *simulateFlags) contenders(ctx context.Context, con *console) (all []rep
 		if err != nil {
 			return nil, nil, err
 		}
-		f.since.access = cmp.Or(f.since.access, p.Prometheus)
+		if reflect.ValueOf(f.since.access).IsZero() {
+			f.since.access = p.Prometheus
+		}
 		all, warnings = append(all, replay.Ours(runName(file.Name, all), p)), append(warnings, found...)
 	}
 	return all, warnings, nil

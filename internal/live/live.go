@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -148,7 +149,7 @@ func (s *Site) Attend(ctx context.Context) (session *Session, watch *source.Watc
 // Configure sets the policy and its warnings, and looks for a load source if there is none yet or the policy wants another.
 func (s *Session) Configure(ctx context.Context, p policy.Policy, prometheus *Prometheus, warnings []string) {
 	s.Policy, s.standing = p, slices.Clone(warnings)
-	if wish := wishOf(p); s.load.source == nil || s.load.wish != wish {
+	if wish := wishOf(p); s.load.source == nil || !reflect.DeepEqual(s.load.wish, wish) {
 		s.load = chooseLoad(ctx, wish, prometheus, s.site.api)
 		s.Load, s.LoadRequired = s.load.source, s.load.named
 	}

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
@@ -30,17 +31,24 @@ func Base() Policy {
 	}
 }
 
-// Default returns the policy for a cluster that has none: KubeVirtRelieveAndMigrate
-// and SoftTopologyAndDuplicates, with AsymmetricLow and PrometheusCPUCombined.
-func Default() Policy {
+// safeguards returns the built-in policy without its goals.
+func safeguards() Policy {
 	p := Base()
-	p.VirtualizationNodesOnly = true
-	p.Namespaces.Exclude = []string{"kube-system", "hypershift", "openshift", "openshift-*"}
+	p.Namespaces.Exclude = wellknown.PlatformNamespaces()
 	p.Limits.Total, p.Limits.PerNode = new(5), new(2)
+	return p
+}
+
+// Default returns the policy for a cluster that has none: KubeVirtRelieveAndMigrate and SoftTopologyAndDuplicates,
+// with AsymmetricLow and PrometheusCPUCombined. It also mends required affinities, and spares more platforms' namespaces.
+func Default() Policy {
+	p := safeguards()
+	p.VirtualizationNodesOnly = true
 	ordinary := Scope{Protect: Protections{LocalStorage: true, PVC: true, Priority: new(systemCritical)}}
 	p.Goals = Goals{
+		NodeAffinity:   []NodeAffinity{{Scope: ordinary, Required: true}},
 		TopologySpread: []TopologySpread{{Scope: ordinary, Hard: true, Soft: true}},
-		AntiAffinity:   []AntiAffinity{{Scope: ordinary, Preferred: true}},
+		AntiAffinity:   []AntiAffinity{{Scope: ordinary, Required: true}, {Scope: ordinary, Preferred: true}},
 		Duplicates:     []Duplicates{{Scope: ordinary}},
 		Load: &Load{
 			Scope:      Scope{Protect: Protections{PreferNoEviction: true, Priority: new(systemCritical)}},

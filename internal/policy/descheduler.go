@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/promapi"
 )
 
 const deschedulerVersion = "descheduler/v1alpha2"
@@ -133,9 +133,10 @@ func (r *deschedulerReader) readPrometheus(field string, provider metricsProvide
 		return
 	}
 	// A token is for one server, so an earlier file's does not carry over to this URL.
-	access := PrometheusAccess{URL: provider.Prometheus.URL}
-	if u, err := url.Parse(access.URL); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
-		r.refuse(field+".url", "want a URL that starts with https:// or http://")
+	access := PrometheusAccess{URL: provider.Prometheus.URL, LabelMatcher: r.policy.Prometheus.LabelMatcher}
+	access.Headers = r.headersAfter(field+".url", r.policy.Prometheus, access.URL)
+	if _, err := promapi.ParseURL(access.URL); err != nil {
+		r.refuse(field+".url", "want a URL: %v", err)
 	}
 	if token := provider.Prometheus.AuthToken; token != nil {
 		access.TokenSecret = types.NamespacedName(token.SecretReference)

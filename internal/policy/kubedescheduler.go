@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 const (
@@ -70,8 +71,6 @@ var (
 	}
 	// verboseLogLevels says of each log level whether it asks for more than the usual.
 	verboseLogLevels = map[string]bool{"": false, "Normal": false, "Debug": true, "Trace": true, "TraceAll": true}
-
-	protectedNamespaces = []string{"kube-system", "hypershift", "openshift", "openshift-*"}
 )
 
 // kubeDeschedulerReader reads one KubeDescheduler into a policy.
@@ -100,6 +99,24 @@ func readKubeDescheduler(d manifest.Document, p *Policy) ([]string, error) {
 	r.readCooldown()
 	r.readUnused()
 	return r.warnings, errors.Join(r.faults...)
+}
+
+// readOwnKubeDescheduler reads the object that an API server has accepted. The operator gains
+// fields with each release, so one that is unknown here is no slip, and must not stop all work.
+func readOwnKubeDescheduler(d manifest.Document, p *Policy) ([]string, error) {
+	var known kubeDescheduler
+	if err := d.Decode(&known); err != nil {
+		return nil, err
+	}
+	var warnings []string
+	if unknown, ok := d.DecodeStrict(&kubeDescheduler{}).(interface{ Unwrap() []error }); ok {
+		for _, err := range unknown.Unwrap() {
+			warnings = append(warnings, fmt.Sprintf("%v (this release does not know the field, so it has no effect)", err))
+		}
+	}
+	d.JSON, _ = json.Marshal(known) // it came from JSON
+	more, err := readKubeDescheduler(d, p)
+	return append(warnings, more...), err
 }
 
 func (r *kubeDeschedulerReader) readOperation() {
@@ -131,7 +148,7 @@ func (r *kubeDeschedulerReader) readNamespaces() {
 		r.checkNamespaceEntry(field, name)
 	}
 	for i, name := range included {
-		if !(Namespaces{Exclude: protectedNamespaces}).Allows(name) {
+		if !(Namespaces{Exclude: wellknown.OpenShiftNamespaces()}).Allows(name) {
 			r.refuse(fmt.Sprintf("%s.included[%d]", field, i), "%s is protected, and cannot be included", name)
 		}
 	}
@@ -140,7 +157,7 @@ func (r *kubeDeschedulerReader) readNamespaces() {
 	if len(included) > 0 {
 		namespaces.Include = included
 	}
-	for _, name := range slices.Concat(protectedNamespaces, excluded) {
+	for _, name := range slices.Concat(wellknown.OpenShiftNamespaces(), excluded) {
 		if !slices.Contains(namespaces.Exclude, name) {
 			namespaces.Exclude = append(namespaces.Exclude, name)
 		}

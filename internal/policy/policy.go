@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // Mode says whether a plan is carried out.
@@ -73,13 +72,6 @@ type HostPassthrough struct {
 type Only struct {
 	Namespace string
 	Selector  labels.Selector
-}
-
-// PrometheusAccess is a Prometheus that a config names. The command line's flags win over it.
-type PrometheusAccess struct {
-	URL string
-	// TokenSecret holds a bearer token under the key prometheusAuthToken. Its name is empty if there is none.
-	TokenSecret types.NamespacedName
 }
 
 // HostGroup says how many hosts a group may have, and how gladly it grows.

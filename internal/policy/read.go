@@ -11,12 +11,21 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/redact"
 )
 
 // File is the content of a config, with the name to use for it in messages.
 type File struct {
 	Name string
 	Data []byte
+	// FromCluster marks the cluster's own KubeDescheduler, in which an unknown field is only a warning.
+	FromCluster bool
+}
+
+// document is one policy of a file, with its reader.
+type document struct {
+	manifest.Document
+	read format
 }
 
 // A format sets in p what the document says. Its warnings and errors name the document.
@@ -26,8 +35,9 @@ var formats = map[schema.GroupKind]format{
 	{Group: "operator.openshift.io", Kind: "KubeDescheduler"}: readKubeDescheduler,
 	{Group: "descheduler", Kind: "DeschedulerPolicy"}:         readDeschedulerPolicy,
 	{Group: "virt-rebalancer.io", Kind: "RebalancePolicy"}:    readRebalancePolicy,
-	{Group: "kubescheduler.config.k8s.io", Kind: "Policy"}:    readSchedulerPolicy,
-	{Group: "", Kind: "Policy"}:                               readSchedulerPolicy,
+	{Group: schedulerGroup, Kind: schedulerConfigKind}:        readSchedulerConfig,
+	{Group: schedulerGroup, Kind: schedulerPolicyKind}:        readSchedulerPolicy,
+	{Group: "", Kind: schedulerPolicyKind}:                    readSchedulerPolicy,
 }
 
 // policyVersions holds the kinds that nobody else uses.
@@ -35,30 +45,39 @@ var policyVersions = map[string]string{
 	"KubeDescheduler":   kubeDeschedulerVersion,
 	"DeschedulerPolicy": deschedulerVersion,
 	"RebalancePolicy":   "virt-rebalancer.io/v1alpha1",
+	schedulerConfigKind: schedulerConfigVersion,
 }
 
-var namesPolicyKind = regexp.MustCompile(`\bkind["']?\s*:\s*["']?(KubeDescheduler|(Descheduler|Rebalance)?Policy)\b`)
+var namesPolicyKind = regexp.MustCompile(`\bkind["']?\s*:\s*["']?(KubeDescheduler|KubeSchedulerConfiguration|(Descheduler|Rebalance)?Policy)\b`)
 
 // Read merges the policies in the files: the later wins, and namespace exclusions
 // add up. Other objects are passed over, but each file must hold a policy. With
 // no files it returns Default. The warnings name each setting that has no effect.
+// Neither they nor the error quote a password.
 func Read(files ...File) (p Policy, warnings []string, err error) {
 	if len(files) == 0 {
 		return Default(), nil, nil
 	}
-	var documents []manifest.Document
+	var documents []document
 	var faults []error
 	for _, file := range files {
 		found, err := policiesIn(file)
 		documents, faults = append(documents, found...), append(faults, err)
 	}
-	m := merger{policy: startFor(documents)}
+	start, unaware := startFor(documents)
+	m := merger{policy: start}
 	for _, d := range documents {
-		more, err := m.add(d, formatOf(d))
+		more, err := m.add(d.Document, d.read)
 		warnings, faults = append(warnings, more...), append(faults, err)
 	}
 	if err := errors.Join(faults...); err != nil {
-		return Policy{}, nil, err
+		return Policy{}, nil, redact.Error(err)
+	}
+	if unaware != nil {
+		warnings = append(warnings, droppedFrom(m.policy, *unaware)...)
+	}
+	for i, warning := range warnings {
+		warnings[i] = redact.Text(warning)
 	}
 	return m.policy, warnings, nil
 }
@@ -84,23 +103,29 @@ func formatOf(d manifest.Document) format {
 	}
 }
 
-func policiesIn(file File) ([]manifest.Document, error) {
+func policiesIn(file File) ([]document, error) {
 	documents, err := manifest.Parse(file.Name, file.Data)
 	if err != nil {
 		return nil, err
 	}
-	var policies []manifest.Document
+	var policies []document
 	for _, d := range documents {
 		held, err := heldByConfigMap(d)
 		if err != nil {
 			return nil, err
 		}
-		policies = append(append(policies, d), held...)
+		for _, d := range append([]manifest.Document{d}, held...) {
+			switch read := formatOf(d); {
+			case file.FromCluster:
+				policies = append(policies, document{d, readOwnKubeDescheduler})
+			case read != nil:
+				policies = append(policies, document{d, read})
+			}
+		}
 	}
-	policies = slices.DeleteFunc(policies, func(d manifest.Document) bool { return formatOf(d) == nil })
 	if len(policies) == 0 {
 		return nil, fmt.Errorf("%s: no policy found%s; want a KubeDescheduler, a DeschedulerPolicy, a RebalancePolicy, "+
-			"a scheduler Policy, or chart values with %s", file.Name, kindsFound(documents), chartPolicyKey)
+			"a KubeSchedulerConfiguration, a scheduler Policy, or chart values with %s", file.Name, kindsFound(documents), chartPolicyKey)
 	}
 	return policies, nil
 }

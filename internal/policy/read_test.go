@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"fmt"
 	"os"
 	"reflect"
 	"strings"
@@ -47,10 +48,18 @@ func check[T any](t *testing.T, want, got T) {
 	}
 }
 
+// operatorsDefault is the built-in policy, less what it has beyond OpenShift's profiles.
+func operatorsDefault() policy.Policy {
+	p := policy.Default()
+	p.Namespaces.Exclude = []string{"kube-system", "hypershift", "openshift", "openshift-*"}
+	p.Goals.NodeAffinity, p.Goals.AntiAffinity = nil, p.Goals.AntiAffinity[1:]
+	return p
+}
+
 func TestTheExampleIsTheDefault(t *testing.T) {
 	example := load(t, "../../examples/hosted-control-planes.yaml")
-	want := policy.Default()
-	check(t, want, read(t))
+	check(t, policy.Default(), read(t))
+	want := operatorsDefault()
 	want.Interval = 30 * time.Second
 	check(t, want, read(t, example))
 
@@ -69,7 +78,7 @@ func TestOperatorDefaults(t *testing.T) {
 func TestTopologyAlone(t *testing.T) {
 	want := policy.Base()
 	want.Mode, want.Management = policy.Predictive, policy.Removed
-	want.Namespaces = policy.Namespaces{Include: []string{"shop"}, Exclude: policy.Default().Namespaces.Exclude}
+	want.Namespaces = policy.Namespaces{Include: []string{"shop"}, Exclude: operatorsDefault().Namespaces.Exclude}
 	scope := policy.Scope{Protect: policy.Protections{LocalStorage: true, Priority: new(int32(1000))}}
 	want.Goals.TopologySpread = []policy.TopologySpread{{Scope: scope, Hard: true}}
 	want.Goals.Duplicates = []policy.Duplicates{{Scope: scope}}
@@ -126,7 +135,7 @@ func TestTheLaterFileWinsAndExclusionsAddUp(t *testing.T) {
 		withSpec("mode: Automatic, profiles: [TopologyAndDuplicates], profileCustomizations: {namespaces: {excluded: [b]}}"))
 	check(t, policy.Automatic, p.Mode)
 	check(t, nil, p.Goals.Load)
-	check(t, append(policy.Default().Namespaces.Exclude, "a", "b"), p.Namespaces.Exclude)
+	check(t, append(operatorsDefault().Namespaces.Exclude, "a", "b"), p.Namespaces.Exclude)
 }
 
 func TestSettingsWithoutEffectAreNamed(t *testing.T) {
@@ -176,6 +185,27 @@ func TestRefusals(t *testing.T) {
 	} {
 		if _, _, err := policy.Read(file); err == nil || !strings.HasPrefix(err.Error(), "f.yaml: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want the file's name and %q", err, want)
+		}
+	}
+}
+
+func TestAnUnknownFieldOfTheClustersOwnObjectIsAWarning(t *testing.T) {
+	const known = "mode: Automatic, profiles: [KubeVirtRelieveAndMigrate], evictionLimits: {total: 0%s}, profileCustomizations: {devMigrationCooldown: 1m%s}%s"
+	newer := withSpec(fmt.Sprintf(known, ", zone: 1", ", devNewKnob: {a: b}", ", tolerations: []"))
+	if _, _, err := policy.Read(newer); err == nil {
+		t.Error("a file with unknown fields was accepted")
+	}
+	newer.FromCluster = true
+	for _, later := range [][]policy.File{nil, {withSpec("deschedulingIntervalSeconds: 9")}} {
+		p, warnings := warningsOf(t, append([]policy.File{newer}, later...)...)
+		check(t, read(t, append([]policy.File{withSpec(fmt.Sprintf(known, "", "", ""))}, later...)...), p)
+		wantMention(t, warnings, "spec.evictionLimits.zone", "spec.profileCustomizations.devNewKnob", "spec.tolerations", "has no effect")
+	}
+	for _, spec := range []string{"profiles: [Newer]", "profiles: [AffinityAndTaints], evictionLimits: {total: many}"} {
+		bad := withSpec(spec)
+		bad.FromCluster = true
+		if _, _, err := policy.Read(bad); err == nil {
+			t.Errorf("%s was accepted", spec)
 		}
 	}
 }

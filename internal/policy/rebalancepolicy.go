@@ -28,12 +28,22 @@ func readRebalancePolicy(d manifest.Document, p *Policy) ([]string, error) {
 	if err := d.DecodeStrict(&file); err != nil {
 		return nil, err
 	}
-	o := overlay{findings{document: d}}
+	o, earlier := overlay{findings{document: d}}, p.Prometheus
+	if file.Base != nil {
+		choose(&o.findings, "base", string(*file.Base), map[string]bool{string(builtInBase): true, string(emptyBase): true})
+	}
 	o.merge("", "", reflect.ValueOf(file), reflect.ValueOf(p).Elem())
 	if len(o.faults) == 0 { // a refused value would only set off further faults
 		o.checkSpans(p)
 		o.checkHostGroups(p.HostGroups)
 		o.checkSchedule(p.Schedule)
+		o.checkSchedulers(p.Schedulers)
+		if file.Namespaces != nil {
+			o.warnOfExcluded(file.Namespaces.Include, p.Namespaces.Exclude)
+		}
+		if file.Prometheus != nil {
+			o.checkPrometheus(file.Prometheus, earlier, &p.Prometheus)
+		}
 		if file.Goals != nil {
 			o.completeGoals(file.Goals, &p.Goals)
 			o.warnOfBareGoals()
@@ -85,6 +95,16 @@ func (o *overlay) checkHostGroups(groups []HostGroup) {
 		}
 		if slices.ContainsFunc(groups[:i], func(earlier HostGroup) bool { return earlier.Name == g.Name }) {
 			o.refuse(field, "%s is listed twice; keep one", g.Name)
+		}
+	}
+}
+
+// warnOfExcluded catches a namespace that is asked for, and that the built-in policy or an earlier file spares.
+func (o *overlay) warnOfExcluded(include []namespacePattern, exclude []string) {
+	for i, name := range include {
+		if !(Namespaces{Exclude: exclude}).Allows(string(name)) {
+			o.warn(fmt.Sprintf("namespaces.include[%d]", i), fmt.Sprintf("has no effect, as %s is excluded; "+
+				"to do without the built-in exclusions, write base: Empty", name))
 		}
 	}
 }
@@ -152,7 +172,8 @@ func (o *overlay) completeLoad(file *loadKeys, load *Load) {
 	if len(load.Resources) == 0 {
 		o.refuse(field+"resourceThresholds", "is required with the source %s, as in {cpu: {lowPercent: 20, highPercent: 50}}", load.Source)
 	}
-	if file.Profile != nil || file.Query != nil || file.Thresholds != nil {
+	// A view also shows those that the goal has inherited.
+	if (file.Profile != nil || file.Query != nil || file.Thresholds != nil) && !isView(o.document.JSON) {
 		o.warn(field+"source", "profile, query and thresholds have no effect with the source "+string(load.Source))
 	}
 }
@@ -197,18 +218,4 @@ func (o *overlay) checkResource(field string, name corev1.ResourceName) {
 	if !strings.Contains(string(name), "/") && !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) {
 		choose(&o.findings, field, string(name), map[string]bool{"cpu": true, "memory": true, "pods": true, "ephemeral-storage": true})
 	}
-}
-
-// startFor returns what the documents are laid over. If none of them speaks of goals,
-// they are adjustments to the built-in policy, and not a wish that nothing be done.
-func startFor(documents []manifest.Document) Policy {
-	for _, d := range documents {
-		var file struct {
-			Goals *struct{} `json:"goals"`
-		}
-		if d.Kind != rebalancePolicyKind && d.Kind != "Policy" || d.Decode(&file) != nil || file.Goals != nil {
-			return Base()
-		}
-	}
-	return Default()
 }

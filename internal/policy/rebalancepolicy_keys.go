@@ -21,6 +21,9 @@ type rebalancePolicy struct {
 	Kind string `json:"kind" policy:"-" enum:"RebalancePolicy" required:"true"`
 	// Free for tools such as Kustomize. Its name appears in messages.
 	Metadata json.RawMessage `json:"metadata,omitempty" policy:"-"`
+	// What the files are laid over: the built-in policy, or only the defaults of this table.
+	// Unless it is set, that is Empty where a file has goals, and otherwise BuiltIn.
+	Base *base `json:"base,omitempty" policy:"-" enum:"BuiltIn,Empty"`
 	// Predictive plans and reports, but moves and taints nothing.
 	Mode *string `json:"mode,omitempty" enum:"Automatic,Predictive"`
 	// Unmanaged pauses everything. Removed also takes the soft taints off.
@@ -58,6 +61,37 @@ type rebalancePolicy struct {
 	Goals *goalsKeys `json:"goals,omitempty"`
 	// Rules for destinations, as in the scheduler's Policy file.
 	Placement *placementKeys `json:"placement,omitempty"`
+	// The schedulers' profiles. A pod whose schedulerName is neither default-scheduler nor listed is not evicted for balance.
+	Schedulers []schedulerKeys `json:"schedulers,omitzero"`
+	// A host-passthrough VM goes only to a host with the same CPU model and features.
+	HostPassthrough *hostPassthroughKeys `json:"hostPassthrough,omitempty"`
+}
+
+type schedulerKeys struct {
+	// The schedulerName of the pods that it places.
+	Name *string `json:"name,omitempty" required:"true"`
+	// How it ranks nodes: by LeastAllocated, unless this is set. No pod of a Custom profile is evicted for balance.
+	Scoring *string `json:"scoring,omitempty" enum:"LeastAllocated,MostAllocated,Custom"`
+	// The share of the nodes that it looks for before it scores. With 0, that follows the cluster's size.
+	PercentageOfNodesToScore *int32 `json:"percentageOfNodesToScore,omitempty" min:"0" max:"100"`
+	// What a pod without spread constraints gets: Kubernetes' own soft spread, unless this is List.
+	DefaultingType *string `json:"defaultingType,omitempty" enum:"System,List"`
+	// With List, the constraints of a pod that has none. They count as the pod's own.
+	DefaultConstraints []constraintKeys `json:"defaultConstraints,omitzero"`
+}
+
+type constraintKeys struct {
+	// The node label whose values are the domains.
+	TopologyKey *labelKey `json:"topologyKey,omitempty" required:"true"`
+	// The most by which two domains' counts may differ.
+	MaxSkew *int32 `json:"maxSkew,omitempty" min:"1" required:"true"`
+	// Whether it is a rule or a preference.
+	WhenUnsatisfiable *string `json:"whenUnsatisfiable,omitempty" enum:"DoNotSchedule,ScheduleAnyway" required:"true"`
+}
+
+type hostPassthroughKeys struct {
+	// Lets it move where the hosts' labels do not tell their CPUs, but never to a CPU that is known to differ.
+	AllowUnknownCPU *bool `json:"allowUnknownCPU,omitempty"`
 }
 
 type hostGroupKeys struct {
@@ -144,6 +178,10 @@ type prometheusKeys struct {
 	URL *httpURL `json:"url,omitempty"`
 	// A Secret that holds a bearer token under the key prometheusAuthToken.
 	TokenSecret *secretKeys `json:"tokenSecret,omitempty" merge:"replace"`
+	// PromQL label matchers that select this cluster's series in a store of several, such as cluster="prod".
+	LabelMatcher *labelMatcher `json:"labelMatcher,omitempty"`
+	// HTTP headers by name, such as X-Scope-OrgID. They are sent only to a URL that you name.
+	Headers map[string]string `json:"headers,omitzero"`
 }
 
 type secretKeys struct {

@@ -57,6 +57,7 @@ func checkRoundTrip(t *testing.T, p policy.Policy) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	p.Prometheus, _ = p.Prometheus.Masked()
 	for _, view := range [][]byte{asJSON, asYAML} {
 		again, _, err := policy.Read(policy.File{Name: "view", Data: view})
 		if err != nil {
@@ -77,7 +78,8 @@ type filler struct {
 var fillerWords = map[string]string{
 	"Mode": "Predictive", "Management": "Removed", "Source": "MetricsServer", "Profile": string(threshold.IOPressure),
 	"Eagerness": "Eager", "Status": "False", "URL": "https://prometheus.example",
-	"TimeZone": "Asia/Tokyo", "Days": "Sat", "From": "22:00", "To": "06:00",
+	"TimeZone": "Asia/Tokyo", "Days": "Sat", "From": "22:00", "To": "06:00", "LabelMatcher": `cluster="a"`,
+	"Scoring": "MostAllocated", "DefaultingType": "List", "WhenUnsatisfiable": "DoNotSchedule",
 }
 
 func (f *filler) fill(t *testing.T, name string, v reflect.Value) {
@@ -109,7 +111,9 @@ func (f *filler) fill(t *testing.T, name string, v reflect.Value) {
 			v.SetString("word-" + strconv.Itoa(f.count))
 		}
 	case reflect.Int, reflect.Int32:
-		v.SetInt(int64(f.count))
+		if v.SetInt(int64(f.count)); name == "PercentageOfNodesToScore" {
+			v.SetInt(int64(f.count%100 + 1))
+		}
 	case reflect.Int64:
 		v.SetInt(int64(time.Duration(f.count) * time.Minute))
 	case reflect.Float64:
@@ -203,7 +207,7 @@ func TestTheSampleKeepsItsMeaning(t *testing.T) {
 }
 
 func TestRebalancePolicyMergesByField(t *testing.T) {
-	want := policy.Default()
+	want := operatorsDefault()
 	want.Interval = 30 * time.Second
 	want.Ceilings.CPU, want.Limits.Total, want.Goals.Duplicates = 0.7, nil, nil
 	want.Namespaces.Exclude = append(want.Namespaces.Exclude, "shop")
@@ -233,8 +237,8 @@ func TestAFileWithoutGoalsAdjustsTheBuiltInPolicy(t *testing.T) {
 
 	want = policy.Base()
 	want.Ceilings.CPU = 0.7
-	check(t, "", policyDiff(want, read(t, ceilings, ownForm("goals: {}"))))
-	check(t, "", policyDiff(want, read(t, ownForm("goals: {}"), ceilings)))
+	check(t, "", policyDiff(want, read(t, ceilings, ownForm("base: Empty\ngoals: {}"))))
+	check(t, "", policyDiff(want, read(t, ownForm("base: Empty\ngoals: {}"), ceilings)))
 }
 
 func TestRebalancePolicyRefusals(t *testing.T) {
@@ -257,6 +261,17 @@ func TestRebalancePolicyRefusals(t *testing.T) {
 		{"namespaces: {exclude: ['a,b']}", `namespaces.exclude[0]: "a,b" is not a namespace`},
 		{"namespaces: {include: ['']}", "namespaces.include[0]: is empty"},
 		{"prometheus: {url: 'prometheus:9090'}", "prometheus.url: want an address"},
+		{"base: builtin", `base: unknown value "builtin"; did you mean "BuiltIn"?`},
+		{"prometheus: {labelMatcher: prod}", "prometheus.labelMatcher: want label matchers"},
+		{"prometheus: {headers: {X-A: ''}}", "prometheus.headers.X-A: want a value"},
+		{"prometheus: {headers: {X-A: b, x-a: c}}", "prometheus.headers.x-a: is listed twice"},
+		{"prometheus: {headers: {Authorization: b}}", "prometheus.headers: the header Authorization cannot be set"},
+		{"schedulers: [{}]", "schedulers[0].name: is required"},
+		{"schedulers: [{name: a}, {name: a}]", "schedulers[1]: a is listed twice"},
+		{"schedulers: [{name: a, scoring: Packed}]", `schedulers[0].scoring: unknown value "Packed"`},
+		{"schedulers: [{name: a, percentageOfNodesToScore: 101}]", "want 0 to 100, got 101"},
+		{"schedulers: [{name: a, defaultingType: List, defaultConstraints: [{topologyKey: a, maxSkew: 0}]}]", "maxSkew: want 1 or more"},
+		{"schedulers: [{name: a, defaultConstraints: [{topologyKey: a, maxSkew: 1, whenUnsatisfiable: DoNotSchedule}]}]", "defaultingType: want List"},
 		{"prometheus: {tokenSecret: {name: a}}", "prometheus.tokenSecret.namespace: is required"},
 		{"goals: {taints: [{scop: {}}]}", `"goals.taints[0].scop"; did you mean "scope"?`},
 		{"goals: {restarts: [{}]}", "goals.restarts[0].threshold: is required"},

@@ -2,9 +2,7 @@ package policy
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"net/url"
 	"path"
 	"reflect"
 	"regexp"
@@ -15,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/promapi"
 )
 
 // The kinds of value in a RebalancePolicy that are checked, or held in another form in Policy.
@@ -26,6 +26,7 @@ type (
 	labelKey         string
 	namespacePattern string
 	httpURL          string
+	labelMatcher     string
 	// opposite is a key that says the reverse of its field.
 	opposite bool
 )
@@ -103,11 +104,15 @@ func (n namespacePattern) check() error {
 }
 
 func (u httpURL) check() error {
-	if parsed, err := url.Parse(string(u)); u != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
-		// The value is left out, since it may hold a password.
-		return errors.New("want an address that starts with http:// or https://")
+	if _, err := promapi.ParseURL(string(u)); u != "" && err != nil {
+		return fmt.Errorf("want an address: %w", err)
 	}
 	return nil
+}
+
+func (m labelMatcher) check() error {
+	_, err := promapi.ParseMatchers(string(m))
+	return err
 }
 
 // inRange checks a number against the min and max of its key.

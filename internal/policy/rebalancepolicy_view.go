@@ -11,14 +11,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// View returns p as a RebalancePolicy in JSON, which Read turns into p again.
+// View returns p as a RebalancePolicy in JSON, which Read turns into p again, but for the secrets
+// that PrometheusAccess.Masked hides.
 // It leaves out only what is off, empty or zero both in p and by default.
 func View(p Policy) ([]byte, error) {
 	var file rebalancePolicy
+	p.Prometheus, _ = p.Prometheus.Masked()
 	showSection(reflect.ValueOf(p), reflect.ValueOf(Base()), reflect.ValueOf(&file).Elem())
-	file.APIVersion, file.Kind = rebalancePolicyVersion, rebalancePolicyKind
+	file.APIVersion, file.Kind, file.Base = rebalancePolicyVersion, rebalancePolicyKind, new(emptyBase)
 	if file.Goals == nil {
-		file.Goals = &goalsKeys{} // without the key, the built-in goals would apply
+		file.Goals = &goalsKeys{} // so that it stands for the goals of a policy that it is merged into
 	}
 	data, err := json.Marshal(file)
 	if err != nil {

@@ -62,7 +62,10 @@ func (a schedulerArgument) rules() map[string]*labelArgument {
 	return rules
 }
 
-const capacityRatioKey = "requestedToCapacityRatioArguments"
+const (
+	schedulerPolicyKind = "Policy"
+	capacityRatioKey    = "requestedToCapacityRatioArguments"
+)
 
 // schedulerReader reads one Policy file into placement rules.
 type schedulerReader struct {

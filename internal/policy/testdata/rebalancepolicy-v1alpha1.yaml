@@ -1,5 +1,6 @@
 apiVersion: virt-rebalancer.io/v1alpha1
 kind: RebalancePolicy
+base: Empty
 mode: Predictive
 managementState: Managed
 interval: 1m30s
@@ -17,6 +18,15 @@ evictionGracePeriod: 0s
 prometheus:
   url: https://prometheus.example
   tokenSecret: {namespace: monitoring, name: reader}
+  labelMatcher: cluster="prod"
+  headers: {X-Scope-OrgID: xxxxx}
+hostPassthrough: {allowUnknownCPU: true}
+schedulers:
+  - name: packer
+    scoring: MostAllocated
+    percentageOfNodesToScore: 50
+    defaultingType: List
+    defaultConstraints: [{topologyKey: zone, maxSkew: 2, whenUnsatisfiable: ScheduleAnyway}]
 placement:
   serviceAffinity: [region]
   labelsPresence: [{labels: [retiring], presence: false}]
