@@ -75,7 +75,7 @@ func (r *rig) checkMigrations() {
 			r.t.Errorf("the migration of %s was cancelled after the hand-off", m.VM)
 		case m.From != planned.From:
 			r.t.Errorf("%s left %s, but the plan said %s", m.VM, m.From, planned.From)
-		case !r.options.KubeVirt.V15 && (m.Asked == "" || m.To != planned.To):
+		case r.KubeVirt.Version().AtLeast(kubevirt.V16) && (m.Asked == "" || m.To != planned.To):
 			r.t.Errorf("%s was pinned to %q and went to %q, but the plan said %s", m.VM, m.Asked, m.To, planned.To)
 		}
 	}

@@ -109,7 +109,7 @@ func TestFailedMigrationLeavesTheVMRunning(t *testing.T) {
 
 func TestKubeVirtTooOldToPin(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, sandbox.PiledPools(), sandbox.Options{KubeVirt: kubevirt.Options{V15: true}})
+	r := newRig(t, sandbox.PiledPools(), sandbox.Options{KubeVirt: kubevirt.Options{Version: kubevirt.V15}})
 	doc := r.balance()
 	r.checkPoolsAreSpread()
 	if !slices.ContainsFunc(doc.Warnings, func(w string) bool { return strings.Contains(w, "KubeVirt") }) {

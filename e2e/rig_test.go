@@ -30,8 +30,7 @@ var frozen = sandbox.Options{Metrics: sandbox.MetricsOptions{Frozen: true}}
 // rig is a sandbox, how it stood at the start, and what the program has reported since.
 type rig struct {
 	*sandbox.Sandbox
-	t       *testing.T
-	options sandbox.Options
+	t *testing.T
 	// user is whose writes are judged.
 	user controlplane.User
 	// config is the policy's file.
@@ -46,7 +45,7 @@ type rig struct {
 
 func newRig(t *testing.T, cluster sandbox.Cluster, options sandbox.Options) *rig {
 	t.Helper()
-	r := &rig{Sandbox: sandbox.New(t, cluster, options), t: t, options: options, user: controlplane.Program, config: config}
+	r := &rig{Sandbox: sandbox.New(t, cluster, options), t: t, user: controlplane.Program, config: config}
 	r.noteStart()
 	return r
 }
@@ -164,6 +163,9 @@ func (p *run) wait(exitCode int) document {
 	t.Helper()
 	if err := p.cmd.Wait(); p.cmd.ProcessState.ExitCode() != exitCode {
 		t.Fatalf("%v: want exit code %d, got %d (%v)", p.cmd.Args[1:], exitCode, p.cmd.ProcessState.ExitCode(), err)
+	}
+	if kv := p.rig.KubeVirt; kv != nil {
+		must(t, kv.CatchUp(t.Context()))
 	}
 	var doc document
 	if err := json.Unmarshal(p.stdout.Bytes(), &doc); err != nil || doc.Kind != "RebalancePlan" || doc.APIVersion != "virt-rebalancer.io/v1alpha1" {

@@ -12,9 +12,9 @@ import (
 
 // What follows gives objects the bulk that real ones have, and that a reader must wade through.
 
-func image(name string) string {
-	return "images.example/platform/" + name + "@sha256:" + strings.Repeat("5e", 32)
-}
+var digest = "@sha256:" + strings.Repeat("5e", 32)
+
+func image(name string) string { return "images.example/platform/" + name + digest }
 
 func bulkUpNode(node *corev1.Node) {
 	for i := range 60 {
@@ -27,7 +27,7 @@ func bulkUpNode(node *corev1.Node) {
 
 func bulkUpPod(pod *corev1.Pod) {
 	container := &pod.Spec.Containers[0]
-	container.Image = image(container.Image)
+	container.Image = image(container.Name)
 	container.Command = []string{"/usr/bin/" + container.Name, "--name", pod.Name, "--namespace", pod.Namespace, "--grace-period-seconds", "45"}
 	container.ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromInt32(8080)}}}
 	container.SecurityContext = &corev1.SecurityContext{RunAsNonRoot: new(true), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}}
@@ -56,12 +56,10 @@ func bulkUpVMI(vmi *virtv1.VirtualMachineInstance) {
 		{Name: "root", VolumeSource: virtv1.VolumeSource{ContainerDisk: &virtv1.ContainerDiskSource{Image: image("guest")}}},
 		{Name: "cloudinit", VolumeSource: virtv1.VolumeSource{CloudInitNoCloud: &virtv1.CloudInitNoCloudSource{UserData: "#cloud-config\nhostname: " + vmi.Name}}},
 	}
-	domain.Devices.Interfaces = []virtv1.Interface{*virtv1.DefaultMasqueradeNetworkInterface()}
-	vmi.Spec.Networks = []virtv1.Network{*virtv1.DefaultPodNetwork()}
 	status.Interfaces = []virtv1.VirtualMachineInstanceNetworkInterface{{Name: "default", IP: "127.2.0.1", IPs: []string{"127.2.0.1"}, MAC: "0a:58:7f:02:00:01", InterfaceName: "enp1s0", InfoSource: "domain, guest-agent"}}
 	status.GuestOSInfo = virtv1.VirtualMachineInstanceGuestOSInfo{ID: "linux", Name: "Linux", KernelRelease: "6.12.0", KernelVersion: "#1 SMP PREEMPT_DYNAMIC", Machine: "x86_64"}
 	status.LauncherContainerImageVersion = image("virt-launcher")
-	for _, phase := range []virtv1.VirtualMachineInstancePhase{virtv1.Pending, virtv1.Scheduling, virtv1.Scheduled, virtv1.Running} {
+	for _, phase := range []virtv1.VirtualMachineInstancePhase{virtv1.Pending, virtv1.Scheduling, virtv1.Scheduled} {
 		status.PhaseTransitionTimestamps = append(status.PhaseTransitionTimestamps, virtv1.VirtualMachineInstancePhaseTransitionTimestamp{Phase: phase, PhaseTransitionTimestamp: metav1.NewTime(vmi.CreationTimestamp.Time)})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -13,7 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/tools/cache"
+	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/reconcile"
 )
 
 const parallelWrites = 16
@@ -69,13 +72,12 @@ func (s *Sandbox) addHosts(ctx context.Context, hosts []Host) error {
 		if _, err := s.Kube.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
 			return err
 		}
-		return await(ctx, "host "+node.Name, func(context.Context) (bool, error) { return s.hasHost(node.Name), nil })
+		return reconcile.Await(ctx, "host "+node.Name, func(context.Context) (bool, error) { return s.hasHost(node.Name), nil })
 	})
 }
 
 func (s *Sandbox) hasHost(name string) bool {
-	_, exists, _ := s.nodes.GetStore().GetByKey(name)
-	return exists
+	return s.nodes.Get(types.NamespacedName{Name: name}) != nil
 }
 
 func (s *Sandbox) addNamespace(ctx context.Context, name string) error {
@@ -93,13 +95,7 @@ func (s *Sandbox) addVM(ctx context.Context, vm VM) error {
 	if !s.hasHost(vm.Host) {
 		return fmt.Errorf("VM %s: there is no host %q", vm.Key(), vm.Host)
 	}
-	pod, err := s.KubeVirt.Boot(ctx, vm.vmi())
-	if err != nil {
-		return err
-	}
-	return await(ctx, "VM "+vm.Name, func(context.Context) (bool, error) {
-		return s.isRunning(pod) && s.KubeVirt.VMI(vm.Key()) != nil, nil
-	})
+	return s.KubeVirt.Boot(ctx, vm.vmi())
 }
 
 func (s *Sandbox) addPod(ctx context.Context, pod *corev1.Pod) error {
@@ -109,26 +105,26 @@ func (s *Sandbox) addPod(ctx context.Context, pod *corev1.Pod) error {
 	if _, err := s.Kube.CoreV1().Pods(pod.Namespace).Create(ctx, pod.DeepCopy(), metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	return await(ctx, "pod "+pod.Name, func(context.Context) (bool, error) { return s.isRunning(pod), nil })
+	return reconcile.Await(ctx, "pod "+pod.Name, func(context.Context) (bool, error) { return s.isRunning(pod), nil })
 }
 
 func (s *Sandbox) isRunning(pod *corev1.Pod) bool {
-	seen, exists, _ := s.pods.GetStore().Get(pod)
-	return exists && seen.(*corev1.Pod).Status.Phase == corev1.PodRunning
+	seen := s.pods.Get(reconcile.Key(pod))
+	return seen != nil && seen.Status.Phase == corev1.PodRunning
 }
 
 // RemoveHost deletes a node and its pods, as the loss of a machine does in the end. Its VMs are
 // deleted too, and do not count as stopped.
 func (s *Sandbox) RemoveHost(ctx context.Context, name string) error {
-	if err := s.Kube.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); err != nil {
+	lost := slices.DeleteFunc(s.runningVMIs(), func(vmi *virtv1.VirtualMachineInstance) bool { return vmi.Status.NodeName != name })
+	err := inParallel(ctx, lost, func(ctx context.Context, vmi *virtv1.VirtualMachineInstance) error {
+		return s.KubeVirt.Delete(ctx, reconcile.Key(vmi))
+	})
+	if err != nil {
 		return err
 	}
-	for vm, host := range s.Placement() {
-		if host == name {
-			if err := s.KubeVirt.Delete(ctx, vm); err != nil {
-				return err
-			}
-		}
+	if err := s.Kube.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); err != nil {
+		return err
 	}
 	return inParallel(ctx, s.Pods(), func(ctx context.Context, pod *corev1.Pod) error {
 		if pod.Spec.NodeName != name {
@@ -146,28 +142,16 @@ func (s *Sandbox) RemoveHost(ctx context.Context, name string) error {
 func (s *Sandbox) Placement() map[types.NamespacedName]string {
 	hosts := map[types.NamespacedName]string{}
 	for _, vmi := range s.runningVMIs() {
-		hosts[keyOf(vmi)] = vmi.Status.NodeName
+		hosts[reconcile.Key(vmi)] = vmi.Status.NodeName
 	}
 	return hosts
 }
 
 // Pods returns all pods, launchers included. They must not be changed.
-func (s *Sandbox) Pods() []*corev1.Pod { return list[corev1.Pod](s.pods) }
+func (s *Sandbox) Pods() []*corev1.Pod { return s.pods.List() }
 
 // Nodes returns all nodes. They must not be changed.
-func (s *Sandbox) Nodes() []*corev1.Node { return list[corev1.Node](s.nodes) }
-
-func list[T any](informer cache.SharedIndexInformer) []*T {
-	var objects []*T
-	for _, object := range informer.GetStore().List() {
-		objects = append(objects, object.(*T))
-	}
-	return objects
-}
-
-func keyOf(object metav1.Object) types.NamespacedName {
-	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
-}
+func (s *Sandbox) Nodes() []*corev1.Node { return s.nodes.List() }
 
 func inParallel[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
 	group, ctx := errgroup.WithContext(ctx)

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/reconcile"
 )
 
 // AppLabel names the Deployment of a pod.
@@ -98,7 +100,7 @@ func (s *Sandbox) addDeployment(ctx context.Context, d Deployment) error {
 	if _, err := deployments.Create(ctx, deployment, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	err := await(ctx, "Deployment "+d.Name, func(ctx context.Context) (bool, error) {
+	err := reconcile.Await(ctx, "Deployment "+d.Name, func(ctx context.Context) (bool, error) {
 		got, err := deployments.Get(ctx, d.Name, metav1.GetOptions{})
 		return err == nil && got.Status.UpdatedReplicas == *set.Spec.Replicas, err
 	})
@@ -111,7 +113,7 @@ func (s *Sandbox) addDeployment(ctx context.Context, d Deployment) error {
 	if _, err := budgets.Create(ctx, budget, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	return await(ctx, "the budget of "+d.Name, func(ctx context.Context) (bool, error) {
+	return reconcile.Await(ctx, "the budget of "+d.Name, func(ctx context.Context) (bool, error) {
 		got, err := budgets.Get(ctx, d.Name, metav1.GetOptions{})
 		return err == nil && got.Status.ObservedGeneration > 0, err
 	})
@@ -131,7 +133,7 @@ func (s *Sandbox) addReplicaSet(ctx context.Context, set *appsv1.ReplicaSet, hos
 	if _, err := sets.Create(ctx, set, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	return await(ctx, "ReplicaSet "+set.Name, func(ctx context.Context) (bool, error) {
+	return reconcile.Await(ctx, "ReplicaSet "+set.Name, func(ctx context.Context) (bool, error) {
 		got, err := sets.Get(ctx, set.Name, metav1.GetOptions{})
 		return err == nil && got.Status.ReadyReplicas == *set.Spec.Replicas && got.Status.Replicas == *set.Spec.Replicas, err
 	})

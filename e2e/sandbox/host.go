@@ -22,7 +22,6 @@ const (
 const (
 	defaultCores  = 32
 	defaultMemory = 256 * GiB
-	machineType   = "q35"
 )
 
 // Host is a Ready worker node that can run VMs. Only Name is needed.
@@ -91,7 +90,7 @@ func (h Host) labels() map[string]string {
 		"node-role.kubernetes.io/worker": "",
 	}
 	facts := []string{
-		virtv1.NodeSchedulable, kubevirt.MachineTypeLabel + machineType,
+		virtv1.NodeSchedulable, kubevirt.MachineTypeLabel + kubevirt.MachineAlias, kubevirt.MachineTypeLabel + kubevirt.MachineType,
 		kubevirt.VendorLabel + cmp.Or(h.CPU.Vendor, "Intel"), kubevirt.HostModelLabel + model,
 	}
 	for _, model := range append([]string{model}, h.CPU.OlderModels...) {

@@ -116,7 +116,7 @@ func pinnedMigrationsLand(r rig) {
 
 func anotherCPUIsRefused(r rig) {
 	vm := r.boot(sandbox.VM{Name: "intel", Host: "host-01"})
-	if got := r.reaches(r.migrate(vm, "amd"), virtv1.MigrationFailed); !strings.Contains(got.Failure, "unschedulable") {
+	if got := r.reaches(r.migrate(vm, "amd"), virtv1.MigrationFailed); !got.Unschedulable {
 		r.t.Errorf("got %+v", got)
 	}
 }
@@ -211,7 +211,7 @@ func apiServerRestarts(r rig) {
 func TestKubeVirt15DropsTheSelector(t *testing.T) {
 	vm := sandbox.VM{Name: "old", Host: "host-01"}
 	cluster := sandbox.Cluster{Hosts: sandbox.Hosts(2), VMs: []sandbox.VM{vm}}
-	r := rig{sandbox.New(t, cluster, sandbox.Options{KubeVirt: kubevirt.Options{V15: true}}), t}
+	r := rig{sandbox.New(t, cluster, sandbox.Options{KubeVirt: kubevirt.Options{Version: kubevirt.V15}}), t}
 	if got := r.reaches(r.migrate(vm, "nowhere"), virtv1.MigrationSucceeded); got.Asked != "" || got.To != "host-02" {
 		t.Errorf("got %+v", got)
 	}

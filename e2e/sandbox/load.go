@@ -12,6 +12,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/kubevirt"
+	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/reconcile"
 )
 
 // Load is kept as JSON in annotations, so that a pod's replacement inherits it from the
@@ -57,7 +58,7 @@ func (l *Load) SetVM(ctx context.Context, vm types.NamespacedName, use Use) erro
 	if _, err := s.Virt.VirtualMachineInstances(vm.Namespace).Patch(ctx, vm.Name, types.MergePatchType, annotate(useAnnotation, use), metav1.PatchOptions{}); err != nil {
 		return err
 	}
-	return await(ctx, "the load of "+vm.String(), func(context.Context) (bool, error) {
+	return reconcile.Await(ctx, "the load of "+vm.String(), func(context.Context) (bool, error) {
 		vmi := s.KubeVirt.VMI(vm)
 		return vmi == nil || decode[Use](vmi, useAnnotation) == use, nil
 	})
@@ -66,13 +67,12 @@ func (l *Load) SetVM(ctx context.Context, vm types.NamespacedName, use Use) erro
 // SetPod changes what one ordinary pod uses. Its replacement will use what the template says.
 func (l *Load) SetPod(ctx context.Context, pod types.NamespacedName, use Use) error {
 	s := l.sandbox
-	patched, err := s.Kube.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, annotate(useAnnotation, use), metav1.PatchOptions{})
-	if err != nil {
+	if _, err := s.Kube.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, annotate(useAnnotation, use), metav1.PatchOptions{}); err != nil {
 		return err
 	}
-	return await(ctx, "the load of "+pod.String(), func(context.Context) (bool, error) {
-		seen, exists, err := s.pods.GetStore().Get(patched)
-		return !exists || decode[Use](seen.(*corev1.Pod), useAnnotation) == use, err
+	return reconcile.Await(ctx, "the load of "+pod.String(), func(context.Context) (bool, error) {
+		seen := s.pods.Get(pod)
+		return seen == nil || decode[Use](seen, useAnnotation) == use, nil
 	})
 }
 
@@ -90,9 +90,9 @@ func annotateHost[T Use | Pressure](ctx context.Context, s *Sandbox, host, annot
 	if _, err := s.Kube.CoreV1().Nodes().Patch(ctx, host, types.MergePatchType, annotate(annotation, value), metav1.PatchOptions{}); err != nil {
 		return err
 	}
-	return await(ctx, "the load of "+host, func(context.Context) (bool, error) {
-		seen, exists, err := s.nodes.GetStore().GetByKey(host)
-		return !exists || decode[T](seen.(*corev1.Node), annotation) == value, err
+	return reconcile.Await(ctx, "the load of "+host, func(context.Context) (bool, error) {
+		seen := s.nodes.Get(types.NamespacedName{Name: host})
+		return seen == nil || decode[T](seen, annotation) == value, nil
 	})
 }
 

@@ -1,5 +1,6 @@
 // Package sandbox is a cluster for end-to-end tests, all on loopback. etcd, the API server, the
-// scheduler, the controller manager and Prometheus are real. The kubelet, KubeVirt and the load
+// scheduler, the controller manager and Prometheus are real, and so are virt-api and
+// virt-controller where KUBEVIRT_DIR holds them. The rest of KubeVirt, the kubelet and the load
 // are models, which share no code with the program that they judge.
 //
 //	sb := sandbox.New(t, sandbox.HotHosts(1), sandbox.Options{})
@@ -24,11 +25,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/cache"
 	virtclient "kubevirt.io/client-go/kubevirt"
 	virtclientv1 "kubevirt.io/client-go/kubevirt/typed/core/v1"
 
@@ -36,6 +33,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/kubevirt"
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/program"
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/prometheus"
+	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/reconcile"
 )
 
 // Options vary a sandbox. The zero value is a healthy cluster with KubeVirt 1.6.
@@ -54,7 +52,7 @@ type Sandbox struct {
 
 	ControlPlane *controlplane.ControlPlane
 	Prometheus   *prometheus.Server
-	KubeVirt     *kubevirt.Model // nil with Options.NoKubeVirt
+	KubeVirt     *kubevirt.KubeVirt // nil with Options.NoKubeVirt
 	Load         *Load
 	Metrics      *Metrics
 	Taints       *TaintLog
@@ -63,17 +61,19 @@ type Sandbox struct {
 	Kube kubernetes.Interface
 	Virt virtclientv1.KubevirtV1Interface
 
-	pods, nodes cache.SharedIndexInformer
-	hostSerial  atomic.Int64
-	stop        context.CancelFunc
-	running     sync.WaitGroup
+	pods       reconcile.Store[*corev1.Pod]
+	nodes      reconcile.Store[*corev1.Node]
+	hostSerial atomic.Int64
+	stop       context.CancelFunc
+	running    sync.WaitGroup
 }
 
 // New starts a sandbox that ends with the test. Without the programs it skips the test, or
-// fails it where CI is set.
+// fails it where CI is set. It honours KUBEVIRT_DIR, and then skips a test that sets a version.
 func New(t testing.TB, cluster Cluster, options Options) *Sandbox {
 	t.Helper()
 	program.Require(t, slices.Concat(controlplane.Programs, []string{"prometheus"})...)
+	options.useKubeVirtDir(t)
 	if options.Logf == nil {
 		options.Logf = t.Logf
 	}
@@ -107,7 +107,11 @@ func Start(ctx context.Context, cluster Cluster, options Options) (*Sandbox, err
 	return s, nil
 }
 
-func (s *Sandbox) start(ctx, life context.Context, cluster Cluster, options Options) (err error) {
+func (s *Sandbox) start(ctx, life context.Context, cluster Cluster, options Options) error {
+	backend, err := chooseBackend(options, s.Dir)
+	if err != nil {
+		return err
+	}
 	if s.Prometheus, err = prometheus.Start(ctx, s.Dir); err != nil {
 		return err
 	}
@@ -117,7 +121,7 @@ func (s *Sandbox) start(ctx, life context.Context, cluster Cluster, options Opti
 	if err := s.connect(); err != nil {
 		return err
 	}
-	if err := s.startModels(ctx, life, options); err != nil {
+	if err := s.startModels(ctx, life, backend(s.ControlPlane), options); err != nil {
 		return err
 	}
 	if err := s.ControlPlane.StartControllers(); err != nil {
@@ -145,29 +149,31 @@ func (s *Sandbox) connect() (err error) {
 		return err
 	}
 	s.Virt = virt.KubevirtV1()
-	source := func(resource string) cache.ListerWatcher {
-		return cache.NewListWatchFromClient(s.Kube.CoreV1().RESTClient(), resource, metav1.NamespaceAll, fields.Everything())
-	}
-	s.pods = cache.NewSharedIndexInformer(source("pods"), &corev1.Pod{}, 0, cache.Indexers{})
-	s.nodes = cache.NewSharedIndexInformer(source("nodes"), &corev1.Node{}, 0, cache.Indexers{})
+	s.pods = reconcile.NewStore(s.Kube.CoreV1().RESTClient(), "pods", &corev1.Pod{})
+	s.nodes = reconcile.NewStore(s.Kube.CoreV1().RESTClient(), "nodes", &corev1.Node{})
 	s.Taints, err = newTaintLog(s.nodes)
 	return err
 }
 
-func (s *Sandbox) startModels(ctx, life context.Context, options Options) (err error) {
-	if !options.NoKubeVirt {
-		config := s.ControlPlane.Config(controlplane.KubeVirt)
-		if s.KubeVirt, err = kubevirt.Start(ctx, config, s.pods, s.nodes, options.KubeVirt, options.Logf); err != nil {
-			return err
-		}
-	}
-	kubelet, err := newKubelet(s.ControlPlane.Config(controlplane.Kubelet), s.pods)
+func (s *Sandbox) startModels(ctx, life context.Context, backend kubevirt.Backend, options Options) error {
+	objects, err := kubevirt.NewObjects(s.ControlPlane.Config(controlplane.KubeVirt), s.pods, s.nodes)
 	if err != nil {
 		return err
 	}
-	s.running.Go(func() { kubelet.run(life) })
 	go s.pods.RunWithContext(life)
 	go s.nodes.RunWithContext(life)
+	delays := func(*corev1.Pod) bool { return false }
+	if !options.NoKubeVirt {
+		if s.KubeVirt, err = kubevirt.Start(ctx, objects, backend, options.KubeVirt, options.Logf); err != nil {
+			return err
+		}
+		delays = s.KubeVirt.DelaysStart
+	}
+	kubelet, err := newKubelet(s.ControlPlane.Config(controlplane.Kubelet), s.pods, delays)
+	if err != nil {
+		return err
+	}
+	s.running.Go(func() { kubelet.queue.Run(life, kubelet.sync, func(err error) { options.Logf("kubelet: %v", err) }) })
 	return nil
 }
 
@@ -198,14 +204,7 @@ func Await(t testing.TB, what string, condition func() bool) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	if err := await(ctx, what, func(context.Context) (bool, error) { return condition(), nil }); err != nil {
+	if err := reconcile.Await(ctx, what, func(context.Context) (bool, error) { return condition(), nil }); err != nil {
 		t.Fatal(err)
 	}
-}
-
-func await(ctx context.Context, what string, condition wait.ConditionWithContextFunc) error {
-	if err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, 5*time.Minute, true, condition); err != nil {
-		return fmt.Errorf("wait for %s: %w", what, err)
-	}
-	return nil
 }

@@ -22,7 +22,9 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/controlplane"
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/kubevirt"
+	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/kubevirt/model"
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/prometheus"
+	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/reconcile"
 )
 
 // RecordedCPU is OpenShift's recording rule for a host's load, which a still sandbox holds too.
@@ -53,16 +55,34 @@ func (s *Sandbox) startStill(ctx context.Context, cluster Cluster, lasting time.
 	if err := s.connect(); err != nil {
 		return err
 	}
-	model, err := kubevirt.Start(ctx, s.ControlPlane.Config(controlplane.KubeVirt), s.pods, s.nodes, kubevirt.Options{}, func(string, ...any) {})
+	m, err := s.installKubeVirt(ctx)
 	if err != nil {
 		return err
 	}
-	model.Stop()
-	content := render(cluster, model)
+	content, err := render(cluster, m)
+	if err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.storeObjects(ctx, content) })
 	group.Go(func() error { return s.storeLoad(ctx, content, lasting) })
 	return group.Wait()
+}
+
+// installKubeVirt leaves only the resources and the KubeVirt object.
+func (s *Sandbox) installKubeVirt(ctx context.Context) (*model.Model, error) {
+	objects, err := kubevirt.NewObjects(s.ControlPlane.Config(controlplane.KubeVirt), s.pods, s.nodes)
+	if err != nil {
+		return nil, err
+	}
+	m, err := model.New(kubevirt.V16, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := kubevirt.Install(ctx, objects, m, virtv1.KubeVirtConfiguration{}); err != nil {
+		return nil, err
+	}
+	return m, kubevirt.PublishVersion(ctx, objects, kubevirt.V16)
 }
 
 // content is all that a still sandbox holds.
@@ -73,7 +93,7 @@ type content struct {
 	hosts           map[string]*hostUse
 }
 
-func render(cluster Cluster, model *kubevirt.Model) content {
+func render(cluster Cluster, m *model.Model) (content, error) {
 	c := content{hosts: map[string]*hostUse{}}
 	born := metav1.NewTime(time.Now().Add(-2 * time.Hour))
 	run := func(pod *corev1.Pod) *corev1.Pod {
@@ -91,11 +111,19 @@ func render(cluster Cluster, model *kubevirt.Model) content {
 		c.hosts[node.Name] = &hostUse{node: node, total: host.Background, pods: map[*corev1.Pod]Use{}}
 	}
 	for _, vm := range cluster.VMs {
-		vmi := vm.vmi()
+		wanted := vm.vmi()
+		owner := kubevirt.VirtualMachine(wanted)
+		owner.UID = uuid.NewUUID()
+		vmi := m.Instance(owner, vm.Host)
 		vmi.UID, vmi.CreationTimestamp = uuid.NewUUID(), born
+		launcher := m.FirstLauncher(vmi, nil)
 		bulkUpVMI(vmi)
+		vmi, err := kubevirt.Booted(vmi, wanted.Status)
+		if err != nil {
+			return c, err
+		}
 		c.hosts[vm.Host].vms = append(c.hosts[vm.Host].vms, vmi)
-		c.vmis, c.launchers = append(c.vmis, vmi), append(c.launchers, run(model.Launcher(vmi)))
+		c.vmis, c.launchers = append(c.vmis, vmi), append(c.launchers, run(launcher))
 	}
 	for _, d := range cluster.Deployments {
 		set := d.replicaSet()
@@ -108,7 +136,7 @@ func render(cluster Cluster, model *kubevirt.Model) content {
 			c.pods = append(c.pods, run(pod))
 		}
 	}
-	return c
+	return c, nil
 }
 
 func (s *Sandbox) storeObjects(ctx context.Context, c content) error {
@@ -148,7 +176,7 @@ func (s *Sandbox) storePods(ctx context.Context, pods []*corev1.Pod) error {
 		pod.APIVersion, pod.Kind, pod.ManagedFields = "v1", "Pod", first.ManagedFields
 		pod.Spec.Priority, pod.Spec.PreemptionPolicy = first.Spec.Priority, first.Spec.PreemptionPolicy
 		pod.Spec.Tolerations = first.Spec.Tolerations
-		entries[i].Key = []byte("/registry/pods/" + keyOf(&pod).String())
+		entries[i].Key = []byte("/registry/pods/" + reconcile.Key(&pod).String())
 		if entries[i].Value, err = runtime.Encode(serializer, &pod); err != nil {
 			return err
 		}
@@ -166,7 +194,7 @@ func (s *Sandbox) storeVMIs(ctx context.Context, vmis []*virtv1.VirtualMachineIn
 		vmi := *original
 		vmi.SetGroupVersionKind(virtv1.VirtualMachineInstanceGroupVersionKind)
 		vmi.ManagedFields = first.ManagedFields
-		entries[i].Key = []byte("/registry/kubevirt.io/virtualmachineinstances/" + keyOf(&vmi).String())
+		entries[i].Key = []byte("/registry/kubevirt.io/virtualmachineinstances/" + reconcile.Key(&vmi).String())
 		if entries[i].Value, err = json.Marshal(&vmi); err != nil {
 			return err
 		}

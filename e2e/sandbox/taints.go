@@ -5,7 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/tools/cache"
+
+	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/reconcile"
 )
 
 // TaintLog remembers every taint that a host has carried, however briefly.
@@ -14,13 +15,9 @@ type TaintLog struct {
 	keys map[string]sets.Set[string]
 }
 
-func newTaintLog(nodes cache.SharedIndexInformer) (*TaintLog, error) {
+func newTaintLog(nodes reconcile.Store[*corev1.Node]) (*TaintLog, error) {
 	l := &TaintLog{keys: map[string]sets.Set[string]{}}
-	_, err := nodes.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(node any) { l.record(node.(*corev1.Node)) },
-		UpdateFunc: func(_, node any) { l.record(node.(*corev1.Node)) },
-	})
-	return l, err
+	return l, nodes.OnChange(func(node *corev1.Node, _ bool) { l.record(node) })
 }
 
 func (l *TaintLog) record(node *corev1.Node) {

@@ -29,7 +29,8 @@ type VM struct {
 	// Eviction is unset by default, which upstream means that an eviction stops the VM.
 	Eviction      virtv1.EvictionStrategy
 	NotMigratable bool
-	// Mutate has the last word on the VMI: affinity, volumes, conditions and so on.
+	// Mutate has the last word on the VMI. Its metadata and spec become the VirtualMachine's
+	// template, and what its status holds, such as conditions, virt-handler reports at boot.
 	Mutate func(*virtv1.VirtualMachineInstance)
 }
 
@@ -41,26 +42,29 @@ func (v VM) Key() types.NamespacedName {
 func (v VM) vmi() *virtv1.VirtualMachineInstance {
 	memory := cmp.Or(v.Memory, 8*GiB)
 	v.Use.Memory = cmp.Or(v.Use.Memory, memory/2)
-	migratable := virtv1.VirtualMachineInstanceCondition{Type: virtv1.VirtualMachineInstanceIsMigratable, Status: corev1.ConditionTrue}
-	if v.NotMigratable {
-		migratable.Status, migratable.Reason = corev1.ConditionFalse, virtv1.VirtualMachineInstanceReasonDisksNotMigratable
-		migratable.Message = "a disk is not shared between nodes"
-	}
 	vmi := &virtv1.VirtualMachineInstance{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: v.Key().Namespace, Name: v.Name,
-			Labels:      labels.Merge(v.Labels, labels.Set{virtv1.NodeNameLabel: v.Host}),
+			Labels:      labels.Merge(v.Labels, nil),
 			Annotations: map[string]string{useAnnotation: encode(v.Use)},
 		},
-		Spec: virtv1.VirtualMachineInstanceSpec{Architecture: "amd64", Domain: virtv1.DomainSpec{
-			CPU:     &virtv1.CPU{Sockets: 1, Cores: cmp.Or(v.Cores, 4), Threads: 1, Model: virtv1.CPUModeHostModel},
-			Memory:  &virtv1.Memory{Guest: resource.NewQuantity(memory, resource.BinarySI)},
-			Machine: &virtv1.Machine{Type: machineType},
-		}},
-		Status: virtv1.VirtualMachineInstanceStatus{
-			Phase: virtv1.Running, NodeName: v.Host, MigrationMethod: virtv1.LiveMigration,
-			Conditions: []virtv1.VirtualMachineInstanceCondition{{Type: virtv1.VirtualMachineInstanceReady, Status: corev1.ConditionTrue}, migratable},
+		Spec: virtv1.VirtualMachineInstanceSpec{
+			Architecture: "amd64",
+			Domain: virtv1.DomainSpec{
+				CPU:     &virtv1.CPU{Sockets: 1, Cores: cmp.Or(v.Cores, 4), Threads: 1, Model: virtv1.CPUModeHostModel},
+				Memory:  &virtv1.Memory{Guest: resource.NewQuantity(memory, resource.BinarySI)},
+				Machine: &virtv1.Machine{Type: kubevirt.MachineAlias},
+				Devices: virtv1.Devices{Interfaces: []virtv1.Interface{*virtv1.DefaultMasqueradeNetworkInterface()}},
+			},
+			Networks: []virtv1.Network{*virtv1.DefaultPodNetwork()},
 		},
+		Status: virtv1.VirtualMachineInstanceStatus{NodeName: v.Host},
+	}
+	if v.NotMigratable {
+		vmi.Status.Conditions = []virtv1.VirtualMachineInstanceCondition{{
+			Type: virtv1.VirtualMachineInstanceIsMigratable, Status: corev1.ConditionFalse,
+			Reason: virtv1.VirtualMachineInstanceReasonDisksNotMigratable, Message: "a disk is not shared between nodes",
+		}}
 	}
 	if v.Eviction != "" {
 		vmi.Spec.EvictionStrategy = &v.Eviction

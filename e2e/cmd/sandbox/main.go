@@ -1,7 +1,9 @@
 // Command sandbox runs a throwaway cluster, with hot hosts and piled node pools, until Ctrl-C.
+// KUBEVIRT_DIR names a folder with the real virt-api and virt-controller to run in it.
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -11,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox"
+	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/kubevirt"
 )
 
 const suggestions = `
@@ -40,13 +43,13 @@ func main() {
 func run(seed uint64) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	cluster := sandbox.Mixed(seed)
+	cluster, dir := sandbox.Mixed(seed), sandbox.KubeVirtDir()
 	log.Printf("Starting a cluster with %d hosts and %d VMs...", len(cluster.Hosts), len(cluster.VMs))
-	sb, err := sandbox.Start(ctx, cluster, sandbox.Options{Logf: log.Printf})
+	sb, err := sandbox.Start(ctx, cluster, sandbox.Options{KubeVirt: kubevirt.Options{Dir: dir}, Logf: log.Printf})
 	if err != nil {
 		return err
 	}
-	fmt.Print("\nIt is ready. In another terminal:\n\n")
+	fmt.Printf("\nIt is ready, with KubeVirt %s (%s). In another terminal:\n\n", sb.KubeVirt.Version(), cmp.Or(dir, "the model"))
 	for _, variable := range sb.Env() {
 		fmt.Println("  export", variable)
 	}

@@ -4,6 +4,9 @@ package controlplane
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"fmt"
 	"net"
 	"os"
@@ -11,6 +14,7 @@ import (
 	"strconv"
 
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/program"
@@ -76,7 +80,28 @@ func (c *ControlPlane) writeFiles() error {
 	if err := os.WriteFile(c.path("audit-policy.yaml"), []byte(auditPolicy), 0o600); err != nil {
 		return err
 	}
+	if err := c.writeProxyCA(); err != nil {
+		return err
+	}
 	return c.enrolUsers()
+}
+
+// writeProxyCA makes the authority for front proxies, without which virt-api does not start. Its
+// key is not kept, so it vouches for nobody.
+func (c *ControlPlane) writeProxyCA() error {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return err
+	}
+	authority, err := cert.NewSelfSignedCACert(cert.Config{CommonName: "front-proxy"}, key)
+	if err != nil {
+		return err
+	}
+	text, err := cert.EncodeCertificates(authority)
+	if err != nil {
+		return err
+	}
+	return cert.WriteCert(c.path("front-proxy-ca.crt"), text)
 }
 
 // StopAPIServer kills the API server, until RestartAPIServer.
@@ -91,6 +116,8 @@ func (c *ControlPlane) RestartAPIServer(ctx context.Context) (err error) {
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+strconv.Itoa(c.address.Port),
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
 		"--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
+		"--requestheader-client-ca-file=front-proxy-ca.crt", "--requestheader-username-headers=X-Remote-User",
+		"--feature-gates=ImageVolume=true", // KubeVirt 1.9 mounts container disks so
 		"--service-account-issuer="+c.URL(),
 		"--service-account-key-file=service-account.key", "--service-account-signing-key-file=service-account.key",
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",

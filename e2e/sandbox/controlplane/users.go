@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -84,6 +85,13 @@ func (c *ControlPlane) ServiceAccountKubeconfig(ctx context.Context, namespace, 
 		return "", err
 	}
 	return base + ".kubeconfig", c.writeKubeconfig(base+".kubeconfig", &clientcmdapi.AuthInfo{TokenFile: base + ".token"})
+}
+
+// ImpersonatingKubeconfig returns the path of a kubeconfig file with which one of this package's
+// users acts as another, with only that one's rights. The audit log names the first.
+func (c *ControlPlane) ImpersonatingKubeconfig(user, as User) (string, error) {
+	path := c.path(strings.ReplaceAll(string(as), ":", "_") + ".kubeconfig")
+	return path, c.writeKubeconfig(path, &clientcmdapi.AuthInfo{Token: c.tokens[user], Impersonate: string(as)})
 }
 
 // ReplaceFile writes a file in one step, as the kubelet does, so that no reader sees half of it.

@@ -22,20 +22,27 @@ type Process struct {
 	exited    chan struct{}
 }
 
-// Start runs a program in dir, with an empty environment and in its own process group. Its
-// output is appended to dir/NAME.log. On Linux it dies with this process.
+// Start finds a program, and runs it as StartFile does.
 func Start(dir, name string, args ...string) (*Process, error) {
 	path, err := Find(name)
 	if err != nil {
 		return nil, err
 	}
+	return StartFile(dir, path, args...)
+}
+
+// StartFile runs a program in its own process group, in dir, which also takes its temporary files.
+// It has no other environment. Its output is appended to dir/NAME.log. On Linux it dies with this
+// process.
+func StartFile(dir, path string, args ...string) (*Process, error) {
+	name := filepath.Base(path)
 	p := &Process{name: name, log: filepath.Join(dir, name+".log"), cmd: exec.Command(path, args...), exited: make(chan struct{})}
 	log, err := os.OpenFile(p.log, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = dir, []string{}, log, log
+	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = dir, []string{"TMPDIR=" + dir}, log, log
 	p.cmd.SysProcAttr = isolation()
 
 	started := make(chan error)
@@ -76,16 +83,17 @@ func (p *Process) Await(ctx context.Context, ready func(context.Context) error) 
 		}
 		select {
 		case <-p.exited:
-			return fmt.Errorf("%s ended (%s):\n%s", p.name, p.cmd.ProcessState, p.logTail())
+			return fmt.Errorf("%s ended (%s):\n%s", p.name, p.cmd.ProcessState, p.LogTail())
 		case <-ctx.Done():
 			p.Kill()
-			return fmt.Errorf("%s is not ready (%w): %w\n%s", p.name, ctx.Err(), err, p.logTail())
+			return fmt.Errorf("%s is not ready (%w): %w\n%s", p.name, ctx.Err(), err, p.LogTail())
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
 }
 
-func (p *Process) logTail() string {
+// LogTail returns the end of the output so far.
+func (p *Process) LogTail() string {
 	log, err := os.ReadFile(p.log)
 	if err != nil {
 		return err.Error()

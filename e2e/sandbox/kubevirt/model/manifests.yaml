@@ -1,4 +1,31 @@
-# Just enough of KubeVirt's custom resources. This file is a Go template over Options.
+# Just enough of KubeVirt's custom resources and roles. This file is a Go template over the version.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: kubevirt-handler}
+rules:
+  - {apiGroups: [kubevirt.io], resources: [virtualmachineinstances], verbs: [update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: kubevirt-handler}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: kubevirt-handler}
+subjects:
+  - {kind: ServiceAccount, namespace: kubevirt, name: kubevirt-handler}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: virtualmachines.kubevirt.io}
+spec:
+  group: kubevirt.io
+  scope: Namespaced
+  names: {kind: VirtualMachine, plural: virtualmachines, shortNames: [vm, vms]}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: virtualmachineinstances.kubevirt.io}
@@ -44,8 +71,10 @@ spec:
                 - {rule: self == oldSelf, message: a migration's spec cannot change}
               properties:
                 vmiName: {type: string, minLength: 1}
-                # {{if not .V15}}
+                # {{if .AtLeast "v1.6"}}
                 addedNodeSelector: {type: object, additionalProperties: {type: string}}
+                # {{end}}{{if .AtLeast "v1.7"}}
+                priority: {type: string}
                 # {{end}}
             status: {type: object, x-kubernetes-preserve-unknown-fields: true}
 ---
@@ -60,6 +89,7 @@ spec:
     - name: v1
       served: true
       storage: true
+      subresources: {status: {}}
       schema:
         openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
 ---

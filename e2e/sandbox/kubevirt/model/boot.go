@@ -1,0 +1,68 @@
+package model
+
+import (
+	"cmp"
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/kubevirt"
+)
+
+// hotplugRatio is how many times its first sockets and memory a VM may grow to.
+const hotplugRatio = 4
+
+// Boot implements kubevirt.Backend. It goes straight to the phase Scheduled, which keeps large
+// clusters quick to fill.
+func (m *Model) Boot(ctx context.Context, vm *virtv1.VirtualMachine, host string) error {
+	vmi := m.Instance(vm, host)
+	if hasState(vmi) {
+		claim, err := m.stateClaim(ctx, vmi, labels.Set{kubevirt.StateClaimLabel: vmi.Name})
+		if err != nil {
+			return err
+		}
+		showState(vmi, claim)
+	}
+	vmi, err := m.Virt.VirtualMachineInstances(vm.Namespace).Create(ctx, vmi, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	quotas, err := m.Kube.CoreV1().ResourceQuotas(vm.Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	_, err = m.Kube.CoreV1().Pods(vm.Namespace).Create(ctx, m.FirstLauncher(vmi, quotas.Items), metav1.CreateOptions{})
+	return err
+}
+
+// Instance returns a VM's VMI with virt-api's defaults, as it is handed to a host's virt-handler.
+func (m *Model) Instance(vm *virtv1.VirtualMachine, host string) *virtv1.VirtualMachineInstance {
+	template := vm.Spec.Template.DeepCopy()
+	vmi := &virtv1.VirtualMachineInstance{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: vm.Namespace, Name: vm.Name, Annotations: template.ObjectMeta.Annotations,
+			Labels:          labels.Merge(template.ObjectMeta.Labels, labels.Set{virtv1.NodeNameLabel: host}),
+			Finalizers:      []string{virtv1.VirtualMachineInstanceFinalizer},
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(vm, virtv1.VirtualMachineGroupVersionKind)},
+		},
+		Spec: template.Spec,
+		Status: virtv1.VirtualMachineInstanceStatus{
+			Phase: virtv1.Scheduled, NodeName: host, LauncherContainerImageVersion: *m.image.Load(),
+			Conditions: []virtv1.VirtualMachineInstanceCondition{{Type: virtv1.VirtualMachineInstanceReady, Status: corev1.ConditionTrue}},
+		},
+	}
+	vmi.Spec.EvictionStrategy = cmp.Or(vmi.Spec.EvictionStrategy, m.configuration().EvictionStrategy, new(virtv1.EvictionStrategyNone))
+	if cpu := vmi.Spec.Domain.CPU; cpu != nil {
+		cpu.Model, cpu.MaxSockets = cmp.Or(cpu.Model, virtv1.CPUModeHostModel), cmp.Or(cpu.MaxSockets, hotplugRatio*cpu.Sockets)
+		vmi.Status.CurrentCPUTopology = &virtv1.CPUTopology{Sockets: cpu.Sockets, Cores: cpu.Cores, Threads: cpu.Threads}
+	}
+	if memory := vmi.Spec.Domain.Memory; memory != nil && memory.Guest != nil {
+		memory.MaxGuest = cmp.Or(memory.MaxGuest, resource.NewQuantity(hotplugRatio*memory.Guest.Value(), resource.BinarySI))
+		vmi.Status.Memory = &virtv1.MemoryStatus{GuestAtBoot: memory.Guest, GuestCurrent: memory.Guest, GuestRequested: memory.Guest}
+	}
+	return vmi
+}
