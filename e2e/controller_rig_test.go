@@ -57,10 +57,15 @@ type site struct {
 
 func newSite(t *testing.T, cluster sandbox.Cluster) *site {
 	t.Helper()
+	return newSiteWith(t, "../deploy", cluster, sandbox.Options{})
+}
+
+func newSiteWith(t *testing.T, kustomization string, cluster sandbox.Cluster, options sandbox.Options) *site {
+	t.Helper()
 	program.Require(t, "kubectl")
-	s := &site{rig: newRig(t, cluster, sandbox.Options{})}
+	s := &site{rig: newRig(t, cluster, options)}
 	s.user = controlplane.ServiceAccount(ourName, ourName)
-	s.kubectl("apply", "-k", "../deploy")
+	s.kubectl("apply", "-k", kustomization)
 	s.issueToken()
 	return s
 }
@@ -404,9 +409,7 @@ func (s *site) checkControllerPromises() {
 		s.t.Errorf("KubeVirt's limits were passed: %+v migrations at once", peak)
 	}
 	s.checkTaintsGone()
-	s.forbid(time.Time{}, "the service account lacks a right", func(q controlplane.Request) bool {
-		return q.Code == http.StatusForbidden && (q.Time.Before(s.down) || q.Time.After(s.up))
-	})
+	s.checkRights()
 	s.forbid(time.Time{}, "KubeVirt had to refuse a migration", func(q controlplane.Request) bool {
 		return startsMove(q) && !q.RemovesPod() && q.Code >= 400 && q.Code < 500
 	})
@@ -416,6 +419,13 @@ func (s *site) checkControllerPromises() {
 	})
 	sandbox.Await(s.t, "no target pod to be left waiting", func() bool {
 		return !slices.ContainsFunc(s.Pods(), func(pod *corev1.Pod) bool { return kubevirt.IsLauncher(pod) && pod.Status.Phase == corev1.PodPending })
+	})
+}
+
+func (s *site) checkRights() {
+	s.t.Helper()
+	s.forbid(time.Time{}, "the service account lacks a right", func(q controlplane.Request) bool {
+		return q.Code == http.StatusForbidden && (q.Time.Before(s.down) || q.Time.After(s.up))
 	})
 }
 

@@ -33,6 +33,8 @@ type rig struct {
 	t *testing.T
 	// user is whose writes are judged.
 	user controlplane.User
+	// kubeconfig is what start runs the program with.
+	kubeconfig string
 	// config is the policy's file.
 	config string
 
@@ -46,6 +48,7 @@ type rig struct {
 func newRig(t *testing.T, cluster sandbox.Cluster, options sandbox.Options) *rig {
 	t.Helper()
 	r := &rig{Sandbox: sandbox.New(t, cluster, options), t: t, user: controlplane.Program, config: config}
+	r.kubeconfig = r.ControlPlane.Kubeconfig(r.user)
 	r.noteStart()
 	return r
 }
@@ -142,7 +145,7 @@ func (r *rig) start(args ...string) *run {
 	ctx, cancel := context.WithTimeout(r.t.Context(), runLimit)
 	p := &run{rig: r, began: time.Now()}
 	p.cmd = exec.CommandContext(ctx, binary, slices.Concat(args, []string{"--config", r.config, "-o", "json"})...)
-	p.cmd.Env = append(r.Env(), "HOME="+r.Dir)
+	p.cmd.Env = append(r.Env(), "HOME="+r.Dir, "KUBECONFIG="+r.kubeconfig) // the last value counts
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	must(r.t, p.cmd.Start())
 	r.t.Cleanup(func() {

@@ -113,6 +113,20 @@ func (s *Sandbox) isRunning(pod *corev1.Pod) bool {
 	return seen != nil && seen.Status.Phase == corev1.PodRunning
 }
 
+// AddQuota gives a namespace a ResourceQuota of the same name, and returns once that has counted
+// what is in use.
+func (s *Sandbox) AddQuota(ctx context.Context, namespace string, hard corev1.ResourceList) error {
+	quotas := s.Kube.CoreV1().ResourceQuotas(namespace)
+	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: namespace}, Spec: corev1.ResourceQuotaSpec{Hard: hard}}
+	if _, err := quotas.Create(ctx, quota, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	return reconcile.Await(ctx, "the quota of "+namespace, func(ctx context.Context) (bool, error) {
+		got, err := quotas.Get(ctx, namespace, metav1.GetOptions{})
+		return err == nil && len(got.Status.Used) == len(hard), err
+	})
+}
+
 // RemoveHost deletes a node and its pods, as the loss of a machine does in the end. Its VMs are
 // deleted too, and do not count as stopped.
 func (s *Sandbox) RemoveHost(ctx context.Context, name string) error {

@@ -37,10 +37,10 @@ func (k *kubelet) sync(ctx context.Context, key types.NamespacedName) (err error
 	pod, pods := k.pods.Get(key), k.client.CoreV1().Pods(key.Namespace)
 	switch {
 	case pod == nil || pod.Spec.NodeName == "":
+	case (pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodPending) && k.delays(pod):
+		k.queue.AddAfter(key, reconcile.Tick)
 	case pod.DeletionTimestamp != nil:
 		err = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
-	case pod.Status.Phase == corev1.PodPending && k.delays(pod):
-		k.queue.AddAfter(key, reconcile.Tick)
 	case pod.Status.Phase == corev1.PodPending:
 		_, err = pods.UpdateStatus(ctx, started(pod), metav1.UpdateOptions{})
 	case pod.Status.Phase == corev1.PodRunning && len(pod.Spec.ReadinessGates) > 0 && holds(pod, corev1.PodReady) != gatesAreOpen(pod):

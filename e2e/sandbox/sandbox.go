@@ -167,7 +167,7 @@ func (s *Sandbox) startModels(ctx, life context.Context, backend kubevirt.Backen
 		if s.KubeVirt, err = kubevirt.Start(ctx, objects, backend, options.KubeVirt, options.Logf); err != nil {
 			return err
 		}
-		delays = s.KubeVirt.DelaysStart
+		delays = s.KubeVirt.Delays
 	}
 	kubelet, err := newKubelet(s.ControlPlane.Config(controlplane.Kubelet), s.pods, delays)
 	if err != nil {

@@ -63,7 +63,7 @@ func readingsFollow(r rig, vm sandbox.VM) {
 		r.shows(`count(kubevirt_vmi_memory_resident_bytes{`+name+`,node="`+host+`"})`, 1)
 	}
 	r.Metrics.Freeze(true)
-	r.reaches(r.migrate(vm, "host-20"), virtv1.MigrationSucceeded)
+	r.reaches(r.migrate(vm.Key(), "host-20"), virtv1.MigrationSucceeded)
 	r.must(r.Load.SetVM(ctx, vm.Key(), sandbox.Use{CPU: 3, Memory: sandbox.GiB}))
 	onlyOn(vm.Host)
 	r.Metrics.Freeze(false)

@@ -140,7 +140,7 @@ func (c *ControlPlane) RestartAPIServer(ctx context.Context) (err error) {
 func (c *ControlPlane) StartControllers() error {
 	for name, args := range map[string][]string{
 		"kube-scheduler":          {"--kubeconfig=" + c.Kubeconfig(Scheduler)},
-		"kube-controller-manager": {"--kubeconfig=" + c.Kubeconfig(ControllerManager), "--controllers=" + controllers},
+		"kube-controller-manager": {"--kubeconfig=" + c.Kubeconfig(ControllerManager), "--controllers=" + controllers, "--pvclaimbinder-sync-period=2s"},
 	} {
 		args = append(args, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500")
 		process, err := program.Start(c.dir, name, args...)

@@ -45,11 +45,6 @@ func (k *KubeVirt) Inject(vm types.NamespacedName, fault Fault) {
 // Release ends a VM's fault, and so lets a held migration go on.
 func (k *KubeVirt) Release(vm types.NamespacedName) { k.Inject(vm, NoFault) }
 
-// DelaysStart tells the kubelet to leave a pod Pending for now.
-func (k *KubeVirt) DelaysStart(pod *corev1.Pod) bool {
-	return metav1.HasLabel(pod.ObjectMeta, virtv1.MigrationJobLabel) && k.faults.of(vmIn(pod)) == HoldScheduling
-}
-
 // faults holds each VM's fault, and brings about those that work through admission.
 type faults struct {
 	objects *Objects

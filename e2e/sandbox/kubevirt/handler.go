@@ -54,7 +54,7 @@ func (h *handler) sync(ctx context.Context, vm types.NamespacedName) error {
 	up := IsUp(h.objects.Launcher(vmi))
 	switch {
 	case vmi.DeletionTimestamp != nil:
-		return h.shutDown(ctx, vmi)
+		return h.write(ctx, vmi, vmi.Status.NodeName, func(vmi *virtv1.VirtualMachineInstance) { enter(vmi, virtv1.Succeeded) })
 	case vmi.IsScheduled() && up:
 		return h.boot(ctx, vmi)
 	case vmi.IsScheduled():
@@ -100,15 +100,6 @@ func Booted(vmi *virtv1.VirtualMachineInstance, extra virtv1.VirtualMachineInsta
 	err = json.Unmarshal(fields, status)
 	enter(vmi, virtv1.Running)
 	return vmi, err
-}
-
-// shutDown takes longer than virt-controller needs to fail a migration whose target pod it has
-// deleted, as a guest's shutdown does.
-func (h *handler) shutDown(ctx context.Context, vmi *virtv1.VirtualMachineInstance) error {
-	if migration := h.objects.Unfinished(reconcile.Key(vmi)); migration != nil && migration.TargetIsCreated() {
-		return nil
-	}
-	return h.write(ctx, vmi, vmi.Status.NodeName, func(vmi *virtv1.VirtualMachineInstance) { enter(vmi, virtv1.Succeeded) })
 }
 
 func mountHotplugged(vmi *virtv1.VirtualMachineInstance) {

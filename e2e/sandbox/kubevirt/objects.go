@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -77,23 +76,10 @@ func (o *Objects) Launcher(vmi *virtv1.VirtualMachineInstance) *corev1.Pod {
 	return nil
 }
 
-// Unfinished returns a VM's migration that has not ended, or nil.
-func (o *Objects) Unfinished(vm types.NamespacedName) *virtv1.VirtualMachineInstanceMigration {
-	for _, migration := range o.Migrations.List() {
-		if VMOf(migration) == vm && !migration.IsFinal() {
-			return migration
-		}
-	}
-	return nil
-}
-
-// QueueVMs returns a queue that gets a VM whenever its VMI, a launcher or a migration changes.
+// QueueVMs returns a queue that gets a VM whenever its VMI or a launcher changes.
 func (o *Objects) QueueVMs() (reconcile.Queue, error) {
 	queue := reconcile.NewQueue()
 	if err := o.VMIs.OnChange(func(vmi *virtv1.VirtualMachineInstance, _ bool) { queue.Add(reconcile.Key(vmi)) }); err != nil {
-		return queue, err
-	}
-	if err := o.Migrations.OnChange(func(m *virtv1.VirtualMachineInstanceMigration, _ bool) { queue.Add(VMOf(m)) }); err != nil {
 		return queue, err
 	}
 	return queue, o.Pods.OnChange(func(pod *corev1.Pod, _ bool) {

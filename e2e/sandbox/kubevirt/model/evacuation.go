@@ -49,22 +49,6 @@ func (m *Model) waitingOn(node string) (n int) {
 	return n
 }
 
-// updateWorkloads moves VMs that need a new launcher, if workloadUpdateMethods allows it.
-func (m *Model) updateWorkloads(ctx context.Context) (err error) {
-	if !slices.Contains(m.install().Spec.WorkloadUpdateStrategy.WorkloadUpdateMethods, virtv1.WorkloadUpdateMethodLiveMigrate) {
-		return nil
-	}
-	for _, vmi := range m.VMIs.List() {
-		image := vmi.Status.LauncherContainerImageVersion
-		due := image != "" && image != *m.image.Load() ||
-			kubevirt.HasCondition(vmi, virtv1.VirtualMachineInstanceVCPUChange) || kubevirt.HasCondition(vmi, virtv1.VirtualMachineInstanceMemoryChange)
-		if due && m.mayMigrate(vmi) && m.freeSlots("") > 0 {
-			err = errors.Join(err, m.startMigration(ctx, vmi, "kubevirt-workload-update-", virtv1.WorkloadUpdateMigrationAnnotation, ""))
-		}
-	}
-	return err
-}
-
 func (m *Model) mayMigrate(vmi *virtv1.VirtualMachineInstance) bool {
 	return vmi.IsRunning() && vmi.DeletionTimestamp == nil && vmi.IsMigratable() && len(m.liveLaunchers(vmi)) == 1 &&
 		!slices.ContainsFunc(m.history, func(j *job) bool { return j.vm == reconcile.Key(vmi) && !j.object.IsFinal() })

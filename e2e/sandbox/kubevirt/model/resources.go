@@ -126,7 +126,8 @@ func (m *Model) overhead(vmi *virtv1.VirtualMachineInstance) int64 {
 		total += 100 * mib
 	}
 	if ratio, err := strconv.ParseFloat(ptr.Deref(m.configuration().AdditionalGuestMemoryOverheadRatio, ""), 64); err == nil {
-		total = int64(float64(total) * ratio)
+		kilobytes := float64((total + 999) / 1000) // KubeVirt scales whole ones
+		total += 1000 * int64(kilobytes*(ratio-1))
 	}
 	return total
 }

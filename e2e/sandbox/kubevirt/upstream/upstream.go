@@ -38,7 +38,7 @@ func New(folder *Folder, plane *controlplane.ControlPlane, dir string) *Programs
 // Install implements kubevirt.Backend.
 func (p *Programs) Install(ctx context.Context, objects *kubevirt.Objects) (err error) {
 	p.objects = objects
-	if p.webhooks, err = webhook.Serve(ctx, objects.Kube, p.placement()); err != nil {
+	if p.webhooks, err = webhook.Serve(ctx, objects.Kube, p.placement(), tokenVolume()); err != nil {
 		return err
 	}
 	return objects.Create(ctx, p.folder.manifests)

@@ -50,3 +50,15 @@ func (p *Programs) placement() webhook.Hook {
 		},
 	}
 }
+
+// tokenVolume stands in for the volume that the ServiceAccount admission plugin would add, which
+// the sandbox lacks. virt-controller counts it, and replaces an attachment pod without it for ever.
+func tokenVolume() webhook.Hook {
+	return webhook.Hook{
+		Name: "attachment-pods.sandbox.test", Mutating: true, Operation: registrationv1.Create, Resource: corev1.Resource("pods"),
+		Selector: virtv1.AppLabel + "=hotplug-disk",
+		Admit: func(context.Context, *webhook.Request) (*webhook.Response, error) {
+			return webhook.Set(webhook.Field{Path: "/spec/volumes/-", Value: corev1.Volume{Name: "kube-api-access"}})
+		},
+	}
+}
