@@ -14,6 +14,15 @@ import (
 // KubeVirtDir returns the folder of KubeVirt's real programs that KUBEVIRT_DIR names, if any.
 func KubeVirtDir() string { return os.Getenv("KUBEVIRT_DIR") }
 
+// KubeVirtVersions returns the versions that the model plays in full. With real programs it returns only
+// the empty one, which stands for theirs.
+func KubeVirtVersions() []kubevirt.Version {
+	if KubeVirtDir() != "" {
+		return []kubevirt.Version{""}
+	}
+	return []kubevirt.Version{kubevirt.V16, kubevirt.V19}
+}
+
 // useKubeVirtDir puts a test on the real programs, if there are any.
 func (o *Options) useKubeVirtDir(t testing.TB) {
 	t.Helper()

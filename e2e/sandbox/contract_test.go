@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"cmp"
 	"testing"
 	"time"
 
@@ -19,12 +20,8 @@ type clause struct {
 // contract checks clauses in order, on the programs in KUBEVIRT_DIR or else on the model of each version.
 func contract(t *testing.T, clauses ...clause) {
 	t.Parallel()
-	backends := map[string]kubevirt.Version{"model of v1.6": kubevirt.V16, "model of v1.9": kubevirt.V19}
-	if sandbox.KubeVirtDir() != "" {
-		backends = map[string]kubevirt.Version{"real": ""}
-	}
-	for name, version := range backends {
-		t.Run(name, func(t *testing.T) {
+	for _, version := range sandbox.KubeVirtVersions() {
+		t.Run(cmp.Or(string(version), "real"), func(t *testing.T) {
 			t.Parallel()
 			hosts := append(sandbox.Hosts(4), sandbox.Host{Name: "amd", CPU: sandbox.CPU{Vendor: "AMD", Model: "EPYC"}})
 			r := rig{sandbox.New(t, sandbox.Cluster{Hosts: hosts}, sandbox.Options{KubeVirt: kubevirt.Options{Version: version, CopyTime: 100 * time.Millisecond}}), t}
