@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +14,8 @@ import (
 // for good reasons too: two replicas of Prometheus, a restarted exporter, a changed label. Those tell
 // of one machine, or follow each other. Two clusters' series run side by side, and either differ in
 // a label that is known to name a cluster, or tell of two machines.
+
+var errBlended = errors.New("blended")
 
 // namesCluster knows the usual external labels. A label that only contains the word may name a rack or a guest cluster.
 func namesCluster(label model.LabelName) bool {
@@ -92,8 +95,8 @@ func (b blend) reason(mask func(string) string) error {
 	if len(values) > most {
 		values = append(values[:most], "...")
 	}
-	return fmt.Errorf("blended: the series that match these nodes come from several clusters, with the label %s as %s; "+
-		"choose this cluster's with a label matcher, as in --prometheus-label-matcher %s=VALUE", label, strings.Join(values, " or "), label)
+	return fmt.Errorf("%w: the series that match these nodes come from several clusters, with the label %s as %s; "+
+		"choose this cluster's with a label matcher, as in --prometheus-label-matcher %s=VALUE", errBlended, label, strings.Join(values, " or "), label)
 }
 
 // findBlends marks the nodes whose series are, or may be, another cluster's. Strangers are the series of no node of ours.

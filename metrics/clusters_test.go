@@ -85,7 +85,11 @@ func TestNodesOfTwoClustersAreNotBlended(t *testing.T) {
 	want["unlabelled"], names = `label cluster_id as "" or "west"`, append(names, "unlabelled")
 	for _, window := range []time.Duration{short, long} {
 		for _, scope := range everyScope(names...) {
-			wantUnknown(t, r.read(t, url, metrics.Query{Window: window, Nodes: nodes(names...), Scope: scope}), want)
+			load := r.read(t, url, metrics.Query{Window: window, Nodes: nodes(names...), Scope: scope})
+			wantUnknown(t, load, want)
+			if !slices.Equal(load.Blended, names[2:]) {
+				t.Errorf("got the blended nodes %q, want %q", load.Blended, names[2:])
+			}
 		}
 	}
 	history := r.history(t, metrics.Config{URL: url}, "unlike", "sound")

@@ -14,6 +14,8 @@ type Load struct {
 	Nodes map[string]NodeLoad `json:"nodes,omitempty"`
 	// Unknown says, for every other node, why it was left out.
 	Unknown map[string]string `json:"unknown,omitempty"`
+	// Blended names those of Unknown whose series come, or may come, from several clusters. Read sets it.
+	Blended []string `json:"blended,omitempty"`
 	// Workloads has one entry for each workload and node on which the window saw it,
 	// sorted by kind, namespace, name and node. A VM that moved has two entries,
 	// and a deleted pod keeps its entry until the window has passed it.

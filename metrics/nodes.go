@@ -78,6 +78,9 @@ func (c *Client) addNodes(load *Load, q Query, readings map[string]*nodeReadings
 		}
 		r := readings[node.Name]
 		nodeLoad, err := c.nodeLoad(r, node, q)
+		if errors.Is(err, errBlended) {
+			load.Blended = append(load.Blended, node.Name)
+		}
 		if err != nil {
 			load.Unknown[node.Name] = err.Error()
 			continue

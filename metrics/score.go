@@ -58,8 +58,8 @@ func selects(matchers promapi.Matchers, labels model.Metric, query string) (bool
 		case value != "":
 			return false, nil
 		case !strings.Contains(query, m.Label):
-			return false, fmt.Errorf("blended: the custom query drops the label %s, so its answer may mix clusters; "+
-				"write %s into its selectors, or keep the label in its answer", m.Label, matchers)
+			return false, fmt.Errorf("%w: the custom query drops the label %s, so its answer may mix clusters; "+
+				"write %s into its selectors, or keep the label in its answer", errBlended, m.Label, matchers)
 		}
 	}
 	return true, nil

@@ -10,12 +10,15 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/promapi"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
 // prometheusFlags say where load comes from.
 type prometheusFlags struct {
 	url, token, tokenFile string
+	labelMatcher          string
+	headers               headerFlags
 	tls                   promconfig.TLSConfig
 	timeout               time.Duration
 }
@@ -30,6 +33,9 @@ func (f *prometheusFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.tls.CertFile, "prometheus-cert-file", "", "a `FILE` with a client certificate")
 	flags.StringVar(&f.tls.KeyFile, "prometheus-key-file", "", "a `FILE` with the client certificate's key")
 	flags.BoolVar(&f.tls.InsecureSkipVerify, "prometheus-insecure-skip-tls-verify", false, "trust any certificate")
+	flags.StringVar(&f.labelMatcher, "prometheus-label-matcher", "",
+		"label `MATCHERS` that select this cluster's series in a store of several, such as cluster=prod")
+	f.headers.addTo(&flags)
 	flags.DurationVar(&f.timeout, "prometheus-timeout", 30*time.Second, "how long one reading of load may take")
 	prometheusGroup.add(cmd, &flags)
 }
@@ -39,11 +45,17 @@ func (f *prometheusFlags) prometheus() (*live.Prometheus, error) {
 	if err := f.check(); err != nil {
 		return nil, err
 	}
-	client := promconfig.HTTPClientConfig{TLSConfig: f.tls, ProxyConfig: promconfig.ProxyConfig{ProxyFromEnvironment: true}}
+	headers, err := f.headers.headers()
+	if err != nil {
+		return nil, err
+	}
+	client := promconfig.HTTPClientConfig{TLSConfig: f.tls, HTTPHeaders: headers, ProxyConfig: promconfig.ProxyConfig{ProxyFromEnvironment: true}}
 	if f.token != "" || f.tokenFile != "" {
 		client.Authorization = &promconfig.Authorization{Credentials: promconfig.Secret(f.token), CredentialsFile: f.tokenFile}
 	}
-	p, err := live.NewPrometheus(metrics.Config{URL: cmp.Or(f.url, os.Getenv("PROMETHEUS_URL")), HTTPClientConfig: client, Timeout: f.timeout})
+	p, err := live.NewPrometheus(metrics.Config{
+		URL: cmp.Or(f.url, os.Getenv("PROMETHEUS_URL")), HTTPClientConfig: client, LabelMatcher: f.labelMatcher, Timeout: f.timeout,
+	})
 	if err != nil {
 		return nil, usageError{err}
 	}
@@ -58,6 +70,9 @@ func (f *prometheusFlags) check() error {
 		return badUsage("give --prometheus-cert-file and --prometheus-key-file together")
 	case f.timeout <= 0:
 		return badUsage("--prometheus-timeout must be above zero, not %s", f.timeout)
+	}
+	if _, err := promapi.ParseMatchers(f.labelMatcher); err != nil {
+		return badUsage("--prometheus-label-matcher: %w", err)
 	}
 	for _, file := range []struct{ flag, path string }{
 		{"token", f.tokenFile}, {"ca", f.tls.CAFile}, {"cert", f.tls.CertFile}, {"key", f.tls.KeyFile},

@@ -40,6 +40,12 @@ func TestBadUsageMakesNoRequest(t *testing.T) {
 		"missing token file": {args: []string{"--prometheus-token-file", missing}, want: "--prometheus-token-file: "},
 		"two tokens":         {args: []string{"--prometheus-token", "a", "--prometheus-token-file", snapshot}, want: "not both"},
 		"certificate alone":  {args: []string{"--prometheus-cert-file", snapshot}, want: "together"},
+		"bad matcher":        {args: []string{"--prometheus-label-matcher", "prod"}, want: "--prometheus-label-matcher: want label matchers"},
+		"nameless header":    {args: []string{"--prometheus-header", "platform"}, want: "want a header's name"},
+		"empty header":       {args: []string{"--prometheus-header", "X-Scope-OrgID="}, want: "want a value"},
+		"token as header":    {args: []string{"--prometheus-header", "Authorization=x"}, want: "give a bearer token"},
+		"header twice":       {args: []string{"--prometheus-header", "a=1", "--prometheus-header", "A=2"}, want: "given twice"},
+		"no header file":     {args: []string{"--prometheus-header-file", "A=" + missing}, want: "--prometheus-header-file: A: open"},
 		"CA is no PEM":       {args: []string{"--prometheus-url", api.URL, "--prometheus-ca-file", snapshot}, want: "certificates for Prometheus"},
 	} {
 		t.Run(name, func(t *testing.T) {

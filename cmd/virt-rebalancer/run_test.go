@@ -26,7 +26,7 @@ func TestConfigFilesAreReloadedAndStandardInputIsKept(t *testing.T) {
 	path := file(t, "new")
 	reload := reloader([]string{stdinPath, path}, []policy.File{{Data: []byte("piped")}, {Data: []byte("old")}})
 	if files, err := reload(t.Context()); err != nil || string(files[0].Data) != "piped" || string(files[1].Data) != "new" {
-		t.Errorf("got %q, %v", files, err)
+		t.Errorf("got %+v, %v", files, err)
 	}
 	if err := os.Remove(path); err != nil {
 		t.Fatal(err)

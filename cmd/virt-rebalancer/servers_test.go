@@ -26,7 +26,7 @@ const (
 	operatorPath        = "/namespaces/openshift-kube-descheduler-operator"
 	kubeDeschedulerPath = "/apis/operator.openshift.io/v1" + operatorPath + "/kubedeschedulers/cluster"
 	deploymentsPath     = "/apis/apps/v1" + operatorPath + "/deployments/"
-	routePath           = "/apis/route.openshift.io/v1/namespaces/openshift-monitoring/routes/prometheus-k8s"
+	routePath           = "/apis/route.openshift.io/v1/namespaces/openshift-monitoring/routes/thanos-querier"
 	deployment          = `{"apiVersion": "apps/v1", "kind": "Deployment", "spec": {"replicas": 1}}`
 )
 

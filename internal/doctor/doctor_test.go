@@ -16,6 +16,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
 )
 
@@ -57,6 +58,12 @@ func TestExamine(t *testing.T) {
 		m.Labels["virt-rebalancer.io/migration"], m.Annotations["virt-rebalancer.io/vmi-uid"] = "v1", "uid-db"
 		m.CreationTimestamp.Time = fixture.Now.Add(-24 * time.Hour)
 	})
+	noMemoryPressure := fixture.Edit(func(in *cluster.Input) {
+		in.Readings.Short.Nodes["b"] = metrics.NodeLoad{Pressure: &metrics.Pressure{}, AbsentPressure: metrics.PressureSeries{Memory: true}}
+	})
+	restarted := fixture.Edit(func(in *cluster.Input) {
+		in.Readings.Long = &metrics.Load{Nodes: map[string]metrics.NodeLoad{"a": {Missing: 0.9}, "b": {Missing: 0.1}}}
+	})
 	const blind = "workload-load:Skipped psi:Skipped"
 	for name, c := range map[string]struct {
 		evidence Evidence
@@ -83,11 +90,15 @@ func TestExamine(t *testing.T) {
 		"a node is unmatched": {
 			healthy(fixture.Node("c"), readings().Unknown("c", "missing: no node-exporter series")), "node-load:Warning", "instance label",
 		},
-		"no node is matched": {healthy(fixture.Readings()), "node-load:Failed " + blind, "[a b]"},
-		"no VM series":       {healthy(nodeReadings()), "workload-load:Warning workload-load:Warning", "measures 0 of 1 VM"},
-		"no PSI":             {healthy(readings().Node("b", 0.2, 0.2)), "psi:Warning", "psi=1"},
-		"a fixed VM":         {healthy(fixture.VM("local").On("b").NotMigratable()), "migratable:Warning", "ReadWriteMany"},
-		"may not migrate":    {changed(func(e *Evidence) { e.Server.denied = denied(toMigrate) }), "rights:Failed", "create virtualmachineinstancemigrations"},
+		"no node is matched":    {healthy(fixture.Readings()), "node-load:Failed " + blind, "[a b]"},
+		"no VM series":          {healthy(nodeReadings()), "workload-load:Warning workload-load:Warning", "measures 0 of 1 VM"},
+		"no PSI":                {healthy(readings().Node("b", 0.2, 0.2)), "psi:Warning", "psi=1"},
+		"no PSI out of scope":   {healthy(fixture.Node("master").Unlabel(virtv1.NodeSchedulable), readings().Node("master", 0.2, 0.2)), "", "node_pressure_cpu_"},
+		"no PSI that is needed": {changed(func(e *Evidence) { e.Policy.Goals.Load.Profile = threshold.CPUMemoryCombined }, noMemoryPressure), "psi:Warning", "no node_pressure_memory_waiting_seconds_total from 1 node"},
+		"other PSI":             {healthy(noMemoryPressure), "", "node_pressure_cpu_"},
+		"little history":        {healthy(restarted), "node-load:Warning", "most of the last 1h is missing for 1 node"},
+		"a fixed VM":            {healthy(fixture.VM("local").On("b").NotMigratable()), "migratable:Warning", "ReadWriteMany"},
+		"may not migrate":       {changed(func(e *Evidence) { e.Server.denied = denied(toMigrate) }), "rights:Failed", "create virtualmachineinstancemigrations"},
 		"need not migrate": {
 			changed(func(e *Evidence) { e.Server.denied, e.Policy.Mode = denied(toMigrate), policy.Predictive }), "rights:Warning", "may not migrate",
 		},

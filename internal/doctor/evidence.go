@@ -51,7 +51,7 @@ func Ask(ctx context.Context, clients source.Clients, namespace string) *Server 
 // Read takes in the cluster and its load through the very sources that the cycle would plan from.
 func (e *Evidence) Read(ctx context.Context, c *cycle.Cycle) {
 	in := &e.Input
-	e.Policy, in.Namespace = c.Policy, c.Namespace
+	e.Policy, in.Namespace, in.Schedulers = c.Policy, c.Namespace, c.Policy.Schedulers
 	if in.Objects, e.ClusterErr = c.Cluster.Objects(ctx); e.ClusterErr != nil {
 		return
 	}

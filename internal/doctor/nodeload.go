@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
@@ -64,10 +66,27 @@ func (e *exam) matchNodes() (found Findings) {
 		message := fmt.Sprintf("no load move leaves or goes to %s (%s)", count(len(unknown[why]), "node"), why)
 		found = append(found, Finding{Status: status, Message: message, Objects: unknown[why], Fix: e.fixOfUnknown(why)})
 	}
+	found = append(found, e.shortHistory()...)
 	for _, text := range e.Input.Readings.Short.Warnings {
 		found = append(found, warning(text, "check the load source's health and its limits on queries"))
 	}
 	return found.or(skipped("there are too few nodes to compare", "mend what the cluster check says"))
+}
+
+func (e *exam) shortHistory() Findings {
+	var nodes []string
+	for _, n := range e.measuredNodes() {
+		if n.LacksHistory {
+			nodes = append(nodes, n.Name)
+		}
+	}
+	if len(nodes) == 0 || e.loadSource() != policy.Prometheus {
+		return nil
+	}
+	return Findings{warning(
+		fmt.Sprintf("most of the last %s is missing for %s, so a spike cannot be told from lasting load, and only a saturated one counts as hot",
+			model.Duration(e.Policy.Windows.Long), count(len(nodes), "node")),
+		"wait for the history to fill; if Prometheus loses it in a restart, give it storage, or read its replicas through Thanos").about(nodes)}
 }
 
 func (e *exam) fixOfUnknown(why string) string {

@@ -37,13 +37,18 @@ func (c *loadChoice) useConfigured(flags metrics.Config, api *api) error {
 	if api == nil {
 		return errors.New("the config's Prometheus is not asked about a snapshot; give --prometheus-url")
 	}
-	p := &configuredPrometheus{api: api, config: flags, secret: c.wish.prometheus.TokenSecret}
+	const notSent = "the cluster's token is not sent to a Prometheus that a config names; to send it, give --prometheus-url"
+	flags, dropped := withoutClusterToken(flags, api.config)
+	if dropped {
+		c.warnf(notSent)
+	}
+	p := &configuredPrometheus{api: api, config: withHeaders(flags, c.wish.prometheus.Headers), secret: c.wish.prometheus.TokenSecret}
 	p.config.URL = c.wish.prometheus.URL
 	switch given := flags.HTTPClientConfig.Authorization; {
 	case given == nil:
 	case isClusterToken(given, api.config):
 		p.config.HTTPClientConfig.Authorization = nil
-		c.warnf("the cluster's token is not sent to a Prometheus that a config names; to send it, give --prometheus-url")
+		c.warnf(notSent)
 	case p.secret.Name != "":
 		c.warnf("a flag gives Prometheus's token, so the Secret %s is not read", p.secret)
 		p.secret = types.NamespacedName{}

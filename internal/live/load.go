@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
 const noLoad = "no Prometheus was named or found; give --prometheus-url"
@@ -45,22 +47,20 @@ func (c *loadChoice) warnf(format string, args ...any) {
 }
 
 // chooseLoad takes metrics-server if the policy says so, or else the first Prometheus of: the flag's, the config's, OpenShift's.
-func chooseLoad(ctx context.Context, wish loadWish, flags *Prometheus, api *api) loadChoice {
-	c := loadChoice{wish: wish, named: true}
+func chooseLoad(ctx context.Context, wish loadWish, prometheus *Prometheus, api *api) loadChoice {
+	c, flags := loadChoice{wish: wish, named: true}, prometheus.config
+	flags.LabelMatcher = cmp.Or(flags.LabelMatcher, wish.prometheus.LabelMatcher)
 	var err error
 	switch configured := wish.prometheus.URL != ""; {
 	case wish.source == policy.MetricsServer:
-		if flags.named != nil || configured {
+		if flags.URL != "" || configured {
 			c.warnf("the policy reads load from metrics-server, so the Prometheus that is named is not asked")
 		}
 		c.source, err = newMetricsServer(api)
-	case flags.named != nil:
-		if configured {
-			c.warnf("--prometheus-url or PROMETHEUS_URL is set, so the config's Prometheus and its token are not used")
-		}
-		c.source = loadSource{source.NewPrometheus(flags.named)}
+	case flags.URL != "":
+		err = c.useNamed(flags)
 	case configured:
-		err = c.useConfigured(flags.config, api)
+		err = c.useConfigured(flags, api)
 	default:
 		c.named = false
 		err = c.useDiscovered(ctx, flags, api)
@@ -71,8 +71,27 @@ func chooseLoad(ctx context.Context, wish loadWish, flags *Prometheus, api *api)
 	return c
 }
 
-func (c *loadChoice) useDiscovered(ctx context.Context, flags *Prometheus, api *api) error {
-	found, err := flags.discover(ctx, api)
+// useNamed reaches the flag's URL. Headers that a config gives for a URL of its own are not sent there.
+func (c *loadChoice) useNamed(flags metrics.Config) error {
+	if configured := c.wish.prometheus; configured.URL == "" {
+		flags = withHeaders(flags, configured.Headers)
+	} else {
+		c.warnf("--prometheus-url or PROMETHEUS_URL is set, so the config's Prometheus, its token and its headers are not used")
+	}
+	client, err := metrics.New(flags)
+	if err != nil {
+		return err
+	}
+	c.source = loadSource{source.NewPrometheus(client)}
+	return nil
+}
+
+func (c *loadChoice) useDiscovered(ctx context.Context, flags metrics.Config, api *api) error {
+	if flags.HTTPClientConfig.HTTPHeaders != nil || len(c.wish.prometheus.Headers) > 0 {
+		c.warnf("the headers for Prometheus are sent only to a URL that you name; give --prometheus-url, or prometheus.url in the policy")
+		flags.HTTPClientConfig.HTTPHeaders = nil
+	}
+	found, route, err := discover(ctx, flags, api)
 	switch {
 	case c.wish.source == policy.Requests:
 		if found != nil {
@@ -81,6 +100,9 @@ func (c *loadChoice) useDiscovered(ctx context.Context, flags *Prometheus, api *
 		return nil
 	case found == nil && err == nil && c.wish.source != "":
 		return errors.New(noLoad)
+	case route == metrics.PrometheusRoute && c.wish.source != "":
+		c.warnf("load is read through the Route %s, whose replicas each lose their history in a restart; let this user get the Route %s in %s",
+			route, metrics.ThanosRoute, metrics.RouteNamespace)
 	}
 	c.source = found
 	return err

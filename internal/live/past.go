@@ -50,7 +50,8 @@ func (s *Session) Past(ctx context.Context, length time.Duration) (*cluster.Snap
 		return nil, nil, err
 	}
 	return cluster.Build(cluster.Input{
-		Now: now, Objects: objects, Readings: readings, Namespace: s.Namespace, Warnings: slices.Concat(s.load.warnings, s.recent),
+		Now: now, Objects: objects, Readings: readings, Schedulers: s.Policy.Schedulers,
+		Namespace: s.Namespace, Warnings: slices.Concat(s.load.warnings, s.recent),
 	}), steps, nil
 }
 
@@ -59,6 +60,8 @@ func clientsOf(from cycle.LoadSource) loadSource {
 	switch from := from.(type) {
 	case loadSource:
 		return from
+	case tokenless:
+		return from.loadSource
 	case *configuredPrometheus:
 		return from.client
 	case optionalLoad:

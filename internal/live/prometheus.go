@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
@@ -18,45 +19,60 @@ import (
 )
 
 // Prometheus is what the user has said about the load source.
-type Prometheus struct {
-	config metrics.Config
-	// named is nil if the user gave no URL.
-	named *metrics.Client
-}
+type Prometheus struct{ config metrics.Config }
 
 // NewPrometheus checks the settings, and makes no request. Without a URL, OpenShift's
 // Prometheus is looked for, and only that one is ever sent the cluster's token.
-func NewPrometheus(config metrics.Config) (p *Prometheus, err error) {
-	p = &Prometheus{config: config}
+func NewPrometheus(config metrics.Config) (_ *Prometheus, err error) {
 	if config.URL != "" {
-		p.named, err = metrics.New(config)
+		_, err = metrics.New(config)
 	}
-	return p, err
+	return &Prometheus{config}, err
 }
 
-// discover returns OpenShift's Prometheus, or nil where there is none.
-func (p *Prometheus) discover(ctx context.Context, api *api) (cycle.LoadSource, error) {
+// discover returns OpenShift's Prometheus and the name of its Route, or nil where there is none.
+func discover(ctx context.Context, flags metrics.Config, api *api) (_ cycle.LoadSource, route string, err error) {
 	if api == nil {
-		return nil, nil
+		return nil, "", nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	url, err := metrics.Discover(ctx, api.Dynamic)
+	route, url, err := metrics.DiscoverRoute(ctx, api.Dynamic)
 	switch {
 	case errors.Is(err, metrics.ErrNoRoute):
-		return nil, nil
+		return nil, "", nil
 	case err != nil:
-		return nil, err
+		return nil, "", err
 	}
+	flags.Route = route
+	configs := routeConfigs(flags, url, api.config)
 	var load loadSource
-	for _, config := range routeConfigs(p.config, url, api.config) {
+	for _, config := range configs {
 		client, err := metrics.New(config)
 		if err != nil {
-			return nil, err
+			return nil, "", err
 		}
 		load = append(load, source.NewPrometheus(client))
 	}
-	return load, nil
+	if configs[0].HTTPClientConfig.Authorization == nil {
+		return tokenless{load, url}, route, nil
+	}
+	return load, route, nil
+}
+
+// tokenless is a Route for which there is no token. The installer's kubeconfig has only a certificate.
+type tokenless struct {
+	loadSource
+	url string
+}
+
+func (t tokenless) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (cluster.Readings, error) {
+	readings, err := t.loadSource.Readings(ctx, nodes, p)
+	if errors.Is(err, metrics.ErrDenied) {
+		err = fmt.Errorf("read load from Prometheus at %s: it wants a bearer token, and the kubeconfig holds none; log in with 'oc login', "+
+			"or give --prometheus-token-file with the output of 'oc create token' for a service account that has the cluster role cluster-monitoring-view", t.url)
+	}
+	return readings, err
 }
 
 // routeConfigs fills in from the cluster's credentials what the user has not given. A router's

@@ -15,6 +15,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
 // Snapshot makes a plan, since that decides whose load is read on a large cluster, and returns what it was made from.
@@ -81,10 +82,18 @@ func mismatches(file *saved.File, p policy.Policy) (warnings []string) {
 	if long == nil || short.Window != p.Windows.Short || long.Window != p.Windows.Long {
 		warnings = append(warnings, "the snapshot's load was read over other windows than the policy's"+fix)
 	}
+	var none metrics.PressureSeries
+	var unscored, otherPressure bool
+	needed := source.PressureNeeded(p)
 	for _, node := range short.Nodes {
-		if goal.Query != "" && node.Score == nil {
-			return append(warnings, "the snapshot holds no answer to the policy's query"+fix)
-		}
+		unscored = unscored || goal.Query != "" && node.Score == nil
+		otherPressure = otherPressure || needed != none && (node.Pressure != nil) != (node.Lacks(needed) == none)
+	}
+	if unscored {
+		warnings = append(warnings, "the snapshot holds no answer to the policy's query"+fix)
+	}
+	if otherPressure {
+		warnings = append(warnings, "the snapshot's pressure was read for another profile than the policy's"+fix)
 	}
 	return warnings
 }

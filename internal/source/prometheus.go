@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"reflect"
 	"slices"
 	"time"
@@ -80,6 +81,8 @@ func queries(now time.Time, nodes []*corev1.Node, p policy.Policy, scope metrics
 	if p.Goals.Load != nil {
 		short.Score = p.Goals.Load.Query
 	}
+	// Contention is told by CPU pressure, under any profile.
+	short.Pressure = cmp.Or(PressureNeeded(p), metrics.PressureSeries{CPU: true})
 	long = short
 	long.Window, long.Patterns = p.Windows.Long, true
 	return short, long
@@ -90,8 +93,10 @@ func (s *Prometheus) read(ctx context.Context, short, long metrics.Query, kept *
 	group, ctx := errgroup.WithContext(ctx)
 	read := func(q metrics.Query, into **metrics.Load) {
 		group.Go(func() (err error) {
-			*into, err = s.client.Read(ctx, q)
-			return err
+			if *into, err = s.client.Read(ctx, q); err != nil {
+				return err
+			}
+			return refuseBlend(*into)
 		})
 	}
 	readings := cluster.Readings{Long: kept.load}
@@ -105,6 +110,19 @@ func (s *Prometheus) read(ctx context.Context, short, long metrics.Query, kept *
 	}
 	*kept = keptLoad{long, readings.Long}
 	return readings, nil
+}
+
+// refuseBlend distrusts the whole answer: where some names are seen to collide, others may do so unseen.
+func refuseBlend(load *metrics.Load) error {
+	if len(load.Blended) == 0 {
+		return nil
+	}
+	first := slices.Min(load.Blended)
+	nodes := first
+	if more := len(load.Blended) - 1; more > 0 {
+		nodes = fmt.Sprintf("%s and %d more", first, more)
+	}
+	return fmt.Errorf("refused all load from Prometheus, as that of %s is %s", nodes, load.Unknown[first])
 }
 
 func describeNode(node *corev1.Node) metrics.Node {

@@ -12,6 +12,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
 type readerFunc func(metrics.Query) (*metrics.Load, error)
@@ -28,7 +29,7 @@ func TestBothWindowsAreReadAtOnce(t *testing.T) {
 		bothAsked.Wait()
 		want := metrics.Query{At: now, Window: q.Window, Patterns: q.Window == p.Windows.Long, Score: "node_load1 / 64", Nodes: []metrics.Node{
 			{Name: "host-1", Hostname: "host-1", Addresses: []string{"127.0.0.11"}, MemoryBytes: 64 << 30},
-		}}
+		}, Pressure: metrics.PressureSeries{CPU: true}}
 		if diff := cmp.Diff(want, q); diff != "" {
 			t.Error(diff)
 		}
@@ -50,5 +51,35 @@ func TestTheShortWindowIsNotUsedAlone(t *testing.T) {
 	})}
 	if got, err := source.Readings(t.Context(), time.Now(), nil, p); !errors.Is(err, tooMuch) || got != (cluster.Readings{}) {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestABlendInEitherWindowRefusesBoth(t *testing.T) {
+	p := policy.Default()
+	for _, window := range []time.Duration{p.Windows.Short, p.Windows.Long} {
+		source := Prometheus{client: readerFunc(func(q metrics.Query) (*metrics.Load, error) {
+			load := &metrics.Load{Nodes: map[string]metrics.NodeLoad{"sound": {}}}
+			if q.Window == window {
+				load.Blended, load.Unknown = []string{"b", "a"}, map[string]string{"a": "blended: why", "b": "blended: why"}
+			}
+			return load, nil
+		})}
+		got, err := source.Readings(t.Context(), time.Now(), nil, p)
+		if wantError(t, err, "a and 1 more is blended: why"); got != (cluster.Readings{}) {
+			t.Errorf("got %+v, want no readings", got)
+		}
+	}
+}
+
+func TestOnlyThePressureThatTheProfileScoresIsRequired(t *testing.T) {
+	for profile, want := range map[threshold.Profile]metrics.PressureSeries{
+		threshold.CPUUsage: {CPU: true}, threshold.IOPressure: {IO: true}, threshold.MemoryPressure: {Memory: true},
+		threshold.CPUMemoryCombined: {CPU: true, Memory: true},
+	} {
+		p := policy.Default()
+		p.Goals.Load.Profile = profile
+		if short, long := queries(time.Now(), nil, p, metrics.Scope{}); short.Pressure != want || long.Pressure != want {
+			t.Errorf("%s requires %+v and %+v, want %+v", profile, short.Pressure, long.Pressure, want)
+		}
 	}
 }
