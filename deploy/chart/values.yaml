@@ -15,6 +15,7 @@ imagePullSecrets: []
 mode: ""
 
 # A policy document, as --config reads it. Empty leaves it to the cluster's KubeDescheduler.
+# In a RebalancePolicy, write base: BuiltIn to keep the built-in goals, limits and excluded namespaces.
 config: {}
 
 prometheus:
@@ -26,6 +27,14 @@ prometheus:
   tokenSecret: "" # key: token
   caSecret: "" # key: ca.crt
   clientCertSecret: "" # keys: tls.crt, tls.key
+  # For a store that holds several clusters: label matchers that select this one, such as cluster="prod".
+  labelMatcher: ""
+  # Headers by name, such as X-Scope-OrgID. They show in the pod's arguments.
+  headers: {}
+  # Headers with secret values. Each key that is listed is a header's name, and a key of the Secret.
+  headersSecret:
+    name: ""
+    keys: []
   # The token Secret that the config itself names. This grants the right to read it, and no other.
   configTokenSecret:
     name: ""

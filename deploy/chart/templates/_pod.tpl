@@ -72,6 +72,14 @@ env:
     {{- $args = append $args "--prometheus-cert-file=/etc/virt-rebalancer/client/tls.crt" }}
     {{- $args = append $args "--prometheus-key-file=/etc/virt-rebalancer/client/tls.key" }}
   {{- end }}
+  {{- with .labelMatcher }}{{ $args = append $args (print "--prometheus-label-matcher=" .) }}{{ end }}
+  {{- range $name, $value := .headers }}{{ $args = append $args (print "--prometheus-header=" $name "=" $value) }}{{ end }}
+  {{- with .headersSecret }}
+    {{- if ne (empty .name) (empty .keys) }}
+      {{- fail "set prometheus.headersSecret.name and prometheus.headersSecret.keys together" }}
+    {{- end }}
+    {{- range .keys }}{{ $args = append $args (print "--prometheus-header-file=" . "=/etc/virt-rebalancer/headers/" .) }}{{ end }}
+  {{- end }}
 {{- end }}
 {{- with concat $args (.Values.extraArgs | default list) }}{{ toYaml . }}{{ end }}
 {{- end }}
@@ -83,7 +91,7 @@ env:
   {{- $volumes = append $volumes (dict "name" "config" "configMap" (dict "name" "virt-rebalancer")) }}
 {{- end }}
 {{- $p := .Values.prometheus }}
-{{- range $name, $secret := dict "token" $p.tokenSecret "ca" $p.caSecret "client" $p.clientCertSecret }}
+{{- range $name, $secret := dict "token" $p.tokenSecret "ca" $p.caSecret "client" $p.clientCertSecret "headers" ($p.headersSecret).name }}
   {{- if $secret }}{{ $volumes = append $volumes (dict "name" $name "secret" (dict "secretName" $secret)) }}{{ end }}
 {{- end }}
 {{- with $volumes }}
