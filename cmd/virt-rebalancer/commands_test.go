@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -28,7 +29,7 @@ func TestWhenRebalanceActs(t *testing.T) {
 	predictive, automatic := `"mode": "Predictive"`, `"mode": "Automatic"`
 	evicting := map[string]string{deploymentsPath + "descheduler": deployment}
 	tainting := routeTo(serve(t, emptyPrometheus))
-	tainting[deploymentsPath+"softtainer"] = deployment
+	tainting[deploymentsPath+"softtainter"] = deployment
 	for name, c := range map[string]struct {
 		objects      map[string]string
 		args         string
@@ -54,6 +55,9 @@ func TestWhenRebalanceActs(t *testing.T) {
 		"the operator has the taints": {
 			objects: tainting, args: "rebalance", mode: report.Automatic, says: "the soft taints are left alone: OpenShift",
 		},
+		"a newer operator's field": {
+			objects: configured(automatic + `, "newerField": true`), args: "rebalance", mode: report.Automatic, writes: untaint, says: "newerField",
+		},
 		"a preview beside the descheduler": {objects: evicting, args: "plan", mode: report.Preview, says: "two balancers would fight"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -72,6 +76,27 @@ func TestRebalanceDeclinesBesideTheDescheduler(t *testing.T) {
 	run(t.Context(), "", "rebalance", api.kubeconfigFlag(t)).want(t, exitFailure, "nothing was changed", "mode to Predictive")
 	if writes, _ := api.seen(); writes != "" {
 		t.Errorf("got the writes %q, want none", writes)
+	}
+}
+
+func TestADeploymentThatIsHiddenMayBeRunning(t *testing.T) {
+	const fix = "let this user get the Deployments descheduler and softtainter"
+	objects := routeTo(serve(t, emptyPrometheus))
+	objects["/apis/operator.openshift.io/v1"], objects["/api/v1"+operatorPath] = "{}", `{"apiVersion": "v1", "kind": "Namespace"}`
+	for hidden, code := range map[string]int{"descheduler": exitFailure, "softtainter": exitDone} {
+		api := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == deploymentsPath+hidden {
+				w.WriteHeader(http.StatusForbidden)
+				return
+			}
+			apiServer(objects)(w, r)
+		})
+		run(t.Context(), "", "plan", api.kubeconfigFlag(t)).want(t, exitDone, fix)
+		run(t.Context(), "", "rebalance", api.kubeconfigFlag(t)).want(t, code, fix)
+		run(t.Context(), "", "cleanup", "--dry-run", api.kubeconfigFlag(t)).want(t, exitDone, map[string]string{"softtainter": fix}[hidden])
+		if writes, _ := api.seen(); writes != "" {
+			t.Errorf("with %s hidden, got the writes %q, want none", hidden, writes)
+		}
 	}
 }
 

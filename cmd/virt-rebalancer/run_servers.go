@@ -62,7 +62,7 @@ var stateNotes = map[telemetry.State]string{
 	telemetry.Predictive: "The mode is Predictive, so the controller changes nothing.",
 	telemetry.Paused:     "The policy is Unmanaged, so the controller does not plan.",
 	telemetry.Idle:       "The controller is idle: its policy is missing, invalid or Removed.",
-	telemetry.Yielding:   "The controller does not plan or act while OpenShift's descheduler is evicting.",
+	telemetry.Yielding:   "The controller does not plan or act while OpenShift's descheduler is, or may be, evicting.",
 	telemetry.Standby:    "This replica waits for the Lease. Its holder has the page.",
 }
 

@@ -25,6 +25,9 @@ rules:
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes]
+    verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
@@ -36,6 +39,10 @@ rules:
     verbs: [list, watch]
   - apiGroups: [migrations.kubevirt.io]
     resources: [migrationpolicies]
+    verbs: [list, watch]
+  # On OpenShift: the default node selector, and whether the scheduler packs.
+  - apiGroups: [config.openshift.io]
+    resources: [schedulers]
     verbs: [list, watch]
   # Optional: which VMs HyperShift is about to delete, and how far its pools may grow.
   - apiGroups: [hypershift.openshift.io]
@@ -69,11 +76,11 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [deployments]
-    resourceNames: [descheduler, softtainer]
+    resourceNames: [descheduler, softtainter]
     verbs: [get]
   - apiGroups: [route.openshift.io]
     resources: [routes]
-    resourceNames: [prometheus-k8s]
+    resourceNames: [thanos-querier, prometheus-k8s]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -33,9 +33,12 @@ func (c *cleaner) taints(ctx context.Context) error {
 		return err
 	}
 	keys := []softtaint.Key{softtaint.Compacting}
-	if rival.Tainting {
+	switch {
+	case rival.Tainting:
 		c.warn("the load taints are left alone, since OpenShift's descheduler operator manages them")
-	} else {
+	case rival.MayTaint:
+		c.warn("the load taints are left alone, since OpenShift's descheduler operator may manage them; " + source.RivalRight)
+	default:
 		keys = append(keys, softtaint.Appropriate, softtaint.Overutilized)
 	}
 	take := softtaint.New(c.Kube.CoreV1().Nodes()).Clear

@@ -31,7 +31,7 @@ func TestWhatIsTheOperatorsStays(t *testing.T) {
 	clients := source.Clients{
 		Kube: fake.NewClientset(
 			&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "hot"}, Spec: corev1.NodeSpec{Taints: taints}},
-			&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: operatorNamespace, Name: "softtainer"}}),
+			&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: operatorNamespace, Name: "softtainter"}}),
 		Virt:    virtfake.NewSimpleClientset(),
 		Dynamic: dynamicfake.NewSimpleDynamicClient(runtime.NewScheme(), policy),
 	}

@@ -63,7 +63,7 @@ func fileOf(object *unstructured.Unstructured) policy.File {
 		"apiVersion": object.GetAPIVersion(), "kind": object.GetKind(),
 		"metadata": map[string]string{"name": object.GetName()}, "spec": object.Object["spec"],
 	})
-	return policy.File{Name: "the cluster", Data: data}
+	return policy.File{Name: "the cluster", Data: data, FromCluster: true}
 }
 
 func (c *config) wantsSoftTaints() bool {

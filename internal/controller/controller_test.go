@@ -24,6 +24,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/telemetry"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
@@ -149,8 +150,9 @@ func TestAnEditWhileActing(t *testing.T) {
 		"unmanaged":    {spec(automatic + `, "managementState": "Unmanaged"`), unmanaged, true, `"Unmanaged"`},
 		"predictive":   {spec(`"profiles": ["KubeVirtRelieveAndMigrate"]`), predictive, false, `"Predictive"`},
 		"invalid":      {spec(`"profiles": ["Misspelt"]`), acting, true, "last good policy stays in force"},
+		"newer field":  {spec(automatic + `, "newerField": 1`), acting, true, "does not know the field"},
 		"rival":        {running("descheduler"), yielding, false, "--mode Automatic"},
-		"rival taints": {running("descheduler", "softtainer"), yielding, true, `"DeschedulerEvicting"`},
+		"rival taints": {running("descheduler", "softtainter"), yielding, true, `"DeschedulerEvicting"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, automatic)
@@ -167,6 +169,30 @@ func TestAnEditWhileActing(t *testing.T) {
 				t.Errorf("want %s beside the operator's condition, got %s", c.status, object)
 			}
 		})
+	}
+}
+
+func TestItYieldsToADeschedulerThatItMayNotSee(t *testing.T) {
+	r := newRig(t, automatic)
+	r.locked(func() {
+		r.refused["deployments"], r.refused["operator.openshift.io"], r.refused["namespaces"] = 403, 403, 403
+	})
+	r.taint()
+	if l := r.leader(); l.stance != unsure || !r.tainted() || !strings.Contains(r.text("kubedeschedulers", "cluster"), "get the Deployments") {
+		t.Errorf("got %s, tainted %t, and %s", l.stance.reason, r.tainted(), r.text("kubedeschedulers", "cluster"))
+	}
+}
+
+func TestGoalsWithoutABaseAreLogged(t *testing.T) {
+	r := newRig(t, "")
+	r.remove("kubedeschedulers", "cluster")
+	r.Files = func(context.Context) ([]policy.File, error) {
+		return []policy.File{{Name: "file", Data: []byte("{apiVersion: virt-rebalancer.io/v1alpha1, kind: RebalancePolicy, goals: {duplicates: [{}]}}")}}, nil
+	}
+	var logs strings.Builder
+	r.Log = report.NewLogger(&logs, false, zap.WarnLevel)
+	if r.leader(); strings.Count(logs.String(), "write base: BuiltIn") != 1 {
+		t.Errorf("want the key named once, got %s", &logs)
 	}
 }
 

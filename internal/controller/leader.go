@@ -175,7 +175,7 @@ func (l *leader) take(s stance) {
 	l.lease.announce(s.reason)
 	l.Monitor.SetState(s.state)
 	l.Log.Info(s.message, zap.String("state", s.reason))
-	if s == yielding {
+	if s.state == telemetry.Yielding {
 		l.event(l.object, corev1.EventTypeWarning, s.condition())
 	}
 }

@@ -23,9 +23,10 @@ var (
 	yielding   = stance{
 		telemetry.Yielding, "DeschedulerEvicting",
 		"OpenShift's descheduler is evicting pods, and two balancers would fight. To hand over, either remove its operator " +
-			"and its descheduler and softtainer Deployments but keep the KubeDescheduler, " +
+			"and its descheduler and softtainter Deployments but keep the KubeDescheduler, " +
 			"or set the KubeDescheduler's mode to Predictive and run virt-rebalancer with --mode Automatic",
 	}
+	unsure = stance{telemetry.Yielding, "DeschedulerUnknown", "OpenShift's descheduler may be evicting pods, and two balancers would fight; " + source.RivalRight}
 )
 
 func stanceOf(c *config, rival source.Rival) stance {
@@ -42,6 +43,8 @@ func stanceOf(c *config, rival source.Rival) stance {
 		return predictive
 	case rival.Evicting:
 		return yielding
+	case rival.MayEvict:
+		return unsure
 	}
 	return acting
 }

@@ -102,11 +102,16 @@ func TestExamine(t *testing.T) {
 		"need not migrate": {
 			changed(func(e *Evidence) { e.Server.denied, e.Policy.Mode = denied(toMigrate), policy.Predictive }), "rights:Warning", "may not migrate",
 		},
-		"may not see rivals":  {changed(func(e *Evidence) { e.Server.denied = denied(toSeeRival) }), "rights:Warning rivals:Skipped", "softtainer"},
+		"may not see rivals":  {changed(func(e *Evidence) { e.Server.denied = denied(toSeeRival) }), "rights:Warning rivals:Skipped", "softtainter"},
+		"no volume limits":    {changed(func(e *Evidence) { e.Server.denied = denied(toSeeVolumeLimits) }), "rights:Warning", "list csinodes.storage.k8s.io"},
+		"no Scheduler":        {changed(func(e *Evidence) { e.Server.denied, e.Server.openShift = denied(toSeeScheduler), true }), "rights:Warning", "list schedulers.config.openshift.io"},
+		"nor OpenShift":       {changed(func(e *Evidence) { e.Server.denied = denied(toSeeScheduler) }), "", "may read"},
+		"OpenShift may evict": {changed(func(e *Evidence) { e.Server.rival.MayEvict = true }), "rivals:Failed", "get the Deployments"},
+		"or may taint":        {changed(func(e *Evidence) { e.Server.rival.MayTaint = true }, tainted), "rivals:Warning", "get the Deployments"},
 		"OpenShift evicts":    {changed(func(e *Evidence) { e.Server.rival.Evicting = true }), "rivals:Failed", "Predictive"},
 		"another descheduler": {healthy(fixture.Pod("d").On("b").Label("app", "descheduler").Phase(corev1.PodSucceeded)), "rivals:Warning", "default/d"},
 		"a leftover taint":    {healthy(tainted), "leftovers:Warning", "cleanup"},
-		"the operator's":      {changed(func(e *Evidence) { e.Server.rival.Tainting = true }, tainted), "rivals:Warning", "softtainer"},
+		"the operator's":      {changed(func(e *Evidence) { e.Server.rival.Tainting = true }, tainted), "rivals:Warning", "softtainter"},
 		"the controller's":    {changed(func(e *Evidence) { e.Server.controller = "pod-1" }, tainted), "rivals:Warning", "pod-1"},
 		"an old migration":    {healthy(ours), "leftovers:Warning", "default/old"},
 		"a snapshot": {

@@ -31,6 +31,7 @@ type Server struct {
 	// denied are the rights that the user lacks.
 	denied    []right
 	rightsErr error
+	openShift bool
 	rival     source.Rival
 	// controller names our own controller, if it is acting.
 	controller string
@@ -42,6 +43,7 @@ func Ask(ctx context.Context, clients source.Clients, namespace string) *Server 
 	s := &Server{}
 	s.denied, s.rightsErr = deniedRights(ctx, clients.Kube.AuthorizationV1().SelfSubjectAccessReviews(), namespace)
 	reader := source.NewLive(clients)
+	s.openShift = reader.MayBeOpenShift(ctx)
 	if s.rival, s.rivalErr = reader.Rival(ctx); s.rivalErr == nil {
 		s.controller, s.rivalErr = reader.ActingController(ctx, namespace)
 	}

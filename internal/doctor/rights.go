@@ -21,22 +21,25 @@ const (
 	parallelReviews = 8
 
 	operatorNamespace = "openshift-kube-descheduler-operator"
+	schedulers        = "schedulers.config.openshift.io"
 )
 
 // purpose completes "this user may not".
 type purpose string
 
 const (
-	toRead     purpose = "read the cluster"
-	toMigrate  purpose = "migrate VMs"
-	toEvict    purpose = "evict pods"
-	toTaint    purpose = "set soft taints or cordon nodes"
-	toRecord   purpose = "keep history and write Events"
-	toSeeRival purpose = "see whether another balancer is at work"
-	toRun      purpose = "be the controller ('run')"
+	toRead            purpose = "read the cluster"
+	toSeeVolumeLimits purpose = "see how many volumes a node can attach"
+	toSeeScheduler    purpose = "see OpenShift's default node selector and scheduler profile"
+	toMigrate         purpose = "migrate VMs"
+	toEvict           purpose = "evict pods"
+	toTaint           purpose = "set soft taints or cordon nodes"
+	toRecord          purpose = "keep history and write Events"
+	toSeeRival        purpose = "see whether another balancer is at work"
+	toRun             purpose = "be the controller ('run')"
 )
 
-var purposes = []purpose{toRead, toMigrate, toEvict, toTaint, toRecord, toSeeRival, toRun}
+var purposes = []purpose{toRead, toSeeVolumeLimits, toSeeScheduler, toMigrate, toEvict, toTaint, toRecord, toSeeRival, toRun}
 
 // right is one verb on one resource, which is spelt as kubectl does: resource.group/subresource.
 type right struct {
@@ -63,6 +66,7 @@ func rights(namespace string) (all []right) {
 	const (
 		vmis       = "virtualmachineinstances.kubevirt.io"
 		migrations = "virtualmachineinstancemigrations.kubevirt.io"
+		csiNodes   = "csinodes.storage.k8s.io"
 		leases     = "leases.coordination.k8s.io"
 	)
 	add := func(p purpose, verbs, resource, namespace, name string) {
@@ -78,6 +82,10 @@ func rights(namespace string) (all []right) {
 		add(toRead, "list", resource, "", "")
 		add(toRun, "watch", resource, "", "")
 	}
+	add(toSeeVolumeLimits, "list", csiNodes, "", "")
+	add(toRun, "watch", csiNodes, "", "")
+	add(toSeeScheduler, "list", schedulers, "", "")
+	add(toRun, "watch", schedulers, "", "")
 	add(toMigrate, "get create patch delete", migrations, "", "")
 	add(toMigrate, "get", vmis, "", "")
 	add(toMigrate, "get", "nodes", "", "")
@@ -88,7 +96,7 @@ func rights(namespace string) (all []right) {
 	add(toRecord, "create", "configmaps", namespace, "")
 	add(toRecord, "get update", "configmaps", namespace, history.Name)
 	add(toSeeRival, "get", "deployments.apps", operatorNamespace, "descheduler")
-	add(toSeeRival, "get", "deployments.apps", operatorNamespace, "softtainer")
+	add(toSeeRival, "get", "deployments.apps", operatorNamespace, "softtainter")
 	add(toSeeRival, "get", leases, namespace, source.LeaseName)
 	add(toRun, "create", leases, namespace, "")
 	add(toRun, "update", leases, namespace, source.LeaseName)
@@ -150,6 +158,9 @@ func checkRights(e *exam) (found Findings) {
 }
 
 func (e *exam) needs(r right) bool {
+	if r.resource == schedulers {
+		return e.Server.openShift
+	}
 	withoutKubeVirt := e.snapshot != nil && !e.snapshot.KubeVirt.Installed
 	return !withoutKubeVirt || (r.purpose != toMigrate && !strings.HasSuffix(r.resource, "kubevirt.io"))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
 
 func checkRivals(e *exam) (found Findings) {
@@ -27,17 +28,24 @@ func checkRivals(e *exam) (found Findings) {
 }
 
 func (e *exam) activeRivals() (found Findings) {
-	if e.Server.rival.Evicting {
-		f := failure("OpenShift's descheduler is evicting pods, and virt-rebalancer declines to act beside it",
-			"set its KubeDescheduler's mode to Predictive, then run with --mode Automatic")
-		if e.Policy.Mode == policy.Predictive {
-			f.Status = Warning
-		}
-		found = append(found, f)
+	rival, declining := e.Server.rival, failure
+	if e.Policy.Mode == policy.Predictive {
+		declining = warning
 	}
-	if load := e.Policy.Goals.Load; e.Server.rival.Tainting && load != nil && load.SoftTaints {
+	if rival.Evicting {
+		found = append(found, declining("OpenShift's descheduler is evicting pods, and virt-rebalancer declines to act beside it",
+			"set its KubeDescheduler's mode to Predictive, then run with --mode Automatic"))
+	}
+	if rival.MayEvict {
+		found = append(found, declining("OpenShift's descheduler may be evicting pods, so virt-rebalancer declines to act", source.RivalRight))
+	}
+	taints := e.Policy.Goals.Load != nil && e.Policy.Goals.Load.SoftTaints
+	if rival.MayTaint && taints {
+		found = append(found, warning("OpenShift's descheduler operator may manage the soft taints, so they are left alone", source.RivalRight))
+	}
+	if rival.Tainting && taints {
 		found = append(found, warning("OpenShift's descheduler operator manages the soft taints, so they are left to it",
-			"to hand them over, stop the operator and its Deployment softtainer"))
+			"to hand them over, stop the operator and its Deployment softtainter"))
 	}
 	if name := e.Server.controller; name != "" {
 		found = append(found, warning(fmt.Sprintf("the virt-rebalancer controller (%s) is acting, so 'rebalance' declines", name),

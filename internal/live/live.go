@@ -29,6 +29,8 @@ const (
 	rivalEvicts = "OpenShift's descheduler is evicting pods, and two balancers would fight: " +
 		"set its KubeDescheduler's mode to Predictive, then run with --mode Automatic"
 	rivalTaints    = "OpenShift's descheduler operator manages them"
+	rivalMayEvict  = "OpenShift's descheduler may be evicting pods, and two balancers would fight; " + source.RivalRight
+	rivalMayTaint  = "OpenShift's descheduler operator may manage them; " + source.RivalRight
 	controllerActs = "the virt-rebalancer controller (%s) is acting, and two balancers would fight: " +
 		"leave the work to it, or first set its policy's managementState to Unmanaged"
 	controllerTaints = "the virt-rebalancer controller manages them"
@@ -116,7 +118,9 @@ func (s *Site) newSession(objects objectSource) *Session {
 	if s.api != nil {
 		session.History = history.New(s.api.Kube.CoreV1().ConfigMaps(s.Namespace))
 	}
-	session.Warnings = func() []string { return slices.Concat(session.standing, session.objections(), session.recent) }
+	session.Warnings = func() []string {
+		return slices.Concat(session.standing, session.objections(), session.doubts(), session.recent)
+	}
 	return session
 }
 
@@ -165,6 +169,8 @@ func (s *Session) LookForRival(ctx context.Context) (source.Rival, error) {
 	s.rival, s.TaintsTaken = rival, ""
 	if rival.Tainting {
 		s.TaintsTaken = rivalTaints
+	} else if rival.MayTaint {
+		s.TaintsTaken = rivalMayTaint
 	}
 	return rival, nil
 }
@@ -196,6 +202,14 @@ func (s *Session) objections() (all []string) {
 	return all
 }
 
+// doubts name the balancers that may be at work unseen.
+func (s *Session) doubts() []string {
+	if s.rival.MayEvict && !s.draining {
+		return []string{rivalMayEvict}
+	}
+	return nil
+}
+
 // Objects implements cycle.Cluster.
 func (s *Session) Objects(ctx context.Context) (objects cluster.Objects, err error) {
 	if s.armed && !s.draining {
@@ -207,6 +221,10 @@ func (s *Session) Objects(ctx context.Context) (objects cluster.Objects, err err
 		}
 	}
 	objects, s.recent, err = s.objects.Objects(ctx)
+	// A doubt comes after the reading, whose error names all else that the user may not see.
+	if doubts := s.doubts(); err == nil && s.armed && len(doubts) > 0 {
+		return cluster.Objects{}, errors.New("stopped: " + doubts[0])
+	}
 	return objects, err
 }
 

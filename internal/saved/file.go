@@ -100,7 +100,7 @@ func (f *File) Policy() ([]policy.File, error) {
 		return nil, nil
 	}
 	data, err := json.Marshal(f.KubeDescheduler)
-	return []policy.File{{Name: "the cluster", Data: data}}, err
+	return []policy.File{{Name: "the cluster", Data: data, FromCluster: true}}, err
 }
 
 // Read decodes a document of our Kind.

@@ -165,12 +165,14 @@ func malformed(k *kind, item []byte) error {
 // absent reports whether err means that the server does not have what was asked for.
 // It checks rights first, so it also forbids an API that is not installed.
 func (l *Live) absent(ctx context.Context, api schema.GroupVersion, err error) bool {
-	if apierrors.IsForbidden(err) {
-		ctx, cancel := context.WithTimeout(ctx, l.timeout)
-		defer cancel()
-		err = l.clients.Kube.CoreV1().RESTClient().Get().AbsPath(apiPath(api)).Do(ctx).Error()
-	}
-	return apierrors.IsNotFound(err)
+	return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && !l.mayServe(ctx, api)
+}
+
+// mayServe is false only if the server says that it lacks the API.
+func (l *Live) mayServe(ctx context.Context, api schema.GroupVersion) bool {
+	ctx, cancel := context.WithTimeout(ctx, l.timeout)
+	defer cancel()
+	return !apierrors.IsNotFound(l.clients.Kube.CoreV1().RESTClient().Get().AbsPath(apiPath(api)).Do(ctx).Error())
 }
 
 // explain adds the server and the likely fix to the error of a request.

@@ -242,17 +242,21 @@ func TestRival(t *testing.T) {
 		return answer(200, fmt.Sprintf(`{"apiVersion": "apps/v1", "kind": "Deployment",
 			"spec": {"replicas": %d, "template": {"spec": {"containers": [{"args": [%q]}]}}}}`, replicas, arg))
 	}
+	forbidden, served := status(403, "Forbidden"), answer(200, "{}")
 	for name, tc := range map[string]struct {
 		deployments routes
 		want        Rival
 	}{
-		"absent":       {},
-		"forbidden":    {deployments: routes{"descheduler": status(403, "Forbidden")}},
-		"scaled down":  {deployments: routes{"descheduler": deployment(0, ""), "softtainer": deployment(0, "")}},
-		"bare dry run": {deployments: routes{"descheduler": deployment(1, "--dry-run")}},
-		"predictive":   {routes{"descheduler": deployment(1, "--dry-run=true"), "softtainer": deployment(1, "")}, Rival{Tainting: true}},
-		"automatic":    {routes{"descheduler": deployment(1, "-v=2")}, Rival{Evicting: true}},
-		"dry run off":  {routes{"descheduler": deployment(1, "--dry-run=false")}, Rival{Evicting: true}},
+		"absent":        {},
+		"no API":        {deployments: routes{"descheduler": forbidden, operatorNamespace: forbidden}},
+		"no namespace":  {deployments: routes{"descheduler": forbidden, "v1": served}},
+		"forbidden":     {routes{"descheduler": forbidden, "softtainter": forbidden, "v1": served, operatorNamespace: forbidden}, Rival{MayEvict: true, MayTaint: true}},
+		"an older role": {routes{"softtainter": forbidden, "v1": served, operatorNamespace: answer(200, `{"apiVersion": "v1", "kind": "Namespace"}`)}, Rival{MayTaint: true}},
+		"scaled down":   {deployments: routes{"descheduler": deployment(0, ""), "softtainter": deployment(0, "")}},
+		"bare dry run":  {deployments: routes{"descheduler": deployment(1, "--dry-run")}},
+		"predictive":    {routes{"descheduler": deployment(1, "--dry-run=true"), "softtainter": deployment(1, "")}, Rival{Tainting: true}},
+		"automatic":     {routes{"descheduler": deployment(1, "-v=2")}, Rival{Evicting: true}},
+		"dry run off":   {routes{"descheduler": deployment(1, "--dry-run=false")}, Rival{Evicting: true}},
 	} {
 		if got, err := serveSample(t, tc.deployments).Rival(t.Context()); got != tc.want || err != nil {
 			t.Errorf("%s: got %+v, %v", name, got, err)

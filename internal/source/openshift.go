@@ -31,7 +31,7 @@ func (l *Live) KubeDescheduler(ctx context.Context) (file policy.File, found boo
 	if err != nil {
 		return policy.File{}, false, fmt.Errorf("encode the KubeDescheduler: %w", err)
 	}
-	return policy.File{Name: "the cluster", Data: data}, true, nil
+	return policy.File{Name: "the cluster", Data: data, FromCluster: true}, true, nil
 }
 
 // KubeDeschedulerObject returns nil if there is none. One that may exist but cannot
@@ -58,33 +58,59 @@ type Rival struct {
 	Evicting bool
 	// Tainting is set while its soft tainter runs.
 	Tainting bool
+	// MayEvict and MayTaint are set where the operator may be installed, and we may not see that Deployment.
+	MayEvict, MayTaint bool
 }
 
-// Rival looks at the descheduler's Deployments. One that is absent, or that we may not see, is not running.
+// RivalRight is the fix for a Rival that may evict or taint.
+const RivalRight = "let this user get the Deployments descheduler and softtainter in " + operatorNamespace
+
+// Rival looks at the descheduler's Deployments.
 func (l *Live) Rival(ctx context.Context) (Rival, error) {
-	descheduler, err := l.operand(ctx, "descheduler")
+	descheduler, deschedulerHidden, err := l.operand(ctx, "descheduler")
 	if err != nil {
 		return Rival{}, err
 	}
-	tainter, err := l.operand(ctx, "softtainer") // so spelt
+	// The operator's manifest spells it otherwise, but its code sets this name.
+	tainter, tainterHidden, err := l.operand(ctx, "softtainter")
 	if err != nil {
 		return Rival{}, err
 	}
-	return Rival{Evicting: running(descheduler) && !dryRun(descheduler), Tainting: running(tainter)}, nil
+	rival := Rival{Evicting: running(descheduler) && !dryRun(descheduler), Tainting: running(tainter)}
+	if (deschedulerHidden || tainterHidden) && l.mayHaveOperator(ctx) {
+		rival.MayEvict, rival.MayTaint = deschedulerHidden, tainterHidden
+	}
+	return rival, nil
 }
 
-// operand returns one of the operator's Deployments, or nil.
-func (l *Live) operand(ctx context.Context, name string) (*appsv1.Deployment, error) {
+// operand returns one of the operator's Deployments, or nil if it is absent or hidden from us.
+func (l *Live) operand(ctx context.Context, name string) (_ *appsv1.Deployment, hidden bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, l.timeout)
 	defer cancel()
 	deployment, err := l.clients.Kube.AppsV1().Deployments(operatorNamespace).Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case l.outOfSight("Deployment "+name, err):
-		return nil, nil
+		return nil, apierrors.IsForbidden(err), nil
 	case err != nil:
-		return nil, l.explain("get Deployment "+operatorNamespace+"/"+name, err)
+		return nil, false, l.explain("get Deployment "+operatorNamespace+"/"+name, err)
 	}
-	return deployment, nil
+	return deployment, false, nil
+}
+
+// mayHaveOperator is false without its API or its namespace. A server refuses before it looks, so a refusal tells neither.
+func (l *Live) mayHaveOperator(ctx context.Context) bool {
+	if !l.mayServe(ctx, KubeDeschedulers.GroupVersion()) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, l.timeout)
+	defer cancel()
+	_, err := l.clients.Kube.CoreV1().Namespaces().Get(ctx, operatorNamespace, metav1.GetOptions{})
+	return !apierrors.IsNotFound(err)
+}
+
+// MayBeOpenShift is false of a server that lacks the API of OpenShift's Scheduler.
+func (l *Live) MayBeOpenShift(ctx context.Context) bool {
+	return l.mayServe(ctx, schedulerKind.resource.GroupVersion())
 }
 
 // running also counts a Deployment that is starting or stopping, as it could act at any moment.

@@ -36,7 +36,7 @@ rules:
     verbs: [get, list, patch, delete]
   - apiGroups: [apps]
     resources: [deployments]
-    resourceNames: [descheduler, softtainer]
+    resourceNames: [descheduler, softtainter]
     verbs: [get]
   - apiGroups: [operator.openshift.io]
     resources: [kubedeschedulers]
