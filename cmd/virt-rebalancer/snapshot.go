@@ -9,6 +9,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
 )
@@ -115,7 +116,12 @@ func (c *snapshotCommand) anonymized(session *live.Session, file *saved.File) (*
 			return nil, err
 		}
 	}
-	before, after := session.Planner(file.Input(), session.Policy), session.Planner(hidden.Input(), hiddenPolicy)
+	planOf := func(f *saved.File, p policy.Policy) *plan.Plan {
+		in := f.Input()
+		in.Schedulers = p.Schedulers
+		return session.Planner(in, p)
+	}
+	before, after := planOf(file, session.Policy), planOf(hidden, hiddenPolicy)
 	if !slices.EqualFunc(before.Moves, after.Moves, func(a, b move.Move) bool {
 		return alias(a.Namespace) == b.Namespace && alias(a.Name) == b.Name && alias(a.To) == b.To && a.Wave == b.Wave
 	}) {

@@ -12,6 +12,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // Names are replaced word by word, so that one that is made of others still is: a hosted control
@@ -22,7 +23,8 @@ var word = regexp.MustCompile(`[^-./]+`)
 // meaningful holds the words of the names that the planner knows, which stay as they are.
 var meaningful = strings.Fields("kube system hypershift openshift default true false etcd prometheus thanos query " +
 	"virt rebalancer launcher exporter hotplug disk containerized data importer " +
-	"cluster scheduler compute persistent state for")
+	"cluster scheduler compute persistent state for " +
+	"harvester longhorn rook ceph cattle fleet local rancher vcluster")
 
 var (
 	// publicKey matches the keys of labels and taints that Kubernetes and its neighbours define.
@@ -48,7 +50,7 @@ type aliases struct {
 }
 
 // Anonymize returns the file with every name replaced, and the function that replaces one. The namespaces
-// that config lists keep their names, so that it still applies; those that every policy protects need not.
+// that config lists keep their names, so that it still applies; those of the platforms need not.
 func (f *File) Anonymize(config policy.Namespaces) (hidden *File, alias func(name string) string) {
 	a := &aliases{
 		words: map[string]string{}, overlong: map[string]bool{},
@@ -61,7 +63,11 @@ func (f *File) Anonymize(config policy.Namespaces) (hidden *File, alias func(nam
 	f.reworded(copier{a}, namespaces)
 
 	kept := slices.Clone(meaningful)
-	listed := policy.Namespaces{Include: slices.Concat(config.Include, config.Exclude), Exclude: policy.Default().Namespaces.Exclude}
+	// The platforms' patterns match their aliases too.
+	own := slices.DeleteFunc(slices.Concat(config.Include, config.Exclude), func(entry string) bool {
+		return slices.Contains(wellknown.PlatformNamespaces(), entry)
+	})
+	listed := policy.Namespaces{Include: own, Exclude: wellknown.OpenShiftNamespaces()}
 	for _, name := range namespaces {
 		if len(listed.Include) > 0 && listed.Allows(name) {
 			kept = append(kept, word.FindAllString(name, -1)...)

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // KubeDescheduler holds the settings of OpenShift's object that bear on a plan.
@@ -62,7 +63,7 @@ func (f *File) SetPolicy(file policy.File) error {
 func (c copier) kubeDescheduler(k KubeDescheduler, namespaces []string) KubeDescheduler {
 	expand := func(entries []string) (names []string) {
 		for _, entry := range entries {
-			listed := policy.Namespaces{Include: []string{entry}, Exclude: policy.Default().Namespaces.Exclude}
+			listed := policy.Namespaces{Include: []string{entry}, Exclude: wellknown.OpenShiftNamespaces()}
 			matches := slices.DeleteFunc(slices.Clone(namespaces), func(name string) bool { return !listed.Allows(name) })
 			if len(matches) == 0 {
 				matches = []string{entry} // an empty list would include all
