@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +30,7 @@ func newConfigView(con *console) *cobra.Command {
 		Use:   "view",
 		Short: "Print the merged policy as a RebalancePolicy",
 		Long: `Check the configs, merge them, and print the result as a RebalancePolicy, which loads to the same policy.
-It reads no cluster: without --config it prints the built-in policy.`,
+It reads no cluster: without --config it prints the built-in policy. A URL's password and the headers' values are masked.`,
 		Example: `  # Turn a descheduler's config into a RebalancePolicy
   virt-rebalancer config view --config descheduler.yaml > policy.yaml
 
@@ -47,6 +48,9 @@ It reads no cluster: without --config it prints the built-in policy.`,
 			}
 			for _, warning := range warnings {
 				con.log.Warn(warning)
+			}
+			if _, keys := p.Prometheus.Masked(); len(keys) > 0 {
+				con.log.Warn("secrets are not printed, so put them back before you use this: " + strings.Join(keys, ", "))
 			}
 			view, err := policy.View(p)
 			if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/redact"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
@@ -71,7 +72,7 @@ func execute(ctx context.Context, args []string, s streams) int {
 	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintln(s.err, "error:", report.EscapeLines(err.Error()))
+	fmt.Fprintln(s.err, "error:", report.EscapeLines(redact.Quoted(err.Error(), args)))
 	if !parsed {
 		fmt.Fprintf(s.err, "See '%s --help'.\n", cmd.CommandPath())
 	}

@@ -4,6 +4,7 @@ package redact
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -50,6 +51,20 @@ func URL(address string) string {
 		}
 	}
 	return Text(scheme + "://" + rest)
+}
+
+// userInfo matches an argument, or a flag's value, that is an address with a password. It need not have a scheme.
+var userInfo = regexp.MustCompile(`(?s)^(?:-[^=]*=)?(?:\w+://)?[^\s/:]*(:.+@)`)
+
+// Quoted is Text for a message that may quote a command line's arguments, whose passwords are known whatever they hold.
+func Quoted(text string, args []string) string {
+	for _, arg := range args {
+		if parts := userInfo.FindStringSubmatch(arg); parts != nil && !strings.HasPrefix(parts[1], "://") {
+			quoted := strconv.Quote(parts[1])
+			text = strings.NewReplacer(parts[1], ":"+Mask+"@", quoted[1:len(quoted)-1], ":"+Mask+"@").Replace(text)
+		}
+	}
+	return Text(text)
 }
 
 // Error returns an error that wraps err, and whose message has been through Text.

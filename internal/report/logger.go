@@ -5,6 +5,8 @@ import (
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/redact"
 )
 
 // NewLogger returns a logger for people to read. On a terminal, each line takes the place of Live's status line.
@@ -18,13 +20,13 @@ func NewLogger(w io.Writer, terminal bool, level zapcore.LevelEnabler) *zap.Logg
 	return zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(layout), zapcore.Lock(zapcore.AddSync(sink)), level))
 }
 
-// logSink escapes log lines, since client-go logs what the API server sends as it stands.
+// logSink escapes log lines and masks their passwords, since client-go logs URLs, and what the API server sends, as they stand.
 type logSink struct {
 	io.Writer
 	prefix string
 }
 
 func (s logSink) Write(line []byte) (int, error) {
-	_, err := io.WriteString(s.Writer, s.prefix+EscapeLines(string(line))+"\n")
+	_, err := io.WriteString(s.Writer, s.prefix+EscapeLines(redact.Text(string(line)))+"\n")
 	return len(line), err
 }

@@ -12,6 +12,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"kubevirt.io/client-go/kubevirt"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/redact"
 )
 
 // Pages are asked for one after another, and client-go's default of 5 a second
@@ -41,7 +43,7 @@ func NewClients(config *rest.Config) (Clients, error) {
 	builtIn.ContentType = runtime.ContentTypeProtobuf
 	builtIn.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 
-	c := Clients{Host: config.Host}
+	c := Clients{Host: redact.URL(config.Host)}
 	connection, err := rest.HTTPClientFor(custom)
 	if err == nil {
 		c.Kube, err = kubernetes.NewForConfigAndClient(builtIn, connection)
@@ -53,7 +55,7 @@ func NewClients(config *rest.Config) (Clients, error) {
 		c.Dynamic, err = dynamic.NewForConfigAndClient(custom, connection)
 	}
 	if err != nil {
-		return Clients{}, fmt.Errorf("set up a client for %s: %w; check the kubeconfig", config.Host, err)
+		return Clients{}, fmt.Errorf("set up a client for %s: %w; check the kubeconfig", c.Host, redact.Error(err))
 	}
 	return c, nil
 }

@@ -20,6 +20,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/redact"
 )
 
 // pageSize bounds how many untrimmed objects of a kind are in memory at once.
@@ -195,5 +196,5 @@ func (l *Live) explain(action string, err error) error {
 	case apierrors.IsTooManyRequests(err), apierrors.IsServiceUnavailable(err), apierrors.IsInternalError(err):
 		fix = "; check the API server's health, and try again"
 	}
-	return fmt.Errorf("%s at %s: %w%s", action, l.clients.Host, err, fix)
+	return fmt.Errorf("%s at %s: %w%s", action, l.clients.Host, redact.Error(err), fix)
 }
