@@ -28,7 +28,7 @@ The plan is the whole route to balance, cut into waves by the migration limits.`
   virt-rebalancer plan -n shop -l tier=web
 
   # A saved cluster, as JSON
-  kubectl get nodes,namespaces,pods,pvc,pv,quota,svc,pdb,vmi,vmim,migrationpolicies,kubevirt \
+  kubectl get nodes,namespaces,pods,pvc,pv,csinodes,quota,svc,pdb,vmi,vmim,migrationpolicies,kubevirt \
     -A -o json > cluster.json
   virt-rebalancer plan --snapshot cluster.json -o json
 
