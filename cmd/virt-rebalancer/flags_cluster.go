@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/redact"
 )
 
 // clusterFlags say which cluster to work on.
@@ -67,17 +68,27 @@ func (f *clusterFlags) locate(stdin io.Reader) (*live.Site, error) {
 	}
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &f.overrides).ClientConfig()
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &f.overrides)
+	config, err := loader.ClientConfig()
 	switch {
 	case clientcmd.IsEmptyConfig(err):
 		return nil, badUsage("no cluster is configured: give --kubeconfig or --context, set KUBECONFIG, " +
 			"or read a saved cluster with --snapshot; 'virt-rebalancer demo' needs none")
 	case err != nil:
-		return nil, badUsage("read the kubeconfig: %w; check --kubeconfig, KUBECONFIG and --context", err)
+		return nil, badUsage("read the kubeconfig: %s; check --kubeconfig, KUBECONFIG and --context", redact.Quoted(err.Error(), proxiesOf(loader)))
 	}
 	site, err := live.Connect(config)
 	if err != nil {
 		return nil, usageError{err}
 	}
 	return site, nil
+}
+
+// proxiesOf lists the addresses that client-go quotes when it refuses them.
+func proxiesOf(loader clientcmd.ClientConfig) (addresses []string) {
+	raw, _ := loader.RawConfig() // a file that cannot be read has none
+	for _, cluster := range raw.Clusters {
+		addresses = append(addresses, cluster.ProxyURL)
+	}
+	return addresses
 }

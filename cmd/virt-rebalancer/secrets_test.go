@@ -43,6 +43,9 @@ func TestNoPasswordIsPrinted(t *testing.T) {
 	check(exitDone, "prometheus.url, prometheus.headers.X-Key", "config", "view", config(locked(down)))
 
 	// None of these is dialled.
+	check(exitUsage, "percent-encode any", "plan", kubeconfig, "--prometheus-url", "https://me:a "+password+"@host.invalid")
+	check(exitUsage, "me:xxxxx@", "plan", "--kubeconfig", file(t, fmt.Sprintf(
+		`{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q, proxy-url: "me:%s@host.invalid"}}]}`, api.URL, password)))
 	for _, address := range []string{"https://me:%s@host.invalid", "me:%s@host.invalid", `https://me:1 "/#%s@host.invalid`} {
 		address = fmt.Sprintf(address, password)
 		for _, args := range [][]string{

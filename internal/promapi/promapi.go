@@ -18,7 +18,8 @@ var cutPassword = regexp.MustCompile(`^\w+://[^/?#]*:[^/?#]*[/?#].*@`)
 
 // ParseURL accepts an http or https address.
 func ParseURL(address string) (*url.URL, error) {
-	const escape = "percent-encode any / ? # % or space in a password, and write an @ after the host as %40"
+	// A literal at sign would make the advice read as a URL with a password, and be masked.
+	const escape = "percent-encode any / ? # % or space in a password, and write an at sign after the host as %40"
 	u, err := url.Parse(address)
 	switch {
 	case err != nil && strings.Contains(address, "@"):

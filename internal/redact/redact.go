@@ -56,7 +56,7 @@ func URL(address string) string {
 // userInfo matches an argument, or a flag's value, that is an address with a password. It need not have a scheme.
 var userInfo = regexp.MustCompile(`(?s)^(?:-[^=]*=)?(?:\w+://)?[^\s/:]*(:.+@)`)
 
-// Quoted is Text for a message that may quote a command line's arguments, whose passwords are known whatever they hold.
+// Quoted is Text for a message that may quote what a user typed, such as arguments. Their passwords are found whatever they hold.
 func Quoted(text string, args []string) string {
 	for _, arg := range args {
 		if parts := userInfo.FindStringSubmatch(arg); parts != nil && !strings.HasPrefix(parts[1], "://") {
