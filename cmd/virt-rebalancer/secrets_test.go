@@ -49,8 +49,14 @@ func TestNoPasswordIsPrinted(t *testing.T) {
 	for _, address := range []string{"https://me:%s@host.invalid", "me:%s@host.invalid", `https://me:1 "/#%s@host.invalid`} {
 		address = fmt.Sprintf(address, password)
 		for _, args := range [][]string{
-			{address}, {"--prometheus-timeout", address}, {"-prometheus-url=" + address}, {"--config=" + address}, {"--snapshot", address},
-			{"--prometheus-label-matcher", address + ","}, {"--prometheus-token-file", address}, {"--context", address},
+			{address},
+			{"--prometheus-timeout", address},
+			{"-prometheus-url=" + address},
+			{"--config=" + address},
+			{"--snapshot", address},
+			{"--prometheus-label-matcher", address + ","},
+			{"--prometheus-token-file", address},
+			{"--context", address},
 		} {
 			check(exitUsage, "me:xxxxx@", append([]string{"plan", kubeconfig}, args...)...)
 		}

@@ -26,7 +26,9 @@ var csiNodeKind = &kind{
 }
 
 var schedulerKind = &kind{
-	"Scheduler", schema.GroupVersionResource{Group: "config.openshift.io", Version: "v1", Resource: "schedulers"}, clusterWide,
+	"Scheduler",
+	schema.GroupVersionResource{Group: "config.openshift.io", Version: "v1", Resource: "schedulers"},
+	clusterWide,
 	handle(nil, func(o *cluster.Objects) *[]*cluster.OpenShiftScheduler { return &o.Schedulers }),
 }
 
