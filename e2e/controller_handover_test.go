@@ -26,7 +26,7 @@ func (o *operator) deploy(args ...string) {
 	deployments := o.Kube.AppsV1().Deployments(operatorNamespace)
 	running, err := deployments.List(o.t.Context(), metav1.ListOptions{})
 	must(o.t, err)
-	for _, name := range []string{"descheduler", "softtainer"} {
+	for _, name := range []string{"descheduler", "softtainter"} {
 		labels := map[string]string{"app": name}
 		d := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: labels},

@@ -93,7 +93,8 @@ func (k *KubeVirt) start(ctx, life context.Context, options Options, logf func(s
 	if err := k.observer.watch(); err != nil {
 		return err
 	}
-	for name, c := range map[string]controller{"virt-handler": k.handler, "faults": k.faults, "Cluster API": clusterAPI{k.objects}} {
+	controllers := map[string]controller{"virt-handler": k.handler, "faults": k.faults, "Cluster API": clusterAPI{k.objects}, "recovery": recovery{k.objects}}
+	for name, c := range controllers {
 		queue, err := c.watch()
 		if err != nil {
 			return err
@@ -109,7 +110,7 @@ func (k *KubeVirt) start(ctx, life context.Context, options Options, logf func(s
 	return k.awaitWebhooks(ctx)
 }
 
-// controller acts on VMIs, one at a time.
+// controller acts on objects of one kind, one at a time.
 type controller interface {
 	watch() (reconcile.Queue, error)
 	sync(context.Context, types.NamespacedName) error

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -25,6 +26,7 @@ type Objects struct {
 
 	Pods       reconcile.Store[*corev1.Pod]
 	Nodes      reconcile.Store[*corev1.Node]
+	Jobs       reconcile.Store[*batchv1.Job]
 	VMIs       reconcile.Store[*virtv1.VirtualMachineInstance]
 	Migrations reconcile.Store[*virtv1.VirtualMachineInstanceMigration]
 }
@@ -43,6 +45,7 @@ func NewObjects(config *rest.Config, pods reconcile.Store[*corev1.Pod], nodes re
 		return nil, err
 	}
 	o.Virt = virt.KubevirtV1()
+	o.Jobs = reconcile.NewStore(o.Kube.BatchV1().RESTClient(), "jobs", &batchv1.Job{})
 	o.VMIs = reconcile.NewStore(o.Virt.RESTClient(), VMIResource.Resource, &virtv1.VirtualMachineInstance{})
 	o.Migrations = reconcile.NewStore(o.Virt.RESTClient(), MigrationResource.Resource, &virtv1.VirtualMachineInstanceMigration{})
 	return o, pods.IndexByLabel(virtv1.CreatedByLabel)
@@ -55,6 +58,7 @@ var (
 )
 
 func (o *Objects) watch(ctx, life context.Context) error {
+	go o.Jobs.RunWithContext(life)
 	go o.VMIs.RunWithContext(life)
 	go o.Migrations.RunWithContext(life)
 	cache.WaitForCacheSync(ctx.Done(), o.VMIs.HasSynced, o.Migrations.HasSynced)
