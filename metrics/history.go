@@ -143,28 +143,31 @@ func (hs histories) interval() time.Duration {
 	return longest
 }
 
-// share is the part of whole during which any of the series existed.
-func (hs histories) share(whole span, jitter time.Duration) float64 {
+func (s span) overlap(other span) time.Duration {
+	return max(0, min(s.to.Sub(s.from), s.to.Sub(other.from), other.to.Sub(s.from), other.to.Sub(other.from)))
+}
+
+// share is the part of the covered time during which any of the series existed.
+func (hs histories) share(covered coverage, jitter time.Duration) float64 {
 	interval := hs.interval()
-	var spans []span
+	var lifetimes []span
 	for _, h := range hs {
 		if len(h) > 0 {
-			spans = append(spans, h.lifetime(whole, interval, jitter))
+			lifetimes = append(lifetimes, h.lifetime(covered.whole, interval, jitter))
 		}
 	}
-	slices.SortFunc(spans, func(a, b span) int { return a.from.Compare(b.from) })
-	var seen time.Duration
-	counted := whole.from
-	for _, s := range spans {
-		if s.from.After(counted) {
-			counted = s.from
-		}
-		if s.to.After(counted) {
-			seen += s.to.Sub(counted)
-			counted = s.to
+	slices.SortFunc(lifetimes, func(a, b span) int { return a.from.Compare(b.from) })
+	var seen, all time.Duration
+	for _, part := range covered.parts {
+		all += part.length()
+		for _, life := range lifetimes {
+			seen += life.overlap(part)
+			if life.to.After(part.from) {
+				part.from = life.to // series may overlap, and their time counts once
+			}
 		}
 	}
-	return seen.Seconds() / whole.to.Sub(whole.from).Seconds()
+	return seen.Seconds() / all.Seconds()
 }
 
 // lifetime estimates when, within whole, the series existed. Targets are scraped at

@@ -26,7 +26,8 @@ type Load struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// NodeLoad is the mean load of one node.
+// NodeLoad is the mean load of one node. Where VMs are read too, CPU and Memory leave out the
+// scrape intervals in which a VM came or went, so that the VMs' shares of them are exact.
 type NodeLoad struct {
 	// CPU is the part of the CPUs' time that was not idle, from 0 to 1.
 	CPU float64 `json:"cpu"`

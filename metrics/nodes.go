@@ -69,9 +69,9 @@ func (c *Client) askNodes(ctx context.Context, group *errgroup.Group, q Query, o
 }
 
 // addNodes fills in the nodes, and returns the time that each known node's reading covers.
-func (c *Client) addNodes(load *Load, q Query, readings map[string]*nodeReadings) map[string]span {
+func (c *Client) addNodes(load *Load, q Query, readings map[string]*nodeReadings) map[string]coverage {
 	load.Nodes, load.Unknown = map[string]NodeLoad{}, map[string]string{}
-	covered := map[string]span{}
+	covered := map[string]coverage{}
 	for _, node := range q.Nodes {
 		if len(q.Scope.Nodes) > 0 && !slices.Contains(q.Scope.Nodes, node.Name) {
 			continue
@@ -86,7 +86,7 @@ func (c *Client) addNodes(load *Load, q Query, readings map[string]*nodeReadings
 			continue
 		}
 		load.Nodes[node.Name] = nodeLoad
-		covered[node.Name] = r.idle.extent()
+		covered[node.Name] = r.coverage()
 	}
 	return covered
 }
@@ -95,10 +95,12 @@ func (c *Client) addNodes(load *Load, q Query, readings map[string]*nodeReadings
 type nodeReadings struct {
 	series []*series
 	// idle has one history for each of the series.
-	idle     histories
-	blended  blend
-	lastSeen time.Time
-	scores   []*series
+	idle histories
+	// handovers are left out of its CPU and memory use.
+	handovers []span
+	blended   blend
+	lastSeen  time.Time
+	scores    []*series
 }
 
 // byNode sorts the series by node, and learns from them how to tell this cluster's workloads.
@@ -145,7 +147,7 @@ func (c *Client) nodeLoad(r *nodeReadings, node Node, q Query) (load NodeLoad, e
 	if load.Sampled, err = r.sampled(q.At, c.matchers); err != nil {
 		return load, err
 	}
-	idle, ok := r.idle.rate()
+	idle, ok := r.idle.without(r.handovers).rate()
 	if !ok {
 		return load, fmt.Errorf("missing: a rate needs two samples, and it has too little history in the last %s", model.Duration(q.Window))
 	}
@@ -186,7 +188,7 @@ func (r *nodeReadings) sampled(now time.Time, matchers promapi.Matchers) (time.T
 }
 
 func (r *nodeReadings) memory(node Node) (float64, error) {
-	available, ok := r.histories(availableMemory).mean()
+	available, ok := r.histories(availableMemory).without(r.handovers).mean()
 	switch {
 	case !ok:
 		return 0, errors.New("missing: too few samples of available memory")

@@ -94,10 +94,14 @@ func (c *Client) Read(ctx context.Context, q Query) (*Load, error) {
 	}
 	load.passOn(nodes.steps.warnings, nodes.lastSeen.warnings, nodes.scores.warnings)
 	readings, origin := nodes.byNode(index)
+	for _, w := range workloads {
+		if w.sort(index, origin); w.kind == VM {
+			noteHandovers(w.workloads, readings)
+		}
+	}
 	covered := c.addNodes(load, q, readings)
 	for _, w := range workloads {
-		w.counters.series, w.gauges.series = origin.keep(w.counters.series), origin.keep(w.gauges.series)
-		w.addTo(load, q, index, covered)
+		w.addTo(load, q, covered)
 	}
 	slices.SortFunc(load.Workloads, compareWorkloads)
 	slices.Sort(load.Warnings)

@@ -16,6 +16,8 @@ import (
 type workloadAnswers struct {
 	source
 	counters, gauges answer
+	// workloads is what sort has made of the two.
+	workloads map[placement]workloadReadings
 }
 
 // askWorkloads starts the queries of one source. Their failure does not end the group.
@@ -34,18 +36,24 @@ func (c *Client) askWorkloads(ctx context.Context, group *errgroup.Group, q Quer
 	return &a
 }
 
+// sort gathers this cluster's series by workload.
+func (a *workloadAnswers) sort(index nodeIndex, origin origin) {
+	a.counters.series, a.gauges.series = origin.keep(a.counters.series), origin.keep(a.gauges.series)
+	a.workloads = a.byWorkload(index)
+}
+
 // addTo adds the source's workloads. covered is the time that each node's reading covers.
-func (a *workloadAnswers) addTo(load *Load, q Query, index nodeIndex, covered map[string]span) {
+func (a *workloadAnswers) addTo(load *Load, q Query, covered map[string]coverage) {
 	load.passOn(a.counters.warnings, a.gauges.warnings)
 	// Half an answer is dropped too: it would pass for workloads that use no memory.
 	if err := cmp.Or(a.counters.err, a.gauges.err); err != nil {
 		load.Warnings = append(load.Warnings, fmt.Sprintf("read the load of each %s from Prometheus: %v", a.kind, err))
 		return
 	}
-	for id, w := range a.byWorkload(index) {
+	for id, w := range a.workloads {
 		whole, ok := covered[id.node]
 		if !ok {
-			whole = span{q.At.Add(-q.Window), q.At}
+			whole = covering(span{q.At.Add(-q.Window), q.At})
 		}
 		if entry, ok := w.load(whole, a.jitter); ok {
 			entry.Kind, entry.Namespace, entry.Name, entry.Node = a.kind, id.namespace, id.name, id.node
@@ -118,7 +126,7 @@ func ownLabel(labels model.Metric, name model.LabelName) string {
 
 // load adds up the containers, each weighted by how much of the workload's time it ran for.
 // It reports false if none has a rate yet.
-func (w workloadReadings) load(whole span, jitter time.Duration) (WorkloadLoad, bool) {
+func (w workloadReadings) load(whole coverage, jitter time.Duration) (WorkloadLoad, bool) {
 	var sum WorkloadLoad
 	var all histories
 	for _, name := range slices.Sorted(maps.Keys(w)) { // A fixed order gives equal rounding.

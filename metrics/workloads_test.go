@@ -44,7 +44,7 @@ func TestSettledVMsReadExactly(t *testing.T) {
 	}
 }
 
-// The VM leaves a, which has 40 minutes of history, for b, which has 20.
+// The VM leaves a, which has 40 minutes of history, for b, which has 20. The interval in which it moved counts for neither.
 func TestMovedVM(t *testing.T) {
 	for _, tc := range []struct {
 		name                 string
@@ -52,12 +52,12 @@ func TestMovedVM(t *testing.T) {
 		marksEnd             bool
 		onA, onB, margin     float64
 	}{
-		{"short window", short, 15 * time.Second, 52500 * time.Millisecond, true, 67.5 / 120, 52.5 / 120, exact},
-		{"no staleness marker", short, 15 * time.Second, 52500 * time.Millisecond, false, 67.5 / 120, 52.5 / 120, exact},
-		{"two samples", short, 15 * time.Second, 22500 * time.Millisecond, true, 97.5 / 120, 22.5 / 120, exact},
+		{"short window", short, 15 * time.Second, 52500 * time.Millisecond, true, 60.0 / 105, 45.0 / 105, exact},
+		{"no staleness marker", short, 15 * time.Second, 52500 * time.Millisecond, false, 60.0 / 105, 45.0 / 105, exact},
+		{"two samples", short, 15 * time.Second, 22500 * time.Millisecond, true, 90.0 / 105, 15.0 / 105, exact},
 		// One step of the long window is a twentieth of b's history.
 		{"long window", long, 15 * time.Second, 592500 * time.Millisecond, true, 1807.5 / 2400, 592.5 / 1200, 0.025},
-		{"slow scrapes", long, time.Minute, 630 * time.Second, true, 1770.0 / 2400, 630.0 / 1200, exact},
+		{"slow scrapes", long, time.Minute, 630 * time.Second, true, 1740.0 / 2340, 600.0 / 1140, exact},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			r := newRecording()
@@ -71,6 +71,45 @@ func TestMovedVM(t *testing.T) {
 			load := r.read(t, r.serve(t), metrics.Query{Window: tc.window, Nodes: nodes("a", "b")})
 			want := []metrics.WorkloadLoad{vmLoad("db", "a", 4, tc.onA), vmLoad("db", "b", 4, tc.onB)}
 			wantNear(t, "workloads", want, load.Workloads, tc.margin)
+		})
+	}
+}
+
+// Wherever between two scrapes the VM moved, a node's reading less the VM's part of it is the node's other load.
+func TestAMovedVMExplainsItsPartOfAReadingExactly(t *testing.T) {
+	const cores, other, vm = 10, 0.3, 4
+	for _, tc := range []struct {
+		name string
+		// arrived is the first scrape that shows it on b, and stayed the part of the interval before that which it spent on a.
+		arrived time.Duration
+		stayed  float64
+	}{
+		{"just after a scrape", 45 * time.Second, 0},
+		{"just before a scrape", 45 * time.Second, 1},
+		{"with one sample since", 0, 0.1},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			onA := func(ago time.Duration) float64 {
+				switch {
+				case ago == tc.arrived:
+					return tc.stayed
+				case ago > tc.arrived:
+					return 1
+				}
+				return 0
+			}
+			r := newRecording()
+			r.target(time.Hour, labels{"instance": "a"}).node(func(ago time.Duration) float64 { return other + onA(ago)*vm/cores })
+			r.target(time.Hour, labels{"instance": "b"}).node(func(ago time.Duration) float64 { return other + (1-onA(ago))*vm/cores })
+			r.target(time.Hour, vmLabels("db", "a")).endedAgo(tc.arrived + time.Second).vm(vm)
+			r.target(tc.arrived, vmLabels("db", "b")).vm(vm)
+
+			load := r.read(t, r.serve(t), metrics.Query{Window: short, Nodes: nodes("a", "b")})
+			left := map[string]float64{"a": load.Nodes["a"].CPU, "b": load.Nodes["b"].CPU}
+			for _, w := range load.Workloads {
+				left[w.Node] -= w.CPU * w.Share / cores
+			}
+			wantNear(t, "the other load", map[string]float64{"a": other, "b": other}, left, exact)
 		})
 	}
 }
