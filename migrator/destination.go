@@ -11,12 +11,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-
-	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // closed says why a node should take no workload at all, or returns "".
-func closed(node *corev1.Node) string {
+func closed(node *corev1.Node, r Request) string {
 	switch {
 	case node.DeletionTimestamp != nil:
 		return "node " + node.Name + " is being deleted"
@@ -24,8 +22,8 @@ func closed(node *corev1.Node) string {
 		return "node " + node.Name + " is cordoned"
 	case !nodeReady(node):
 		return "node " + node.Name + " is not Ready"
-	case slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == wellknown.DrainTaint && barring(&t) }):
-		return "node " + node.Name + " has the taint " + wellknown.DrainTaint
+	case slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == r.drainTaint() && barring(&t) }):
+		return "node " + node.Name + " has the taint " + r.drainTaint()
 	}
 	return ""
 }
@@ -48,7 +46,8 @@ func (m *Migrator) whyClosed(ctx context.Context, vmim *migration) (string, erro
 		return "", err
 	}
 	var name string
-	if r, _ := RequestOf(vmim); r.pinned() {
+	r, _ := RequestOf(vmim)
+	if r.pinned() {
 		name = r.To
 	}
 	if len(targets) > 0 {
@@ -63,8 +62,8 @@ func (m *Migrator) whyClosed(ctx context.Context, vmim *migration) (string, erro
 		return "node " + name + " is gone", nil
 	case err != nil:
 		return "", fmt.Errorf("read node %s: %w", name, err)
-	case closed(node) != "" || len(targets) == 0:
-		return closed(node), nil
+	case closed(node, r) != "" || len(targets) == 0:
+		return closed(node, r), nil
 	}
 	// Only the target pod shows all that the VM tolerates, since admission adds to that.
 	const comparisons = true

@@ -23,26 +23,28 @@ func cordoned(n *corev1.Node) { n.Spec.Unschedulable = true }
 
 func TestAMigrationIsWithdrawnWhenItsDestinationCloses(t *testing.T) {
 	for name, c := range map[string]struct {
-		phase    phase
-		unpinned bool
+		phase      phase
+		unpinned   bool
+		drainTaint string
 		// change is nil for a node that is deleted.
 		change func(*corev1.Node)
 		detail string
 	}{
-		"cordoned":                   {phase: "Scheduling", change: cordoned, detail: "node b is cordoned"},
-		"cordoned before the pod":    {phase: "Pending", change: cordoned, detail: "node b is cordoned"},
-		"where the scheduler put it": {phase: "Scheduling", unpinned: true, change: cordoned, detail: "node b is cordoned"},
-		"KubeVirt's drain taint":     {phase: "Pending", change: tainted("kubevirt.io/drain", "NoSchedule"), detail: "kubevirt.io/drain"},
-		"an autoscaler's taint":      {phase: "Scheduling", change: tainted("ToBeDeletedByClusterAutoscaler", "NoSchedule"), detail: "ToBeDeleted"},
-		"not Ready":                  {phase: "Scheduling", change: func(n *corev1.Node) { n.Status.Conditions = nil }, detail: "not Ready"},
-		"deleted":                    {phase: "Scheduling", detail: "node b is gone"},
-		"a taint that it tolerates":  {phase: "Scheduling", change: tainted("dedicated", "NoSchedule")},
-		"a soft taint":               {phase: "Scheduling", change: tainted("upgrade", "PreferNoSchedule")},
-		"too late to be safe":        {phase: "Scheduled", change: cordoned},
+		"cordoned":                        {phase: "Scheduling", change: cordoned, detail: "node b is cordoned"},
+		"cordoned before the pod":         {phase: "Pending", change: cordoned, detail: "node b is cordoned"},
+		"where the scheduler put it":      {phase: "Scheduling", unpinned: true, change: cordoned, detail: "node b is cordoned"},
+		"KubeVirt's drain taint":          {phase: "Pending", change: tainted("kubevirt.io/drain", "NoSchedule"), detail: "kubevirt.io/drain"},
+		"a drain taint that it tolerates": {phase: "Scheduling", drainTaint: "dedicated", change: tainted("dedicated", "NoSchedule"), detail: "the taint dedicated"},
+		"an autoscaler's taint":           {phase: "Scheduling", change: tainted("ToBeDeletedByClusterAutoscaler", "NoSchedule"), detail: "ToBeDeleted"},
+		"not Ready":                       {phase: "Scheduling", change: func(n *corev1.Node) { n.Status.Conditions = nil }, detail: "not Ready"},
+		"deleted":                         {phase: "Scheduling", detail: "node b is gone"},
+		"a taint that it tolerates":       {phase: "Scheduling", change: tainted("dedicated", "NoSchedule")},
+		"a soft taint":                    {phase: "Scheduling", change: tainted("upgrade", "PreferNoSchedule")},
+		"too late to be safe":             {phase: "Scheduled", change: cordoned},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, migrator.Migrate).build()
-			w.request.Unpinned = c.unpinned
+			w.request.Unpinned, w.request.DrainTaint = c.unpinned, c.drainTaint
 			vmim := w.start().Migration
 			w.advance(vmim, c.phase)
 			if c.phase != "Pending" {

@@ -49,7 +49,7 @@ func (m *Migrator) checkPlaces(ctx context.Context, r Request) (*corev1.Node, er
 	if err != nil {
 		return nil, err
 	}
-	if why := closed(to); why != "" {
+	if why := closed(to, r); why != "" {
 		return nil, refusal(why)
 	}
 	return to, nil

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // Selector is the label selector that lists this package's migrations.
@@ -29,13 +31,15 @@ const (
 	uidKey     = "virt-rebalancer.io/vmi-uid"
 	pinnedKey  = "virt-rebalancer.io/pinned"
 	startedKey = "virt-rebalancer.io/started"
+	// drainTaintKey is left out where the key is KubeVirt's default.
+	drainTaintKey = "virt-rebalancer.io/drain-taint"
 	// endedKey holds the ending, once someone has seen it.
 	endedKey = "virt-rebalancer.io/ended"
 	// cancelKey holds the ending that applies if the delete that follows it goes through.
 	cancelKey = "virt-rebalancer.io/cancel"
 )
 
-var recordKeys = []string{fromKey, toKey, goalKey, reasonKey, uidKey, pinnedKey, startedKey, endedKey, cancelKey}
+var recordKeys = []string{fromKey, toKey, goalKey, reasonKey, uidKey, pinnedKey, startedKey, drainTaintKey, endedKey, cancelKey}
 
 type migration = virtv1.VirtualMachineInstanceMigration
 
@@ -49,7 +53,7 @@ func RequestOf(vmim *virtv1.VirtualMachineInstanceMigration) (Request, bool) {
 	r := Request{
 		Action: Migrate, Namespace: vmim.Namespace, Name: vmim.Spec.VMIName, UID: types.UID(notes[uidKey]),
 		From: notes[fromKey], To: notes[toKey], Unpinned: notes[pinnedKey] != "true",
-		Goal: notes[goalKey], Reason: notes[reasonKey],
+		Goal: notes[goalKey], Reason: notes[reasonKey], DrainTaint: notes[drainTaintKey],
 	}
 	if extra := callerAnnotations(notes); len(extra) > 0 {
 		r.Annotations = extra
@@ -71,6 +75,9 @@ func record(r Request, started time.Time) map[string]string {
 	notes := map[string]string{
 		fromKey: r.From, toKey: r.To, goalKey: r.Goal, reasonKey: r.Reason, uidKey: string(r.UID),
 		pinnedKey: strconv.FormatBool(r.pinned()), startedKey: started.Format(time.RFC3339),
+	}
+	if r.drainTaint() != wellknown.DrainTaint {
+		notes[drainTaintKey] = r.DrainTaint
 	}
 	maps.Copy(notes, callerAnnotations(r.Annotations))
 	return notes

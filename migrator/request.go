@@ -1,12 +1,15 @@
 package migrator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // Action is the way in which a workload moves.
@@ -32,6 +35,8 @@ type Request struct {
 	Unpinned bool
 	// MayReturn is set for a pod that is evicted only to be renewed, so that its own node is as good as any.
 	MayReturn bool
+	// DrainTaint is KubeVirt's nodeDrainTaintKey, by default kubevirt.io/drain. No workload goes to a node that has it.
+	DrainTaint string
 	// Goal and Reason tell people what the move is for.
 	Goal, Reason string
 	// GracePeriod, in seconds, overrides that of an evicted pod.
@@ -41,6 +46,8 @@ type Request struct {
 }
 
 func (r Request) pinned() bool { return r.Action == Migrate && !r.Unpinned }
+
+func (r Request) drainTaint() string { return cmp.Or(r.DrainTaint, wellknown.DrainTaint) }
 
 func (r Request) validate() error {
 	switch {

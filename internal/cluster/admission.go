@@ -1,8 +1,10 @@
 package cluster
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 	"unique"
 
@@ -20,7 +22,9 @@ type admission struct {
 	namespaceSelector labels.Set
 	// onEveryLauncher holds the part of the selector that all of several launchers share.
 	onEveryLauncher labels.Set
-	tolerations     []corev1.Toleration
+	// requirements are those of a required node affinity that all of several launchers have, and none of their VMIs.
+	requirements []corev1.NodeSelectorRequirement
+	tolerations  []corev1.Toleration
 	// key is equal for equal values.
 	key unique.Handle[string]
 }
@@ -55,8 +59,11 @@ func (b *builder) compareLaunchers() {
 			end = len(vms)
 		}
 		a := &ns.admission
-		a.onEveryLauncher, vms = sharedSelector(vms[:end]), vms[end:]
+		a.onEveryLauncher, a.requirements, vms = sharedSelector(vms[:end]), sharedRequirements(vms[:end]), vms[end:]
 		b.spelling = b.spelling[:0].labels(a.projectSelector).labels(a.namespaceSelector).labels(a.onEveryLauncher).tolerations(a.tolerations)
+		for i := range a.requirements {
+			b.spelling = b.spelling.message(&a.requirements[i])
+		}
 		a.key = unique.Make(string(b.spelling))
 	}
 }
@@ -84,6 +91,63 @@ func sharedSelector(vms []launch) (shared labels.Set) {
 		return nil
 	}
 	return shared
+}
+
+func sharedRequirements(vms []launch) (shared []corev1.NodeSelectorRequirement) {
+	seen := 0
+	for _, vm := range vms {
+		i := slices.IndexFunc(vm.pods, func(pod *Pod) bool { return !finished(pod) })
+		if i < 0 {
+			continue
+		}
+		terms, own := requiredNodes(vm.pods[i].Spec.Affinity), requiredNodes(vm.vmi.Spec.Affinity)
+		if len(terms) == 0 {
+			return nil
+		}
+		if seen++; seen == 1 {
+			shared = slices.Clone(terms[0].MatchExpressions)
+		}
+		shared = slices.DeleteFunc(shared, func(r corev1.NodeSelectorRequirement) bool {
+			lacks := func(t corev1.NodeSelectorTerm) bool {
+				return !slices.ContainsFunc(t.MatchExpressions, func(other corev1.NodeSelectorRequirement) bool { return reflect.DeepEqual(r, other) })
+			}
+			// Where the VMI asks about the same label, its author has the last word.
+			asks := func(t corev1.NodeSelectorTerm) bool {
+				return slices.ContainsFunc(t.MatchExpressions, func(other corev1.NodeSelectorRequirement) bool { return r.Key == other.Key })
+			}
+			return wellknown.IsKubeVirtSelectorKey(r.Key) || slices.ContainsFunc(terms, lacks) || slices.ContainsFunc(own, asks)
+		})
+		if len(shared) == 0 {
+			return nil
+		}
+	}
+	if seen < 2 {
+		return nil
+	}
+	return shared
+}
+
+func requiredNodes(affinity *corev1.Affinity) []corev1.NodeSelectorTerm {
+	if affinity == nil || affinity.NodeAffinity == nil || affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+		return nil
+	}
+	return affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+}
+
+// withRequirements returns a VM's node affinity with what a webhook most likely adds to it.
+func (a *admission) withRequirements(own *corev1.NodeAffinity) *corev1.NodeAffinity {
+	if len(a.requirements) == 0 {
+		return own
+	}
+	affinity := cmp.Or(own.DeepCopy(), &corev1.NodeAffinity{})
+	if affinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+		affinity.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{}}}
+	}
+	terms := affinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	for i := range terms {
+		terms[i].MatchExpressions = append(terms[i].MatchExpressions, a.requirements...)
+	}
+	return affinity
 }
 
 // addsToleration reports whether one of Kubernetes' admission plugins accounts for a toleration of the pod.

@@ -27,6 +27,9 @@ type HostCPU struct {
 // Like reports whether a guest would see no difference between the two.
 func (c *HostCPU) Like(other *HostCPU) bool { return c.key == other.key }
 
+// ListsFeatures reports whether the labels name any feature of it.
+func (c *HostCPU) ListsFeatures() bool { return len(c.features) > 0 }
+
 // Difference names a feature that only one of two CPUs has, or returns "".
 func (c *HostCPU) Difference(other *HostCPU) string {
 	for _, feature := range slices.Concat(c.features, other.features) {
@@ -68,9 +71,9 @@ func guestModel(vmi *VMI, selector map[string]string) string {
 }
 
 // addCPUSelector adds what KubeVirt takes from the source host.
-func addCPUSelector(selector map[string]string, vmi *VMI, source *HostCPU) {
-	// Older KubeVirt leaves this out and lets a guest cross vendors, which it would not survive.
-	if !hasPrefixedKey(selector, virtv1.CPUModelVendorLabel) {
+func addCPUSelector(selector map[string]string, vmi *VMI, source *HostCPU, pinned bool) {
+	// Not every KubeVirt that pins selects the vendor, but there the pin makes up for it.
+	if pinned && !hasPrefixedKey(selector, virtv1.CPUModelVendorLabel) {
 		maps.Copy(selector, source.vendor)
 	}
 	// A guest keeps the model of the host that it started on, which its first migration wrote into the pod.
@@ -92,6 +95,11 @@ func addCPUNeeds(needs *Needs, vmi *VMI, source *HostCPU) bool {
 			needs.Forbidden = append(needs.Forbidden, virtv1.CPUFeatureLabel+feature.Name)
 		}
 	}
+	// Older KubeVirt lets a guest cross vendors, which it would not survive.
+	needs.CPULabels = map[string]string{}
+	if !hasPrefixedKey(needs.Selector, virtv1.CPUModelVendorLabel) {
+		maps.Copy(needs.CPULabels, source.vendor)
+	}
 	switch guestModel(vmi, needs.Selector) {
 	case virtv1.CPUModeHostPassthrough:
 		needs.Passthrough = source
@@ -99,7 +107,7 @@ func addCPUNeeds(needs *Needs, vmi *VMI, source *HostCPU) bool {
 		needs.Forbidden = append(needs.Forbidden, virtv1.NodeHostModelIsObsoleteLabel)
 		// KubeVirt takes a feature that the VM asks for as the trace of an earlier migration, and then checks no model.
 		if !hasPrefixedKey(needs.Selector, virtv1.SupportedHostModelMigrationCPU) {
-			source.addTo(needs.Selector)
+			source.addTo(needs.CPULabels)
 			return source.Model != ""
 		}
 	}

@@ -168,8 +168,7 @@ func (b *builder) deductStraySlots(strays map[types.NamespacedName]vmMigrations)
 // willEvacuate reports whether KubeVirt will migrate the VM off its node. With External it never does.
 func (b *builder) willEvacuate(w *Workload) bool {
 	vmi, config := w.VM.Instance, b.KubeVirt.config
-	drainTaint := valueOr(config.MigrationConfiguration.NodeDrainTaintKey, wellknown.DrainTaint)
-	if vmi.Status.EvacuationNodeName != w.Node.Name && !w.Node.HasTaint(drainTaint, corev1.TaintEffectNoSchedule) {
+	if vmi.Status.EvacuationNodeName != w.Node.Name && !w.Node.HasDrainTaint {
 		return false
 	}
 	strategy := valueOr(vmi.Spec.EvictionStrategy, valueOr(config.EvictionStrategy, virtv1.EvictionStrategyNone))

@@ -43,7 +43,7 @@ func (k key) message(m interface{ Marshal() ([]byte, error) }) key {
 
 // needs leaves out the volumes and the pin.
 func (k key) needs(needs *Needs) key {
-	k = k.labels(needs.Selector).strings(needs.Forbidden...).flag(needs.Affinity != nil)
+	k = k.labels(needs.Selector).labels(needs.CPULabels).strings(needs.Forbidden...).flag(needs.Affinity != nil)
 	if needs.Affinity != nil {
 		k = k.message(needs.Affinity)
 	}

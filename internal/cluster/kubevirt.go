@@ -5,12 +5,14 @@ import (
 	"math"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/version"
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // KubeVirt is the state of the cluster's KubeVirt.
@@ -21,6 +23,8 @@ type KubeVirt struct {
 	// PerCluster and PerNode are the limits on parallel migrations, the latter outbound.
 	// PerCluster leaves out the slots that are held for VMs which have no Workload.
 	PerCluster, PerNode int
+	// DrainTaint is the key of the taint that has KubeVirt evacuate a node.
+	DrainTaint string
 	// Flights are everyone's unfinished migrations, and the evacuations that will become one.
 	Flights []Flight
 	// LowestPriority is that of the VM that is easiest to preempt.
@@ -62,6 +66,10 @@ func (b *builder) addKubeVirt() {
 	}
 	kv.PerCluster = int(valueOr(kv.config.MigrationConfiguration.ParallelMigrationsPerCluster, defaultPerCluster))
 	kv.PerNode = int(valueOr(kv.config.MigrationConfiguration.ParallelOutboundMigrationsPerNode, defaultPerNode))
+	kv.DrainTaint = valueOr(kv.config.MigrationConfiguration.NodeDrainTaintKey, wellknown.DrainTaint)
+	for _, n := range b.Nodes {
+		n.HasDrainTaint = n.HasTaint(kv.DrainTaint, corev1.TaintEffectNoSchedule)
+	}
 	if v, err := version.ParseGeneric(observed); err == nil {
 		kv.version, kv.Pins = v, v.AtLeast(pins)
 	} else {

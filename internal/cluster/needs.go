@@ -13,6 +13,8 @@ type Needs struct {
 	Forbidden []string
 	// Passthrough is the CPU of its present host, if the guest sees that as it is. KubeVirt does not check it.
 	Passthrough *HostCPU
+	// CPULabels are those that keep the guest alive, and that KubeVirt leaves out of the selector.
+	CPULabels map[string]string
 	// Volumes are those that only some nodes can reach.
 	Volumes []*corev1.PersistentVolume
 	// Pinned is set if a move names its destination, so that the scheduler has no choice.

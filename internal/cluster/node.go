@@ -18,6 +18,8 @@ type Node struct {
 	Ready     bool
 	Cordoned  bool
 	Held      bool
+	// HasDrainTaint is set if KubeVirt evacuates it, whatever its VMs tolerate.
+	HasDrainTaint bool
 	// Doomed says why an autoscaler is about to remove the node, and Kept why none may. Each is empty if it is not so.
 	Doomed, Kept string
 	// Pinnable is set if the node's hostname label selects it and no other.

@@ -67,6 +67,7 @@ func (b *builder) renderTarget(w *Workload, last *virtv1.VirtualMachineInstanceM
 	if affinity := w.Affinity(); affinity != nil {
 		needs.Affinity = affinity.NodeAffinity
 	}
+	needs.Affinity = w.Namespace.admission.withRequirements(needs.Affinity)
 	modelKnown := addCPUNeeds(&needs, vmi, w.Node.CPU)
 	wished := b.spelling[:0].needs(&needs)
 	b.spelling = wished.flag(modelKnown).labels(selector)
@@ -93,7 +94,7 @@ func (b *builder) targetSelector(w *Workload, last *virtv1.VirtualMachineInstanc
 	maps.Copy(selector, written)
 	selector[virtv1.NodeSchedulable] = "true"
 	b.KubeVirt.updateOwnKeys(selector, vmi)
-	addCPUSelector(selector, vmi, w.Node.CPU)
+	addCPUSelector(selector, vmi, w.Node.CPU, b.KubeVirt.Pins)
 	return selector
 }
 

@@ -185,5 +185,5 @@ func TestAFeatureOfItsOwnDoesNotFreeAGuestFromItsHostsModel(t *testing.T) {
 	const avx = virtv1.CPUFeatureLabel + "avx"
 	w := fixture.Workload(t, build(launchedWith(db(), fixture.Selects(avx, "true"))), "db")
 	check(t, "KubeVirt asks for the model", "", w.NextPod().Spec.NodeSelector[skylake])
-	check(t, "we do", "true", w.Needs.Selector[skylake])
+	check(t, "we do", "true", w.Needs.CPULabels[skylake])
 }

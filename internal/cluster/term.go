@@ -11,10 +11,12 @@ type TermKind string
 
 // Duplicates is no field of a pod: it stands for the wish of any set of replicas not to share a node.
 const (
-	Affinity       TermKind = "affinity"
-	AntiAffinity   TermKind = "anti-affinity"
-	TopologySpread TermKind = "topology spread"
-	Duplicates     TermKind = "duplicates"
+	Affinity     TermKind = "affinity"
+	AntiAffinity TermKind = "anti-affinity"
+	// LauncherAntiAffinity has been taken off a VM, but its running pod still repels others.
+	LauncherAntiAffinity TermKind = "launcher's anti-affinity"
+	TopologySpread       TermKind = "topology spread"
+	Duplicates           TermKind = "duplicates"
 )
 
 // Term is a rule about where workloads run relative to one another. All the

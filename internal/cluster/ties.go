@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,9 @@ func (b *builder) addTerms() {
 		if affinity := w.Affinity(); affinity != nil {
 			b.addAffinity(w, affinity.PodAffinity)
 			b.addAntiAffinity(w, affinity.PodAntiAffinity)
+		}
+		if w.VM != nil {
+			b.addLauncherAntiAffinity(w)
 		}
 		for _, constraint := range w.SpreadConstraints() {
 			b.addSpread(w, constraint)
@@ -60,12 +64,33 @@ func (b *builder) addAntiAffinity(w *Workload, affinity *corev1.PodAntiAffinity)
 		return
 	}
 	for _, term := range affinity.RequiredDuringSchedulingIgnoredDuringExecution {
-		if w.VM != nil && term.LabelSelector != nil && term.LabelSelector.MatchLabels[virtv1.CreatedByLabel] == string(w.UID) {
-			continue // KubeVirt's way of saying "not where it is now"
+		if !avoidsItsSource(w, term) {
+			b.hold(w, Term{Kind: AntiAffinity, Required: true, Topology: b.topology(term.TopologyKey)}, affinitySelection(w, term))
 		}
-		b.hold(w, Term{Kind: AntiAffinity, Required: true, Topology: b.topology(term.TopologyKey)}, affinitySelection(w, term))
 	}
 	b.addPreferred(w, AntiAffinity, affinity.PreferredDuringSchedulingIgnoredDuringExecution)
+}
+
+// avoidsItsSource holds for KubeVirt's way of saying "not where it is now".
+func avoidsItsSource(w *Workload, term corev1.PodAffinityTerm) bool {
+	return w.VM != nil && term.LabelSelector != nil && term.LabelSelector.MatchLabels[virtv1.CreatedByLabel] == string(w.UID)
+}
+
+func (b *builder) addLauncherAntiAffinity(w *Workload) {
+	next := requiredAntiAffinity(w.Affinity())
+	for _, term := range requiredAntiAffinity(w.Pod.Spec.Affinity) {
+		kept := slices.ContainsFunc(next, func(other corev1.PodAffinityTerm) bool { return reflect.DeepEqual(term, other) })
+		if !kept && !avoidsItsSource(w, term) {
+			b.hold(w, Term{Kind: LauncherAntiAffinity, Required: true, Topology: b.topology(term.TopologyKey)}, affinitySelection(w, term))
+		}
+	}
+}
+
+func requiredAntiAffinity(affinity *corev1.Affinity) []corev1.PodAffinityTerm {
+	if affinity == nil || affinity.PodAntiAffinity == nil {
+		return nil
+	}
+	return affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 }
 
 func (b *builder) addPreferred(w *Workload, kind TermKind, terms []corev1.WeightedPodAffinityTerm) {

@@ -62,14 +62,14 @@ func (nb neighbours) anywhere() int {
 
 // podAntiAffinity holds in both directions: the workload's own terms, and others' terms that select it.
 func podAntiAffinity(p *Probe) test {
-	terms := p.neighbours(cluster.AntiAffinity, true)
+	terms := append(p.neighbours(cluster.AntiAffinity, true), p.neighbours(cluster.LauncherAntiAffinity, true)...)
 	if len(terms) == 0 {
 		return nil
 	}
 	return func(n *cluster.Node) move.Refusal {
 		for _, nb := range terms {
 			switch count := nb.present(n); {
-			case nb.Holder && count.Members > 0:
+			case nb.Holder && count.Members > 0 && nb.Term.Kind == cluster.AntiAffinity:
 				return move.Refuse(move.PodAntiAffinity, "on %s it would break its anti-affinity to %s", n.Name, nb.Term)
 			case nb.Member && count.Holders > 0:
 				return move.Refuse(move.PodAntiAffinity, "on %s it would break another's anti-affinity to %s", n.Name, nb.Term)

@@ -28,7 +28,7 @@ func (c *Checker) Open(needs *cluster.Needs, n *cluster.Node) bool {
 }
 
 func (c *Checker) usable(n *cluster.Node) bool {
-	return c.InScope(n) && n.Ready && !n.Held && !n.Cordoned && !c.Going(n)
+	return c.InScope(n) && n.Ready && !n.Held && !n.Cordoned && !n.HasDrainTaint && !c.Going(n)
 }
 
 // Receives says whether a goal may send workloads with these needs to the node, room permitting.
@@ -44,6 +44,8 @@ func (c *Checker) Receives(needs *cluster.Needs, n *cluster.Node, goal move.Goal
 		return move.Refuse(move.NodeUnavailable, "%s has the annotation %s", n.Name, wellknown.HoldAnnotation)
 	case n.Cordoned:
 		return move.Refuse(move.NodeUnavailable, "%s is cordoned", n.Name)
+	case n.HasDrainTaint:
+		return move.Refuse(move.NodeUnavailable, "%s has KubeVirt's drain taint, %s", n.Name, c.ledger.KubeVirt.DrainTaint)
 	case c.stays(n, goal).Refused():
 		return c.stays(n, goal)
 	case c.labelsPresence(n).Refused():

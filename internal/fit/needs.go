@@ -1,8 +1,6 @@
 package fit
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/go-logr/logr"
@@ -122,15 +120,23 @@ func (c *Checker) Preference(needs *cluster.Needs, n *cluster.Node) int {
 }
 
 func (m *matcher) labelMismatch(n *cluster.Node) move.Refusal {
-	for _, key := range slices.Sorted(maps.Keys(m.Selector)) {
-		if value, ok := n.Object.Labels[key]; !ok || value != m.Selector[key] {
-			return move.Refuse(labelReason(key), "%s lacks the label %s=%s", n.Name, key, m.Selector[key])
-		}
+	if key := lackedLabel(m.Selector, n); key != "" {
+		return move.Refuse(labelReason(key), "%s lacks the label %s=%s", n.Name, key, m.Selector[key])
 	}
 	if key := m.forbiddenLabel(n.Object); key != "" {
 		return move.Refuse(move.CPUMismatch, "%s has the label %s", n.Name, key)
 	}
 	return move.Refuse(move.NodeSelectorMismatch, "%s does not meet its required node affinity", n.Name)
+}
+
+// lackedLabel returns the first of the wanted labels that the node does not have, or "".
+func lackedLabel(wanted map[string]string, n *cluster.Node) (first string) {
+	for key, value := range wanted {
+		if got, ok := n.Object.Labels[key]; (!ok || got != value) && (first == "" || key < first) {
+			first = key
+		}
+	}
+	return first
 }
 
 func (m *matcher) forbiddenLabel(node *corev1.Node) string {

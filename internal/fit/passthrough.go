@@ -5,13 +5,18 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 )
 
-// likeCPU keeps a host-passthrough guest on CPUs like its own. On any other it may hang or crash.
+// likeCPU keeps a guest on CPUs that can run it where KubeVirt does not. On any other it may hang or crash.
 func (c *Checker) likeCPU(needs *cluster.Needs, n *cluster.Node) move.Refusal {
+	if key := lackedLabel(needs.CPULabels, n); key != "" {
+		return move.Refuse(move.CPUMismatch, "%s lacks the label %s=%s", n.Name, key, needs.CPULabels[key])
+	}
 	own, other := needs.Passthrough, n.CPU
 	if own == nil {
 		return move.Refusal{}
 	}
 	switch known := own.Model != "" && other.Model != ""; {
+	case !known && own.ListsFeatures() && other.ListsFeatures() && own.Difference(other) != "":
+		return differingCPU(own, n)
 	case !known && c.policy.HostPassthrough.AllowUnknownCPU:
 	case !known:
 		return move.Refuse(move.CPUMismatch, "it is host-passthrough, and no label says whether %s has the CPU of its host; "+
@@ -19,9 +24,13 @@ func (c *Checker) likeCPU(needs *cluster.Needs, n *cluster.Node) move.Refusal {
 	case own.Model != other.Model:
 		return move.Refuse(move.CPUMismatch, "it is host-passthrough on %s, and %s has %s", own.Model, n.Name, other.Model)
 	case !own.Like(other):
-		return move.Refuse(move.CPUMismatch, "it is host-passthrough, and the CPU of %s differs from its host's in %s", n.Name, featureApart{own, other})
+		return differingCPU(own, n)
 	}
 	return move.Refusal{}
+}
+
+func differingCPU(own *cluster.HostCPU, n *cluster.Node) move.Refusal {
+	return move.Refuse(move.CPUMismatch, "it is host-passthrough, and the CPU of %s differs from its host's in %s", n.Name, featureApart{own, n.CPU})
 }
 
 // featureApart is put into words only if a refusal is shown.
@@ -34,10 +43,10 @@ func (f featureApart) String() string {
 	return "its vendor or the features that it requires"
 }
 
-// unpinnedPassthrough rests no guest on a prediction: wherever the scheduler could put it has to do.
-func unpinnedPassthrough(p *Probe) test {
+// unpinnedCPU rests no guest on a prediction: wherever the scheduler could put it has to do.
+func unpinnedCPU(p *Probe) test {
 	needs := p.workload.Needs
-	if needs.Passthrough == nil || needs.Pinned {
+	if needs.Pinned || (needs.Passthrough == nil && len(needs.CPULabels) == 0) {
 		return nil
 	}
 	for _, n := range p.ledger.Nodes {

@@ -38,3 +38,8 @@ func newClashes(_ *State, term *cluster.Term, tally *ledger.Tally) measure {
 	}
 	return domainwise{tally.Residents, func(_ cluster.Domain, c ledger.Count) int { return weight * (c.Holders*c.Members - c.Both) }}
 }
+
+// newUnpriced is for a term that only filters: nobody asks for it any more.
+func newUnpriced(*State, *cluster.Term, *ledger.Tally) measure {
+	return domainwise{price: func(cluster.Domain, ledger.Count) int { return 0 }}
+}

@@ -58,7 +58,8 @@ func (p *profileGauge) profileOf(g *group) threshold.Profile {
 	return scale.profile
 }
 
-func lacksPressure(n *cluster.Node) bool { return !n.HasPressure }
+// lacksPressure leaves out a cordoned node, which takes nothing however calm it looks.
+func lacksPressure(n *cluster.Node) bool { return !n.HasPressure && !n.Cordoned }
 
 func (*profileGauge) knows(n *cluster.Node) bool { return n.Known() }
 

@@ -65,10 +65,11 @@ type measure interface {
 }
 
 var measureOf = map[cluster.TermKind]func(*State, *cluster.Term, *ledger.Tally) measure{
-	cluster.TopologySpread: newSkew,
-	cluster.AntiAffinity:   newClashes,
-	cluster.Affinity:       newStranded,
-	cluster.Duplicates:     newSurplus,
+	cluster.TopologySpread:       newSkew,
+	cluster.AntiAffinity:         newClashes,
+	cluster.LauncherAntiAffinity: newUnpriced,
+	cluster.Affinity:             newStranded,
+	cluster.Duplicates:           newSurplus,
 }
 
 type cachedMeasure struct {

@@ -16,6 +16,12 @@ const noLoadRead = "no load was read, so hot nodes are not cooled; the goals tha
 
 // warnOfLoad says what the Load goal has to do without.
 func (s *State) warnOfLoad() {
+	if s.Policy.Goals.Compact != nil {
+		if nodes := s.namesOfMeasured(func(n *cluster.Node) bool { return n.LacksHistory }); nodes != "" {
+			s.warnf("the load source lacks most of the last %s for %s: compaction holds them against the ceilings by their recent load, which may be a lull",
+				model.Duration(s.Policy.Windows.Long), nodes)
+		}
+	}
 	load := s.Policy.Goals.Load
 	if load == nil {
 		return

@@ -62,8 +62,8 @@ func (m *mover) Start(ctx context.Context, planned move.Move) (move.Record, erro
 	s, err := m.migrator.Start(ctx, migrator.Request{
 		Action: migrator.Action(planned.Action), Namespace: planned.Namespace, Name: planned.Name, UID: planned.UID,
 		From: planned.From, To: planned.To, Unpinned: planned.Unpinned, Goal: string(planned.Goal), Reason: planned.Reason,
-		GracePeriod: m.grace(planned.Action),
-		MayReturn:   planned.Goal == move.Lifecycle,
+		GracePeriod: m.grace(planned.Action), DrainTaint: planned.DrainTaint,
+		MayReturn: planned.Goal == move.Lifecycle,
 	})
 	if err != nil {
 		return move.Record{}, err

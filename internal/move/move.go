@@ -51,6 +51,8 @@ type Move struct {
 	MemoryBytes int64 `json:"memoryBytes,omitempty"`
 	// BandwidthLimit is the bytes a second to which KubeVirt holds a migration, or 0.
 	BandwidthLimit float64 `json:"-"`
+	// DrainTaint is the key of the taint that has KubeVirt evacuate a node.
+	DrainTaint string `json:"-"`
 	// Prediction is set in the first wave, and goes into the move's record.
 	Prediction Prediction `json:"-"`
 }

@@ -55,7 +55,7 @@ func TestAnUneditedPlanHolds(t *testing.T) {
 				t.Errorf("skipped %+v (-planned +approved):\n%s", again.Skipped, diff)
 			}
 			rest := plan.Approved(s, tc.policy, moves, moves[:1])
-			if diff := cmp.Diff(moves[1:], rest.Moves, cmpopts.IgnoreFields(move.Move{}, "Wave", "Prediction")); diff != "" || len(rest.Emptied) > 0 {
+			if diff := cmp.Diff(moves[1:], rest.Moves, cmpopts.IgnoreFields(move.Move{}, "Wave", "Prediction", "DrainTaint")); diff != "" || len(rest.Emptied) > 0 {
 				t.Errorf("after one try, %v are emptied, and (-want +got):\n%s", rest.Emptied, diff)
 			}
 		})

@@ -94,7 +94,7 @@ func (x *explainer) verdict(g move.Goal, moves []move.Move) Verdict {
 	}
 	leaves := slices.IndexFunc(moves, func(m move.Move) bool { return m.Goal == g && m.From == x.node.Name })
 	switch look, looked := x.inquiry.Looks[g]; {
-	case !x.state.Enabled(g):
+	case !x.state.Enabled(g) && len(v.Blocked) == 0:
 		v.Finding = GoalOff
 	case leaves >= 0:
 		v.Finding, v.Problem = Moves, moves[leaves].Reason

@@ -13,7 +13,7 @@ var advice = map[move.Reason]string{
 	move.AboutToBeDeleted:  "nothing: its replacement is placed afresh",
 	move.TooDirty:          "wait until it writes less, or allow auto-converge or more bandwidth in a MigrationPolicy",
 	move.Held:              "remove the annotation, or whatever else the detail names",
-	move.OutOfScope:        "widen the policy's namespaces and selectors, or --namespace and --selector",
+	move.OutOfScope:        "give the policy a goal for it, as base: BuiltIn does, or widen its namespaces and selectors, or --namespace and --selector",
 	move.Protected:         "lift that protection in the policy",
 	move.CoolingDown:       "wait, or shorten the policy's cooldown",
 	move.BackingOff:        "mend what made the last move fail, and wait for the next try",

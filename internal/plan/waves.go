@@ -56,6 +56,7 @@ func (c cutter) movesOf(shifts []goal.Shift, wave int) []move.Move {
 	moves := make([]move.Move, len(shifts))
 	for i, shift := range shifts {
 		moves[i] = moveOf(shift, wave)
+		moves[i].DrainTaint = c.ledger.KubeVirt.DrainTaint
 	}
 	if wave == 1 && len(shifts) > 0 {
 		before := c.ledger.Rewound()

@@ -76,6 +76,7 @@ func Read(files ...File) (p Policy, warnings []string, err error) {
 	if unaware != nil {
 		warnings = append(warnings, droppedFrom(m.policy, *unaware)...)
 	}
+	warnings = append(warnings, unusedDefaultConstraints(m.policy)...)
 	for i, warning := range warnings {
 		warnings[i] = redact.Text(warning)
 	}

@@ -52,9 +52,14 @@ func TestASchedulerConfigurationSetsNoGoals(t *testing.T) {
 	} {
 		check(t, want, read(t, policy.File{Name: "s.yaml", Data: []byte(text)}))
 	}
-	beside := read(t, withSpec("profiles: [TopologyAndDuplicates]"), example)
+	beside := read(t, withSpec("profiles: [SoftTopologyAndDuplicates]"), example)
 	check(t, want.Schedulers, beside.Schedulers)
 	check(t, nil, beside.Goals.Load)
+
+	_, warnings, err := policy.Read(withSpec("profiles: [TopologyAndDuplicates]"), example)
+	if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], "no topologySpread goal restores ScheduleAnyway") {
+		t.Errorf("want a warning of the constraint that no goal uses, got %q and %v", warnings, err)
+	}
 }
 
 // The scheduler writes its config back with every default spelt out.
