@@ -41,8 +41,12 @@ func TestPassthroughGuestsStayOnTheirCPU(t *testing.T) {
 	known, unknown := passthroughPool("blue", "ice-1", "ice-1", "ice-1", "ice-1"), passthroughPool("green", "blank-1", "blank-1")
 	r := newAccountRig(t, sandbox.Cluster{
 		Hosts: []sandbox.Host{
-			{Name: "ice-1", CPU: icelake}, {Name: "ice-2", CPU: icelake}, {Name: "ice-patched", CPU: patched}, {Name: "skylake"},
-			{Name: "blank-1", Mutate: unlabelled}, {Name: "blank-2", Mutate: unlabelled},
+			{Name: "ice-1", CPU: icelake},
+			{Name: "ice-2", CPU: icelake},
+			{Name: "ice-patched", CPU: patched},
+			{Name: "skylake"},
+			{Name: "blank-1", Mutate: unlabelled},
+			{Name: "blank-2", Mutate: unlabelled},
 		},
 		VMs: slices.Concat(known, unknown),
 	}, sandbox.Options{})

@@ -29,7 +29,7 @@ func (m *Migrator) Cancel(ctx context.Context, namespace, name string) (Status, 
 func (m *Migrator) Prune(ctx context.Context, namespace, name string) error {
 	_, err := m.withMigration(ctx, "prune", namespace, name, func(ctx context.Context, vmim *migration) (Status, error) {
 		orphaned, err := m.orphaned(ctx, vmim)
-		if err != nil || !(orphaned || vmim.IsFinal()) {
+		if err != nil || (!orphaned && !vmim.IsFinal()) {
 			return statusOf(vmim), cmp.Or(err, ErrUnfinished)
 		}
 		s, err := m.observe(ctx, vmim)

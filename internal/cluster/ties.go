@@ -30,6 +30,10 @@ func (b *builder) addTerms() {
 			b.addDuplicates(w.Family)
 		}
 	}
+	b.tieTerms()
+}
+
+func (b *builder) tieTerms() {
 	for _, t := range b.Terms {
 		for _, w := range t.Holders {
 			w.Ties = append(w.Ties, Tie{Term: t, Holder: true})

@@ -19,8 +19,9 @@ const (
 const (
 	// DrainTaint has KubeVirt evacuate a node, unless its configuration names another taint.
 	DrainTaint = "kubevirt.io/drain"
-	// CPUManagerLabel marks a node whose kubelet pins cores. Before v1.8 it was OldCPUManagerLabel.
-	CPUManagerLabel    = "kubevirt.io/cpumanager"
+	// CPUManagerLabel marks a node whose kubelet pins cores.
+	CPUManagerLabel = "kubevirt.io/cpumanager"
+	// OldCPUManagerLabel is what CPUManagerLabel was before v1.8.
 	OldCPUManagerLabel = "cpumanager"
 	// StateClaimPrefix begins the name of the claim that holds a VM's TPM and EFI state.
 	StateClaimPrefix = "persistent-state-for-"

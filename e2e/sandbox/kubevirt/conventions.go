@@ -20,9 +20,10 @@ const (
 )
 
 const (
-	// MachineAlias is the machine type that a VM asks for, and MachineType what it gets.
+	// MachineAlias is the machine type that a VM asks for.
 	MachineAlias = "q35"
-	MachineType  = "pc-q35-rhel9.8.0"
+	// MachineType is what MachineAlias resolves to.
+	MachineType = "pc-q35-rhel9.8.0"
 	// LauncherImage is that of launchers until an upgrade.
 	LauncherImage = "images.example/virt-launcher:installed"
 	// StateClaimLabel names the VM whose TPM and EFI state a claim holds.

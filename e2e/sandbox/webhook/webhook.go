@@ -18,9 +18,10 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
-// Request is what the API server asks, and Response the answer.
 type (
-	Request  = admissionv1.AdmissionRequest
+	// Request is what the API server asks.
+	Request = admissionv1.AdmissionRequest
+	// Response is a webhook's answer.
 	Response = admissionv1.AdmissionResponse
 )
 
