@@ -202,12 +202,17 @@ func (p *play) checkPromises() {
 	}
 }
 
-func TestStories(t *testing.T) {
+func storyFiles(t *testing.T) []string {
+	t.Helper()
 	files, err := filepath.Glob("testdata/*.yaml")
 	if err != nil || len(files) == 0 {
 		t.Fatalf("found no stories: %v", err)
 	}
-	for _, file := range files {
+	return files
+}
+
+func TestStories(t *testing.T) {
+	for _, file := range storyFiles(t) {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".yaml"), func(t *testing.T) {
 			s, pol := readStory(t, file)
 			if len(s.Drain) > 0 {
