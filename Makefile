@@ -21,7 +21,7 @@ dist: ## Build archives, checksums and a krew manifest in dist/
 
 docs: ## Write the generated parts of the manual
 	go test ./cmd/virt-rebalancer -run Reference -update-reference
-	go test ./internal/policy -run 'Schema|Manual' -update
+	go test ./internal/config -run 'Schema|Manual' -update
 
 # Without the programs, the tests that need them skip, or fail where CI is set. Go's test cache
 # cannot see what the end-to-end tests build and run, hence -count=1. They mostly wait, so four

@@ -17,8 +17,10 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 var fitSeed = flag.Uint64("fit-seed", 1, "decides the clusters on which fit is compared with the scheduler")
@@ -152,8 +154,8 @@ func (d *draft) askScheduler(t *testing.T, sb *sandbox.Sandbox, pods int) (verdi
 	return verdicts
 }
 
-func disagreements(objects cluster.Objects, verdicts []verdict) (found []string) {
-	snapshot := cluster.Build(cluster.Input{Now: time.Now(), Objects: objects})
+func disagreements(objects object.Lists, verdicts []verdict) (found []string) {
+	snapshot := usage.Build(usage.Input{Input: cluster.Input{Now: time.Now(), Objects: objects}})
 	checker := fit.New(ledger.New(snapshot), policy.Base())
 	for _, v := range verdicts {
 		workload := snapshot.Workloads[slices.IndexFunc(snapshot.Workloads, func(w *cluster.Workload) bool { return w.Name == v.pod })]
@@ -167,18 +169,18 @@ func disagreements(objects cluster.Objects, verdicts []verdict) (found []string)
 	return found
 }
 
-func without(objects cluster.Objects, forget func(*corev1.PodSpec)) cluster.Objects {
+func without(objects object.Lists, forget func(*corev1.PodSpec)) object.Lists {
 	objects.Pods = slices.Clone(objects.Pods)
 	for i, pod := range objects.Pods {
-		object := pod.Object().DeepCopy()
-		forget(&object.Spec)
-		objects.Pods[i] = cluster.NewPod(object)
+		obj := pod.Object().DeepCopy()
+		forget(&obj.Spec)
+		objects.Pods[i] = object.NewPod(obj)
 	}
 	return objects
 }
 
 // read reads as the program does, so a field that reading drops shows as a disagreement.
-func read(t *testing.T, sb *sandbox.Sandbox) cluster.Objects {
+func read(t *testing.T, sb *sandbox.Sandbox) object.Lists {
 	t.Helper()
 	clients, err := source.NewClients(sb.ControlPlane.Config(controlplane.Program))
 	must(t, err)

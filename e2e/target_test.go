@@ -20,6 +20,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // demands are what a pod asks of a node and of a quota.
@@ -63,13 +64,13 @@ func TestTargetPodsAreThosePredicted(t *testing.T) {
 }
 
 func checkPrediction(t *testing.T, sb *sandbox.Sandbox, vm sandbox.ShapedVM) {
-	snapshot := cluster.Build(cluster.Input{Now: time.Now(), Objects: read(t, sb)})
+	snapshot := usage.Build(usage.Input{Input: cluster.Input{Now: time.Now(), Objects: read(t, sb)}})
 	workload := snapshot.Workloads[slices.IndexFunc(snapshot.Workloads, func(w *cluster.Workload) bool { return w.VM != nil && w.Name == vm.Key.Name })]
 	if refusal := fit.New(ledger.New(snapshot), policy.Base()).Schedulable(workload, snapshot.Node(vm.To)); refusal.Refused() {
 		t.Errorf("%s is refused as %s: %s", vm.To, refusal.Reason, refusal.Detail())
 	}
-	if workload.Fixed.Refused() || workload.Occupied.Refused() {
-		t.Errorf("it may not move: %s%s", workload.Fixed.Detail(), workload.Occupied.Detail())
+	if workload.Unmovable.Refused() || workload.Busy.Refused() {
+		t.Errorf("it may not move: %s%s", workload.Unmovable.Detail(), workload.Busy.Detail())
 	}
 
 	predicted := demandsOf(workload.NextPod().Object())

@@ -26,29 +26,10 @@ func (r *nodeReadings) pressure(needed PressureSeries) (p *Pressure, absent Pres
 	switch {
 	case absent == allPressure:
 		return nil, PressureSeries{}, nil
-	case absent.among(needed) != PressureSeries{}:
+	case absent.Among(needed) != PressureSeries{}:
 		return nil, absent, nil
 	}
 	return p, absent, nil
 }
 
-// PressureSeries is a set of node-exporter's three series of pressure.
-type PressureSeries struct {
-	CPU    bool `json:"cpu,omitempty"`
-	Memory bool `json:"memory,omitempty"`
-	IO     bool `json:"io,omitempty"`
-}
-
-var allPressure = PressureSeries{true, true, true}
-
-func (s PressureSeries) among(other PressureSeries) PressureSeries {
-	return PressureSeries{s.CPU && other.CPU, s.Memory && other.Memory, s.IO && other.IO}
-}
-
-// Lacks returns those of the needed series that the node does not report.
-func (l NodeLoad) Lacks(needed PressureSeries) PressureSeries {
-	if l.Pressure == nil && l.AbsentPressure == (PressureSeries{}) {
-		return needed
-	}
-	return l.AbsentPressure.among(needed)
-}
+var allPressure = PressureSeries{CPU: true, Memory: true, IO: true}

@@ -92,7 +92,7 @@ func (c *Client) Read(ctx context.Context, q Query) (*Load, error) {
 	} else if len(q.Scope.Nodes) > 0 {
 		load.WorkloadsOn = slices.Sorted(slices.Values(q.Scope.Nodes))
 	}
-	load.passOn(nodes.steps.warnings, nodes.lastSeen.warnings, nodes.scores.warnings)
+	passOn(load, nodes.steps.warnings, nodes.lastSeen.warnings, nodes.scores.warnings)
 	readings, origin := nodes.byNode(index)
 	for _, w := range workloads {
 		if w.sort(index, origin); w.kind == VM {
@@ -123,7 +123,7 @@ func (q Query) sources(index nodeIndex, selected selection) []source {
 }
 
 // passOn adds Prometheus' own warnings, which is how it marks a partial answer.
-func (l *Load) passOn(warnings ...[]string) {
+func passOn(l *Load, warnings ...[]string) {
 	for _, warning := range slices.Concat(warnings...) {
 		l.Warnings = append(l.Warnings, "Prometheus warns: "+warning)
 	}

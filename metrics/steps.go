@@ -54,11 +54,11 @@ func (c *Client) ReadSteps(ctx context.Context, q Query, step time.Duration) ([]
 	for _, why := range slices.Compact(slices.Sorted(maps.Values(blends))) {
 		loads[0].Warnings = append(loads[0].Warnings, "some nodes' history is left out: "+why)
 	}
-	loads[0].passOn(answers[0].warnings)
+	passOn(loads[0], answers[0].warnings)
 	for i, src := range sources {
 		a := workloadAnswers{source: src, counters: answers[i+1]}
 		a.counters.series = origin.keep(a.counters.series)
-		loads[0].passOn(a.counters.warnings)
+		passOn(loads[0], a.counters.warnings)
 		if a.counters.err != nil {
 			loads[0].Warnings = append(loads[0].Warnings, fmt.Sprintf("read the history of each %s from Prometheus: %v", src.kind, a.counters.err))
 		}

@@ -44,7 +44,7 @@ func (a *workloadAnswers) sort(index nodeIndex, origin origin) {
 
 // addTo adds the source's workloads. covered is the time that each node's reading covers.
 func (a *workloadAnswers) addTo(load *Load, q Query, covered map[string]coverage) {
-	load.passOn(a.counters.warnings, a.gauges.warnings)
+	passOn(load, a.counters.warnings, a.gauges.warnings)
 	// Half an answer is dropped too: it would pass for workloads that use no memory.
 	if err := cmp.Or(a.counters.err, a.gauges.err); err != nil {
 		load.Warnings = append(load.Warnings, fmt.Sprintf("read the load of each %s from Prometheus: %v", a.kind, err))

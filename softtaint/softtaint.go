@@ -20,6 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // Key is the key of a soft taint. Its value is always "true".
@@ -28,11 +30,11 @@ type Key string
 // The first two keys are OpenShift's, so that existing tolerations keep working.
 const (
 	// Appropriate marks a node that is at least moderately loaded.
-	Appropriate Key = "nodeutilization.descheduler.openshift.io/appropriate"
+	Appropriate = Key(wellknown.Appropriate)
 	// Overutilized marks a hot node.
-	Overutilized Key = "nodeutilization.descheduler.openshift.io/overutilized"
+	Overutilized = Key(wellknown.Overutilized)
 	// Compacting marks a node that is being emptied.
-	Compacting Key = "virt-rebalancer.io/compacting"
+	Compacting = Key(wellknown.Compacting)
 )
 
 const (

@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 func newCapacity(con *console) *cobra.Command {
@@ -35,8 +35,8 @@ which host group should grow, and which hosts could go. It writes nothing to the
 				return err
 			}
 			var found *capacity.Report
-			session.Planner = func(read cluster.Input, p policy.Policy) *plan.Plan {
-				found = capacity.Assess(read, p)
+			session.Planner = func(read usage.Input, p policy.Policy) *plan.Plan {
+				found = capacity.Assess(usage.Build(read), p)
 				return &plan.Plan{Warnings: slices.Clone(found.Warnings)}
 			}
 			pass, err := session.Preview(cmd.Context())

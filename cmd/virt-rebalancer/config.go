@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
 )
 
@@ -52,7 +52,7 @@ It reads no cluster: without --config it prints the built-in policy. A URL's pas
 			if _, keys := p.Prometheus.Masked(); len(keys) > 0 {
 				con.log.Warn("secrets are not printed, so put them back before you use this: " + strings.Join(keys, ", "))
 			}
-			view, err := policy.View(p)
+			view, err := config.View(p)
 			if err != nil {
 				return err
 			}

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 func newExplain(con *console) *cobra.Command {
@@ -64,8 +64,8 @@ func explain(ctx context.Context, con *console, in *inputs, name string) error {
 	}
 	var explanation *plan.Explanation
 	var notFound error
-	session.Planner = func(input cluster.Input, p policy.Policy) (made *plan.Plan) {
-		made, explanation, notFound = plan.Explain(cluster.Build(input), p, subject)
+	session.Planner = func(input usage.Input, p policy.Policy) (made *plan.Plan) {
+		made, explanation, notFound = plan.Explain(usage.Build(input), p, subject)
 		return made
 	}
 	pass, err := session.Preview(ctx)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
@@ -29,12 +30,12 @@ func (f *policyFlags) addTo(cmd *cobra.Command) {
 }
 
 // files reads what --config names.
-func (f *policyFlags) files(ctx context.Context, stdin io.Reader) ([]policy.File, error) {
+func (f *policyFlags) files(ctx context.Context, stdin io.Reader) ([]config.File, error) {
 	return readFiles(ctx, "--config", f.paths, stdin)
 }
 
-func readFiles(ctx context.Context, flag string, paths []string, stdin io.Reader) ([]policy.File, error) {
-	files := make([]policy.File, len(paths))
+func readFiles(ctx context.Context, flag string, paths []string, stdin io.Reader) ([]config.File, error) {
+	files := make([]config.File, len(paths))
 	// An interrupt cannot end a read from a terminal or a pipe, so it does not wait for one.
 	done := make(chan error, 1)
 	go func() {
@@ -55,24 +56,24 @@ func readFiles(ctx context.Context, flag string, paths []string, stdin io.Reader
 	}
 }
 
-func readConfig(path string, stdin io.Reader) (policy.File, error) {
+func readConfig(path string, stdin io.Reader) (config.File, error) {
 	name, content := "standard input", stdin
 	if path != stdinPath {
 		file, err := os.Open(path)
 		if err != nil {
-			return policy.File{}, err
+			return config.File{}, err
 		}
 		defer file.Close()
 		name, content = path, file
 	}
 	// One byte too many is enough for the reader to refuse it.
 	data, err := io.ReadAll(io.LimitReader(content, manifest.MaxSize+1))
-	return policy.File{Name: name, Data: data}, err
+	return config.File{Name: name, Data: data}, err
 }
 
 // policy merges the files, and applies --mode.
-func (f *policyFlags) policy(files []policy.File) (p policy.Policy, warnings []string, err error) {
-	if p, warnings, err = policy.Read(files...); err != nil {
+func (f *policyFlags) policy(files []config.File) (p policy.Policy, warnings []string, err error) {
+	if p, warnings, err = config.Read(files...); err != nil {
 		return p, nil, usageError{err}
 	}
 	p.Mode = cmp.Or(policy.Mode(f.mode), p.Mode)

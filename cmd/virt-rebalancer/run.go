@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/controller"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
@@ -135,14 +136,14 @@ func (r *runCommand) options(ctx context.Context) (o controller.Options, err err
 }
 
 // reloader reads the files afresh on each call. A pipe can be read only once, and keeps what it first gave.
-func reloader(paths []string, first []policy.File) func(context.Context) ([]policy.File, error) {
+func reloader(paths []string, first []config.File) func(context.Context) ([]config.File, error) {
 	var regular []int
 	for i, path := range paths {
 		if info, err := os.Stat(path); path != stdinPath && err == nil && info.Mode().IsRegular() {
 			regular = append(regular, i)
 		}
 	}
-	return func(context.Context) (files []policy.File, err error) {
+	return func(context.Context) (files []config.File, err error) {
 		files = slices.Clone(first)
 		for _, i := range regular {
 			if files[i], err = readConfig(paths[i], nil); err != nil {

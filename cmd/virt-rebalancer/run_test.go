@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 )
 
 func TestRunRefusesBadUsageBeforeAnyRequest(t *testing.T) {
@@ -24,7 +24,7 @@ func TestRunRefusesBadUsageBeforeAnyRequest(t *testing.T) {
 
 func TestConfigFilesAreReloadedAndStandardInputIsKept(t *testing.T) {
 	path := file(t, "new")
-	reload := reloader([]string{stdinPath, path}, []policy.File{{Data: []byte("piped")}, {Data: []byte("old")}})
+	reload := reloader([]string{stdinPath, path}, []config.File{{Data: []byte("piped")}, {Data: []byte("old")}})
 	if files, err := reload(t.Context()); err != nil || string(files[0].Data) != "piped" || string(files[1].Data) != "new" {
 		t.Errorf("got %+v, %v", files, err)
 	}

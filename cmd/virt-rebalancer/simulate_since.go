@@ -61,7 +61,7 @@ func (f *sinceFlags) scenario(cmd *cobra.Command, con *console) (replay.Scenario
 	if err != nil {
 		return replay.Scenario{}, err
 	}
-	snapshot, steps, err := session.Past(cmd.Context(), time.Duration(f.length))
+	snapshot, steps, err := session.LoadHistory(cmd.Context(), time.Duration(f.length))
 	if errors.Is(err, live.ErrNoHistory) {
 		return replay.Scenario{}, usageError{err}
 	}

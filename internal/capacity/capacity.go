@@ -11,6 +11,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // Report answers for one moment of a cluster. Its lists are never null in JSON.
@@ -32,18 +33,19 @@ type Report struct {
 // survey is one report in the making.
 type survey struct {
 	*Report
-	in      cluster.Input
-	now     *cluster.Snapshot
-	policy  policy.Policy
-	tenants []*tenant
+	// cache serves the builds of what-if clusters.
+	cache          cluster.Cache
+	now            *usage.Cluster
+	policy         policy.Policy
+	hostedClusters []*hostedCluster
 }
 
 // Glance returns the hosted clusters and pools alone. Its work is bounded, so a controller can afford it.
-func Glance(in cluster.Input, p policy.Policy) *Report { return begin(in, p).Report }
+func Glance(now *usage.Cluster, p policy.Policy) *Report { return begin(now, p).Report }
 
 // Assess returns the whole report.
-func Assess(in cluster.Input, p policy.Policy) *Report {
-	s := begin(in, p)
+func Assess(now *usage.Cluster, p policy.Policy) *Report {
+	s := begin(now, p)
 	state := goal.NewState(s.now, p)
 	s.addLosses(state)
 	s.addGrowth(state)
@@ -51,21 +53,19 @@ func Assess(in cluster.Input, p policy.Policy) *Report {
 	return s.Report
 }
 
-func begin(in cluster.Input, p policy.Policy) *survey {
-	in = in.Alone()
-	in.Memo = &cluster.Memo{} // for this survey's own builds
-	s := &survey{in: in, now: cluster.Build(in), policy: p, Report: &Report{
-		Created: in.Now, Hosts: []Loss{}, Zones: []Loss{}, Clusters: []HostedCluster{}, Pools: []Pool{},
+func begin(now *usage.Cluster, p policy.Policy) *survey {
+	s := &survey{now: now, policy: p, Report: &Report{
+		Created: now.Now, Hosts: []Loss{}, Zones: []Loss{}, Clusters: []HostedCluster{}, Pools: []Pool{},
 		Growth: []Growth{}, Unmet: []Unmet{}, Spare: []string{}, Warnings: []string{},
 	}}
 	s.Warnings = append(s.Warnings, s.now.Warnings...)
-	if !s.now.Measured {
+	if !s.now.Measured() {
 		s.warnf("there is no load source, so requests stand in for use under the ceilings")
 	}
-	outlook := cluster.Foresee(in, s.now)
-	s.findTenants(outlook)
-	s.addHeadroom(outlook)
-	for _, t := range s.tenants {
+	future := newWhatIf(now, &s.cache)
+	s.findHostedClusters(future)
+	s.addHeadroom(future)
+	for _, t := range s.hostedClusters {
 		s.Clusters = append(s.Clusters, t.summary(s.now))
 	}
 	return s

@@ -11,9 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	f "github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // worker takes a quarter of a default host's memory.
@@ -56,14 +57,14 @@ func TestHeadroom(t *testing.T) {
 		"quota": {f.Parts{worker("w", "a"), f.Quota("q").Limits("requests.memory", "16Gi", "50Gi")}, Room{ByRequests: 2, UnderCeilings: 2}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			expect(t, &c.want, Glance(f.Input(f.Nodes("a", "b"), c.parts), policy.Default()).Pools[0].More)
+			expect(t, &c.want, Glance(f.Snapshot(f.Nodes("a", "b"), c.parts), policy.Default()).Pools[0].More)
 		})
 	}
 }
 
 func TestExposure(t *testing.T) {
 	etcd := func(name, host string) f.Part { return f.Pod(name).On(host).App("etcd").Hosted() }
-	r := Assess(f.Input(
+	r := Assess(f.Snapshot(
 		f.Node("a").Zone("east"), f.Node("b").Zone("east"), f.Node("c").Zone("west").Offers(corev1.ResourceMemory, "40Gi"),
 		worker("w1", "a"), worker("w2", "a"), worker("w3", "b"), worker("w4", "c"), etcd("e1", "a"), etcd("e2", "b"), etcd("e3", "c"),
 	), policy.Default())
@@ -78,7 +79,7 @@ func TestExposure(t *testing.T) {
 		"all workers":      {worker("w1", "a"), worker("w2", "a")},
 		"a member is down": {etcd("e1", "a"), etcd("e2", "b"), f.Pod("e3").On("c").App("etcd").Hosted().NotReady()},
 	} {
-		if worst := Glance(f.Input(f.Nodes("a", "b", "c"), parts), policy.Default()).Clusters[0].WorstHost; !worst.Down || worst.Place != "a" {
+		if worst := Glance(f.Snapshot(f.Nodes("a", "b", "c"), parts), policy.Default()).Clusters[0].WorstHost; !worst.Down || worst.Place != "a" {
 			t.Errorf("%s: got %+v, want down with host a", name, worst)
 		}
 	}
@@ -86,8 +87,8 @@ func TestExposure(t *testing.T) {
 
 // hosted declares the cluster clusters-NAME and its pool "workers".
 func hosted(t *testing.T, name string, least, most, total int) f.Part {
-	return f.Edit(func(in *cluster.Input) {
-		var o cluster.Objects
+	return f.Edit(func(in *usage.Input) {
+		var o object.Lists
 		if err := json.Unmarshal(fmt.Appendf(nil, `{
 			"HostedClusters": [{"metadata": {"namespace": "clusters", "name": %[1]q}, "spec": {"autoscaling": {"maxNodesTotal": %[4]d}}}],
 			"NodePools": [{"metadata": {"namespace": "clusters", "name": "workers"}, "spec": {"clusterName": %[1]q, "autoScaling": {"min": %[2]d, "max": %[3]d}}}]
@@ -100,7 +101,7 @@ func hosted(t *testing.T, name string, least, most, total int) f.Part {
 }
 
 func TestAutoscalers(t *testing.T) {
-	r := Glance(f.Input(f.Nodes("a", "b"), hosted(t, "blue", 1, 9, 5), hosted(t, "red", 7, 6, 0),
+	r := Glance(f.Snapshot(f.Nodes("a", "b"), hosted(t, "blue", 1, 9, 5), hosted(t, "red", 7, 6, 0),
 		worker("b1", "a").In("clusters-blue"), worker("r1", "b").In("clusters-red")), policy.Default())
 	expect(t, &Autoscaler{Allowed: 4, Alone: Room{ByRequests: 4, UnderCeilings: 4}, Together: Room{ByRequests: 4, UnderCeilings: 4}}, r.Clusters[0].Autoscaler)
 	expect(t, &Autoscaler{Allowed: 5, Alone: Room{ByRequests: 5, UnderCeilings: 4}, Together: Room{ByRequests: 2}}, r.Clusters[1].Autoscaler)
@@ -140,7 +141,7 @@ func TestGrowth(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := policy.Default()
 			p.HostGroupLabel, p.HostGroups = "group", c.groups
-			r := Assess(f.Input(c.parts), p)
+			r := Assess(f.Snapshot(c.parts), p)
 			var got []string
 			for _, g := range r.Growth {
 				got = append(got, fmt.Sprintf("%s+%d", g.Group, g.Add))
@@ -168,6 +169,6 @@ func BenchmarkGlance(b *testing.B) {
 	}
 	in := f.Input(parts)
 	for b.Loop() {
-		Glance(in, policy.Default())
+		Glance(usage.Build(in), policy.Default())
 	}
 }

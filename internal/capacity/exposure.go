@@ -8,6 +8,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // HostedCluster is how exposed one hosted cluster is, and how far it can grow.
@@ -62,7 +63,7 @@ type locator func(*cluster.Node) string
 
 func byHost(n *cluster.Node) string { return n.Name }
 
-func byZone(s *cluster.Snapshot) locator {
+func byZone(s *usage.Cluster) locator {
 	return func(n *cluster.Node) string {
 		if zone := s.Zones.Of(n); zone != cluster.NoDomain {
 			return s.Zones.Names[zone]
@@ -71,8 +72,8 @@ func byZone(s *cluster.Snapshot) locator {
 	}
 }
 
-// exposures returns the places that hold some of the tenant, the worst first.
-func (t *tenant) exposures(placeOf locator) []Exposure {
+// exposures returns the places that hold some of the hosted cluster, the worst first.
+func (t *hostedCluster) exposures(placeOf locator) []Exposure {
 	places := map[string]*Exposure{}
 	at := func(w *cluster.Workload) *Exposure {
 		place := placeOf(w.Node)
@@ -128,7 +129,7 @@ func worstFirst(x, y Exposure) int {
 		cmp.Compare(x.Place, y.Place), cmp.Compare(x.Cluster, y.Cluster))
 }
 
-func (t *tenant) summary(s *cluster.Snapshot) HostedCluster {
+func (t *hostedCluster) summary(s *usage.Cluster) HostedCluster {
 	worst := func(placeOf locator) *Exposure {
 		if all := t.exposures(placeOf); len(all) > 0 {
 			return new(all[0])
@@ -148,13 +149,13 @@ func (s *survey) losses(state *goal.State, placeOf locator) []Loss {
 		nodes[placeOf(n)] = append(nodes[placeOf(n)], n)
 	}
 	delete(nodes, "")
-	for _, t := range s.tenants {
+	for _, t := range s.hostedClusters {
 		for _, e := range t.exposures(placeOf) {
 			hit[e.Place] = append(hit[e.Place], e)
 		}
 	}
 	for _, w := range s.now.Workloads {
-		if w.VM != nil && !w.Leaving {
+		if w.VM != nil && !w.Terminating {
 			vms[placeOf(w.Node)]++
 		}
 	}

@@ -40,7 +40,7 @@ type order struct {
 	hosts int
 }
 
-// option is an order, and how the cluster would settle with it and those before it.
+// option is an order, and how the cluster would end up with it and those before it.
 type option struct {
 	order
 	outcome outcome
@@ -55,7 +55,7 @@ func (s *survey) addGrowth(state *goal.State) {
 			orders = append(orders, order{g, min(short, mostAdded)})
 		}
 	}
-	standing := s.settle(orders)
+	standing := s.simulate(orders)
 	for len(standing.unmet) > 0 {
 		var options []option
 		for _, g := range groups {
@@ -86,13 +86,13 @@ func (s *survey) addGrowth(state *goal.State) {
 
 // try finds the fewest further hosts with which the group helps all that it can.
 func (s *survey) try(g *hostGroup, earlier []order, standing outcome) (best option, helps bool) {
-	hosts := min(standing.homeless, mostAdded)
+	hosts := min(standing.unplaced, mostAdded)
 	if g.Max != nil {
 		hosts = min(hosts, *g.Max-max(len(g.hosts), g.Min))
 	}
 	// Under a hard spread, every empty host draws a VM, so fewer may do as well.
 	for hosts > 0 {
-		result := s.settle(append(slices.Clone(earlier), order{g, hosts}))
+		result := s.simulate(append(slices.Clone(earlier), order{g, hosts}))
 		if len(result.unmet) >= len(standing.unmet) || helps && len(result.unmet) > len(best.outcome.unmet) {
 			break
 		}
@@ -145,7 +145,7 @@ func (s *survey) hostGroups(state *goal.State) []*hostGroup {
 // typical returns the first host of the commonest size, in service if any is.
 func typical(hosts []*cluster.Node) *cluster.Node {
 	serving := slices.DeleteFunc(slices.Clone(hosts), func(n *cluster.Node) bool {
-		return !n.Ready || n.Cordoned || n.Doomed != ""
+		return !n.Ready || n.Cordoned || n.MarkedForDeletion != ""
 	})
 	if len(serving) > 0 {
 		hosts = serving

@@ -56,8 +56,8 @@ func (r *Room) add(bar fit.Bar, vms int, cutShort bool) {
 	r.AtLeast = r.AtLeast || cutShort
 }
 
-// filler starts copies of VMs in a ledger.
-type filler struct {
+// counter starts copies of VMs in a ledger.
+type counter struct {
 	ledger *ledger.Ledger
 	fit    *fit.Checker
 	hosts  []*cluster.Node
@@ -65,31 +65,31 @@ type filler struct {
 	effort int
 }
 
-func (s *survey) addHeadroom(outlook *cluster.Outlook) {
-	l := ledger.New(outlook.Snapshot)
-	f := filler{l, fit.New(l, s.policy), outlook.Existing, effort / max(1, len(outlook.Next))}
-	var scaling []*tenant
-	for _, t := range s.tenants {
+func (s *survey) addHeadroom(future *whatIf) {
+	l := ledger.New(future.Cluster)
+	f := counter{l, fit.New(l, s.policy), future.Existing, effort / max(1, len(future.Next))}
+	var scaling []*hostedCluster
+	for _, t := range s.hostedClusters {
 		for _, p := range t.pools {
 			p.More = f.room(p.next)
 			s.Pools = append(s.Pools, p.Pool)
 		}
 		if t.autoscaler = s.allowance(t); t.autoscaler != nil {
 			scaling = append(scaling, t)
-			f.scale([]*tenant{t}, func(a *Autoscaler) *Room { return &a.Alone })
+			f.scale([]*hostedCluster{t}, func(a *Autoscaler) *Room { return &a.Alone })
 		}
 	}
 	f.scale(scaling, func(a *Autoscaler) *Room { return &a.Together })
 }
 
-func (f filler) room(next *cluster.Workload) *Room {
+func (f counter) room(next *cluster.Workload) *Room {
 	if next == nil {
 		return nil
 	}
 	room := &Room{}
 	for _, bar := range bars {
 		f.ledger.Suppose(func(start func(ledger.Batch)) {
-			if !f.fit.Probe(next).Entangled() {
+			if !f.fit.Probe(next).Interdependent() {
 				start = func(ledger.Batch) {} // each host is asked once, so nothing needs to be entered
 			}
 			vms, cutShort := f.fill(next, math.MaxInt, bar, start)
@@ -100,10 +100,10 @@ func (f filler) room(next *cluster.Workload) *Room {
 }
 
 // fill starts as many copies as fit, up to the wanted number.
-func (f filler) fill(w *cluster.Workload, wanted int, bar fit.Bar, start func(ledger.Batch)) (started int, cutShort bool) {
+func (f counter) fill(w *cluster.Workload, wanted int, bar fit.Bar, start func(ledger.Batch)) (started int, cutShort bool) {
 	probe := f.fit.Probe(w)
 	wanted = min(wanted, probe.Admissible())
-	entangled, spent := probe.Entangled(), 0
+	entangled, spent := probe.Interdependent(), 0
 	for i, refused := 0, 0; started < wanted && refused < len(f.hosts) && (entangled || i < len(f.hosts)); i++ {
 		if spent++; entangled && spent > f.effort+len(f.hosts) {
 			return started, true
@@ -120,14 +120,14 @@ func (f filler) fill(w *cluster.Workload, wanted int, bar fit.Bar, start func(le
 		start(ledger.Batch{Of: w, On: n, Copies: copies})
 		started, refused = started+copies, 0
 		if entangled {
-			probe, spent = f.fit.Probe(w), spent+len(f.ledger.Batches())+len(w.Family.Members)
+			probe, spent = f.fit.Probe(w), spent+len(f.ledger.Batches())+len(w.OwnerGroup.Members)
 		}
 	}
 	return started, false
 }
 
-// allowance returns how many further VMs the tenant may have, or nil if it has no autoscaler. It warns of settings that cannot hold.
-func (s *survey) allowance(t *tenant) *Autoscaler {
+// allowance returns how many further VMs the hosted cluster may have, or nil if it has no autoscaler. It warns of settings that cannot hold.
+func (s *survey) allowance(t *hostedCluster) *Autoscaler {
 	scales, allowed, nodes, least := false, 0, 0, 0
 	for _, p := range t.pools {
 		if p.Max == nil {
@@ -162,11 +162,11 @@ func (p *pool) wanted() int {
 	return max(0, *p.Max-p.VMs)
 }
 
-// scale grows the tenants as far as they are allowed. The pools with the least room choose first.
-func (f filler) scale(tenants []*tenant, result func(*Autoscaler) *Room) {
+// scale grows the hosted clusters as far as they are allowed. The pools with the least room choose first.
+func (f counter) scale(clusters []*hostedCluster, result func(*Autoscaler) *Room) {
 	var pools []*pool
 	owners := map[*pool]*Autoscaler{}
-	for _, t := range tenants {
+	for _, t := range clusters {
 		for _, p := range t.pools {
 			if p.next != nil && p.wanted() > 0 {
 				pools, owners[p] = append(pools, p), t.autoscaler

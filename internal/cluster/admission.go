@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
@@ -52,9 +53,9 @@ func parseSelector(text string) labels.Set {
 
 // compareLaunchers completes the admission of each namespace that has VMs.
 func (b *builder) compareLaunchers() {
-	for vms := b.launches.sorted; len(vms) > 0; {
+	for vms := b.vms.sorted; len(vms) > 0; {
 		ns := b.namespace(vms[0].vmi.Namespace)
-		end := slices.IndexFunc(vms, func(vm launch) bool { return vm.vmi.Namespace != ns.Name })
+		end := slices.IndexFunc(vms, func(vm vmPods) bool { return vm.vmi.Namespace != ns.Name })
 		if end < 0 {
 			end = len(vms)
 		}
@@ -68,10 +69,10 @@ func (b *builder) compareLaunchers() {
 	}
 }
 
-func sharedSelector(vms []launch) (shared labels.Set) {
+func sharedSelector(vms []vmPods) (shared labels.Set) {
 	seen := 0
 	for _, vm := range vms {
-		i := slices.IndexFunc(vm.pods, func(pod *Pod) bool { return !finished(pod) })
+		i := slices.IndexFunc(vm.pods, func(pod *object.Pod) bool { return !finished(pod) })
 		if i < 0 {
 			continue
 		}
@@ -93,10 +94,10 @@ func sharedSelector(vms []launch) (shared labels.Set) {
 	return shared
 }
 
-func sharedRequirements(vms []launch) (shared []corev1.NodeSelectorRequirement) {
+func sharedRequirements(vms []vmPods) (shared []corev1.NodeSelectorRequirement) {
 	seen := 0
 	for _, vm := range vms {
-		i := slices.IndexFunc(vm.pods, func(pod *Pod) bool { return !finished(pod) })
+		i := slices.IndexFunc(vm.pods, func(pod *object.Pod) bool { return !finished(pod) })
 		if i < 0 {
 			continue
 		}
@@ -151,7 +152,7 @@ func (a *admission) withRequirements(own *corev1.NodeAffinity) *corev1.NodeAffin
 }
 
 // addsToleration reports whether one of Kubernetes' admission plugins accounts for a toleration of the pod.
-func (a *admission) addsToleration(pod *Pod, t corev1.Toleration) bool {
+func (a *admission) addsToleration(pod *object.Pod, t corev1.Toleration) bool {
 	requestsIt := func(c corev1.Container) bool {
 		_, requested := c.Resources.Requests[corev1.ResourceName(t.Key)]
 		return requested

@@ -5,6 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 // Attachment is a volume that counts against a node's limit for its CSI driver.
@@ -32,9 +34,9 @@ func CSIDriver(volume *corev1.PersistentVolume) string {
 }
 
 func (b *builder) addAttachLimits() {
-	for _, object := range b.in.Objects.CSINodes {
-		for _, driver := range object.Spec.Drivers {
-			n := b.nodes[object.Name]
+	for _, obj := range b.Objects.CSINodes {
+		for _, driver := range obj.Spec.Drivers {
+			n := b.nodes[obj.Name]
 			if n == nil || driver.Allocatable == nil || driver.Allocatable.Count == nil {
 				continue
 			}
@@ -47,7 +49,7 @@ func (b *builder) addAttachLimits() {
 }
 
 // attachments lists the volumes behind the claims and the pod's ephemeral ones, if some node limits their driver.
-func (s storage) attachments(pod *Pod, claims []types.NamespacedName) (attached []Attachment) {
+func (s storage) attachments(pod *object.Pod, claims []types.NamespacedName) (attached []Attachment) {
 	if len(s.limited) == 0 {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
@@ -12,30 +13,30 @@ import (
 func (b *builder) heedAutoscalers() {
 	for _, n := range b.Nodes {
 		for _, taint := range n.Object.Spec.Taints {
-			if doom, ok := wellknown.RemovalTaints[taint.Key]; ok {
-				n.Doomed = doom
+			if why, ok := wellknown.RemovalTaints[taint.Key]; ok {
+				n.MarkedForDeletion = why
 			}
 		}
 		for _, key := range []string{wellknown.ScaleDownDisabledAnnotation, wellknown.DoNotDisruptAnnotation} {
 			if n.Object.Annotations[key] == "true" {
-				n.Kept = "it has the annotation " + key + "=true"
+				n.DoNotDisrupt = "it has the annotation " + key + "=true"
 			}
 		}
 	}
 	for _, w := range b.Workloads {
-		if w.Leaving {
+		if w.Terminating {
 			continue
 		}
-		if w.KeepsNode = b.keepsNode(w, w.Pod); w.KeepsNode == "" && w.VM != nil {
-			w.KeepsNode = b.keepsNode(w, w.VM.Instance)
+		if w.DoNotDisrupt = b.doNotDisrupt(w, w.Pod); w.DoNotDisrupt == "" && w.VM != nil {
+			w.DoNotDisrupt = b.doNotDisrupt(w, w.VM.Instance)
 		}
 	}
 }
 
-func (b *builder) keepsNode(w *Workload, object metav1.Object) string {
-	annotations := object.GetAnnotations()
+func (b *builder) doNotDisrupt(w *Workload, obj metav1.Object) string {
+	annotations := obj.GetAnnotations()
 	// Unlike Karpenter, cluster-autoscaler passes over DaemonSets' pods and static ones.
-	if annotations[wellknown.SafeToEvictAnnotation] == "false" && w.Tether != ToNode {
+	if annotations[wellknown.SafeToEvictAnnotation] == "false" && w.Ownership != NodeBound {
 		return "it has the annotation " + wellknown.SafeToEvictAnnotation + "=false"
 	}
 	if value := annotations[wellknown.DoNotDisruptAnnotation]; value == "true" || value != "" && b.startedWithin(w.Pod, value) {
@@ -45,7 +46,7 @@ func (b *builder) keepsNode(w *Workload, object metav1.Object) string {
 }
 
 // startedWithin reads the form of Karpenter's annotation that protects a pod for a time.
-func (b *builder) startedWithin(pod *Pod, duration string) bool {
+func (b *builder) startedWithin(pod *object.Pod, duration string) bool {
 	d, err := time.ParseDuration(duration)
 	return err == nil && d > 0 && (pod.Status.StartTime == nil || b.Now.Sub(pod.Status.StartTime.Time) < d)
 }

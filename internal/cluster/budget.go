@@ -5,6 +5,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 // Budget is a PodDisruptionBudget.
@@ -47,18 +49,18 @@ func (w *Workload) DrawsOn() []*Budget {
 }
 
 func (b *builder) addBudgets() {
-	for _, object := range sortedByName(b.in.Objects.Budgets) {
-		selector, err := metav1.LabelSelectorAsSelector(object.Spec.Selector)
+	for _, obj := range object.SortedByName(b.Objects.Budgets) {
+		selector, err := metav1.LabelSelectorAsSelector(obj.Spec.Selector)
 		if err != nil {
 			continue // the Eviction API passes over it too
 		}
-		budget := &Budget{Name: object.Name, Frees: object.Status.DesiredHealthy < object.Status.ExpectedPods, selector: selector}
-		budget.sparesUnready = valueOr(object.Spec.UnhealthyPodEvictionPolicy, policyv1.IfHealthyBudget) == policyv1.AlwaysAllow ||
-			(object.Status.DesiredHealthy > 0 && object.Status.CurrentHealthy >= object.Status.DesiredHealthy)
-		if object.Status.ObservedGeneration >= object.Generation {
-			budget.Allowed = int(object.Status.DisruptionsAllowed)
+		budget := &Budget{Name: obj.Name, Frees: obj.Status.DesiredHealthy < obj.Status.ExpectedPods, selector: selector}
+		budget.sparesUnready = valueOr(obj.Spec.UnhealthyPodEvictionPolicy, policyv1.IfHealthyBudget) == policyv1.AlwaysAllow ||
+			(obj.Status.DesiredHealthy > 0 && obj.Status.CurrentHealthy >= obj.Status.DesiredHealthy)
+		if obj.Status.ObservedGeneration >= obj.Generation {
+			budget.Allowed = int(obj.Status.DisruptionsAllowed)
 		}
-		ns := b.namespace(object.Namespace)
+		ns := b.namespace(obj.Namespace)
 		ns.Budgets = append(ns.Budgets, budget)
 	}
 }

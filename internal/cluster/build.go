@@ -12,28 +12,28 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // builder holds the look-up tables that only building needs.
 type builder struct {
 	*Snapshot
-	in   Input
-	memo *Memo
+	cache *Cache
 
-	resources  map[corev1.ResourceName]Resource
-	spelling   key
-	byHostname map[string]*Node
-	families   map[familyKey]*Family
-	needs      map[string]*Needs
-	terms      map[string]*Term
-	topologies map[string]*Topology
-	demands    map[string]*demand
-	numbered   map[*demand]*numbered
-	targets    map[string]*target
-	launches   launches
-	storage    storage
-	schedulers map[string]*Scheduler
+	resources    map[corev1.ResourceName]Resource
+	spelling     key
+	byHostname   map[string]*Node
+	ownerGroups  map[ownerGroupKey]*OwnerGroup
+	requirements map[string]*Requirements
+	terms        map[string]*Term
+	topologies   map[string]*Topology
+	demands      map[string]*demand
+	numbered     map[*demand]*numbered
+	targets      map[string]*target
+	vms          vmIndex
+	storage      storage
+	schedulers   map[string]*Scheduler
 	// slotsAllFree is set while no migration holds one of KubeVirt's slots.
 	slotsAllFree bool
 	// defaultNodeSelector is OpenShift's.
@@ -45,51 +45,36 @@ type builder struct {
 	workloadPool  pool[Workload]
 }
 
-// Layout is the part of a snapshot that load has no bearing on. The snapshots
-// that are built on one layout share their nodes and workloads, so only the latest holds.
-type Layout struct{ snapshot Snapshot }
-
 // Build indexes the input. What makes no sense in it, such as a pod on a node
 // that is gone, is left out or left alone, never guessed at.
-func Build(in Input) *Snapshot {
-	if in.Layout == nil {
-		in.Layout = LayOut(in)
-	}
-	s := new(in.Layout.snapshot)
-	s.Past, s.Warnings = in.Past, slices.Concat(in.Warnings, s.Warnings)
-	meter{s, in}.addLoad()
-	return s
-}
+func Build(in Input) *Snapshot { return (*Cache)(nil).Build(in) }
 
-// LayOut does most of Build's work, for an input whose readings are not complete yet.
-func LayOut(in Input) *Layout {
+// Build gives what the function Build gives, and is quicker for a cluster that it has seen.
+func (c *Cache) Build(in Input) *Snapshot {
 	b := &builder{
 		Snapshot: &Snapshot{
-			Now:           in.Now,
-			Past:          in.Past,
-			TaintsTaken:   in.TaintsTaken,
-			TaintsPassing: in.TaintsPassing,
-			Resources:     []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods},
-			Workloads:     make([]*Workload, 0, len(in.Objects.Pods)),
-			nodes:         make(map[string]*Node, len(in.Objects.Nodes)),
-			namespaces:    map[string]*Namespace{},
+			Input:      in,
+			Warnings:   slices.Clone(in.Warnings),
+			Resources:  []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods},
+			Workloads:  make([]*Workload, 0, len(in.Objects.Pods)),
+			nodes:      make(map[string]*Node, len(in.Objects.Nodes)),
+			namespaces: map[string]*Namespace{},
 		},
-		memo:       in.Memo.begin(),
-		in:         in,
-		resources:  map[corev1.ResourceName]Resource{corev1.ResourceCPU: CPU, corev1.ResourceMemory: Memory, corev1.ResourcePods: Pods},
-		byHostname: map[string]*Node{},
-		families:   map[familyKey]*Family{},
-		needs:      map[string]*Needs{},
-		terms:      map[string]*Term{},
-		topologies: map[string]*Topology{},
-		demands:    map[string]*demand{},
-		numbered:   map[*demand]*numbered{},
-		targets:    map[string]*target{},
-		launches:   indexLaunches(in.Objects.VMIs),
-		storage:    indexStorage(in.Objects),
-		policies:   sortedByName(in.Objects.MigrationPolicies),
+		cache:        c.begin(),
+		resources:    map[corev1.ResourceName]Resource{corev1.ResourceCPU: CPU, corev1.ResourceMemory: Memory, corev1.ResourcePods: Pods},
+		byHostname:   map[string]*Node{},
+		ownerGroups:  map[ownerGroupKey]*OwnerGroup{},
+		requirements: map[string]*Requirements{},
+		terms:        map[string]*Term{},
+		topologies:   map[string]*Topology{},
+		demands:      map[string]*demand{},
+		numbered:     map[*demand]*numbered{},
+		targets:      map[string]*target{},
+		vms:          indexVMs(in.Objects.VMIs),
+		storage:      indexStorage(in.Objects),
+		policies:     object.SortedByName(in.Objects.MigrationPolicies),
 	}
-	b.defaultNodeSelector = in.Objects.openShiftScheduler().Spec.DefaultNodeSelector
+	b.defaultNodeSelector = openShiftScheduler(&in.Objects).Spec.DefaultNodeSelector
 	b.addNodes()
 	b.addAttachLimits()
 	b.addSchedulers()
@@ -104,19 +89,19 @@ func LayOut(in Input) *Layout {
 	b.heedAutoscalers()
 	b.addHyperShift()
 	b.addTerms()
-	b.memo.end()
-	return &Layout{*b.Snapshot}
+	b.cache.end()
+	return b.Snapshot
 }
 
 func (b *builder) addNamespaces() {
-	for _, object := range b.in.Objects.Namespaces {
-		ns := b.namespace(object.Name)
-		ns.Held, ns.admission = wellknown.Held(object), readAdmission(object.Annotations, b.defaultNodeSelector)
-		if object.Labels != nil {
-			ns.Labels = object.Labels
+	for _, obj := range b.Objects.Namespaces {
+		ns := b.namespace(obj.Name)
+		ns.Held, ns.admission = wellknown.Held(obj), readAdmission(obj.Annotations, b.defaultNodeSelector)
+		if obj.Labels != nil {
+			ns.Labels = obj.Labels
 		}
 	}
-	for _, quota := range sortedByName(b.in.Objects.Quotas) {
+	for _, quota := range object.SortedByName(b.Objects.Quotas) {
 		ns := b.namespace(quota.Namespace)
 		ns.Quotas = append(ns.Quotas, quota)
 	}
@@ -126,7 +111,7 @@ func (b *builder) addNamespaces() {
 
 func (b *builder) addPriorityClasses() {
 	b.PriorityClasses = map[string]int32{}
-	for _, class := range b.in.Objects.PriorityClasses {
+	for _, class := range b.Objects.PriorityClasses {
 		b.PriorityClasses[class.Name] = class.Value
 	}
 }
@@ -161,10 +146,9 @@ func (b *builder) indexWorkloads() {
 		b.Workloads = append(b.Workloads, workloads...)
 	}
 	for i, w := range b.Workloads {
-		w.Index, w.size = i, size(w)
-		w.Node.Workloads, w.Node.size = append(w.Node.Workloads, w), w.Node.size.Plus(w.size)
-		if w.Family != nil && !w.Leaving {
-			w.Family.Members = append(w.Family.Members, w)
+		w.Index, w.Node.Workloads = i, append(w.Node.Workloads, w)
+		if w.OwnerGroup != nil && !w.Terminating {
+			w.OwnerGroup.Members = append(w.OwnerGroup.Members, w)
 		}
 	}
 }
@@ -173,6 +157,6 @@ func (s *Snapshot) warnf(format string, args ...any) {
 	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
 }
 
-func nameOf(object metav1.Object) types.NamespacedName {
-	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
+func nameOf(obj metav1.Object) types.NamespacedName {
+	return types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()}
 }

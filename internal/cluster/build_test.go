@@ -16,10 +16,11 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // build returns a snapshot of the parts on the nodes a, b and c.
-func build(parts ...fixture.Part) *cluster.Snapshot {
+func build(parts ...fixture.Part) *usage.Cluster {
 	return fixture.Snapshot(fixture.Nodes("a", "b", "c"), fixture.Parts(parts))
 }
 
@@ -76,8 +77,8 @@ func TestNodes(t *testing.T) {
 	}
 }
 
-// busyCluster has some of everything, and ties wherever an order must be chosen.
-func busyCluster() cluster.Input {
+// busyCluster has some of everything, and terms wherever an order must be chosen.
+func busyCluster() usage.Input {
 	parts := fixture.Parts{
 		fixture.Node("a").Zone("x").Offers("example.com/gpu", "1"), fixture.Node("b").Zone("y").Offers("hugepages-2Mi", "1Gi"), fixture.Node("c"),
 		fixture.Budget("one", fixture.Matching("app", "web")), fixture.Budget("two", fixture.Matching("app", "web")),
@@ -101,14 +102,14 @@ func busyCluster() cluster.Input {
 	return fixture.Input(parts, fixture.KubeVirt("v1.6.0", virtv1.KubeVirtConfiguration{}))
 }
 
-func describe(s *cluster.Snapshot) []string {
+func describe(s *usage.Cluster) []string {
 	lines := []string{fmt.Sprint(s.Resources, s.Warnings)}
 	for _, n := range s.Nodes {
-		lines = append(lines, fmt.Sprint(n.Index, n.Name, n.Load, n.Settling, n.Relieved))
+		lines = append(lines, fmt.Sprint(n.Index, n.Name, *s.LoadOn(n)))
 	}
 	for _, w := range s.Workloads {
-		lines = append(lines, fmt.Sprintln(w.Index, w, w.Pod.Name, nodeNames(w.Node, w.Heading), nodeNames(w.Remnants...),
-			w.Fixed, w.Occupied, w.Requests, w.Use, w.Needs.Index, w.Needs.Selector, w.Family.Unready, names(w.Family.Members)))
+		lines = append(lines, fmt.Sprintln(w.Index, w, w.Pod.Name, nodeNames(w.Node, w.TargetNode), nodeNames(w.ReservedOn...),
+			w.Unmovable, w.Busy, w.Requests, s.LoadOf(w).Use, w.Requirements.Index, w.Requirements.Selector, w.OwnerGroup.Unready, names(w.OwnerGroup.Members)))
 		for _, budget := range w.Budgets() {
 			lines = append(lines, budget.Name)
 		}
@@ -120,9 +121,9 @@ func describe(s *cluster.Snapshot) []string {
 		}
 	}
 	for _, t := range s.Terms {
-		lines = append(lines, fmt.Sprintln(t.Index, t, names(t.Holders), names(t.Members), t.Topology.Names))
+		lines = append(lines, fmt.Sprintln(t.Index, t, names(t.DeclaredBy), names(t.Members), t.Topology.Names))
 	}
-	for _, f := range s.KubeVirt.Flights {
+	for _, f := range s.KubeVirt.InFlight {
 		lines = append(lines, fmt.Sprint(f.VM, f.Stage))
 	}
 	return lines
@@ -133,7 +134,7 @@ func shuffle[T any](r *rand.Rand, list []T) {
 }
 
 func TestInputOrderLeavesNoTrace(t *testing.T) {
-	want := describe(cluster.Build(busyCluster()))
+	want := describe(usage.Build(busyCluster()))
 	for seed := range uint64(25) {
 		r, in := rand.New(rand.NewPCG(seed, 0)), busyCluster()
 		shuffle(r, in.Objects.Nodes)
@@ -143,19 +144,19 @@ func TestInputOrderLeavesNoTrace(t *testing.T) {
 		shuffle(r, in.Objects.MigrationPolicies)
 		shuffle(r, in.Objects.Budgets)
 		shuffle(r, in.Objects.Quotas)
-		check(t, fmt.Sprint("seed ", seed), want, describe(cluster.Build(in)))
+		check(t, fmt.Sprint("seed ", seed), want, describe(usage.Build(in)))
 	}
 }
 
 func TestBuildLeavesItsInputAlone(t *testing.T) {
 	in := busyCluster()
-	cluster.Build(in)
+	usage.Build(in)
 	check(t, "input", busyCluster(), in)
 }
 
 func TestEmptyInput(t *testing.T) {
-	s := cluster.Build(cluster.Input{})
-	if len(s.Nodes)+len(s.Workloads)+len(s.Warnings) > 0 || s.KubeVirt.Installed || s.Measured {
+	s := usage.Build(usage.Input{})
+	if len(s.Nodes)+len(s.Workloads)+len(s.Warnings) > 0 || s.KubeVirt.Installed || s.Measured() {
 		t.Errorf("got %+v, want an empty snapshot", s)
 	}
 }

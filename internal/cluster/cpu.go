@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 // HostCPU is a host's processor, as KubeVirt's labels describe it.
@@ -60,7 +62,7 @@ func readHostCPU(node *corev1.Node) *HostCPU {
 }
 
 // guestModel returns the guest's CPU model or mode. Where the VMI does not say, the pod shows a named default.
-func guestModel(vmi *VMI, selector map[string]string) string {
+func guestModel(vmi *object.VMI, selector map[string]string) string {
 	fallback := virtv1.CPUModeHostModel
 	if vmi.Spec.Architecture == "arm64" {
 		fallback = virtv1.CPUModeHostPassthrough
@@ -71,7 +73,7 @@ func guestModel(vmi *VMI, selector map[string]string) string {
 }
 
 // addCPUSelector adds what KubeVirt takes from the source host.
-func addCPUSelector(selector map[string]string, vmi *VMI, source *HostCPU, pinned bool) {
+func addCPUSelector(selector map[string]string, vmi *object.VMI, source *HostCPU, pinned bool) {
 	// Not every KubeVirt that pins selects the vendor, but there the pin makes up for it.
 	if pinned && !hasPrefixedKey(selector, virtv1.CPUModelVendorLabel) {
 		maps.Copy(selector, source.vendor)
@@ -88,26 +90,26 @@ func (c *HostCPU) addTo(selector map[string]string) {
 	maps.Copy(selector, c.model)
 }
 
-// addCPUNeeds adds what the guest's CPU asks of a host beyond KubeVirt's selector, and reports whether that can be known.
-func addCPUNeeds(needs *Needs, vmi *VMI, source *HostCPU) bool {
+// addCPURequirements adds what the guest's CPU asks of a host beyond KubeVirt's selector, and reports whether that can be known.
+func addCPURequirements(required *Requirements, vmi *object.VMI, source *HostCPU) bool {
 	for _, feature := range valueOr(vmi.Spec.Domain.CPU, virtv1.CPU{}).Features {
 		if feature.Policy == "forbid" {
-			needs.Forbidden = append(needs.Forbidden, virtv1.CPUFeatureLabel+feature.Name)
+			required.Forbidden = append(required.Forbidden, virtv1.CPUFeatureLabel+feature.Name)
 		}
 	}
 	// Older KubeVirt lets a guest cross vendors, which it would not survive.
-	needs.CPULabels = map[string]string{}
-	if !hasPrefixedKey(needs.Selector, virtv1.CPUModelVendorLabel) {
-		maps.Copy(needs.CPULabels, source.vendor)
+	required.CPULabels = map[string]string{}
+	if !hasPrefixedKey(required.Selector, virtv1.CPUModelVendorLabel) {
+		maps.Copy(required.CPULabels, source.vendor)
 	}
-	switch guestModel(vmi, needs.Selector) {
+	switch guestModel(vmi, required.Selector) {
 	case virtv1.CPUModeHostPassthrough:
-		needs.Passthrough = source
+		required.Passthrough = source
 	case virtv1.CPUModeHostModel:
-		needs.Forbidden = append(needs.Forbidden, virtv1.NodeHostModelIsObsoleteLabel)
+		required.Forbidden = append(required.Forbidden, virtv1.NodeHostModelIsObsoleteLabel)
 		// KubeVirt takes a feature that the VM asks for as the trace of an earlier migration, and then checks no model.
-		if !hasPrefixedKey(needs.Selector, virtv1.SupportedHostModelMigrationCPU) {
-			source.addTo(needs.CPULabels)
+		if !hasPrefixedKey(required.Selector, virtv1.SupportedHostModelMigrationCPU) {
+			source.addTo(required.CPULabels)
 			return source.Model != ""
 		}
 	}
@@ -121,4 +123,19 @@ func hasPrefixedKey(set map[string]string, prefix string) bool {
 		}
 	}
 	return false
+}
+
+// FirstSelector returns the node selector of a VM's launcher, without what keeps
+// a migrated guest to the CPU of the host on which it started.
+func (w *Workload) FirstSelector() map[string]string {
+	selector := maps.Clone(w.Pod.Spec.NodeSelector)
+	hostModel := hasPrefixedKey(selector, virtv1.SupportedHostModelMigrationCPU)
+	asked := valueOr(w.VM.Instance.Spec.Domain.CPU, virtv1.CPU{}).Features
+	maps.DeleteFunc(selector, func(key, _ string) bool {
+		if feature, ok := strings.CutPrefix(key, virtv1.CPUFeatureLabel); ok {
+			return hostModel && !slices.ContainsFunc(asked, func(f virtv1.CPUFeature) bool { return f.Name == feature })
+		}
+		return strings.HasPrefix(key, virtv1.SupportedHostModelMigrationCPU) || strings.HasPrefix(key, virtv1.CPUModelVendorLabel)
+	})
+	return selector
 }

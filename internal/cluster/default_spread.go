@@ -14,7 +14,7 @@ import (
 // addDefaultSpread gives a workload that has no constraints of its own those of its scheduler.
 // They select the pods that share all its Services and, if it is a replica, its owner.
 func (b *builder) addDefaultSpread(w *Workload) {
-	if w.Scheduler.DefaultingType != policy.ListDefaulting || w.Tether == ToNode {
+	if w.Scheduler.DefaultingType != policy.ListDefaulting || w.Ownership == NodeBound {
 		return
 	}
 	served := labels.Set{}
@@ -23,12 +23,12 @@ func (b *builder) addDefaultSpread(w *Workload) {
 	}
 	peers := selection{namespaces: []string{w.Namespace.Name}, pods: &metav1.LabelSelector{MatchLabels: served}}
 	if w.IsReplica() {
-		peers.owner = w.Family
+		peers.owner = w.OwnerGroup
 	} else if len(served) == 0 {
 		return
 	}
 	for _, c := range w.Scheduler.DefaultConstraints {
-		b.hold(w, b.spreadTerm(corev1.TopologySpreadConstraint{
+		b.declare(w, b.spreadTerm(corev1.TopologySpreadConstraint{
 			TopologyKey: c.TopologyKey, MaxSkew: int32(c.MaxSkew), WhenUnsatisfiable: c.WhenUnsatisfiable,
 		}), peers)
 	}
@@ -36,5 +36,5 @@ func (b *builder) addDefaultSpread(w *Workload) {
 
 // IsReplica reports whether the workload has one of the owners whose pods the scheduler spreads by default.
 func (w *Workload) IsReplica() bool {
-	return w.VM == nil && w.Family != nil && slices.Contains([]string{"ReplicaSet", "StatefulSet", "ReplicationController"}, w.Family.Kind)
+	return w.VM == nil && w.OwnerGroup != nil && slices.Contains([]string{"ReplicaSet", "StatefulSet", "ReplicationController"}, w.OwnerGroup.Kind)
 }

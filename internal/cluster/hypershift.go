@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
@@ -20,8 +21,8 @@ type NodePool struct {
 	Replicas int
 	// Min and Max bound its autoscaler. They are nil without one.
 	Min, Max *int
-	// Family holds its VMs. It is never nil, but may have no members.
-	Family *Family
+	// OwnerGroup holds its VMs. It is never nil, but may have no members.
+	OwnerGroup *OwnerGroup
 }
 
 // HostedCluster is a cluster whose control plane runs in this one.
@@ -39,35 +40,35 @@ func controlPlaneNamespace(namespace, hostedCluster string) string {
 // addHyperShift adds the hosted clusters and their pools of VMs, and marks the VMs that are about to be deleted.
 func (b *builder) addHyperShift() {
 	infraNamespaces, paused := map[types.NamespacedName]string{}, map[types.NamespacedName]bool{}
-	for _, object := range sortedByName(b.in.Objects.HostedClusters) {
-		infraNamespaces[nameOf(object)] = object.Spec.Platform.KubeVirt.Credentials.InfraNamespace
-		paused[nameOf(object)] = wellknown.Paused(object.Spec.PausedUntil, b.Now)
-		hosted := &HostedCluster{Namespace: controlPlaneNamespace(object.Namespace, object.Name), Name: object.Name}
-		if limit := object.Spec.Autoscaling.MaxNodesTotal; valueOr(limit, 0) != 0 { // to the autoscaler, 0 is no limit
+	for _, obj := range object.SortedByName(b.Objects.HostedClusters) {
+		infraNamespaces[nameOf(obj)] = obj.Spec.Platform.KubeVirt.Credentials.InfraNamespace
+		paused[nameOf(obj)] = wellknown.Paused(obj.Spec.PausedUntil, b.Now)
+		hosted := &HostedCluster{Namespace: controlPlaneNamespace(obj.Namespace, obj.Name), Name: obj.Name}
+		if limit := obj.Spec.Autoscaling.MaxNodesTotal; valueOr(limit, 0) != 0 { // to the autoscaler, 0 is no limit
 			hosted.MaxNodesTotal = limit
 		}
 		b.HostedClusters = append(b.HostedClusters, hosted)
 	}
-	machines := indexMachines(b.in.Objects.Machines)
-	for _, object := range sortedByName(b.in.Objects.NodePools) {
-		spec := &object.Spec
+	machines := indexMachines(b.Objects.Machines)
+	for _, obj := range object.SortedByName(b.Objects.NodePools) {
+		spec := &obj.Spec
 		if !slices.Contains([]string{"", "KubeVirt"}, spec.Platform.Type) {
 			continue
 		}
-		plane := controlPlaneNamespace(object.Namespace, spec.ClusterName)
-		hosted := types.NamespacedName{Namespace: object.Namespace, Name: spec.ClusterName}
+		plane := controlPlaneNamespace(obj.Namespace, spec.ClusterName)
+		hosted := types.NamespacedName{Namespace: obj.Namespace, Name: spec.ClusterName}
 		namespace := cmp.Or(infraNamespaces[hosted], plane)
 		pool := &NodePool{
-			Namespace: namespace, Name: object.Name, HostedCluster: spec.ClusterName, ControlPlane: plane,
-			Replicas: valueOr(spec.Replicas, object.Status.Replicas), Min: spec.AutoScaling.Min, Max: spec.AutoScaling.Max,
-			Family: b.family(namespace, "NodePool", object.Name),
+			Namespace: namespace, Name: obj.Name, HostedCluster: spec.ClusterName, ControlPlane: plane,
+			Replicas: valueOr(spec.Replicas, obj.Status.Replicas), Min: spec.AutoScaling.Min, Max: spec.AutoScaling.Max,
+			OwnerGroup: b.ownerGroup(namespace, "NodePool", obj.Name),
 		}
 		b.NodePools = append(b.NodePools, pool)
-		machines.adopt(pool.Family, object, paused[hosted] || wellknown.Paused(spec.PausedUntil, b.Now), b.Now)
+		machines.adopt(pool.OwnerGroup, obj, paused[hosted] || wellknown.Paused(spec.PausedUntil, b.Now), b.Now)
 	}
 	for _, w := range b.Workloads {
-		if w.VM != nil && !w.Leaving {
-			machines.retire(w)
+		if w.VM != nil && !w.Terminating {
+			machines.markForDeletion(w)
 		}
 	}
 }

@@ -41,16 +41,16 @@ func (k key) message(m interface{ Marshal() ([]byte, error) }) key {
 	return append(k.number(int64(len(data))), data...)
 }
 
-// needs leaves out the volumes and the pin.
-func (k key) needs(needs *Needs) key {
-	k = k.labels(needs.Selector).labels(needs.CPULabels).strings(needs.Forbidden...).flag(needs.Affinity != nil)
-	if needs.Affinity != nil {
-		k = k.message(needs.Affinity)
+// requirements leaves out the volumes and the pin.
+func (k key) requirements(requirements *Requirements) key {
+	k = k.labels(requirements.Selector).labels(requirements.CPULabels).strings(requirements.Forbidden...).flag(requirements.Affinity != nil)
+	if requirements.Affinity != nil {
+		k = k.message(requirements.Affinity)
 	}
-	if k = k.flag(needs.Passthrough != nil); needs.Passthrough != nil {
-		k = k.strings(needs.Passthrough.key.Value())
+	if k = k.flag(requirements.Passthrough != nil); requirements.Passthrough != nil {
+		k = k.strings(requirements.Passthrough.key.Value())
 	}
-	return k.tolerations(needs.Tolerations)
+	return k.tolerations(requirements.Tolerations)
 }
 
 func (k key) tolerations(list []corev1.Toleration) key {

@@ -12,6 +12,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
@@ -25,8 +26,8 @@ type KubeVirt struct {
 	PerCluster, PerNode int
 	// DrainTaint is the key of the taint that has KubeVirt evacuate a node.
 	DrainTaint string
-	// Flights are everyone's unfinished migrations, and the evacuations that will become one.
-	Flights []Flight
+	// InFlight are everyone's unfinished migrations, and the evacuations that will become one.
+	InFlight []Migration
 	// LowestPriority is that of the VM that is easiest to preempt.
 	LowestPriority int32
 
@@ -54,12 +55,12 @@ var (
 )
 
 func (b *builder) addKubeVirt() {
-	objects := b.in.Objects
+	objects := b.Objects
 	kv := KubeVirt{Installed: len(objects.KubeVirts)+len(objects.VMIs) > 0, LowestPriority: math.MaxInt32}
 	var observed string
 	if len(objects.KubeVirts) > 0 {
-		object := sortedByName(objects.KubeVirts)[0]
-		kv.object, kv.config, observed = object, object.Spec.Configuration, object.Status.ObservedKubeVirtVersion
+		obj := object.SortedByName(objects.KubeVirts)[0]
+		kv.object, kv.config, observed = obj, obj.Spec.Configuration, obj.Status.ObservedKubeVirtVersion
 	}
 	if kv.config.MigrationConfiguration == nil {
 		kv.config.MigrationConfiguration = &virtv1.MigrationConfiguration{}
@@ -110,11 +111,11 @@ func (kv *KubeVirt) updatesByMigration() bool {
 
 // selectorWasDropped reports whether the API server pruned the selector from our latest migration.
 func (b *builder) selectorWasDropped() bool {
-	for _, r := range slices.Backward(b.Past) {
+	for _, r := range slices.Backward(b.History) {
 		if r.Action != move.Migrate {
 			continue
 		}
-		for _, m := range b.in.Objects.Migrations {
+		for _, m := range b.Objects.Migrations {
 			if m.Name == r.Migration && m.Namespace == r.Namespace {
 				return len(m.Spec.AddedNodeSelector) == 0
 			}

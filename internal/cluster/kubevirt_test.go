@@ -10,6 +10,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 func migrating(config virtv1.MigrationConfiguration) fixture.Part {
@@ -17,7 +18,7 @@ func migrating(config virtv1.MigrationConfiguration) fixture.Part {
 }
 
 func TestLimits(t *testing.T) {
-	limits := func(s *cluster.Snapshot) [2]int { return [2]int{s.KubeVirt.PerCluster, s.KubeVirt.PerNode} }
+	limits := func(s *usage.Cluster) [2]int { return [2]int{s.KubeVirt.PerCluster, s.KubeVirt.PerNode} }
 	check(t, "default limits", [2]int{5, 2}, limits(build(db())))
 	check(t, "live limits", [2]int{9, 1}, limits(build(migrating(virtv1.MigrationConfiguration{
 		ParallelMigrationsPerCluster: new(uint32(9)), ParallelOutboundMigrationsPerNode: new(uint32(1)),
@@ -32,7 +33,7 @@ func TestLowestPriorityIsAVMs(t *testing.T) {
 }
 
 func TestPinning(t *testing.T) {
-	ours := fixture.Past(move.Record{Action: move.Migrate, Name: "db", Migration: "m", Result: move.Succeeded})
+	ours := fixture.History(move.Record{Action: move.Migrate, Name: "db", Migration: "m", Result: move.Succeeded})
 	done := func() *fixture.MigrationBuilder { return fixture.Migration("m", "db").Phase(virtv1.MigrationSucceeded) }
 	for name, tc := range map[string]struct {
 		version string
@@ -50,7 +51,7 @@ func TestPinning(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := build(fixture.KubeVirt(tc.version, virtv1.KubeVirtConfiguration{}), db(), tc.parts)
 			check(t, "pins", tc.pins, s.KubeVirt.Pins)
-			check(t, "the VM's needs are pinned", tc.pins, s.Workloads[0].Needs.Pinned)
+			check(t, "the VM's needs are pinned", tc.pins, s.Workloads[0].Requirements.Pinned)
 			check(t, "warned", !tc.pins, len(s.Warnings) > 0)
 		})
 	}

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
@@ -20,8 +21,8 @@ type Node struct {
 	Held      bool
 	// HasDrainTaint is set if KubeVirt evacuates it, whatever its VMs tolerate.
 	HasDrainTaint bool
-	// Doomed says why an autoscaler is about to remove the node, and Kept why none may. Each is empty if it is not so.
-	Doomed, Kept string
+	// MarkedForDeletion says why an autoscaler is about to remove the node, and DoNotDisrupt why none may. Each is empty if it is not so.
+	MarkedForDeletion, DoNotDisrupt string
 	// Pinnable is set if the node's hostname label selects it and no other.
 	Pinnable bool
 	CPU      *HostCPU
@@ -31,22 +32,8 @@ type Node struct {
 	AttachLimits map[string]int
 	// Capacity is what the node's load is a share of.
 	Capacity Use
-	// Load is the measured load, corrected for moves that the readings still lag.
-	Load [Windows]NodeLoad
-	// Unknown says why the node's load is not known. It is empty if it is.
-	Unknown string
-	// HasPressure is set if it reports pressure stall information (PSI).
-	HasPressure bool
-	// LacksHistory is set if most of the long window is empty, so that a spike cannot be told from lasting load.
-	LacksHistory bool
-	// Settling is set while the readings lag a move for which they cannot be corrected.
-	Settling bool
-	// Relieved is set while the node's pressure may still show a workload that has left.
-	Relieved bool
 
 	allocatable []int64
-	// size sums that of its workloads.
-	size Use
 }
 
 // Allocatable returns how much of a resource the node offers to pods.
@@ -57,9 +44,6 @@ func (n *Node) Allocatable(r Resource) int64 {
 	return n.allocatable[r]
 }
 
-// Known reports whether the node's load is known.
-func (n *Node) Known() bool { return n.Unknown == "" }
-
 // HasTaint reports whether the node carries the taint.
 func (n *Node) HasTaint(key string, effect corev1.TaintEffect) bool {
 	return slices.ContainsFunc(n.Object.Spec.Taints, func(t corev1.Taint) bool {
@@ -69,29 +53,29 @@ func (n *Node) HasTaint(key string, effect corev1.TaintEffect) bool {
 
 func (b *builder) addNodes() {
 	hostnames := map[string]int{}
-	for _, object := range b.in.Objects.Nodes {
-		hostnames[object.Labels[corev1.LabelHostname]]++
+	for _, obj := range b.Objects.Nodes {
+		hostnames[obj.Labels[corev1.LabelHostname]]++
 	}
-	nodes := make([]Node, len(b.in.Objects.Nodes)) // side by side, as every search passes over them
-	for i, object := range sortedByName(b.in.Objects.Nodes) {
-		hostname := object.Labels[corev1.LabelHostname]
+	nodes := make([]Node, len(b.Objects.Nodes)) // side by side, as every search passes over them
+	for i, obj := range object.SortedByName(b.Objects.Nodes) {
+		hostname := obj.Labels[corev1.LabelHostname]
 		n := &nodes[i]
 		*n = Node{
-			Cordoned:  object.Spec.Unschedulable,
+			Cordoned:  obj.Spec.Unschedulable,
 			Index:     i,
-			Name:      object.Name,
-			Object:    object,
-			Ready:     nodeReady(object),
-			Held:      wellknown.Held(object),
-			PinsCores: wellknown.PinsCores(object),
+			Name:      obj.Name,
+			Object:    obj,
+			Ready:     nodeReady(obj),
+			Held:      wellknown.Held(obj),
+			PinsCores: wellknown.PinsCores(obj),
 			Pinnable:  hostname != "" && hostnames[hostname] == 1,
 			Capacity: Use{
-				CPU:    max(object.Status.Capacity.Cpu().AsApproximateFloat64(), object.Status.Allocatable.Cpu().AsApproximateFloat64()),
-				Memory: object.Status.Allocatable.Memory().AsApproximateFloat64(),
+				CPU:    max(obj.Status.Capacity.Cpu().AsApproximateFloat64(), obj.Status.Allocatable.Cpu().AsApproximateFloat64()),
+				Memory: obj.Status.Allocatable.Memory().AsApproximateFloat64(),
 			},
 		}
-		n.CPU = b.memo.cpus.get(object, func() *HostCPU { return readHostCPU(object) })
-		amounts := b.amounts(namedAmounts(object.Status.Allocatable))
+		n.CPU = b.cache.cpus.get(obj, func() *HostCPU { return readHostCPU(obj) })
+		amounts := b.amounts(namedAmounts(obj.Status.Allocatable))
 		n.allocatable = make([]int64, len(b.Resources))
 		for _, a := range amounts {
 			n.allocatable[a.Resource] = a.Quantity

@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 const mebibyte = 1 << 20
@@ -28,7 +30,7 @@ const (
 )
 
 // memoryOverhead returns the bytes that KubeVirt adds to the VM's own request. It rounds as KubeVirt does, in kilobytes.
-func (kv *KubeVirt) memoryOverhead(vmi *VMI) int64 {
+func (kv *KubeVirt) memoryOverhead(vmi *object.VMI) int64 {
 	kilobytes := func(bytes int64) int64 { return (bytes + 999) / 1000 }
 	domain := &vmi.Spec.Domain
 	overhead := processOverhead + overheadPerVCPU*topologySize(domain.CPU) + featureOverhead(&vmi.Spec) +
@@ -44,7 +46,7 @@ func (kv *KubeVirt) memoryOverhead(vmi *VMI) int64 {
 	return overhead + kv.networkOverhead(domain.Devices.Interfaces)
 }
 
-func featureOverhead(spec *VMISpec) (overhead int64) {
+func featureOverhead(spec *object.VMISpec) (overhead int64) {
 	add := func(bytes int64, needed bool) {
 		if needed {
 			overhead += bytes
@@ -54,8 +56,8 @@ func featureOverhead(spec *VMISpec) (overhead int64) {
 	add(graphicsOverhead, valueOr(devices.AutoattachGraphicsDevice, true))
 	add(arm64Overhead, spec.Architecture == "arm64")
 	add(vfioOverhead, len(devices.GPUs)+len(devices.HostDevices) > 0 ||
-		slices.ContainsFunc(devices.Interfaces, func(nic VMIInterface) bool { return nic.SRIOV != nil }))
-	add(metricsOverhead, slices.ContainsFunc(spec.Volumes, func(v VMIVolume) bool { return v.DownwardMetrics != nil }))
+		slices.ContainsFunc(devices.Interfaces, func(nic object.VMIInterface) bool { return nic.SRIOV != nil }))
+	add(metricsOverhead, slices.ContainsFunc(spec.Volumes, func(v object.VMIVolume) bool { return v.DownwardMetrics != nil }))
 	add(tpmOverhead, devices.TPM != nil && valueOr(devices.TPM.Enabled, true))
 	add(guaranteedOverhead, spec.Domain.CPU.DedicatedCPUPlacement || guaranteed(&spec.Domain.Resources))
 	add(probingOverhead, spec.LivenessProbe.Exec != nil || spec.ReadinessProbe.Exec != nil)
@@ -74,15 +76,15 @@ func guaranteed(r *virtv1.ResourceRequirements) bool {
 }
 
 // networkOverhead counts each binding once, however many interfaces use it.
-func (kv *KubeVirt) networkOverhead(interfaces []VMIInterface) (overhead int64) {
-	if slices.ContainsFunc(interfaces, func(nic VMIInterface) bool { return nic.PasstBinding != nil }) {
+func (kv *KubeVirt) networkOverhead(interfaces []object.VMIInterface) (overhead int64) {
+	if slices.ContainsFunc(interfaces, func(nic object.VMIInterface) bool { return nic.PasstBinding != nil }) {
 		overhead += passtOverhead
 	}
 	if kv.config.NetworkConfiguration == nil {
 		return overhead
 	}
 	for name, plugin := range kv.config.NetworkConfiguration.Binding {
-		used := slices.ContainsFunc(interfaces, func(nic VMIInterface) bool { return nic.Binding != nil && nic.Binding.Name == name })
+		used := slices.ContainsFunc(interfaces, func(nic object.VMIInterface) bool { return nic.Binding != nil && nic.Binding.Name == name })
 		if used && plugin.ComputeResourceOverhead != nil {
 			overhead += plugin.ComputeResourceOverhead.Requests.Memory().Value()
 		}

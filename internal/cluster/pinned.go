@@ -2,10 +2,12 @@ package cluster
 
 import (
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 // pinnedCores counts the cores that the static CPU manager would give the pod for itself.
-func pinnedCores(pod *Pod) (cores float64) {
+func pinnedCores(pod *object.Pod) (cores float64) {
 	if pod.Status.QOSClass != corev1.PodQOSGuaranteed {
 		return 0
 	}

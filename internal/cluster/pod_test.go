@@ -45,13 +45,13 @@ func TestPodsThatCanNeverMove(t *testing.T) {
 		"a shared many-node volume":   {shared(corev1.ReadWriteMany, corev1.PodRunning), "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			checkRefusal(t, fixture.Workload(t, build(tc.part), "web").Fixed, tc.reason, tc.detail)
+			checkRefusal(t, fixture.Workload(t, build(tc.part), "web").Unmovable, tc.reason, tc.detail)
 		})
 	}
 }
 
 func evicting(pod string) fixture.Part {
-	return fixture.Past(move.Record{Action: move.Evict, Name: pod, UID: fixture.UID(pod), Owner: "ReplicaSet/web", From: "a", To: "c"})
+	return fixture.History(move.Record{Action: move.Evict, Name: pod, UID: fixture.UID(pod), Owner: "ReplicaSet/web", From: "a", To: "c"})
 }
 
 func TestWherePodsTakeRoom(t *testing.T) {
@@ -75,7 +75,7 @@ func TestWherePodsTakeRoom(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var got []place
 			for _, w := range build(tc.part).Workloads {
-				got = append(got, place{nodeNames(w.Node, w.Heading), w.Occupied.Reason})
+				got = append(got, place{nodeNames(w.Node, w.TargetNode), w.Busy.Reason})
 			}
 			check(t, "places", tc.want, got)
 		})
@@ -128,7 +128,7 @@ func TestDisruptedFamilies(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := fixture.Workload(t, build(web().Hosted(), tc.part), "web")
-			check(t, "the owner waits for", tc.owner, w.Family.Unready)
+			check(t, "the owner waits for", tc.owner, w.OwnerGroup.Unready)
 			check(t, "the control plane waits for", tc.plane, w.ControlPlane().Unready)
 		})
 	}

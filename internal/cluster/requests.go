@@ -8,11 +8,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 // podRequests counts a pod as the scheduler does. The library's maps were a third of the time
 // to build a snapshot, so it is asked only about pod-level resources and pods being resized.
-func podRequests(pod *Pod) []namedAmount {
+func podRequests(pod *object.Pod) []namedAmount {
 	if pod.Spec.Resources != nil || resized(pod.Spec.Containers, pod.Status.ContainerStatuses) ||
 		resized(pod.Spec.InitContainers, pod.Status.InitContainerStatuses) {
 		return namedAmounts(resourcehelper.PodRequests(pod.Object(), resourcehelper.PodResourcesOptions{UseStatusResources: true}))

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 func TestRequestsAreThoseOfTheSchedulersLibrary(t *testing.T) {
@@ -41,7 +43,7 @@ func TestRequestsAreThoseOfTheSchedulersLibrary(t *testing.T) {
 		pod.Spec.InitContainers, pod.Status.InitContainerStatuses = containers("init", random.IntN(4))
 		pod.Spec.Containers, pod.Status.ContainerStatuses = containers("main", 1+random.IntN(3))
 		want := namedAmounts(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true}))
-		if got := podRequests(NewPod(pod)); !slices.Equal(got, want) {
+		if got := podRequests(object.NewPod(pod)); !slices.Equal(got, want) {
 			t.Fatalf("got %v, want %v, for %v", got, want, pod)
 		}
 	}

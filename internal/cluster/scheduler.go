@@ -5,29 +5,11 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
-
-// OpenShiftScheduler is what we read of OpenShift's Scheduler object.
-type OpenShiftScheduler struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata"`
-	Spec              struct {
-		DefaultNodeSelector string `json:"defaultNodeSelector,omitempty"`
-		Profile             string `json:"profile,omitempty"`
-	} `json:"spec"`
-}
-
-// DeepCopyObject lets a watch carry the object.
-func (s *OpenShiftScheduler) DeepCopyObject() runtime.Object {
-	c := *s
-	s.DeepCopyInto(&c.ObjectMeta)
-	return &c
-}
 
 // Scheduler is one profile of the scheduler.
 type Scheduler struct {
@@ -44,11 +26,11 @@ func (s *Scheduler) Predictable() bool { return s.Scoring != policy.CustomScorin
 var scoresChangeOfBalance = version.MajorMinor(1, 36)
 
 // openShiftScheduler returns the one object that OpenShift reads, or an empty one.
-func (o *Objects) openShiftScheduler() *OpenShiftScheduler {
-	if i := slices.IndexFunc(o.Schedulers, func(s *OpenShiftScheduler) bool { return s.Name == "cluster" }); i >= 0 {
+func openShiftScheduler(o *object.Lists) *object.OpenShiftScheduler {
+	if i := slices.IndexFunc(o.Schedulers, func(s *object.OpenShiftScheduler) bool { return s.Name == "cluster" }); i >= 0 {
 		return o.Schedulers[i]
 	}
-	return &OpenShiftScheduler{}
+	return &object.OpenShiftScheduler{}
 }
 
 // addSchedulers lays the policy's profiles over the cluster's default one.
@@ -56,7 +38,7 @@ func (b *builder) addSchedulers() {
 	stock := Scheduler{FitWeight: 1, BalanceWeight: 1, ScoresChangeOfBalance: b.anyKubeletFrom(scoresChangeOfBalance)}
 	standard := stock
 	standard.Name = corev1.DefaultSchedulerName
-	switch b.in.Objects.openShiftScheduler().Spec.Profile {
+	switch openShiftScheduler(&b.Objects).Spec.Profile {
 	case "", "LowNodeUtilization":
 	case "HighNodeUtilization":
 		standard.Scoring, standard.FitWeight, standard.BalanceWeight = policy.MostAllocated, 5, 0
@@ -64,7 +46,7 @@ func (b *builder) addSchedulers() {
 		standard.Scoring = policy.CustomScoring
 	}
 	b.schedulers = map[string]*Scheduler{standard.Name: &standard}
-	for _, profile := range b.in.Schedulers {
+	for _, profile := range b.Schedulers {
 		configured := stock
 		configured.SchedulerProfile = profile
 		b.schedulers[cmp.Or(profile.Name, corev1.DefaultSchedulerName)] = &configured
@@ -85,7 +67,7 @@ func (b *builder) anyKubeletFrom(least *version.Version) bool {
 	return false
 }
 
-func (b *builder) schedulerOf(pod *Pod) *Scheduler {
+func (b *builder) schedulerOf(pod *object.Pod) *Scheduler {
 	name := cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
 	if b.schedulers[name] == nil {
 		b.schedulers[name] = &Scheduler{SchedulerProfile: policy.SchedulerProfile{Name: name, Scoring: policy.CustomScoring}, FitWeight: 1}

@@ -18,7 +18,7 @@ type selection struct {
 	moreNamespaces *metav1.LabelSelector
 	pods           *metav1.LabelSelector
 	// owner, if set, narrows the pods to its own.
-	owner *Family
+	owner *OwnerGroup
 }
 
 func affinitySelection(w *Workload, term corev1.PodAffinityTerm) selection {
@@ -33,7 +33,7 @@ func affinitySelection(w *Workload, term corev1.PodAffinityTerm) selection {
 	return s
 }
 
-// narrowed adds the holder's own values of matchLabelKeys and mismatchLabelKeys to a selector.
+// narrowed adds the workload's own values of matchLabelKeys and mismatchLabelKeys to a selector.
 func narrowed(selector *metav1.LabelSelector, own map[string]string, match, mismatch []string) *metav1.LabelSelector {
 	if selector == nil || len(match)+len(mismatch) == 0 {
 		return selector

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 // Service is a Service with a selector. Nothing is matched against it until a
@@ -16,10 +18,10 @@ type Service struct {
 }
 
 func (b *builder) addServices() {
-	for _, object := range sortedByName(b.in.Objects.Services) {
-		if len(object.Spec.Selector) > 0 {
-			ns := b.namespace(object.Namespace)
-			ns.services = append(ns.services, &Service{Name: object.Name, namespace: ns, selector: object.Spec.Selector})
+	for _, obj := range object.SortedByName(b.Objects.Services) {
+		if len(obj.Spec.Selector) > 0 {
+			ns := b.namespace(obj.Namespace)
+			ns.services = append(ns.services, &Service{Name: obj.Name, namespace: ns, selector: obj.Spec.Selector})
 		}
 	}
 }
@@ -37,7 +39,7 @@ func (w *Workload) Services() []*Service {
 
 // Members finds the workloads that the Service selects, but for terminating ones.
 func (s *Service) Members() []*Workload {
-	return slices.DeleteFunc(slices.Clone(s.namespace.Workloads), func(w *Workload) bool { return w.Leaving || !s.selects(w) })
+	return slices.DeleteFunc(slices.Clone(s.namespace.Workloads), func(w *Workload) bool { return w.Terminating || !s.selects(w) })
 }
 
 func (s *Service) selects(w *Workload) bool { return s.selector.Matches(labels.Set(w.Pod.Labels)) }

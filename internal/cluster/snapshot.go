@@ -3,17 +3,18 @@
 package cluster
 
 import (
-	"time"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 )
 
-// Snapshot is a cluster and its load at one moment. Every Index field is a
+// Snapshot is a cluster at one moment. Every Index field is a
 // position in one of its slices.
 type Snapshot struct {
-	Now time.Time
+	Input
 	// Nodes are sorted by name.
 	Nodes []*Node
 	// Workloads are sorted by namespace and name.
@@ -23,7 +24,7 @@ type Snapshot struct {
 	// PriorityClasses holds each class's value.
 	PriorityClasses map[string]int32
 	Terms           []*Term
-	Needs           []*Needs
+	Requirements    []*Requirements
 	// Hosts and Zones are the topologies over which the scheduler spreads replicas by default.
 	Hosts, Zones *Topology
 	// Resources names each Resource.
@@ -32,19 +33,8 @@ type Snapshot struct {
 	// NodePools and HostedClusters are empty where HyperShift's objects cannot be read.
 	NodePools      []*NodePool
 	HostedClusters []*HostedCluster
-	// Past holds our own recent moves, oldest first.
-	Past []move.Record
-	// Measured is set if there was a load source.
-	Measured bool
-	// Patterned is set if any workload has a Pattern.
-	Patterned bool
-	// Sampled is the time of the oldest of the measured nodes' latest samples.
-	Sampled time.Time
-	// TaintsTaken says who else is setting or stripping the soft taints, if anyone is.
-	TaintsTaken string
-	// TaintsPassing is set if the soft taints on the nodes come off when this run ends.
-	TaintsPassing bool
-	Warnings      []string
+	// Warnings are the input's, and those that arose in building.
+	Warnings []string
 
 	nodes      map[string]*Node
 	namespaces map[string]*Namespace
@@ -52,6 +42,24 @@ type Snapshot struct {
 
 // Node returns the node of that name, or nil.
 func (s *Snapshot) Node(name string) *Node { return s.nodes[name] }
+
+// NamespaceNamed returns the namespace of that name, or nil.
+func (s *Snapshot) NamespaceNamed(name string) *Namespace { return s.namespaces[name] }
+
+// Find returns a VM or an unfinished pod, or nil. The action tells a VM from a pod of the same name.
+func (s *Snapshot) Find(action move.Action, namespace, name string) *Workload {
+	if ns := s.namespaces[namespace]; ns != nil {
+		return ns.Find(action, name)
+	}
+	return nil
+}
+
+// WithHistory returns the snapshot with another copy of its history, which differs only in its receipts.
+func (s *Snapshot) WithHistory(history []move.Record) *Snapshot {
+	other := *s
+	other.History = history
+	return &other
+}
 
 // Namespace is a namespace and the limits that bind moves within it.
 type Namespace struct {
@@ -63,14 +71,23 @@ type Namespace struct {
 	Quotas    []*corev1.ResourceQuota
 	Budgets   []*Budget
 	// ControlPlane is the hosted control plane that lives here, or nil.
-	ControlPlane *Family
+	ControlPlane *OwnerGroup
+	// HasPods is set if the input has any here, workload or not.
+	HasPods bool
 
 	admission admission
 	byLabel   map[string]map[string][]*Workload
-	// byLauncher is made when a series first asks for it.
-	byLauncher *launcherIndex
-	// hasPods is set if the input has any here, workload or not.
-	hasPods bool
 	// services are sorted by name.
 	services []*Service
+}
+
+// Find is Snapshot.Find within the namespace.
+func (ns *Namespace) Find(action move.Action, name string) *Workload {
+	i, _ := slices.BinarySearchFunc(ns.Workloads, name, func(w *Workload, name string) int { return strings.Compare(w.Name, name) })
+	for ; i < len(ns.Workloads) && ns.Workloads[i].Name == name; i++ {
+		if ns.Workloads[i].Action() == action {
+			return ns.Workloads[i]
+		}
+	}
+	return nil
 }

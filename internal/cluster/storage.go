@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
@@ -19,7 +20,7 @@ type storage struct {
 	limited map[string]bool
 }
 
-func indexStorage(objects Objects) storage {
+func indexStorage(objects object.Lists) storage {
 	s := storage{
 		claims:  make(map[types.NamespacedName]*corev1.PersistentVolumeClaim, len(objects.Claims)),
 		volumes: make(map[string]*corev1.PersistentVolume, len(objects.Volumes)),
@@ -43,7 +44,7 @@ func indexStorage(objects Objects) storage {
 }
 
 // podClaims lists the claims that a replacement would use too. Ephemeral volumes are made afresh.
-func podClaims(pod *Pod) []types.NamespacedName {
+func podClaims(pod *object.Pod) []types.NamespacedName {
 	var claims []types.NamespacedName
 	for i := range pod.Spec.Volumes {
 		if source := pod.Spec.Volumes[i].PersistentVolumeClaim; source != nil {
@@ -58,7 +59,7 @@ func podClaims(pod *Pod) []types.NamespacedName {
 // UnknownStorageClass stands for the class of a claim that is not in view.
 const UnknownStorageClass = "?"
 
-func (s storage) classes(pod *Pod) []string {
+func (s storage) classes(pod *object.Pod) []string {
 	var classes []string
 	for _, name := range podClaims(pod) {
 		if claim := s.claims[name]; claim != nil {
@@ -71,7 +72,7 @@ func (s storage) classes(pod *Pod) []string {
 }
 
 // vmiClaims includes hotplugged disks, which the launcher does not list.
-func vmiClaims(vmi *VMI) []types.NamespacedName {
+func vmiClaims(vmi *object.VMI) []types.NamespacedName {
 	var claims []types.NamespacedName
 	for i := range vmi.Spec.Volumes {
 		switch v := &vmi.Spec.Volumes[i]; {
@@ -85,7 +86,7 @@ func vmiClaims(vmi *VMI) []types.NamespacedName {
 }
 
 // unsharedState returns the claim of a launcher's TPM and EFI state, unless the target pod can share it.
-func (s storage) unsharedState(launcher *Pod) *corev1.PersistentVolumeClaim {
+func (s storage) unsharedState(launcher *object.Pod) *corev1.PersistentVolumeClaim {
 	for _, name := range podClaims(launcher) {
 		if claim := s.claims[name]; claim != nil && strings.HasPrefix(name.Name, wellknown.StateClaimPrefix) && !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) {
 			return claim
@@ -132,7 +133,7 @@ func zoned(volume *corev1.PersistentVolume) bool {
 }
 
 // sharedExclusiveClaim names a claim that another pod would keep attached to the old node.
-func (s storage) sharedExclusiveClaim(pod *Pod) string {
+func (s storage) sharedExclusiveClaim(pod *object.Pod) string {
 	for _, name := range podClaims(pod) {
 		claim := s.claims[name]
 		if claim != nil && s.users[name] > 1 && slices.Equal(claim.Spec.AccessModes, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}) {

@@ -13,22 +13,23 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // target is where the target pod of a migration could go, but for its volumes.
 type target struct {
-	// selector is the one that KubeVirt would render. The wish adds what keeps the guest safe.
+	// selector is the one that KubeVirt would render. The requirements add what keeps the guest safe.
 	selector map[string]string
-	wish
+	nodeRequirements
 	// modelKnown is unset if the guest has its host's CPU model, and the host does not say which that is.
 	modelKnown bool
 }
 
 // targetInputs are all that a target follows from.
 type targetInputs struct {
-	pod       *Pod
-	vmi       *VMI
+	pod       *object.Pod
+	vmi       *object.VMI
 	cpu       unique.Handle[string]
 	admission unique.Handle[string]
 	kubeVirt  *virtv1.KubeVirt
@@ -45,9 +46,9 @@ func (b *builder) predictTarget(w *Workload, migrations []*virtv1.VirtualMachine
 			inputs.migration = m
 		}
 	}
-	t := b.memo.targets.get(inputs, func() *target { return b.renderTarget(w, inputs.migration) })
-	if !t.modelKnown && !w.Fixed.Refused() {
-		w.Fixed = move.Refuse(move.NotMigratable, "it uses its host's CPU model, and %s has no %s label", w.Node.Name, virtv1.HostModelCPULabel)
+	t := b.cache.targets.get(inputs, func() *target { return b.renderTarget(w, inputs.migration) })
+	if !t.modelKnown && !w.Unmovable.Refused() {
+		w.Unmovable = move.Refuse(move.NotMigratable, "it uses its host's CPU model, and %s has no %s label", w.Node.Name, virtv1.HostModelCPULabel)
 	}
 	w.VM.target = t
 	b.sizeTarget(w)
@@ -57,23 +58,23 @@ func (b *builder) predictTarget(w *Workload, migrations []*virtv1.VirtualMachine
 	if w.VM.StateClaim = b.storage.unsharedState(w.Pod); w.VM.StateClaim != nil {
 		claims = slices.DeleteFunc(claims, func(name types.NamespacedName) bool { return name == nameOf(w.VM.StateClaim) })
 	}
-	w.Needs = b.internNeeds(&t.wish, b.storage.confining(claims), b.KubeVirt.Pins)
+	w.Requirements = b.internRequirements(&t.nodeRequirements, b.storage.confining(claims), b.KubeVirt.Pins)
 }
 
 func (b *builder) renderTarget(w *Workload, last *virtv1.VirtualMachineInstanceMigration) *target {
 	vmi := w.VM.Instance
 	selector := b.targetSelector(w, last)
-	needs := Needs{Selector: maps.Clone(selector), Tolerations: targetTolerations(w)}
+	required := Requirements{Selector: maps.Clone(selector), Tolerations: targetTolerations(w)}
 	if affinity := w.Affinity(); affinity != nil {
-		needs.Affinity = affinity.NodeAffinity
+		required.Affinity = affinity.NodeAffinity
 	}
-	needs.Affinity = w.Namespace.admission.withRequirements(needs.Affinity)
-	modelKnown := addCPUNeeds(&needs, vmi, w.Node.CPU)
-	wished := b.spelling[:0].needs(&needs)
-	b.spelling = wished.flag(modelKnown).labels(selector)
+	required.Affinity = w.Namespace.admission.withRequirements(required.Affinity)
+	modelKnown := addCPURequirements(&required, vmi, w.Node.CPU)
+	shared := b.spelling[:0].requirements(&required)
+	b.spelling = shared.flag(modelKnown).labels(selector)
 	t := b.targets[string(b.spelling)]
 	if t == nil {
-		t = &target{selector, wish{needs, string(wished)}, modelKnown}
+		t = &target{selector, nodeRequirements{required, string(shared)}, modelKnown}
 		b.targets[string(b.spelling)] = t
 	}
 	return t
@@ -117,13 +118,13 @@ func addedByAdmission(w *Workload, key string, edited bool, last *virtv1.Virtual
 }
 
 // updatedLive reports whether edits of the VM's placement reach its VMI, but not its pod.
-func updatedLive(vmi *VMI) bool {
+func updatedLive(vmi *object.VMI) bool {
 	owner := metav1.GetControllerOfNoCopy(vmi)
 	return owner != nil && owner.Kind == "VirtualMachine"
 }
 
 // updateOwnKeys replaces those of KubeVirt's keys that differ from one pod of a VM to the next.
-func (kv *KubeVirt) updateOwnKeys(selector map[string]string, vmi *VMI) {
+func (kv *KubeVirt) updateOwnKeys(selector map[string]string, vmi *object.VMI) {
 	// The first pod selects an alias such as q35, and later ones the type that the guest booted with.
 	isMachineType := func(key, _ string) bool { return strings.HasPrefix(key, virtv1.SupportedMachineTypeLabel) }
 	selectsType := kv.atLeast(selectsMachineType) || hasPrefixedKey(selector, virtv1.SupportedMachineTypeLabel)
@@ -151,17 +152,17 @@ func targetTolerations(w *Workload) []corev1.Toleration {
 }
 
 // NextPod returns the pod that a move would make, as far as placement and quotas go.
-func (w *Workload) NextPod() *Pod {
+func (w *Workload) NextPod() *object.Pod {
 	if w.VM == nil {
 		return w.Pod
 	}
 	template := *w.Pod.Spec.PodTemplate
-	template.NodeSelector, template.Tolerations, template.Affinity = w.VM.target.selector, w.Needs.Tolerations, w.Affinity()
+	template.NodeSelector, template.Tolerations, template.Affinity = w.VM.target.selector, w.Requirements.Tolerations, w.Affinity()
 	if i := computeIndex(w.Pod); w.VM.size != nil {
 		template.Containers = slices.Clone(template.Containers)
 		template.Containers[i].Resources = w.VM.size.over(template.Containers[i].Resources)
 	}
-	return &Pod{ObjectMeta: w.Pod.ObjectMeta, Spec: PodSpec{PodTemplate: &template}, Status: PodStatus{PodState: &PodState{}}}
+	return &object.Pod{ObjectMeta: w.Pod.ObjectMeta, Spec: object.PodSpec{PodTemplate: &template}, Status: object.PodStatus{PodState: &object.PodState{}}}
 }
 
 // Affinity returns the affinity that the workload's next pod would have, or nil.

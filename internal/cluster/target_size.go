@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	virtv1 "kubevirt.io/api/core/v1"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
@@ -28,7 +29,7 @@ type computeSize struct {
 	hugepages           namedAmount
 }
 
-func computeIndex(pod *Pod) int {
+func computeIndex(pod *object.Pod) int {
 	return slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == wellknown.ComputeContainer })
 }
 
@@ -36,7 +37,7 @@ func computeIndex(pod *Pod) int {
 // where KubeVirt's settings, or the VM's own size, are not in view.
 func (b *builder) sizeTarget(w *Workload) {
 	vmi, i := w.VM.Instance, computeIndex(w.Pod)
-	if i < 0 || !b.KubeVirt.showsRatios() || vmi.Status.Phase != virtv1.Running || w.Fixed.Refused() ||
+	if i < 0 || !b.KubeVirt.showsRatios() || vmi.Status.Phase != virtv1.Running || w.Unmovable.Refused() ||
 		topologySize(vmi.Spec.Domain.CPU) == 0 || w.VM.Memory() == 0 {
 		return
 	}
@@ -67,7 +68,7 @@ func topologySize(cpu *virtv1.CPU) int64 {
 	return int64(max(1, cpu.Sockets)) * int64(max(1, cpu.Cores)) * int64(max(1, cpu.Threads))
 }
 
-func (kv *KubeVirt) cpuOf(vmi *VMI, ns *Namespace) (request, limit int64) {
+func (kv *KubeVirt) cpuOf(vmi *object.VMI, ns *Namespace) (request, limit int64) {
 	domain := &vmi.Spec.Domain
 	ioThreads := int64(valueOr(valueOr(domain.IOThreads, virtv1.DiskIOThreads{}).SupplementalPoolThreadCount, 0))
 	cores := topologySize(domain.CPU) + ioThreads
@@ -91,9 +92,9 @@ func (kv *KubeVirt) cpuOf(vmi *VMI, ns *Namespace) (request, limit int64) {
 	return request, limit
 }
 
-func (s *computeSize) setMemory(vmi *VMI, ns *Namespace, kv *KubeVirt) {
+func (s *computeSize) setMemory(vmi *object.VMI, ns *Namespace, kv *KubeVirt) {
 	domain := &vmi.Spec.Domain
-	memory := valueOr(domain.Memory, VMIMemory{})
+	memory := valueOr(domain.Memory, object.VMIMemory{})
 	guest := new(valueOr(memory.Guest, resource.Quantity{})).Value()
 	overcommit := int64(cmp.Or(max(0, kv.developer().MemoryOvercommit), defaultMemoryOvercommit))
 	limit := domain.Resources.Limits.Memory().Value()

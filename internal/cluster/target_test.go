@@ -58,7 +58,7 @@ func TestTargetSelector(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			want := keys{virtv1.NodeSchedulable: "true", intel: "true", skylake: "true"}
 			maps.Copy(want, tc.want)
-			check(t, "selector", want, fixture.Workload(t, build(tc.parts), "db").Needs.Selector)
+			check(t, "selector", want, fixture.Workload(t, build(tc.parts), "db").Requirements.Selector)
 		})
 	}
 }
@@ -87,13 +87,13 @@ func TestTargetCPU(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			source := fixture.Node("a").Label(virtv1.HostModelRequiredFeaturesLabel+"avx", "true")
-			needs := fixture.Snapshot(source, tc.vm).Workloads[0].Needs
+			required := fixture.Snapshot(source, tc.vm).Workloads[0].Requirements
 			want := map[string]string{virtv1.NodeSchedulable: "true"}
 			for _, key := range tc.keys {
 				want[key] = "true"
 			}
-			check(t, "selector", want, needs.Selector)
-			check(t, "forbidden labels", tc.forbidden, needs.Forbidden)
+			check(t, "selector", want, required.Selector)
+			check(t, "forbidden labels", tc.forbidden, required.Forbidden)
 		})
 	}
 }
@@ -104,7 +104,7 @@ func TestTargetVolumes(t *testing.T) {
 		fixture.Volume("hotplugged").Label(corev1.LabelFailureDomainBetaZone, "x"),
 		db().Disk("boot").Disk("hotplugged").Disk("anywhere").Disk("not-in-view").WithLauncher(func(p *fixture.PodBuilder) { p.Mounts("boot") }))
 	var got []string
-	for _, volume := range s.Workloads[0].Needs.Volumes {
+	for _, volume := range s.Workloads[0].Requirements.Volumes {
 		got = append(got, volume.Name)
 	}
 	check(t, "volumes", []string{"boot", "hotplugged"}, got)
@@ -121,7 +121,7 @@ func TestOnlyEqualNeedsAreShared(t *testing.T) {
 		pod("p7").Mounts("x"), pod("p8").Mounts("y"), pod("p9", fixture.Selects("a", "bc")))
 	var got []int
 	for _, w := range s.Workloads {
-		got = append(got, w.Needs.Index)
+		got = append(got, w.Requirements.Index)
 	}
 	check(t, "needs", []int{0, 0, 1, 2, 3, 4, 5, 6, 7, 1}, got)
 }
@@ -185,5 +185,5 @@ func TestAFeatureOfItsOwnDoesNotFreeAGuestFromItsHostsModel(t *testing.T) {
 	const avx = virtv1.CPUFeatureLabel + "avx"
 	w := fixture.Workload(t, build(launchedWith(db(), fixture.Selects(avx, "true"))), "db")
 	check(t, "KubeVirt asks for the model", "", w.NextPod().Spec.NodeSelector[skylake])
-	check(t, "we do", "true", w.Needs.CPULabels[skylake])
+	check(t, "we do", "true", w.Requirements.CPULabels[skylake])
 }

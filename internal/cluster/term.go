@@ -9,7 +9,7 @@ import (
 // TermKind is the way in which a term relates workloads.
 type TermKind string
 
-// Duplicates is no field of a pod: it stands for the wish of any set of replicas not to share a node.
+// Duplicates is no field of a pod: it stands for the preference of any set of replicas not to share a node.
 const (
 	Affinity     TermKind = "affinity"
 	AntiAffinity TermKind = "anti-affinity"
@@ -30,13 +30,13 @@ type Term struct {
 	Topology *Topology
 	// Subject describes the members, for people.
 	Subject string
-	// Holders carry the term, and Members are those that it selects.
-	Holders, Members []*Workload
+	// DeclaredBy carry the term, and Members are those that it selects.
+	DeclaredBy, Members []*Workload
 
 	// The rest is for topology spread alone.
 	MaxSkew, MinDomains int
 	// HonorsAffinity and HonorsTaints narrow the nodes that the scheduler counts
-	// to those that the holders' needs allow.
+	// to those that the declaring workloads' requirements allow.
 	HonorsAffinity, HonorsTaints bool
 }
 
@@ -47,10 +47,10 @@ func (t *Term) String() string {
 	return fmt.Sprintf("%s by %s", t.Subject, t.Topology.Key)
 }
 
-// Tie links a workload to a term.
-type Tie struct {
-	Term           *Term
-	Holder, Member bool
+// TermRef links a workload to a term.
+type TermRef struct {
+	Term             *Term
+	Declares, Member bool
 }
 
 // Domain is the set of nodes that share a value of a topology's label.
@@ -102,12 +102,12 @@ func (b *builder) topology(label string) *Topology {
 	return t
 }
 
-// TieTo returns the workload's tie to a term, in which it may be neither holder nor member.
-func (w *Workload) TieTo(term *Term) Tie {
-	for _, tie := range w.Ties {
-		if tie.Term == term {
-			return tie
+// RefTo returns how the workload relates to a term. It may neither declare the term nor be a member.
+func (w *Workload) RefTo(term *Term) TermRef {
+	for _, ref := range w.Terms {
+		if ref.Term == term {
+			return ref
 		}
 	}
-	return Tie{Term: term}
+	return TermRef{Term: term}
 }

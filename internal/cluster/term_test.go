@@ -11,16 +11,17 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 const host = corev1.LabelHostname
 
-// terms spells out each term of a kind as "holders > members".
-func terms(s *cluster.Snapshot, kind cluster.TermKind) []string {
+// terms spells out each term of a kind as "declaring workloads > members".
+func terms(s *usage.Cluster, kind cluster.TermKind) []string {
 	var list []string
 	for _, t := range s.Terms {
 		if t.Kind == kind {
-			list = append(list, names(t.Holders)+" > "+names(t.Members))
+			list = append(list, names(t.DeclaredBy)+" > "+names(t.Members))
 		}
 	}
 	return list
@@ -117,13 +118,13 @@ func TestTiesAndDomains(t *testing.T) {
 	s := fixture.Snapshot(fixture.Node("a").Zone("x"), fixture.Node("b"), fixture.Node("c").Zone("y"), fixture.Node("d").Zone("x"),
 		fixture.Pod("both").On("a").Label("tier", "gold").Placed(rule), fixture.Pod("holder").On("a").Placed(rule),
 		fixture.Pod("member").On("a").Label("tier", "gold"), fixture.Pod("neither").On("a"))
-	var ties []string
+	var refs []string
 	for _, w := range s.Workloads {
-		for _, tie := range w.Ties {
-			ties = append(ties, fmt.Sprintf("%s %t %t", w.Name, tie.Holder, tie.Member))
+		for _, ref := range w.Terms {
+			refs = append(refs, fmt.Sprintf("%s %t %t", w.Name, ref.Declares, ref.Member))
 		}
 	}
-	check(t, "ties", []string{"both true true", "holder true false", "member false true"}, ties)
+	check(t, "ties", []string{"both true true", "holder true false", "member false true"}, refs)
 	var domains []cluster.Domain
 	for _, n := range s.Nodes {
 		domains = append(domains, s.Terms[0].Topology.Of(n))
@@ -135,6 +136,6 @@ func TestAnUnreadableTermFixesEachHolder(t *testing.T) {
 	rule := fixture.Apart(host, &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "app", Operator: "Like"}}})
 	s := build(web().Placed(rule), db().Placed(rule))
 	for _, name := range []string{"web", "db"} {
-		checkRefusal(t, fixture.Workload(t, s, name).Fixed, move.Protected, "anti-affinity cannot be read")
+		checkRefusal(t, fixture.Workload(t, s, name).Unmovable, move.Protected, "anti-affinity cannot be read")
 	}
 }

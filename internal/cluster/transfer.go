@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 // Transfer is how KubeVirt would migrate a VM.
@@ -22,7 +24,7 @@ type Transfer struct {
 
 const defaultSecondsPerGiB = 150
 
-func (b *builder) transfer(vmi *VMI) Transfer {
+func (b *builder) transfer(vmi *object.VMI) Transfer {
 	config := b.KubeVirt.config.MigrationConfiguration
 	policy := b.migrationPolicy(vmi)
 	bandwidth := valueOr(policy.BandwidthPerMigration, valueOr(config.BandwidthPerMigration, resource.Quantity{}))
@@ -38,7 +40,7 @@ func (b *builder) transfer(vmi *VMI) Transfer {
 
 // migrationPolicy picks as KubeVirt does: most labels, then most VMI labels, then first name.
 // Empty selectors match every VM, and absent ones none.
-func (b *builder) migrationPolicy(vmi *VMI) (best migrationsv1.MigrationPolicySpec) {
+func (b *builder) migrationPolicy(vmi *object.VMI) (best migrationsv1.MigrationPolicySpec) {
 	var bestScore []int
 	for _, policy := range b.policies {
 		s := policy.Spec.Selectors

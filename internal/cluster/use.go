@@ -1,18 +1,5 @@
 package cluster
 
-import "github.com/virt-rebalancer/virt-rebalancer/metrics"
-
-// Window is a span of history over which load is averaged.
-type Window int
-
-// Load is lasting when both windows show it.
-const (
-	Short Window = iota
-	Long
-	// Windows is their number.
-	Windows
-)
-
 // Use is an amount of CPU, in cores, and of memory, in bytes.
 type Use struct {
 	CPU, Memory float64
@@ -40,11 +27,3 @@ func (u Use) Over(whole Use) Use {
 
 // Of returns those fractions of a whole.
 func (u Use) Of(whole Use) Use { return Use{u.CPU * whole.CPU, u.Memory * whole.Memory} }
-
-// NodeLoad is a node's mean load over one window.
-type NodeLoad struct {
-	Use      Use
-	Pressure metrics.Pressure
-	// Query is the value of the policy's own PromQL.
-	Query float64
-}

@@ -1,8 +1,6 @@
 package cluster
 
-import (
-	virtv1 "kubevirt.io/api/core/v1"
-)
+import virtv1 "kubevirt.io/api/core/v1"
 
 const appNameLabel = "app.kubernetes.io/name"
 
@@ -23,14 +21,14 @@ func (b *builder) vital(w *Workload) string {
 	switch {
 	case w.HostedEtcd():
 		return "a hosted cluster's etcd"
-	case hosted && w.Ready && w.Family != nil && w.Family.ReadyMembers() == 1:
+	case hosted && w.Ready && w.OwnerGroup != nil && w.OwnerGroup.ReadyMembers() == 1:
 		return "a hosted control plane's only Ready replica"
 	case partOfKubeVirt:
 		return "part of KubeVirt"
 	// A URL does not say which pods answer it, so every Prometheus is spared.
 	case is("prometheus") || is("thanos-query"):
 		return "part of Prometheus"
-	case is("virt-rebalancer") || w.Namespace.Name == b.in.Namespace:
+	case is("virt-rebalancer") || w.Namespace.Name == b.Input.Namespace:
 		return "part of virt-rebalancer"
 	}
 	return ""

@@ -9,6 +9,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
@@ -18,28 +19,28 @@ const (
 	maxLabelValue = 63
 )
 
-// launch is a VMI and its pods, finished ones too.
-type launch struct {
-	vmi  *VMI
-	pods []*Pod
+// vmPods is a VMI and its pods, finished ones too.
+type vmPods struct {
+	vmi  *object.VMI
+	pods []*object.Pod
 }
 
-// launches are sorted by namespace and name.
-type launches struct {
-	sorted []launch
-	byName map[types.NamespacedName]*launch
+// vmIndex are sorted by namespace and name.
+type vmIndex struct {
+	sorted []vmPods
+	byName map[types.NamespacedName]*vmPods
 }
 
-func indexLaunches(vmis []*VMI) launches {
-	l := launches{make([]launch, len(vmis)), make(map[types.NamespacedName]*launch, len(vmis))}
-	for i, vmi := range sortedByName(vmis) {
+func indexVMs(vmis []*object.VMI) vmIndex {
+	l := vmIndex{make([]vmPods, len(vmis)), make(map[types.NamespacedName]*vmPods, len(vmis))}
+	for i, vmi := range object.SortedByName(vmis) {
 		l.sorted[i].vmi, l.byName[nameOf(vmi)] = vmi, &l.sorted[i]
 	}
 	return l
 }
 
-// launched returns the VM that the pod runs, or nil if it is none of these.
-func (l launches) launched(pod *Pod) *launch {
+// vmOf returns the VM that the pod runs, or nil if it is none of these.
+func (l vmIndex) vmOf(pod *object.Pod) *vmPods {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	switch {
 	case owner == nil && pod.Labels[virtv1.AppLabel] == wellknown.LauncherApp:
@@ -56,8 +57,8 @@ func (l launches) launched(pod *Pod) *launch {
 func (b *builder) addVMs() {
 	b.compareLaunchers()
 	migrations := b.indexMigrations()
-	vms := make([]VM, len(b.launches.sorted))
-	for i, launch := range b.launches.sorted {
+	vms := make([]VM, len(b.vms.sorted))
+	for i, launch := range b.vms.sorted {
 		if b.addVM(&vms[i], launch, migrations[nameOf(launch.vmi)]) {
 			delete(migrations, nameOf(launch.vmi))
 		}
@@ -66,7 +67,7 @@ func (b *builder) addVMs() {
 }
 
 // addVM reports whether the VM takes room on any node.
-func (b *builder) addVM(vm *VM, launch launch, migrations vmMigrations) bool {
+func (b *builder) addVM(vm *VM, launch vmPods, migrations vmMigrations) bool {
 	vmi, pods := launch.vmi, launch.pods
 	if slices.ContainsFunc(pods, finished) {
 		pods = slices.DeleteFunc(slices.Clone(pods), finished)
@@ -79,27 +80,27 @@ func (b *builder) addVM(vm *VM, launch launch, migrations vmMigrations) bool {
 	b.Workloads = append(b.Workloads, w)
 	*vm = VM{
 		Instance: vmi, Pool: vmi.Labels[wellknown.NodePoolLabel], VCPUs: vcpus(vmi), Transfer: b.transfer(vmi),
-		MarkedForEvacuation: markedForEvacuation(vmi), launchers: launch.pods,
+		MarkedForEvacuation: markedForEvacuation(vmi), Launchers: launch.pods,
 	}
 	w.Name, w.UID, w.VM = vmi.Name, vmi.UID, vm
-	w.Leaving = vmi.DeletionTimestamp != nil || vmi.IsFinal()
+	w.Terminating = vmi.DeletionTimestamp != nil || vmi.IsFinal()
 	w.Held = w.Held || wellknown.Held(vmi)
 	w.PrefersNoEviction = w.PrefersNoEviction || wellknown.Annotated(vmi, wellknown.PreferNoEvictionAnnotation)
-	w.Family = b.vmFamily(vmi)
-	w.Fixed, w.Occupied = fixedVM(vmi), b.KubeVirt.occupiedVM(vmi, pods)
+	w.OwnerGroup = b.vmOwnerGroup(vmi)
+	w.Unmovable, w.Busy = unmovableVM(vmi), b.KubeVirt.busyVM(vmi, pods)
 	if cpu := vmi.Spec.Domain.CPU; cpu != nil && cpu.DedicatedCPUPlacement {
 		w.PinnedCores = b.KubeVirt.dedicatedCores(w)
 	}
 	for _, other := range pods {
 		if n := b.nodes[other.Spec.NodeName]; n != nil && (other != pod || n != node) {
-			w.Remnants = append(w.Remnants, n)
+			w.ReservedOn = append(w.ReservedOn, n)
 		}
 	}
 	b.predictTarget(w, migrations.objects)
 	b.trackMigrations(w, migrations, pods)
-	if !w.Occupied.Refused() {
-		w.Occupied = b.KubeVirt.awaited(vmi)
-		w.Drainable = w.Occupied.Refused()
+	if !w.Busy.Refused() {
+		w.Busy = b.KubeVirt.awaited(vmi)
+		w.Drainable = w.Busy.Refused()
 	}
 	b.KubeVirt.LowestPriority = min(b.KubeVirt.LowestPriority, w.Priority)
 	return true
@@ -107,8 +108,8 @@ func (b *builder) addVM(vm *VM, launch launch, migrations vmMigrations) bool {
 
 // activeLauncher returns the newest pod on the VM's node. A VM that is starting
 // is where its pod is, and one whose pod is not in view gets an empty stand-in.
-func (b *builder) activeLauncher(vmi *VMI, pods []*Pod) (*Pod, *Node) {
-	var active *Pod
+func (b *builder) activeLauncher(vmi *object.VMI, pods []*object.Pod) (*object.Pod, *Node) {
+	var active *object.Pod
 	for _, pod := range pods {
 		if pod.Spec.NodeName == vmi.Status.NodeName && (active == nil || active.CreationTimestamp.Before(&pod.CreationTimestamp)) {
 			active = pod
@@ -123,12 +124,12 @@ func (b *builder) activeLauncher(vmi *VMI, pods []*Pod) (*Pod, *Node) {
 	case active == nil && len(pods) > 0:
 		active = pods[0]
 	case active == nil:
-		active = NewPod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: vmi.Namespace, Labels: vmi.Labels}})
+		active = object.NewPod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: vmi.Namespace, Labels: vmi.Labels}})
 	}
 	return active, b.nodes[vmi.Status.NodeName]
 }
 
-func fixedVM(vmi *VMI) move.Refusal {
+func unmovableVM(vmi *object.VMI) move.Refusal {
 	if c := vmiCondition(vmi, virtv1.VirtualMachineInstanceIsMigratable); c != nil && c.Status == corev1.ConditionFalse {
 		return move.Refuse(move.NotMigratable, "%s: %s", c.Reason, c.Message)
 	}
@@ -138,7 +139,7 @@ func fixedVM(vmi *VMI) move.Refusal {
 	return move.Refusal{}
 }
 
-func vmiCondition(vmi *VMI, kind virtv1.VirtualMachineInstanceConditionType) *VMICondition {
+func vmiCondition(vmi *object.VMI, kind virtv1.VirtualMachineInstanceConditionType) *object.VMICondition {
 	for i := range vmi.Status.Conditions {
 		if c := &vmi.Status.Conditions[i]; c.Type == kind {
 			return c
@@ -147,14 +148,20 @@ func vmiCondition(vmi *VMI, kind virtv1.VirtualMachineInstanceConditionType) *VM
 	return nil
 }
 
-func vmiHas(vmi *VMI, kind virtv1.VirtualMachineInstanceConditionType) bool {
+func vmiHas(vmi *object.VMI, kind virtv1.VirtualMachineInstanceConditionType) bool {
 	c := vmiCondition(vmi, kind)
 	return c != nil && c.Status == corev1.ConditionTrue
 }
 
-func vcpus(vmi *VMI) float64 {
+func vcpus(vmi *object.VMI) float64 {
 	if size := topologySize(vmi.Spec.Domain.CPU); size > 0 {
 		return float64(size)
 	}
 	return max(1, vmi.Spec.Domain.Resources.Requests.Cpu().AsApproximateFloat64())
+}
+
+// LaunchersOf returns a test for the pods that run one of the VMIs.
+func LaunchersOf(vmis []*object.VMI) func(*object.Pod) bool {
+	vms := indexVMs(vmis)
+	return func(pod *object.Pod) bool { return vms.vmOf(pod) != nil }
 }

@@ -8,9 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
@@ -20,7 +20,7 @@ func db() *fixture.VMBuilder { return fixture.VM("db").On("a") }
 
 func newer(pod *corev1.Pod) { pod.CreationTimestamp = metav1.NewTime(fixture.Now) }
 
-var withoutPods = fixture.Edit(func(in *cluster.Input) { in.Objects.Pods = nil })
+var withoutPods = fixture.Edit(func(in *usage.Input) { in.Objects.Pods = nil })
 
 func TestAVMIsOneWorkload(t *testing.T) {
 	type place struct{ Pod, Node, Remnants string }
@@ -45,7 +45,7 @@ func TestAVMIsOneWorkload(t *testing.T) {
 			s := build(tc.parts)
 			check(t, "workloads", "db", names(s.Workloads))
 			w := fixture.Workload(t, s, "db")
-			check(t, "place", tc.want, place{w.Pod.Name, w.Node.Name, nodeNames(w.Remnants...)})
+			check(t, "place", tc.want, place{w.Pod.Name, w.Node.Name, nodeNames(w.ReservedOn...)})
 			check(t, "action", move.Migrate, w.Action())
 		})
 	}
@@ -63,8 +63,8 @@ func TestVMsThatTakeNoRoom(t *testing.T) {
 
 func TestTheLauncherOfAnEarlierRunIsNotTheVMs(t *testing.T) {
 	s := build(db(), fixture.Launcher("db", "old").On("b").Terminating().With(func(p *corev1.Pod) { p.OwnerReferences[0].UID = "earlier" }))
-	checkRefusal(t, fixture.Workload(t, s, "db").Occupied, "", "")
-	checkRefusal(t, fixture.Workload(t, s, "virt-launcher-db-old").Fixed, move.Protected, "serves a VM")
+	checkRefusal(t, fixture.Workload(t, s, "db").Busy, "", "")
+	checkRefusal(t, fixture.Workload(t, s, "virt-launcher-db-old").Unmovable, move.Protected, "serves a VM")
 }
 
 func TestVMsThatCanNeverMove(t *testing.T) {
@@ -83,7 +83,7 @@ func TestVMsThatCanNeverMove(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := build(fixture.Node("unlabelled").Unlabel(virtv1.HostModelCPULabel+fixture.DefaultModel), tc.vm)
-			checkRefusal(t, s.Workloads[0].Fixed, tc.reason, tc.detail)
+			checkRefusal(t, s.Workloads[0].Unmovable, tc.reason, tc.detail)
 		})
 	}
 }
@@ -119,11 +119,11 @@ func TestVMsThatAreLeftAloneForNow(t *testing.T) {
 		"migration required": {fixture.Parts{has(virtv1.VirtualMachineInstanceMigrationRequired), updating}, move.Busy, "MigrationRequired"},
 		"outdated launcher":  {fixture.Parts{db().Label(virtv1.OutdatedLauncherImageLabel, ""), updating}, move.Busy, "update"},
 		"backing up": {
-			fixture.Parts{db(), fixture.Edit(func(in *cluster.Input) { in.Objects.VMIs[0].BackingUp = true })}, move.Busy, "backup",
+			fixture.Parts{db(), fixture.Edit(func(in *usage.Input) { in.Objects.VMIs[0].BackingUp = true })}, move.Busy, "backup",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			checkRefusal(t, fixture.Workload(t, build(tc.part), "db").Occupied, tc.reason, tc.detail)
+			checkRefusal(t, fixture.Workload(t, build(tc.part), "db").Busy, tc.reason, tc.detail)
 		})
 	}
 }

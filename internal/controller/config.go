@@ -9,11 +9,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
-// config is the last good policy, and what is wrong with the latest edit.
-type config struct {
+// settings are the last good policy, and what is wrong with the latest edit.
+type settings struct {
 	mode     policy.Mode
 	interval time.Duration
 	// policy is nil while there is none.
@@ -26,10 +27,10 @@ type config struct {
 
 // update takes in the KubeDescheduler, if there is one, and the files or why they
 // could not be read. It reports whether any of that differs from last time.
-func (c *config) update(object *unstructured.Unstructured, files []policy.File, unreadable error) (edited bool) {
+func (c *settings) update(object *unstructured.Unstructured, files []config.File, unreadable error) (edited bool) {
 	// Alone, an object without a profile is the off switch, and no mistake.
 	if object != nil && (len(files) > 0 || hasProfiles(object)) {
-		files = append([]policy.File{fileOf(object)}, files...)
+		files = append([]config.File{fileOf(object)}, files...)
 	}
 	var seen strings.Builder
 	fmt.Fprintln(&seen, unreadable)
@@ -40,7 +41,7 @@ func (c *config) update(object *unstructured.Unstructured, files []policy.File, 
 		return false
 	}
 	c.seen = seen.String()
-	p, warnings, err := policy.Read(files...)
+	p, warnings, err := config.Read(files...)
 	switch c.fault = cmp.Or(unreadable, err); {
 	case c.fault != nil:
 	case len(files) == 0:
@@ -58,14 +59,14 @@ func hasProfiles(object *unstructured.Unstructured) bool {
 }
 
 // fileOf leaves out the status and the metadata, which change without an edit.
-func fileOf(object *unstructured.Unstructured) policy.File {
+func fileOf(object *unstructured.Unstructured) config.File {
 	data, _ := json.Marshal(map[string]any{ // it was decoded from JSON, so this cannot fail
 		"apiVersion": object.GetAPIVersion(), "kind": object.GetKind(),
 		"metadata": map[string]string{"name": object.GetName()}, "spec": object.Object["spec"],
 	})
-	return policy.File{Name: "the cluster", Data: data, FromCluster: true}
+	return config.File{Name: "the cluster", Data: data, FromCluster: true}
 }
 
-func (c *config) wantsSoftTaints() bool {
+func (c *settings) wantsSoftTaints() bool {
 	return c.policy != nil && c.policy.Goals.Load != nil && c.policy.Goals.Load.SoftTaints
 }

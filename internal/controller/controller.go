@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
@@ -46,7 +47,7 @@ type Options struct {
 	Site       *live.Site
 	Prometheus *live.Prometheus
 	// Files reads the config files as they are now. They merge after the cluster's KubeDescheduler.
-	Files func(context.Context) ([]policy.File, error)
+	Files func(context.Context) ([]config.File, error)
 	// Mode, if set, overrides the policy's.
 	Mode policy.Mode
 	// Interval, if set, overrides the policy's.
@@ -66,7 +67,7 @@ type Controller struct {
 	lease  *lease
 	events record.EventRecorder
 	// config outlives a term as leader, so that the last good policy does too.
-	config config
+	config settings
 	// busySince is when the step in progress began, and nil between steps.
 	busySince atomic.Pointer[time.Time]
 }
@@ -77,7 +78,7 @@ func New(options Options) (*Controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Controller{Options: options, lease: lease, config: config{mode: options.Mode, interval: options.Interval}}, nil
+	return &Controller{Options: options, lease: lease, config: settings{mode: options.Mode, interval: options.Interval}}, nil
 }
 
 // Run works until ctx is done. Its error says what could not be tidied up then.

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
@@ -65,7 +66,7 @@ func newRig(t *testing.T, spec string) *rig {
 	r.must(err)
 	r.Controller, err = New(Options{
 		Site: site, Prometheus: prometheus, Namespace: site.Namespace, Monitor: r.monitor, Log: zap.NewNop(),
-		Files:    func(context.Context) ([]policy.File, error) { return nil, nil },
+		Files:    func(context.Context) ([]config.File, error) { return nil, nil },
 		Election: Election{true, 5 * time.Second, 3 * time.Second, 100 * time.Millisecond},
 	})
 	r.must(err)
@@ -139,7 +140,7 @@ func TestAnEditWhileActing(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		edit       func(*rig)
-		want       stance
+		want       state
 		taintStays bool
 		status     string
 	}{
@@ -161,8 +162,8 @@ func TestAnEditWhileActing(t *testing.T) {
 			r.taint()
 			c.edit(r)
 			r.must(l.step(t.Context()))
-			if l.stance != c.want || r.tainted() != c.taintStays {
-				t.Errorf("got %s, tainted %t; want %s, tainted %t", l.stance.reason, r.tainted(), c.want.reason, c.taintStays)
+			if l.state != c.want || r.tainted() != c.taintStays {
+				t.Errorf("got %s, tainted %t; want %s, tainted %t", l.state.reason, r.tainted(), c.want.reason, c.taintStays)
 			}
 			object := r.text("kubedeschedulers", "cluster")
 			if c.status != "" && (!strings.Contains(object, c.status) || !strings.Contains(object, `{"status":"True","type":"TheOperators"}`)) {
@@ -178,16 +179,16 @@ func TestItYieldsToADeschedulerThatItMayNotSee(t *testing.T) {
 		r.refused["deployments"], r.refused["operator.openshift.io"], r.refused["namespaces"] = 403, 403, 403
 	})
 	r.taint()
-	if l := r.leader(); l.stance != unsure || !r.tainted() || !strings.Contains(r.text("kubedeschedulers", "cluster"), "get the Deployments") {
-		t.Errorf("got %s, tainted %t, and %s", l.stance.reason, r.tainted(), r.text("kubedeschedulers", "cluster"))
+	if l := r.leader(); l.state != unsure || !r.tainted() || !strings.Contains(r.text("kubedeschedulers", "cluster"), "get the Deployments") {
+		t.Errorf("got %s, tainted %t, and %s", l.state.reason, r.tainted(), r.text("kubedeschedulers", "cluster"))
 	}
 }
 
 func TestGoalsWithoutABaseAreLogged(t *testing.T) {
 	r := newRig(t, "")
 	r.remove("kubedeschedulers", "cluster")
-	r.Files = func(context.Context) ([]policy.File, error) {
-		return []policy.File{{Name: "file", Data: []byte("{apiVersion: virt-rebalancer.io/v1alpha1, kind: RebalancePolicy, goals: {duplicates: [{}]}}")}}, nil
+	r.Files = func(context.Context) ([]config.File, error) {
+		return []config.File{{Name: "file", Data: []byte("{apiVersion: virt-rebalancer.io/v1alpha1, kind: RebalancePolicy, goals: {duplicates: [{}]}}")}}, nil
 	}
 	var logs strings.Builder
 	r.Log = report.NewLogger(&logs, false, zap.WarnLevel)
@@ -213,8 +214,8 @@ func TestPredictiveTakesOffOnlyTheTaintsOfACrashedLeader(t *testing.T) {
 func TestFilesMergeLastAndKeepTheLastGoodPolicy(t *testing.T) {
 	r := newRig(t, automatic+`, "deschedulingIntervalSeconds": 7, "evictionLimits": {"total": 3}`)
 	var unreadable error
-	r.Files = func(context.Context) ([]policy.File, error) {
-		return []policy.File{{Name: "file", Data: []byte(`{"apiVersion": "operator.openshift.io/v1", "kind": "KubeDescheduler",
+	r.Files = func(context.Context) ([]config.File, error) {
+		return []config.File{{Name: "file", Data: []byte(`{"apiVersion": "operator.openshift.io/v1", "kind": "KubeDescheduler",
 			"spec": {"mode": "Automatic", "profiles": ["SoftTopologyAndDuplicates"], "deschedulingIntervalSeconds": 9}}`)}}, unreadable
 	}
 	l := r.leader()
@@ -275,8 +276,8 @@ func TestARefusalIsNoSignThatTheRivalHasGone(t *testing.T) {
 	r.put("deployments", json.RawMessage(`{"metadata": {"name": "descheduler"}}`))
 	l := r.leader()
 	r.locked(func() { r.refused["deployments"] = http.StatusForbidden })
-	if err := l.step(t.Context()); err == nil || l.stance != yielding {
-		t.Errorf("got %s and error %v, want it to go on yielding, with an error", l.stance.reason, err)
+	if err := l.step(t.Context()); err == nil || l.state != yielding {
+		t.Errorf("got %s and error %v, want it to go on yielding, with an error", l.state.reason, err)
 	}
 }
 

@@ -23,7 +23,7 @@ import (
 const (
 	// tick is how soon a move's end is noticed. It also keeps a burst of news to one cycle.
 	tick = time.Second
-	// idleLook is how soon an edit or a rival is noticed while there is nothing to do. Whatever is done follows a fresh look.
+	// idleLook is how soon an edit or another balancer is noticed while there is nothing to do. Whatever is done follows a fresh look.
 	idleLook = 5 * time.Second
 	// retryPause keeps a cycle that fails from being repeated on every tick.
 	retryPause = 5 * time.Second
@@ -38,7 +38,7 @@ type leader struct {
 	watch   *source.Watch
 	close   func()
 
-	stance stance
+	state state
 	// object is the KubeDescheduler as last read, or nil.
 	object *unstructured.Unstructured
 	// due is when the next cycle runs.
@@ -88,7 +88,7 @@ func (c *Controller) lead(process, term context.Context) error {
 // resting reports whether a step would only ask the API server the same again.
 func (l *leader) resting() bool {
 	now := time.Now()
-	cycleDue := l.stance.plans() && !now.Before(l.due)
+	cycleDue := l.state.plans() && !now.Before(l.due)
 	return now.Before(l.restUntil) && !l.moving && !cycleDue && len(l.watch.News()) == 0
 }
 
@@ -108,10 +108,10 @@ func (l *leader) watchedStep(ctx context.Context) {
 	}
 }
 
-// step does all that is due. Nothing is done on a config or a rival that could not be looked at.
+// step does all that is due. Nothing is done on a config or another balancer that could not be looked at.
 func (l *leader) step(ctx context.Context) error {
 	began := time.Now()
-	rival, err := l.look(ctx)
+	descheduler, err := l.look(ctx)
 	if err != nil {
 		if ctx.Err() == nil && !began.Before(l.due) {
 			l.Monitor.Cycled(time.Since(began), err)
@@ -119,20 +119,20 @@ func (l *leader) step(ctx context.Context) error {
 		}
 		return err
 	}
-	l.take(stanceOf(&l.config, rival))
+	l.take(stateOf(&l.config, descheduler))
 	return errors.Join(
 		l.clearTaints(ctx),
-		l.writeConditions(ctx, l.object, l.config.condition(), l.stance.condition()),
+		l.writeConditions(ctx, l.object, l.config.condition(), l.state.condition()),
 		l.work(ctx),
 	)
 }
 
 // look reads the config, and what OpenShift's descheduler is doing.
-func (l *leader) look(ctx context.Context) (source.Rival, error) {
+func (l *leader) look(ctx context.Context) (source.Descheduler, error) {
 	files, unreadable := l.Files(ctx)
 	object, err := l.Site.KubeDescheduler(ctx)
 	if err != nil && (!apierrors.IsForbidden(err) || len(files) == 0 || l.object != nil) {
-		return source.Rival{}, err
+		return source.Descheduler{}, err
 	}
 	l.object = object
 	tainted := l.config.wantsSoftTaints()
@@ -141,7 +141,7 @@ func (l *leader) look(ctx context.Context) (source.Rival, error) {
 		// A cycle would take them off too, but not while Prometheus is down.
 		l.untaint = l.untaint || tainted && !l.config.wantsSoftTaints() && l.lease.tainting.Load()
 	}
-	return l.session.LookForRival(ctx)
+	return l.session.LookForDescheduler(ctx)
 }
 
 func (l *leader) edited() {
@@ -157,12 +157,12 @@ func (l *leader) edited() {
 	}
 }
 
-// take changes the stance. Taints that nobody keeps up would steer the scheduler wrongly for ever, so they come off.
-func (l *leader) take(s stance) {
-	if s == l.stance {
+// take changes the state. Taints that nobody keeps up would steer the scheduler wrongly for ever, so they come off.
+func (l *leader) take(s state) {
+	if s == l.state {
 		return
 	}
-	l.stance, l.due = s, time.Time{}
+	l.state, l.due = s, time.Time{}
 	switch s {
 	case acting:
 		l.untaint = false
@@ -170,12 +170,12 @@ func (l *leader) take(s stance) {
 	case unmanaged:
 		l.untaint = false
 	default:
-		l.untaint = s.state == telemetry.Idle || l.lease.tainting.Load()
+		l.untaint = s.metric == telemetry.Idle || l.lease.tainting.Load()
 	}
 	l.lease.announce(s.reason)
-	l.Monitor.SetState(s.state)
+	l.Monitor.SetState(s.metric)
 	l.Log.Info(s.message, zap.String("state", s.reason))
-	if s.state == telemetry.Yielding {
+	if s.metric == telemetry.Yielding {
 		l.event(l.object, corev1.EventTypeWarning, s.condition())
 	}
 }
@@ -193,13 +193,13 @@ func (l *leader) clearTaints(ctx context.Context) error {
 		return fmt.Errorf("take the soft taints off: %w", err)
 	}
 	l.untaint = false
-	l.lease.tainting.Store(l.stance == acting)
+	l.lease.tainting.Store(l.state == acting)
 	return nil
 }
 
 // liftMarks is for when the load taints are another's. While we act, the cycles keep compaction's taint up.
 func (l *leader) liftMarks(ctx context.Context) error {
-	if l.stance == acting {
+	if l.state == acting {
 		return nil
 	}
 	if err := l.session.LiftMarks(ctx); err != nil {
@@ -208,7 +208,7 @@ func (l *leader) liftMarks(ctx context.Context) error {
 	return nil
 }
 
-// work follows our moves in any stance, so that a stuck one is cancelled, and runs a cycle if one is due.
+// work follows our moves in any state, so that a stuck one is cancelled, and runs a cycle if one is due.
 func (l *leader) work(ctx context.Context) error {
 	var followErr error
 	if l.moving {
@@ -224,7 +224,7 @@ func (l *leader) work(ctx context.Context) error {
 		l.due = time.Time{}
 	default:
 	}
-	if !l.stance.plans() || time.Now().Before(l.due) {
+	if !l.state.plans() || time.Now().Before(l.due) {
 		return followErr
 	}
 	began := time.Now()
@@ -246,7 +246,7 @@ func (l *leader) work(ctx context.Context) error {
 
 func (l *leader) cycle(ctx context.Context) (*cycle.Pass, error) {
 	l.session.Configure(ctx, *l.config.policy, l.Prometheus, l.config.warnings)
-	if l.stance == predictive {
+	if l.state == predictive {
 		pass, err := l.session.Preview(ctx)
 		if pass != nil {
 			l.predicted.update(l.Log.Info, predictions(pass.Plan)...)
@@ -268,7 +268,7 @@ func (l *leader) resign(ctx context.Context) error {
 	l.take(stopped)
 	if l.untaint {
 		// The term may have been too short for a look.
-		if _, err := l.session.LookForRival(ctx); err != nil {
+		if _, err := l.session.LookForDescheduler(ctx); err != nil {
 			return fmt.Errorf("%w; the soft taints stay on until the next leader, or 'virt-rebalancer cleanup', takes them off", err)
 		}
 	}

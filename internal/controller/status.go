@@ -29,7 +29,7 @@ type condition struct {
 	reason, message string
 }
 
-func (c *config) condition() condition {
+func (c *settings) condition() condition {
 	switch {
 	case c.fault == nil:
 		return condition{conditionConfigValid, true, "Valid", strings.Join(c.warnings, "; ")}
@@ -39,7 +39,7 @@ func (c *config) condition() condition {
 	return condition{conditionConfigValid, false, "InvalidConfig", c.fault.Error()}
 }
 
-func (s stance) condition() condition {
+func (s state) condition() condition {
 	return condition{conditionActing, s == acting, s.reason, s.message}
 }
 

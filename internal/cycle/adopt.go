@@ -7,14 +7,14 @@ import (
 
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/migrator"
 )
 
 // ownMigrations returns a record of each migration that we made, in this process or another.
 // They are all the history there is where none can be stored.
-func ownMigrations(objects cluster.Objects) []move.Record {
+func ownMigrations(objects object.Lists) []move.Record {
 	var found []move.Record
 	for _, vmim := range objects.Migrations {
 		if request, ours := migrator.RequestOf(vmim); ours {

@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 type vmim = virtv1.VirtualMachineInstanceMigration
@@ -35,7 +35,7 @@ func ourMigration(vm string, phase virtv1.VirtualMachineInstanceMigrationPhase) 
 	}
 }
 
-func withMigrations(all ...*vmim) cluster.Objects { return cluster.Objects{Migrations: all} }
+func withMigrations(all ...*vmim) object.Lists { return object.Lists{Migrations: all} }
 
 func TestHistoryIsSeededFromOurMigrations(t *testing.T) {
 	astray, others := ourMigration("astray", "Succeeded"), ourMigration("others", "Running")
@@ -70,5 +70,5 @@ func TestAnUnfinishedMigrationIsAdoptedOnce(t *testing.T) {
 	if len(outcome.Adopted) != 1 || outcome.Adopted[0].Name != "going" || outcome.Adopted[0].Result != move.Succeeded {
 		t.Errorf("adopted %+v, want only the migration of going, followed to its success", outcome.Adopted)
 	}
-	same(t, "records that the last plan saw", 2, len(world.inputs[len(world.inputs)-1].Past))
+	same(t, "records that the last plan saw", 2, len(world.inputs[len(world.inputs)-1].History))
 }

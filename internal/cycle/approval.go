@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // Approval is a person's order to make some moves, and no others. Make it with NewApproval.
@@ -17,7 +17,7 @@ type Approval struct {
 	// outcome holds the moves that have had their one try.
 	outcome *Outcome
 	// seen is the cluster as the latest plan found it.
-	seen *cluster.Snapshot
+	seen *usage.Cluster
 }
 
 // NewApproval takes the cycle over: from now on, it plans only those of the moves that still hold.
@@ -27,12 +27,12 @@ func NewApproval(c *Cycle, moves []move.Move) *Approval {
 	return a
 }
 
-func (a *Approval) plan(in cluster.Input, p policy.Policy) *plan.Plan {
+func (a *Approval) plan(in usage.Input, p policy.Policy) *plan.Plan {
 	var tried []move.Move
 	for _, attempt := range a.outcome.Attempts {
 		tried = append(tried, attempt.Move)
 	}
-	a.seen = cluster.Build(in)
+	a.seen = usage.Build(in)
 	return plan.Approved(a.seen, p, a.moves, tried)
 }
 

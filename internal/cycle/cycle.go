@@ -7,8 +7,10 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // Cycle applies one policy to one cluster. Make it with New, and set the
@@ -17,7 +19,7 @@ type Cycle struct {
 	World
 	Policy policy.Policy
 	// Planner decides what moves. New sets the one that serves every command.
-	Planner  func(cluster.Input, policy.Policy) *plan.Plan
+	Planner  func(usage.Input, policy.Policy) *plan.Plan
 	History  History
 	Observer Observer
 	// Namespace is the one that we run in.
@@ -31,7 +33,6 @@ type Cycle struct {
 	// Warnings, if set, is asked after each reading of the cluster for what to pass on to the plan.
 	Warnings func() []string
 
-	memo cluster.Memo
 	// marked holds the nodes that may carry compaction's taint.
 	marked map[string]bool
 	// taintsPassing is set while a one-shot run has taints on that it will take off.
@@ -47,9 +48,9 @@ func New(world World, p policy.Policy) *Cycle {
 	return &Cycle{World: world, Policy: p, Planner: timedPlanner(world.Clock), History: &memory{}, Observer: silence{}, marked: map[string]bool{}}
 }
 
-func timedPlanner(clock Clock) func(cluster.Input, policy.Policy) *plan.Plan {
-	return func(in cluster.Input, p policy.Policy) *plan.Plan {
-		snapshot := cluster.Build(in)
+func timedPlanner(clock Clock) func(usage.Input, policy.Policy) *plan.Plan {
+	return func(in usage.Input, p policy.Policy) *plan.Plan {
+		snapshot := usage.Build(in)
 		deadline := clock.Now().Add(p.Limits.PlanningTime)
 		return plan.MakeUntil(snapshot, p, func() bool { return p.Limits.PlanningTime > 0 && clock.Now().After(deadline) })
 	}
@@ -69,7 +70,7 @@ type Pass struct {
 	// Faults went wrong without stopping the cycle. Each is among the plan's warnings too.
 	Faults []error
 
-	input      cluster.Input
+	input      usage.Input
 	loadFailed bool
 }
 
@@ -107,7 +108,7 @@ func (c *Cycle) Once(ctx context.Context) (pass *Pass, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var objects cluster.Objects
+	var objects object.Lists
 	var followed []move.Record
 	blank := len(past) == 0
 	defer func() {
@@ -149,15 +150,14 @@ func (c *Cycle) Once(ctx context.Context) (pass *Pass, err error) {
 }
 
 // plan also adds the receipts that are due to past, in place, since they bear on the cost of moves.
-func (c *Cycle) plan(ctx context.Context, objects cluster.Objects, past records) (*Pass, error) {
-	in := cluster.Input{
-		Objects:       objects,
-		Schedulers:    c.Policy.Schedulers,
-		Namespace:     c.Namespace,
-		TaintsTaken:   c.TaintsTaken,
-		TaintsPassing: c.taintsPassing,
-		Memo:          &c.memo,
-	}
+func (c *Cycle) plan(ctx context.Context, objects object.Lists, past records) (*Pass, error) {
+	in := usage.Input{Input: cluster.Input{
+		Objects:     objects,
+		Schedulers:  c.Policy.Schedulers,
+		Namespace:   c.Namespace,
+		TaintsTaken: c.TaintsTaken,
+		Run:         cluster.Run{TaintsTemporary: c.taintsPassing},
+	}}
 	if c.Warnings != nil {
 		in.Warnings = slices.Clone(c.Warnings())
 	}
@@ -168,7 +168,7 @@ func (c *Cycle) plan(ctx context.Context, objects cluster.Objects, past records)
 			return nil, ctx.Err()
 		}
 		if err != nil {
-			in.Warnings = append(in.Warnings, err.Error())
+			in.Readings.Fault = err.Error()
 			pass.loadFailed = true
 			if c.LoadRequired {
 				pass.Faults = append(pass.Faults, err)
@@ -178,14 +178,14 @@ func (c *Cycle) plan(ctx context.Context, objects cluster.Objects, past records)
 		}
 	}
 	in.Now = c.Clock.Now()
-	in.Past = slices.Clone(past)
+	in.History = slices.Clone(past)
 	draft, err := c.readWorkloads(ctx, &in)
 	if err != nil {
 		return nil, err
 	}
 	pass.Settled = past.settle(in, c.Policy.Windows.Short)
-	in.Past = slices.Clone(past)
-	pass.input, pass.Plan = in.Alone(), draft
+	in.History = slices.Clone(past)
+	pass.input, pass.Plan = in, draft
 	if draft == nil || len(pass.Settled) > 0 {
 		pass.Plan = c.Planner(in, c.Policy)
 	}

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // ErrUnknownNode is a drain of a node that the cluster does not have.
@@ -26,9 +26,9 @@ type Drain struct {
 
 	cycle   *Cycle
 	nodes   []string
-	planner func(*cluster.Snapshot, policy.Policy, []string) *plan.Plan
+	planner func(*usage.Cluster, policy.Policy, []string) *plan.Plan
 	// seen is the cluster as the latest plan found it.
-	seen *cluster.Snapshot
+	seen *usage.Cluster
 }
 
 // NewDrain takes the cycle over, for emptying the nodes.
@@ -38,8 +38,8 @@ func NewDrain(c *Cycle, nodes []string) *Drain {
 	return d
 }
 
-func (d *Drain) plan(in cluster.Input, p policy.Policy) *plan.Plan {
-	d.seen = cluster.Build(in)
+func (d *Drain) plan(in usage.Input, p policy.Policy) *plan.Plan {
+	d.seen = usage.Build(in)
 	// An autoscaler may remove a node as soon as it is empty.
 	return d.planner(d.seen, p, slices.DeleteFunc(slices.Clone(d.nodes), d.gone))
 }

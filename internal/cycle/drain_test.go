@@ -13,8 +13,10 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 func (f *fake) Cordon(ctx context.Context, node string) error { return f.write(ctx, "cordon", node) }
@@ -25,10 +27,10 @@ type lingering struct {
 	until time.Duration
 }
 
-func (l lingering) Objects(context.Context) (cluster.Objects, error) {
-	objects := cluster.Objects{Nodes: []*corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "hot"}}}}
+func (l lingering) Objects(context.Context) (object.Lists, error) {
+	objects := object.Lists{Nodes: []*corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "hot"}}}}
 	if l.elapsed < l.until {
-		objects.Pods = []*cluster.Pod{cluster.NewPod(&corev1.Pod{
+		objects.Pods = []*object.Pod{object.NewPod(&corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "last"},
 			Spec:       corev1.PodSpec{NodeName: "hot"}, Status: corev1.PodStatus{Phase: corev1.PodRunning},
 		})}
@@ -64,8 +66,8 @@ func TestDrain(t *testing.T) {
 			nodes := slices.DeleteFunc([]string{"hot", "hot", c.node}, func(n string) bool { return n == "" })
 			d := NewDrain(cycle, nodes)
 			d.Partial, d.Timeout = c.partial, c.timeout
-			d.planner = func(s *cluster.Snapshot, p policy.Policy, _ []string) *plan.Plan {
-				made := f.plan(cluster.Input{Past: s.Past}, p)
+			d.planner = func(s *usage.Cluster, p policy.Policy, _ []string) *plan.Plan {
+				made := f.plan(usage.Input{Input: cluster.Input{History: s.History}}, p)
 				made.Taints = nil
 				return made
 			}
@@ -113,7 +115,7 @@ func TestCompactionsTaint(t *testing.T) {
 			f := &fake{moves: []move.Move{m}, failing: c.failing}
 			cycle := f.cycle()
 			cycle.Tainter, cycle.TaintsTaken = edits{f}, c.taken
-			cycle.Planner = func(in cluster.Input, p policy.Policy) *plan.Plan {
+			cycle.Planner = func(in usage.Input, p policy.Policy) *plan.Plan {
 				made := f.plan(in, p)
 				made.Taints[0].Add = []string{"key", mark}
 				return made

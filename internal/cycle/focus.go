@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
@@ -18,14 +18,13 @@ const mostInFocus = 40
 // readWorkloads completes readings that hold only nodes, where a draft plan puts a move in question.
 // The draft is a whole plan, since any of a route's steps may end up in the first wave.
 // It returns the draft if the input is still the one that it was made from.
-func (c *Cycle) readWorkloads(ctx context.Context, in *cluster.Input) (*plan.Plan, error) {
+func (c *Cycle) readWorkloads(ctx context.Context, in *usage.Input) (*plan.Plan, error) {
 	source, ok := c.Load.(WorkloadSource)
 	if !ok || in.Readings.Short == nil || in.Readings.Short.WorkloadsOn == nil {
 		return nil, nil
 	}
-	in.Layout = cluster.LayOut(*in)
 	draft := c.Planner(*in, c.Policy)
-	focus := focusOf(draft, in.Lagging())
+	focus := focusOf(draft, usage.Build(*in).Lagging())
 	if len(focus.Nodes) == 0 {
 		return draft, nil
 	}
@@ -38,7 +37,7 @@ func (c *Cycle) readWorkloads(ctx context.Context, in *cluster.Input) (*plan.Pla
 	return nil, ctx.Err()
 }
 
-func focusOf(draft *plan.Plan, lagging []string) cluster.Focus {
+func focusOf(draft *plan.Plan, lagging []string) usage.Focus {
 	var sources []string
 	for _, m := range draft.Moves {
 		sources = append(sources, m.From)
@@ -53,7 +52,7 @@ func focusOf(draft *plan.Plan, lagging []string) cluster.Focus {
 	}
 	nodes := slices.Concat(firstInFocus(sources), firstInFocus(lagging))
 	slices.Sort(nodes)
-	return cluster.Focus{Nodes: slices.Compact(nodes), Moved: len(lagging) > 0}
+	return usage.Focus{Nodes: slices.Compact(nodes), Moved: len(lagging) > 0}
 }
 
 func firstInFocus(nodes []string) (first []string) {
@@ -65,7 +64,7 @@ func firstInFocus(nodes []string) (first []string) {
 	return first
 }
 
-func warnOfUnread(p *plan.Plan, readings cluster.Readings) {
+func warnOfUnread(p *plan.Plan, readings usage.Readings) {
 	guessed := 0
 	for _, m := range p.Moves {
 		if readings.Unread(m.From) {

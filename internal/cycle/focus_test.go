@@ -8,11 +8,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
@@ -41,15 +41,15 @@ func TestTheFocusIsSourcesThenTheHottestAndRecentMoves(t *testing.T) {
 
 // largeLoad reads nodes alone, and notes whose workloads it is then asked for.
 type largeLoad struct {
-	nodes cluster.Readings
+	nodes usage.Readings
 	asked []string
 }
 
-func (l *largeLoad) Readings(context.Context, []*corev1.Node, policy.Policy) (cluster.Readings, error) {
+func (l *largeLoad) Readings(context.Context, []*corev1.Node, policy.Policy) (usage.Readings, error) {
 	return l.nodes, nil
 }
 
-func (l *largeLoad) Workloads(_ context.Context, _ []*corev1.Node, _ policy.Policy, focus cluster.Focus) (cluster.Readings, error) {
+func (l *largeLoad) Workloads(_ context.Context, _ []*corev1.Node, _ policy.Policy, focus usage.Focus) (usage.Readings, error) {
 	l.asked = focus.Nodes
 	return l.nodes, nil
 }

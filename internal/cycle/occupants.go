@@ -6,6 +6,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // occupant is a workload that keeps a node from being empty: it runs there, is on its way there, or has a pod left there.
@@ -15,12 +16,12 @@ type occupant struct {
 }
 
 // occupants leaves out the pods that belong to their node, and those that follow a VM.
-func occupants(s *cluster.Snapshot, nodes ...string) (all []occupant) {
+func occupants(s *usage.Cluster, nodes ...string) (all []occupant) {
 	for _, w := range s.Workloads {
-		if w.Tether == cluster.ToNode || w.Follows {
+		if w.Ownership == cluster.NodeBound || w.Follows {
 			continue
 		}
-		for _, n := range append([]*cluster.Node{w.Node, w.Heading}, w.Remnants...) {
+		for _, n := range append([]*cluster.Node{w.Node, w.TargetNode}, w.ReservedOn...) {
 			if n != nil && slices.Contains(nodes, n.Name) {
 				all = append(all, occupant{w, n})
 				break
@@ -30,11 +31,11 @@ func occupants(s *cluster.Snapshot, nodes ...string) (all []occupant) {
 	return all
 }
 
-func (o occupant) migrating() bool { return o.workload.VM != nil && o.workload.Heading != nil }
+func (o occupant) migrating() bool { return o.workload.VM != nil && o.workload.TargetNode != nil }
 
 // ending reports whether all that is left of it on the node is a pod that is shutting down.
 func (o occupant) ending() bool {
-	return o.workload.Leaving || (o.node != o.workload.Node && o.node != o.workload.Heading)
+	return o.workload.Terminating || (o.node != o.workload.Node && o.node != o.workload.TargetNode)
 }
 
 // is reports whether the blocker is this workload, or its whole node.
@@ -46,21 +47,21 @@ func (o occupant) String() string {
 	switch w := o.workload; {
 	case o.ending():
 		return fmt.Sprintf("the pod of %s on %s has yet to end", w, o.node.Name)
-	case o.node == w.Heading:
+	case o.node == w.TargetNode:
 		return fmt.Sprintf("%s is migrating to %s, and has to arrive before it can leave", w, o.node.Name)
-	case w.Occupied.Refused():
-		return fmt.Sprintf("%s is still on %s: %s", w, o.node.Name, w.Occupied.Detail())
+	case w.Busy.Refused():
+		return fmt.Sprintf("%s is still on %s: %s", w, o.node.Name, w.Busy.Detail())
 	default:
 		return fmt.Sprintf("%s is still on %s", w, o.node.Name)
 	}
 }
 
 // vacated returns those of the nodes on which nothing is left to move.
-func vacated(in cluster.Input, nodes []string) []string {
+func vacated(in usage.Input, nodes []string) []string {
 	if len(nodes) == 0 {
 		return nil
 	}
-	snapshot := cluster.Build(in)
+	snapshot := usage.Build(in)
 	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool {
 		return slices.ContainsFunc(occupants(snapshot, node), func(o occupant) bool { return !o.ending() })
 	})

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // Outcome is what a one-shot run planned and did, over all its cycles.
@@ -38,7 +38,7 @@ type Outcome struct {
 	// only, if set, is the one goal whose earlier moves are adopted. The others are a balancer's to wait for.
 	only move.Goal
 	// lastInput is what the last plan was made from.
-	lastInput cluster.Input
+	lastInput usage.Input
 	waves     int
 	faults    []error
 }
@@ -131,7 +131,7 @@ func (o *Outcome) err() error {
 		if attempt.Record.Result != move.Skipped {
 			tried++
 		}
-		if attempt.Record.Miscarried() {
+		if attempt.Record.Failed() {
 			miscarried = append(miscarried, attempt.Record)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 	"github.com/virt-rebalancer/virt-rebalancer/migrator"
 )
@@ -24,7 +24,7 @@ const (
 // prune deletes our finished migrations whose records are stored, or too old to matter, and those that have
 // outlived their VMI. It leaves to KubeVirt one whose pod is still there, since that would be stranded.
 // Call it after saving the history. A failure is only a warning: the next cycle tries again.
-func (c *Cycle) prune(ctx context.Context, pass *Pass, objects cluster.Objects, recorded bool) {
+func (c *Cycle) prune(ctx context.Context, pass *Pass, objects object.Lists, recorded bool) {
 	pruner, ok := c.Mover.(Pruner)
 	if !ok {
 		return
@@ -62,8 +62,8 @@ type names func() sets.Set[types.NamespacedName]
 func namesOf[T metav1.Object](objects []T) names {
 	return sync.OnceValue(func() sets.Set[types.NamespacedName] {
 		all := make(sets.Set[types.NamespacedName], len(objects))
-		for _, object := range objects {
-			all.Insert(types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()})
+		for _, obj := range objects {
+			all.Insert(types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()})
 		}
 		return all
 	})

@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
@@ -81,9 +81,9 @@ func TestPruningStrandsNoPodAndFreesAnOrphan(t *testing.T) {
 	world := fake{elapsed: time.Hour, duration: 9999 * time.Hour, objects: withMigrations(
 		ended("kept", "Succeeded"), ended("failed", "Failed"), ended("swept", "Succeeded"), orphan, cancelled)}
 	for _, name := range []string{"kept-source", "kept-target", "failed-source", "failed-target", "swept-target"} {
-		world.objects.Pods = append(world.objects.Pods, cluster.NewPod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: orphan.Namespace, Name: name}}))
+		world.objects.Pods = append(world.objects.Pods, object.NewPod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: orphan.Namespace, Name: name}}))
 	}
-	world.objects.VMIs = []*cluster.VMI{{ObjectMeta: metav1.ObjectMeta{Namespace: cancelled.Namespace, Name: cancelled.Spec.VMIName}}}
+	world.objects.VMIs = []*object.VMI{{ObjectMeta: metav1.ObjectMeta{Namespace: cancelled.Namespace, Name: cancelled.Spec.VMIName}}}
 	cycle := world.cycle()
 	cycle.History = &archive{stored: true}
 	_, err := cycle.Once(t.Context())
@@ -114,7 +114,7 @@ func TestAPreviewSeesTheEndOfMovesThatNobodyFollowed(t *testing.T) {
 	_, err := cycle.Preview(t.Context())
 	wantError(t, err, "")
 	var results []move.Result
-	for _, r := range world.inputs[0].Past {
+	for _, r := range world.inputs[0].History {
 		results = append(results, r.Result)
 	}
 	same(t, "results", []move.Result{move.Succeeded, move.Failed, ""}, results)
@@ -126,7 +126,7 @@ func TestAnIdleCycleBeginsNoHistory(t *testing.T) {
 	cycle.History = history
 	_, err := cycle.Once(t.Context())
 	wantError(t, err, "")
-	same(t, "records planned with", 1, len(world.inputs[0].Past))
+	same(t, "records planned with", 1, len(world.inputs[0].History))
 	same(t, "records saved", 0, len(history.records))
 	same(t, "writes", "", strings.Join(world.writes, ", "))
 }

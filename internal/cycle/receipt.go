@@ -7,8 +7,9 @@ import (
 
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
@@ -31,7 +32,7 @@ type ReceiptObserver interface {
 }
 
 // settle gives a receipt, in place, to each move that is due one, and returns those moves.
-func (rs records) settle(in cluster.Input, window time.Duration) (settled []move.Record) {
+func (rs records) settle(in usage.Input, window time.Duration) (settled []move.Record) {
 	for i, r := range rs {
 		if r.Result != move.Succeeded || r.Prediction.Made.IsZero() || r.Receipt != nil || in.Now.Sub(r.Ended) < window {
 			continue
@@ -79,7 +80,7 @@ func cpuDelay(load *metrics.Load, r move.Record) *float64 {
 }
 
 // migrationSeconds asks the migration, and then the VM, which remembers only its last one.
-func migrationSeconds(objects cluster.Objects, r move.Record) *float64 {
+func migrationSeconds(objects object.Lists, r move.Record) *float64 {
 	for _, vmim := range objects.Migrations {
 		if state := vmim.Status.MigrationState; vmim.Namespace == r.Namespace && vmim.Name == r.Migration && timed(state) {
 			return secondsOf(state)

@@ -241,7 +241,7 @@ func (r *run) causes(m move.Record, blocked move.Blocked) bool {
 
 // waitOut pauses before the next try, or gives up.
 func (r *run) waitOut(ctx context.Context, pass *Pass, why string) error {
-	if slices.ContainsFunc(pass.Attempts, func(a Attempt) bool { return a.Record.Miscarried() }) {
+	if slices.ContainsFunc(pass.Attempts, func(a Attempt) bool { return a.Record.Failed() }) {
 		if r.rejectedWaves++; r.rejectedWaves == maxRejectedWaves {
 			return fmt.Errorf("gave up after %d waves that were all rejected: %s", maxRejectedWaves, why)
 		}

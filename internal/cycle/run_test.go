@@ -145,6 +145,6 @@ func TestAPreviewWritesNothing(t *testing.T) {
 	wantError(t, err, "")
 	same(t, "moves", 1, len(pass.Plan.Moves))
 	same(t, "warnings", []string{"mind the gap"}, pass.Plan.Warnings)
-	same(t, "the past that the planner saw", 1, len(world.inputs[0].Past))
+	same(t, "the past that the planner saw", 1, len(world.inputs[0].History))
 	same(t, "saved history", 0, len(c.History.(*memory).records))
 }

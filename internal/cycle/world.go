@@ -11,10 +11,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // World is all that a cycle reads and changes. A preview needs only Cluster and Clock.
@@ -31,18 +32,18 @@ type World struct {
 
 // Cluster gives the API objects as they are now.
 type Cluster interface {
-	Objects(ctx context.Context) (cluster.Objects, error)
+	Objects(ctx context.Context) (object.Lists, error)
 }
 
 // LoadSource measures the nodes, and the workloads on them, over the policy's windows.
 type LoadSource interface {
-	Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (cluster.Readings, error)
+	Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error)
 }
 
 // WorkloadSource is a LoadSource whose Readings may leave the workloads out.
 type WorkloadSource interface {
 	// Workloads measures the nodes in focus, and the workloads on them.
-	Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus cluster.Focus) (cluster.Readings, error)
+	Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error)
 }
 
 // Mover carries out moves. No method waits for a move to end.

@@ -11,10 +11,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 var epoch = time.Date(2026, time.January, 5, 9, 0, 0, 0, time.UTC)
@@ -24,7 +25,7 @@ var epoch = time.Date(2026, time.January, 5, 9, 0, 0, 0, time.UTC)
 type fake struct {
 	moves   []move.Move
 	blocked []move.Blocked
-	objects cluster.Objects
+	objects object.Lists
 	// results says how a workload's move ends, if not in success; duration says when.
 	results  map[string]move.Result
 	duration time.Duration
@@ -36,7 +37,7 @@ type fake struct {
 
 	elapsed time.Duration
 	writes  []string
-	inputs  []cluster.Input
+	inputs  []usage.Input
 }
 
 func migration(name string) move.Move {
@@ -55,7 +56,7 @@ func (f *fake) cycle() *Cycle {
 	return c
 }
 
-func (f *fake) plan(in cluster.Input, _ policy.Policy) *plan.Plan {
+func (f *fake) plan(in usage.Input, _ policy.Policy) *plan.Plan {
 	f.inputs = append(f.inputs, in)
 	p := &plan.Plan{Taints: []plan.TaintChange{{Node: "hot", Add: []string{"key"}}}, Warnings: in.Warnings}
 	wave := 1
@@ -63,7 +64,7 @@ func (f *fake) plan(in cluster.Input, _ policy.Policy) *plan.Plan {
 		wave = 2
 	}
 	for _, m := range f.moves {
-		if !slices.ContainsFunc(in.Past, func(r move.Record) bool { return r.Name == m.Name }) {
+		if !slices.ContainsFunc(in.History, func(r move.Record) bool { return r.Name == m.Name }) {
 			m.Wave, wave = wave, wave+1
 			p.Moves = append(p.Moves, m)
 		}
@@ -74,14 +75,14 @@ func (f *fake) plan(in cluster.Input, _ policy.Policy) *plan.Plan {
 	return p
 }
 
-func (f *fake) write(ctx context.Context, verb, object string) error {
+func (f *fake) write(ctx context.Context, verb, obj string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	if err := f.failing[verb]; err != nil {
 		return err
 	}
-	write := strings.TrimSpace(verb + " " + object)
+	write := strings.TrimSpace(verb + " " + obj)
 	f.writes = append(f.writes, write)
 	if f.onWrite != nil {
 		f.onWrite(write)
@@ -89,10 +90,10 @@ func (f *fake) write(ctx context.Context, verb, object string) error {
 	return nil
 }
 
-func (f *fake) Objects(context.Context) (cluster.Objects, error) { return f.objects, f.failing["list"] }
+func (f *fake) Objects(context.Context) (object.Lists, error) { return f.objects, f.failing["list"] }
 
-func (f *fake) Readings(context.Context, []*corev1.Node, policy.Policy) (cluster.Readings, error) {
-	return cluster.Readings{}, f.failing["load"]
+func (f *fake) Readings(context.Context, []*corev1.Node, policy.Policy) (usage.Readings, error) {
+	return usage.Readings{}, f.failing["load"]
 }
 
 func (f *fake) Start(ctx context.Context, m move.Move) (move.Record, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // Status is the verdict of a finding.
@@ -63,7 +64,7 @@ var checks = []struct {
 	{"workload-load", checkWorkloadLoad, true},
 	{"psi", checkPressure, true},
 	{"migratable", checkMigratable, true},
-	{"rivals", checkRivals, false},
+	{"rivals", checkBalancers, false},
 	{"leftovers", checkLeftovers, true},
 }
 
@@ -71,7 +72,7 @@ var checks = []struct {
 type exam struct {
 	Evidence
 	// snapshot is nil if the cluster was not read.
-	snapshot *cluster.Snapshot
+	snapshot *usage.Cluster
 	// nodes are the Ready ones that the policy selects, and vms are on any node.
 	nodes []*cluster.Node
 	vms   []*cluster.Workload
@@ -98,10 +99,10 @@ func newExam(evidence Evidence) *exam {
 	if e.ClusterErr != nil {
 		return e
 	}
-	e.snapshot = cluster.Build(e.Input)
+	e.snapshot = usage.Build(e.Input)
 	checker := fit.New(ledger.New(e.snapshot), e.Policy)
 	e.nodes = slices.DeleteFunc(slices.Clone(e.snapshot.Nodes), func(n *cluster.Node) bool { return !n.Ready || !checker.InScope(n) })
-	e.vms = slices.DeleteFunc(slices.Clone(e.snapshot.Workloads), func(w *cluster.Workload) bool { return w.VM == nil || w.Leaving })
+	e.vms = slices.DeleteFunc(slices.Clone(e.snapshot.Workloads), func(w *cluster.Workload) bool { return w.VM == nil || w.Terminating })
 	return e
 }
 

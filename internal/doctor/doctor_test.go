@@ -12,9 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
@@ -40,7 +40,7 @@ func changed(change func(*Evidence), oddities ...fixture.Part) Evidence {
 
 func kubeVirt(version string, migrations virtv1.MigrationConfiguration) fixture.Part {
 	return fixture.Parts{
-		fixture.Edit(func(in *cluster.Input) { in.Objects.KubeVirts = nil }),
+		fixture.Edit(func(in *usage.Input) { in.Objects.KubeVirts = nil }),
 		fixture.KubeVirt(version, virtv1.KubeVirtConfiguration{MigrationConfiguration: &migrations}),
 	}
 }
@@ -50,18 +50,18 @@ func denied(p purpose) []right {
 }
 
 func TestExamine(t *testing.T) {
-	noLoad := fixture.Edit(func(in *cluster.Input) { in.Readings = cluster.Readings{} })
-	tainted := fixture.Edit(func(in *cluster.Input) {
+	noLoad := fixture.Edit(func(in *usage.Input) { in.Readings = usage.Readings{} })
+	tainted := fixture.Edit(func(in *usage.Input) {
 		in.Objects.Nodes[0].Spec.Taints = []corev1.Taint{{Key: string(softtaint.Overutilized), Effect: corev1.TaintEffectPreferNoSchedule}}
 	})
 	ours := fixture.Migration("old", "db").With(func(m *virtv1.VirtualMachineInstanceMigration) {
 		m.Labels["virt-rebalancer.io/migration"], m.Annotations["virt-rebalancer.io/vmi-uid"] = "v1", "uid-db"
 		m.CreationTimestamp.Time = fixture.Now.Add(-24 * time.Hour)
 	})
-	noMemoryPressure := fixture.Edit(func(in *cluster.Input) {
+	noMemoryPressure := fixture.Edit(func(in *usage.Input) {
 		in.Readings.Short.Nodes["b"] = metrics.NodeLoad{Pressure: &metrics.Pressure{}, AbsentPressure: metrics.PressureSeries{Memory: true}}
 	})
-	restarted := fixture.Edit(func(in *cluster.Input) {
+	restarted := fixture.Edit(func(in *usage.Input) {
 		in.Readings.Long = &metrics.Load{Nodes: map[string]metrics.NodeLoad{"a": {Missing: 0.9}, "b": {Missing: 0.1}}}
 	})
 	const blind = "workload-load:Skipped psi:Skipped"
@@ -106,12 +106,12 @@ func TestExamine(t *testing.T) {
 		"no volume limits":    {changed(func(e *Evidence) { e.Server.denied = denied(toSeeVolumeLimits) }), "rights:Warning", "list csinodes.storage.k8s.io"},
 		"no Scheduler":        {changed(func(e *Evidence) { e.Server.denied, e.Server.openShift = denied(toSeeScheduler), true }), "rights:Warning", "list schedulers.config.openshift.io"},
 		"nor OpenShift":       {changed(func(e *Evidence) { e.Server.denied = denied(toSeeScheduler) }), "", "may read"},
-		"OpenShift may evict": {changed(func(e *Evidence) { e.Server.rival.MayEvict = true }), "rivals:Failed", "get the Deployments"},
-		"or may taint":        {changed(func(e *Evidence) { e.Server.rival.MayTaint = true }, tainted), "rivals:Warning", "get the Deployments"},
-		"OpenShift evicts":    {changed(func(e *Evidence) { e.Server.rival.Evicting = true }), "rivals:Failed", "Predictive"},
+		"OpenShift may evict": {changed(func(e *Evidence) { e.Server.descheduler.MayEvict = true }), "rivals:Failed", "get the Deployments"},
+		"or may taint":        {changed(func(e *Evidence) { e.Server.descheduler.MayTaint = true }, tainted), "rivals:Warning", "get the Deployments"},
+		"OpenShift evicts":    {changed(func(e *Evidence) { e.Server.descheduler.Evicting = true }), "rivals:Failed", "Predictive"},
 		"another descheduler": {healthy(fixture.Pod("d").On("b").Label("app", "descheduler").Phase(corev1.PodSucceeded)), "rivals:Warning", "default/d"},
 		"a leftover taint":    {healthy(tainted), "leftovers:Warning", "cleanup"},
-		"the operator's":      {changed(func(e *Evidence) { e.Server.rival.Tainting = true }, tainted), "rivals:Warning", "softtainter"},
+		"the operator's":      {changed(func(e *Evidence) { e.Server.descheduler.Tainting = true }, tainted), "rivals:Warning", "softtainter"},
 		"the controller's":    {changed(func(e *Evidence) { e.Server.controller = "pod-1" }, tainted), "rivals:Warning", "pod-1"},
 		"an old migration":    {healthy(ours), "leftovers:Warning", "default/old"},
 		"a snapshot": {

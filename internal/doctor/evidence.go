@@ -4,10 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // sampleSize bounds the nodes of a large cluster whose workloads' series are read.
@@ -19,7 +20,7 @@ type Evidence struct {
 	// PolicyErr is set if the cluster's own policy is unusable, so that Policy is the built-in one.
 	PolicyErr error
 	// Input's warnings are those that every plan would carry.
-	Input      cluster.Input
+	Input      usage.Input
 	ClusterErr error
 	LoadErr    error
 	// Server is nil for a saved cluster.
@@ -29,13 +30,13 @@ type Evidence struct {
 // Server is what only a running API server can tell.
 type Server struct {
 	// denied are the rights that the user lacks.
-	denied    []right
-	rightsErr error
-	openShift bool
-	rival     source.Rival
+	denied      []right
+	rightsErr   error
+	openShift   bool
+	descheduler source.Descheduler
 	// controller names our own controller, if it is acting.
-	controller string
-	rivalErr   error
+	controller     string
+	deschedulerErr error
 }
 
 // Ask puts its questions to the API server. The namespace is that of the history and the lease.
@@ -44,8 +45,8 @@ func Ask(ctx context.Context, clients source.Clients, namespace string) *Server 
 	s.denied, s.rightsErr = deniedRights(ctx, clients.Kube.AuthorizationV1().SelfSubjectAccessReviews(), namespace)
 	reader := source.NewLive(clients)
 	s.openShift = reader.MayBeOpenShift(ctx)
-	if s.rival, s.rivalErr = reader.Rival(ctx); s.rivalErr == nil {
-		s.controller, s.rivalErr = reader.ActingController(ctx, namespace)
+	if s.descheduler, s.deschedulerErr = reader.Descheduler(ctx); s.deschedulerErr == nil {
+		s.controller, s.deschedulerErr = reader.ActingController(ctx, namespace)
 	}
 	return s
 }
@@ -64,13 +65,13 @@ func (e *Evidence) Read(ctx context.Context, c *cycle.Cycle) {
 	if c.Warnings != nil {
 		in.Warnings = c.Warnings()
 	}
-	in.Past, e.ClusterErr = c.History.Load(ctx)
+	in.History, e.ClusterErr = c.History.Load(ctx)
 	if archive, ok := c.History.(cycle.Archive); ok {
 		in.Warnings = append(in.Warnings, archive.Warnings()...)
 	}
 }
 
-func readLoad(ctx context.Context, c *cycle.Cycle, objects cluster.Objects) (cluster.Readings, error) {
+func readLoad(ctx context.Context, c *cycle.Cycle, objects object.Lists) (usage.Readings, error) {
 	readings, err := c.Load.Readings(ctx, objects.Nodes, c.Policy)
 	closer, ok := c.Load.(cycle.WorkloadSource)
 	if err != nil || !ok || readings.Short == nil || readings.Short.WorkloadsOn == nil {
@@ -82,13 +83,13 @@ func readLoad(ctx context.Context, c *cycle.Cycle, objects cluster.Objects) (clu
 	}
 	workloads, err := closer.Workloads(ctx, objects.Nodes, c.Policy, focus)
 	if err != nil {
-		return cluster.Readings{}, err
+		return usage.Readings{}, err
 	}
 	return readings.With(workloads), nil
 }
 
 // sample prefers nodes that run VMs, since those show both kinds of series.
-func sample(objects cluster.Objects) cluster.Focus {
+func sample(objects object.Lists) usage.Focus {
 	var names []string
 	for _, vmi := range objects.VMIs {
 		names = append(names, vmi.Status.NodeName)
@@ -100,5 +101,5 @@ func sample(objects cluster.Objects) cluster.Focus {
 	}
 	slices.Sort(names)
 	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
-	return cluster.Focus{Nodes: names[:min(len(names), sampleSize)]}
+	return usage.Focus{Nodes: names[:min(len(names), sampleSize)]}
 }

@@ -35,7 +35,7 @@ func checkLeftovers(e *exam) (found Findings) {
 
 func (e *exam) taintedNodes() (names []string) {
 	keys := []softtaint.Key{softtaint.Compacting}
-	if e.Server == nil || !e.Server.rival.Tainting && !e.Server.rival.MayTaint {
+	if e.Server == nil || !e.Server.descheduler.Tainting && !e.Server.descheduler.MayTaint {
 		keys = append(keys, softtaint.Appropriate, softtaint.Overutilized)
 	}
 	for _, n := range e.snapshot.Nodes {

@@ -27,9 +27,9 @@ func checkLimits(e *exam) (found Findings) {
 	if !kv.Installed {
 		return found.or(fine("the policy's limits allow moves"))
 	}
-	if len(found) == 0 && len(kv.Flights) >= kv.PerCluster {
+	if len(found) == 0 && len(kv.InFlight) >= kv.PerCluster {
 		var vms []string
-		for _, flight := range kv.Flights {
+		for _, flight := range kv.InFlight {
 			vms = append(vms, flight.VM.String())
 		}
 		found = append(found, warning(fmt.Sprintf("all %d of KubeVirt's slots are taken, so no migration can start now", kv.PerCluster),

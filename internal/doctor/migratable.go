@@ -25,10 +25,10 @@ func checkMigratable(e *exam) (found Findings) {
 			continue
 		}
 		total++
-		if w.Fixed.Refused() {
-			reason, _, _ := strings.Cut(w.Fixed.Detail(), ": ")
+		if w.Unmovable.Refused() {
+			reason, _, _ := strings.Cut(w.Unmovable.Detail(), ": ")
 			if stuck[reason] = append(stuck[reason], w.String()); len(stuck[reason]) == 1 {
-				example[reason] = w.Fixed.Detail()
+				example[reason] = w.Unmovable.Detail()
 			}
 		}
 	}

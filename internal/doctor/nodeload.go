@@ -34,7 +34,7 @@ func checkNodeLoad(e *exam) Findings {
 	switch {
 	case e.LoadErr != nil:
 		return Findings{explained(e.costOfNoLoad(), e.LoadErr.Error(), "check the load source's address, credentials and health")}
-	case e.snapshot.Measured:
+	case e.snapshot.Measured():
 		return e.matchNodes()
 	case e.loadSource() == "":
 		return Findings{fine("the policy needs no measured load; requests stand in for it")}
@@ -47,10 +47,10 @@ func checkNodeLoad(e *exam) Findings {
 func (e *exam) matchNodes() (found Findings) {
 	unknown, known := map[string][]string{}, 0
 	for _, n := range e.nodes {
-		if n.Known() {
+		if e.snapshot.LoadOn(n).Known() {
 			known++
 		} else {
-			unknown[n.Unknown] = append(unknown[n.Unknown], n.Name)
+			unknown[e.snapshot.LoadOn(n).Unknown] = append(unknown[e.snapshot.LoadOn(n).Unknown], n.Name)
 		}
 	}
 	series, status := nodeSeries, Warning
@@ -76,7 +76,7 @@ func (e *exam) matchNodes() (found Findings) {
 func (e *exam) shortHistory() Findings {
 	var nodes []string
 	for _, n := range e.measuredNodes() {
-		if n.LacksHistory {
+		if e.snapshot.LoadOn(n).LacksHistory {
 			nodes = append(nodes, n.Name)
 		}
 	}

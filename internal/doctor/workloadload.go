@@ -12,7 +12,7 @@ import (
 var noLoadRead = skipped("no node's load was read", "mend what the node-load check says")
 
 func (e *exam) measuredNodes() []*cluster.Node {
-	return slices.DeleteFunc(slices.Clone(e.nodes), func(n *cluster.Node) bool { return !n.Known() })
+	return slices.DeleteFunc(slices.Clone(e.nodes), func(n *cluster.Node) bool { return !e.snapshot.LoadOn(n).Known() })
 }
 
 func checkWorkloadLoad(e *exam) (found Findings) {
@@ -26,7 +26,7 @@ func checkWorkloadLoad(e *exam) (found Findings) {
 	var vms, pods []*cluster.Workload
 	for _, w := range e.snapshot.Workloads {
 		switch {
-		case w.Leaving || !w.Ready || e.Input.Readings.Unread(w.Node.Name) || !slices.Contains(nodes, w.Node):
+		case w.Terminating || !w.Ready || e.Input.Readings.Unread(w.Node.Name) || !slices.Contains(nodes, w.Node):
 		case w.VM != nil:
 			vms = append(vms, w)
 		default:
@@ -34,11 +34,11 @@ func checkWorkloadLoad(e *exam) (found Findings) {
 		}
 	}
 	if e.loadSource() == policy.MetricsServer {
-		return coverage(slices.Concat(vms, pods), "workload", "metrics-server", "check that 'kubectl top pods -A' shows them").or(fine("no workload is running"))
+		return e.coverage(slices.Concat(vms, pods), "workload", "metrics-server", "check that 'kubectl top pods -A' shows them").or(fine("no workload is running"))
 	}
 	found = slices.Concat(
-		coverage(vms, "VM", "kubevirt_vmi_cpu_usage_seconds_total", "have Prometheus scrape virt-handler's metrics"),
-		coverage(pods, "pod", "container_cpu_usage_seconds_total", "have Prometheus scrape the kubelets' /metrics/cadvisor"))
+		e.coverage(vms, "VM", "kubevirt_vmi_cpu_usage_seconds_total", "have Prometheus scrape virt-handler's metrics"),
+		e.coverage(pods, "pod", "container_cpu_usage_seconds_total", "have Prometheus scrape the kubelets' /metrics/cadvisor"))
 	dirties := func(w metrics.WorkloadLoad) bool { return w.DirtyRate > 0 }
 	if len(vms) > 0 && !slices.ContainsFunc(e.Input.Readings.Short.Workloads, dirties) {
 		found = append(found, warning("no VM reports kubevirt_vmi_dirty_rate_bytes_per_second, so one that is too busy to copy is not spared",
@@ -48,13 +48,13 @@ func checkWorkloadLoad(e *exam) (found Findings) {
 }
 
 // coverage warns only if most are missing, since a workload that has just started has no series yet.
-func coverage(workloads []*cluster.Workload, noun, series, fix string) Findings {
+func (e *exam) coverage(workloads []*cluster.Workload, noun, series, fix string) Findings {
 	if len(workloads) == 0 {
 		return nil
 	}
 	var guessed []string
 	for _, w := range workloads {
-		if w.Guessed {
+		if e.snapshot.LoadOf(w).Estimated {
 			guessed = append(guessed, w.String())
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 // neighbours counts a term's workloads as the next pod will find them.
 type neighbours struct {
-	cluster.Tie
+	cluster.TermRef
 	tally *ledger.Tally
 	// vacated is the domain that an evicted pod leaves.
 	vacated cluster.Domain
@@ -16,11 +16,11 @@ type neighbours struct {
 
 func (p *Probe) neighbours(kind cluster.TermKind, required bool) []neighbours {
 	var found []neighbours
-	for _, tie := range p.workload.Ties {
-		if tie.Term.Kind == kind && tie.Term.Required == required {
-			nb := neighbours{Tie: tie, tally: p.ledger.Tally(tie.Term), vacated: cluster.NoDomain}
-			if p.vacates(p.home) {
-				nb.vacated = tie.Term.Topology.Of(p.home)
+	for _, ref := range p.workload.Terms {
+		if ref.Term.Kind == kind && ref.Term.Required == required {
+			nb := neighbours{TermRef: ref, tally: p.ledger.Tally(ref.Term), vacated: cluster.NoDomain}
+			if p.vacates(p.from) {
+				nb.vacated = ref.Term.Topology.Of(p.from)
 			}
 			found = append(found, nb)
 		}
@@ -31,27 +31,27 @@ func (p *Probe) neighbours(kind cluster.TermKind, required bool) []neighbours {
 // staying counts those in the node's domain that are not on their way out.
 func (nb neighbours) staying(n *cluster.Node) ledger.Count {
 	domain := nb.Term.Topology.Of(n)
-	count := nb.tally.Residents[domain]
+	count := nb.tally.Assumed[domain]
 	if domain == nb.vacated && domain != cluster.NoDomain {
-		count = count.With(nb.Tie, -1)
+		count = count.With(nb.TermRef, -1)
 	}
 	return count
 }
 
-// present counts ghosts too.
+// present counts reservations too.
 func (nb neighbours) present(n *cluster.Node) ledger.Count {
-	count, ghosts := nb.staying(n), nb.tally.Ghosts[nb.Term.Topology.Of(n)]
-	count.Holders += ghosts.Holders
-	count.Members += ghosts.Members
+	count, reserved := nb.staying(n), nb.tally.Reserved[nb.Term.Topology.Of(n)]
+	count.Declaring += reserved.Declaring
+	count.Members += reserved.Members
 	return count
 }
 
 func (nb neighbours) anywhere() int {
 	members := 0
-	for _, count := range nb.tally.Residents {
+	for _, count := range nb.tally.Assumed {
 		members += count.Members
 	}
-	for _, count := range nb.tally.Ghosts {
+	for _, count := range nb.tally.Reserved {
 		members += count.Members
 	}
 	if nb.Member && nb.vacated != cluster.NoDomain {
@@ -69,9 +69,9 @@ func podAntiAffinity(p *Probe) test {
 	return func(n *cluster.Node) move.Refusal {
 		for _, nb := range terms {
 			switch count := nb.present(n); {
-			case nb.Holder && count.Members > 0 && nb.Term.Kind == cluster.AntiAffinity:
+			case nb.Declares && count.Members > 0 && nb.Term.Kind == cluster.AntiAffinity:
 				return move.Refuse(move.PodAntiAffinity, "on %s it would break its anti-affinity to %s", n.Name, nb.Term)
-			case nb.Member && count.Holders > 0:
+			case nb.Member && count.Declaring > 0:
 				return move.Refuse(move.PodAntiAffinity, "on %s it would break another's anti-affinity to %s", n.Name, nb.Term)
 			}
 		}
@@ -83,7 +83,7 @@ func podAntiAffinity(p *Probe) test {
 func expected(term *cluster.Term, n *cluster.Node) (members int) {
 	domain := term.Topology.Of(n)
 	for _, w := range term.Members {
-		if w.Heading != nil && !w.Leaving && term.Topology.Of(w.Heading) == domain && term.Topology.Of(w.Node) != domain {
+		if w.TargetNode != nil && !w.Terminating && term.Topology.Of(w.TargetNode) == domain && term.Topology.Of(w.Node) != domain {
 			members++
 		}
 	}
@@ -95,7 +95,7 @@ func podAffinity(p *Probe) test {
 	// The first of a set of pods that want each other may go anywhere.
 	first := true
 	for _, nb := range p.neighbours(cluster.Affinity, true) {
-		if nb.Holder {
+		if nb.Declares {
 			terms = append(terms, nb)
 			first = first && nb.Member && nb.anywhere() == 0
 		}

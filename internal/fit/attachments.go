@@ -35,7 +35,7 @@ func attachLimits(p *Probe) test {
 func (p *Probe) attachedTo(n *cluster.Node) (map[cluster.Attachment]bool, map[string]int) {
 	attached, counts := map[cluster.Attachment]bool{}, map[string]int{}
 	account := p.ledger.On(n)
-	for _, other := range slices.Concat(account.Residents(), account.Ghosts()) {
+	for _, other := range slices.Concat(account.Assumed(), account.Reservations()) {
 		for _, a := range other.Attachments {
 			if !attached[a] && (other != p.workload || !p.vacates(n)) {
 				attached[a] = true

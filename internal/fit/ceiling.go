@@ -3,12 +3,13 @@ package fit
 import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // rounding keeps a move that ends exactly on a ceiling from being judged by the last bit of a sum.
 const rounding = 1e-9
 
-// peak is the share of the node that would be in use, by the busier window. Ghosts count,
+// peak is the share of the node that would be in use, by the busier window. Reservations count,
 // since they may never leave, but for the CPU of one that changes places with the workload.
 func (p *Probe) peak(n *cluster.Node) cluster.Use {
 	var peak cluster.Use
@@ -16,14 +17,14 @@ func (p *Probe) peak(n *cluster.Node) cluster.Use {
 		return peak // a replacement on the same node adds nothing
 	}
 	account := p.ledger.On(n)
-	for window := range cluster.Windows {
-		use := account.Use(window).Plus(account.Burden(p.workload, window))
-		for _, ghost := range account.Ghosts() {
-			burden := account.Burden(ghost, window)
-			if p.ledger.Moved(ghost) && p.ledger.Home(ghost) == p.home {
-				burden.CPU = 0
+	for window := range usage.Windows {
+		use := account.Use(window).Plus(account.UseOf(p.workload, window))
+		for _, reserved := range account.Reservations() {
+			own := account.UseOf(reserved, window)
+			if p.ledger.Moved(reserved) && p.ledger.AssumedNode(reserved) == p.from {
+				own.CPU = 0
 			}
-			use = use.Plus(burden)
+			use = use.Plus(own)
 		}
 		share := use.Over(n.Capacity)
 		peak = cluster.Use{CPU: max(peak.CPU, share.CPU), Memory: max(peak.Memory, share.Memory)}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // Bar is what a VM that starts has to clear.
@@ -19,16 +20,16 @@ const (
 	UnderCeilings
 )
 
-// Entangled reports whether where one copy of the workload starts may decide where the next can.
-func (p *Probe) Entangled() bool {
-	return len(p.workload.Ports) > 0 || slices.ContainsFunc(p.workload.Ties, func(tie cluster.Tie) bool {
-		return tie.Term.Required && (tie.Holder || tie.Term.Kind == cluster.AntiAffinity && tie.Member)
+// Interdependent reports whether where one copy of the workload starts may decide where the next can.
+func (p *Probe) Interdependent() bool {
+	return len(p.workload.Ports) > 0 || slices.ContainsFunc(p.workload.Terms, func(ref cluster.TermRef) bool {
+		return ref.Term.Required && (ref.Declares || ref.Term.Kind == cluster.AntiAffinity && ref.Member)
 	})
 }
 
-// Copies counts the VMs like this one that could start on the node. If it is Entangled, only the first is proved.
+// Copies counts the VMs like this one that could start on the node. If it is Interdependent, only the first is proved.
 func (p *Probe) Copies(n *cluster.Node, bar Bar) int {
-	if !n.Ready || p.Objections(p.workload.Needs, n).Any(WrongLabels|WrongVolumes|Tainted|Cordoned) {
+	if !n.Ready || p.Objections(p.workload.Requirements, n).Any(WrongLabels|WrongVolumes|Tainted|Cordoned) {
 		return 0
 	}
 	copies := math.MaxInt
@@ -62,10 +63,10 @@ func (p *Probe) copiesUnderCeilings(n *cluster.Node) int {
 			copies = min(copies, room/each)
 		}
 	}
-	for window := range cluster.Windows {
-		use, each := account.Use(window), account.Burden(p.workload, window)
-		for _, ghost := range account.Ghosts() {
-			use = use.Plus(account.Burden(ghost, window))
+	for window := range usage.Windows {
+		use, each := account.Use(window), account.UseOf(p.workload, window)
+		for _, reserved := range account.Reservations() {
+			use = use.Plus(account.UseOf(reserved, window))
 		}
 		bound(limit.CPU-use.CPU, each.CPU)
 		bound(limit.Memory-use.Memory, each.Memory)

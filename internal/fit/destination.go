@@ -7,10 +7,11 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
-func nodesInScope(s *cluster.Snapshot, p policy.Policy) []bool {
+func nodesInScope(s *usage.Cluster, p policy.Policy) []bool {
 	inScope := make([]bool, len(s.Nodes))
 	for i, n := range s.Nodes {
 		virtualizes := n.Object.Labels[virtv1.NodeSchedulable] == "true"
@@ -22,19 +23,19 @@ func nodesInScope(s *cluster.Snapshot, p policy.Policy) []bool {
 // InScope reports whether the policy selects the node.
 func (c *Checker) InScope(n *cluster.Node) bool { return c.inScope[n.Index] }
 
-// Open reports whether balancing may send workloads with these needs to the node, room permitting.
-func (c *Checker) Open(needs *cluster.Needs, n *cluster.Node) bool {
-	return c.usable(n) && c.Objections(needs, n) == 0 && !c.labelsPresence(n).Refused()
+// Open reports whether balancing may send workloads with these requirements to the node, room permitting.
+func (c *Checker) Open(required *cluster.Requirements, n *cluster.Node) bool {
+	return c.usable(n) && c.Objections(required, n) == 0 && !c.labelsPresence(n).Refused()
 }
 
 func (c *Checker) usable(n *cluster.Node) bool {
-	return c.InScope(n) && n.Ready && !n.Held && !n.Cordoned && !n.HasDrainTaint && !c.Going(n)
+	return c.InScope(n) && n.Ready && !n.Held && !n.Cordoned && !n.HasDrainTaint && !c.Leaving(n)
 }
 
-// Receives says whether a goal may send workloads with these needs to the node, room permitting.
-func (c *Checker) Receives(needs *cluster.Needs, n *cluster.Node, goal move.Goal) move.Refusal {
+// Receives says whether a goal may send workloads with these requirements to the node, room permitting.
+func (c *Checker) Receives(required *cluster.Requirements, n *cluster.Node, goal move.Goal) move.Refusal {
 	switch {
-	case c.Open(needs, n):
+	case c.Open(required, n):
 		return move.Refusal{}
 	case !c.InScope(n):
 		return move.Refuse(move.NodeUnavailable, "the policy does not select %s", n.Name)
@@ -46,22 +47,22 @@ func (c *Checker) Receives(needs *cluster.Needs, n *cluster.Node, goal move.Goal
 		return move.Refuse(move.NodeUnavailable, "%s is cordoned", n.Name)
 	case n.HasDrainTaint:
 		return move.Refuse(move.NodeUnavailable, "%s has KubeVirt's drain taint, %s", n.Name, c.ledger.KubeVirt.DrainTaint)
-	case c.stays(n, goal).Refused():
-		return c.stays(n, goal)
+	case c.notEmptied(n, goal).Refused():
+		return c.notEmptied(n, goal)
 	case c.labelsPresence(n).Refused():
 		return c.labelsPresence(n)
 	}
-	if refusal := c.Suits(needs, n); refusal.Refused() {
+	if refusal := c.Suits(required, n); refusal.Refused() {
 		return refusal
 	}
-	if refusal := c.likeCPU(needs, n); refusal.Refused() || goal.Urgent() {
+	if refusal := c.likeCPU(required, n); refusal.Refused() || goal.Urgent() {
 		return refusal
 	}
-	return move.Refuse(move.NodeAvoided, "%s has the taint %s", n.Name, Untolerated(needs, n.Object, discouraging).ToString())
+	return move.Refuse(move.NodeAvoided, "%s has the taint %s", n.Name, Untolerated(required, n.Object, discouraging).ToString())
 }
 
 func pinnable(p *Probe) test {
-	if !p.workload.Needs.Pinned {
+	if !p.workload.Requirements.Pinned {
 		return nil
 	}
 	return func(n *cluster.Node) move.Refusal {

@@ -5,34 +5,36 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 )
 
-// Fate is what a plan means to do with a node.
-type Fate uint8
+// Emptying is what a plan means to do with a node.
+type Emptying uint8
 
 // The scheduler merely avoids a Compacted node, by its soft taint, whereas a Drained one is cordoned.
 const (
-	Stays Fate = iota
+	NotEmptied Emptying = iota
 	Compacted
 	Drained
 )
 
-// Fate returns what the plan means to do with the node.
-func (c *Checker) Fate(n *cluster.Node) Fate { return c.fates[n.Index] }
+// Emptying returns what the plan means to do with the node.
+func (c *Checker) Emptying(n *cluster.Node) Emptying { return c.emptying[n.Index] }
 
-// SetFate decides it, for every checker of the snapshot.
-func (c *Checker) SetFate(n *cluster.Node, fate Fate) { c.fates[n.Index] = fate }
+// SetEmptying decides it, for every checker of the snapshot.
+func (c *Checker) SetEmptying(n *cluster.Node, fate Emptying) { c.emptying[n.Index] = fate }
 
-// Going reports whether we, or an autoscaler, are about to empty the node.
-func (c *Checker) Going(n *cluster.Node) bool { return c.Fate(n) != Stays || n.Doomed != "" }
+// Leaving reports whether we, or an autoscaler, are about to empty the node.
+func (c *Checker) Leaving(n *cluster.Node) bool {
+	return c.Emptying(n) != NotEmptied || n.MarkedForDeletion != ""
+}
 
-// stays refuses a node that is going, except as an urgent goal's last resort.
-func (c *Checker) stays(n *cluster.Node, goal move.Goal) move.Refusal {
+// notEmptied refuses a node that is leaving, except as an urgent goal's last resort.
+func (c *Checker) notEmptied(n *cluster.Node, goal move.Goal) move.Refusal {
 	switch {
-	case c.Fate(n) == Drained:
+	case c.Emptying(n) == Drained:
 		return move.Refuse(move.NodeUnavailable, "%s is being drained", n.Name)
 	case goal.Urgent():
-	case n.Doomed != "":
-		return move.Refuse(move.NodeAvoided, "%s is about to be removed: %s", n.Name, n.Doomed)
-	case c.Fate(n) == Compacted:
+	case n.MarkedForDeletion != "":
+		return move.Refuse(move.NodeAvoided, "%s is about to be removed: %s", n.Name, n.MarkedForDeletion)
+	case c.Emptying(n) == Compacted:
 		return move.Refuse(move.NodeAvoided, "%s is being emptied", n.Name)
 	}
 	return move.Refusal{}

@@ -31,9 +31,9 @@ type Checker struct {
 	policy policy.Policy
 	// inScope marks the nodes that the policy selects.
 	inScope  []bool
-	fates    []Fate
+	emptying []Emptying
 	matchers []*matcher
-	eligible map[eligibility]*eligibleNodes
+	eligible map[eligibleKey]*eligibleNodes
 	members  map[*cluster.Service][]*cluster.Workload
 	images   map[string]*cachedImage
 }
@@ -43,10 +43,10 @@ func New(l *ledger.Ledger, p policy.Policy) *Checker {
 	return &Checker{
 		ledger:   l,
 		policy:   p,
-		inScope:  nodesInScope(l.Snapshot, p),
-		fates:    make([]Fate, len(l.Nodes)),
-		matchers: make([]*matcher, len(l.Needs)),
-		eligible: map[eligibility]*eligibleNodes{},
+		inScope:  nodesInScope(l.Cluster, p),
+		emptying: make([]Emptying, len(l.Nodes)),
+		matchers: make([]*matcher, len(l.Requirements)),
+		eligible: map[eligibleKey]*eligibleNodes{},
 		members:  map[*cluster.Service][]*cluster.Workload{},
 		images:   map[string]*cachedImage{},
 	}
@@ -63,7 +63,7 @@ func (c *Checker) On(l *ledger.Ledger) *Checker {
 type Probe struct {
 	*Checker
 	workload *cluster.Workload
-	home     *cluster.Node
+	from     *cluster.Node
 	// restarts is set for a VM that starts afresh, and so leaves no pod behind.
 	restarts bool
 
@@ -72,7 +72,7 @@ type Probe struct {
 
 // Probe prepares the questions about a workload, which must not be terminating.
 func (c *Checker) Probe(w *cluster.Workload) *Probe {
-	p := &Probe{Checker: c, workload: w, home: c.ledger.Home(w)}
+	p := &Probe{Checker: c, workload: w, from: c.ledger.AssumedNode(w)}
 	p.schedulerTests, p.ownTests = p.prepare(schedulerRules), p.prepare(ownRules)
 	return p
 }
@@ -94,10 +94,10 @@ func (c *Checker) Schedulable(w *cluster.Workload, n *cluster.Node) move.Refusal
 
 // Schedulable says whether the scheduler's filters would accept the next pod on the node.
 func (p *Probe) Schedulable(n *cluster.Node) move.Refusal {
-	if refusal := p.Suits(p.workload.Needs, n); refusal.Refused() {
+	if refusal := p.Suits(p.workload.Requirements, n); refusal.Refused() {
 		return refusal
 	}
-	if p.workload.VM != nil && n == p.home {
+	if p.workload.VM != nil && n == p.from {
 		return move.Refuse(move.PodAntiAffinity, "it runs on %s already", n.Name)
 	}
 	return firstRefusal(p.schedulerTests, n)
@@ -105,7 +105,7 @@ func (p *Probe) Schedulable(n *cluster.Node) move.Refusal {
 
 // Fits says whether the workload may be moved to the node for a goal.
 func (p *Probe) Fits(n *cluster.Node, goal move.Goal) move.Refusal {
-	if refusal := p.Receives(p.workload.Needs, n, goal); refusal.Refused() {
+	if refusal := p.Receives(p.workload.Requirements, n, goal); refusal.Refused() {
 		return refusal
 	}
 	if refusal := p.Schedulable(n); refusal.Refused() {
@@ -128,5 +128,5 @@ func firstRefusal(tests []test, n *cluster.Node) move.Refusal {
 
 // vacates reports whether the workload will have left the node when its next pod is placed.
 func (p *Probe) vacates(n *cluster.Node) bool {
-	return (p.workload.VM == nil || p.restarts) && n == p.home
+	return (p.workload.VM == nil || p.restarts) && n == p.from
 }

@@ -55,7 +55,7 @@ func (cases table) runFor(t *testing.T, goal move.Goal, p policy.Policy) {
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
 			l := newLedger(tc.parts)
-			tc.want.check(t, fit.New(l, p).Probe(fixture.Workload(t, l.Snapshot, "w")).Fits(l.Node("to"), goal))
+			tc.want.check(t, fit.New(l, p).Probe(fixture.Workload(t, l.Cluster, "w")).Fits(l.Node("to"), goal))
 		})
 	}
 }
@@ -92,13 +92,13 @@ func TestEarlierMovesCount(t *testing.T) {
 		return fixture.Pod(name).On(node).Requests(corev1.ResourceCPU, "10")
 	}
 	l := newLedger(fixture.Node("third"), big("w", "from"), big("other", "third"))
-	checker, w, other := fit.New(l, policy.Base()), fixture.Workload(t, l.Snapshot, "w"), fixture.Workload(t, l.Snapshot, "other")
+	checker, w, other := fit.New(l, policy.Base()), fixture.Workload(t, l.Cluster, "w"), fixture.Workload(t, l.Cluster, "other")
 	short := answer{reason: move.InsufficientResources}
 
 	fits.check(t, checker.Schedulable(w, l.Node("to")))
-	l.Launch(other, l.Node("to"))
+	l.Start(other, l.Node("to"))
 	short.check(t, checker.Schedulable(w, l.Node("to")))
 	short.check(t, checker.Schedulable(w, l.Node("third")))
-	l.Land()
+	l.Finish()
 	fits.check(t, checker.Schedulable(w, l.Node("third")))
 }

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 // ImageLocality scores nothing up to the first size, and in full from the second for each container.
@@ -24,7 +25,7 @@ func (c *Checker) image(name string) *cachedImage {
 	if known := c.images[name]; known != nil {
 		return known
 	}
-	image, listed := &cachedImage{}, cluster.ImageName(name)
+	image, listed := &cachedImage{}, object.ImageName(name)
 	for _, n := range c.ledger.Nodes {
 		images := n.Object.Status.Images
 		i := slices.IndexFunc(images, func(have corev1.ContainerImage) bool { return slices.Contains(have.Names, listed) })

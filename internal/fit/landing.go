@@ -10,7 +10,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 )
 
 // LoadTaints holds, for each node, the load taints that it will carry when a move starts.
-type LoadTaints [][]softtaint.Key
+type LoadTaints [][]wellknown.SoftTaint
 
 // Predictable says whether we can tell which node the next pod's scheduler will pick.
 func (p *Probe) Predictable() move.Refusal {
@@ -38,7 +38,7 @@ func (p *Probe) Predictable() move.Refusal {
 func (p *Probe) feasible() []*cluster.Node {
 	nodes := make([]*cluster.Node, 0, len(p.ledger.Nodes))
 	for _, n := range p.ledger.Nodes {
-		if n.Ready && p.Fate(n) != Drained && !p.Objections(p.workload.Needs, n).Any(^(Avoided | UnlikeCPU)) && !p.Schedulable(n).Refused() {
+		if n.Ready && p.Emptying(n) != Drained && !p.Objections(p.workload.Requirements, n).Any(^(Avoided | UnlikeCPU)) && !p.Schedulable(n).Refused() {
 			nodes = append(nodes, n)
 		}
 	}
@@ -53,11 +53,11 @@ func (p *Probe) Landings(taints LoadTaints) []*cluster.Node {
 		return nil
 	}
 	untolerated := ofHighest(scoreEach(nodes, func(n *cluster.Node) float64 { return p.softTaints(n, taints[n.Index]) }))
-	liked := ofHighest(scoreEach(nodes, func(n *cluster.Node) float64 { return float64(p.Preference(p.workload.Needs, n)) }))
-	company, spread, cached := p.companyScores(nodes), p.spreadScores(nodes), p.imageScores(nodes)
+	liked := ofHighest(scoreEach(nodes, func(n *cluster.Node) float64 { return float64(p.Preference(p.workload.Requirements, n)) }))
+	affinity, spread, cached := p.podAffinityScores(nodes), p.spreadScores(nodes), p.imageScores(nodes)
 	total := make([]float64, len(p.ledger.Nodes))
 	for i, n := range nodes {
-		total[n.Index] = taintWeight*(topScore-untolerated[i]) + preferenceWeight*(liked[i]+company[i]+spread[i]) + cached[i] + p.resourceScore(n)
+		total[n.Index] = taintWeight*(topScore-untolerated[i]) + preferenceWeight*(liked[i]+affinity[i]+spread[i]) + cached[i] + p.resourceScore(n)
 	}
 	if p.workload.Scheduler.Predictable() {
 		least := p.leastWinningScore(nodes, total)
@@ -85,19 +85,19 @@ func ofHighest(scores []float64) []float64 {
 	return scores
 }
 
-func (p *Probe) softTaints(n *cluster.Node, ours []softtaint.Key) (count float64) {
-	if p.Objections(p.workload.Needs, n).Any(Avoided) {
+func (p *Probe) softTaints(n *cluster.Node, ours []wellknown.SoftTaint) (count float64) {
+	if p.Objections(p.workload.Requirements, n).Any(Avoided) {
 		for i := range n.Object.Spec.Taints {
-			if taint := &n.Object.Spec.Taints[i]; discouraging(taint) && !tolerates(p.workload.Needs, taint) {
+			if taint := &n.Object.Spec.Taints[i]; discouraging(taint) && !tolerates(p.workload.Requirements, taint) {
 				count++
 			}
 		}
 	}
-	if p.Fate(n) == Compacted && !n.HasTaint(string(softtaint.Compacting), corev1.TaintEffectPreferNoSchedule) {
-		ours = append(slices.Clip(ours), softtaint.Compacting)
+	if p.Emptying(n) == Compacted && !n.HasTaint(string(wellknown.Compacting), corev1.TaintEffectPreferNoSchedule) {
+		ours = append(slices.Clip(ours), wellknown.Compacting)
 	}
 	for _, key := range ours {
-		if !tolerates(p.workload.Needs, &corev1.Taint{Key: string(key), Value: "true", Effect: corev1.TaintEffectPreferNoSchedule}) {
+		if !tolerates(p.workload.Requirements, &corev1.Taint{Key: string(key), Value: "true", Effect: corev1.TaintEffectPreferNoSchedule}) {
 			count++
 		}
 	}
@@ -122,18 +122,18 @@ func (p *Probe) resourceScore(n *cluster.Node) float64 {
 	return topScore * (scheduler.FitWeight*room + scheduler.BalanceWeight*balance)
 }
 
-// companyScores is InterPodAffinity, in which another pod's required affinity weighs 1.
-func (p *Probe) companyScores(nodes []*cluster.Node) []float64 {
+// podAffinityScores is InterPodAffinity, in which another pod's required affinity weighs 1.
+func (p *Probe) podAffinityScores(nodes []*cluster.Node) []float64 {
 	scores := make([]float64, len(nodes))
 	add := func(terms []neighbours, sign int) {
 		for _, nb := range terms {
 			for i, n := range nodes {
 				count := nb.present(n)
-				if nb.Holder && !nb.Term.Required {
+				if nb.Declares && !nb.Term.Required {
 					scores[i] += float64(sign * nb.Term.Weight * count.Members)
 				}
 				if nb.Member {
-					scores[i] += float64(sign * max(1, nb.Term.Weight) * count.Holders)
+					scores[i] += float64(sign * max(1, nb.Term.Weight) * count.Declaring)
 				}
 			}
 		}
@@ -153,8 +153,8 @@ func (p *Probe) spreadScores(nodes []*cluster.Node) []float64 {
 	soft := p.constraints(false)
 	keyed := slices.DeleteFunc(slices.Clone(nodes), func(n *cluster.Node) bool { return !hasKeys(n, soft) })
 	crowding := make([]float64, len(p.ledger.Nodes))
-	for _, tie := range soft {
-		addCrowding(crowding, keyed, tie.Term.Topology, p.census(tie, soft, true).members, tie.Term.MaxSkew)
+	for _, ref := range soft {
+		addCrowding(crowding, keyed, ref.Term.Topology, p.countMembers(ref, soft, true).members, ref.Term.MaxSkew)
 	}
 	if w := p.workload; w.IsReplica() && len(w.SpreadConstraints()) == 0 && w.Scheduler.DefaultingType != policy.ListDefaulting {
 		addCrowding(crowding, keyed, p.ledger.Hosts, p.siblings(p.ledger.Hosts), defaultHostSkew)
@@ -178,9 +178,9 @@ func (p *Probe) spreadScores(nodes []*cluster.Node) []float64 {
 
 func (p *Probe) siblings(topology *cluster.Topology) map[cluster.Domain]int {
 	counts := map[cluster.Domain]int{}
-	for _, w := range p.workload.Family.Members {
+	for _, w := range p.workload.OwnerGroup.Members {
 		if w != p.workload {
-			counts[topology.Of(p.ledger.Home(w))]++
+			counts[topology.Of(p.ledger.AssumedNode(w))]++
 		}
 	}
 	return counts

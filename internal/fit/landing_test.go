@@ -10,7 +10,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 func TestLandings(t *testing.T) {
@@ -32,7 +32,7 @@ func TestLandings(t *testing.T) {
 		"back where it was":            {parts{pod(), busy("to")}, "", "from"},
 		"our taint outweighs room":     {parts{pod(), busy("to")}, "from", "to"},
 		"unless it is tolerated":       {parts{pod(fixture.Tolerates("")), busy("to")}, "from", "from"},
-		"an old taint of ours":         {parts{pod(), to().Taint(string(softtaint.Overutilized), corev1.TaintEffectPreferNoSchedule)}, "", "from to"},
+		"an old taint of ours":         {parts{pod(), to().Taint(string(wellknown.Overutilized), corev1.TaintEffectPreferNoSchedule)}, "", "from to"},
 		"someone else's soft taint":    {parts{pod(), to().Taint("upgrade", corev1.TaintEffectPreferNoSchedule)}, "", "from"},
 		"a hold is not its concern":    {parts{pod(), busy("from"), to().Held()}, "", "to"},
 		"preferred anti-affinity":      {parts{pod(fixture.PrefersApart(host, cache)), cacheOn("from"), busy("to")}, "", "to"},
@@ -54,10 +54,10 @@ func TestLandings(t *testing.T) {
 			l := newLedger(tc.parts)
 			taints := make(fit.LoadTaints, len(l.Nodes))
 			if n := l.Node(tc.hot); n != nil {
-				taints[n.Index] = []softtaint.Key{softtaint.Overutilized}
+				taints[n.Index] = []wellknown.SoftTaint{wellknown.Overutilized}
 			}
 			var names []string
-			for _, n := range fit.New(l, policy.Base()).Probe(fixture.Workload(t, l.Snapshot, "w")).Landings(taints) {
+			for _, n := range fit.New(l, policy.Base()).Probe(fixture.Workload(t, l.Cluster, "w")).Landings(taints) {
 				names = append(names, n.Name)
 			}
 			if got := strings.Join(names, " "); got != tc.want {
@@ -90,7 +90,7 @@ func TestLandingsAllowForTheSchedulersSample(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLedger(tc.parts)
-			if got := len(fit.New(l, policy.Base()).Probe(fixture.Workload(t, l.Snapshot, "w")).Landings(make(fit.LoadTaints, len(l.Nodes)))); got != tc.want {
+			if got := len(fit.New(l, policy.Base()).Probe(fixture.Workload(t, l.Cluster, "w")).Landings(make(fit.LoadTaints, len(l.Nodes)))); got != tc.want {
 				t.Errorf("got %d nodes, want %d", got, tc.want)
 			}
 		})

@@ -6,11 +6,11 @@ import (
 )
 
 // likeCPU keeps a guest on CPUs that can run it where KubeVirt does not. On any other it may hang or crash.
-func (c *Checker) likeCPU(needs *cluster.Needs, n *cluster.Node) move.Refusal {
-	if key := lackedLabel(needs.CPULabels, n); key != "" {
-		return move.Refuse(move.CPUMismatch, "%s lacks the label %s=%s", n.Name, key, needs.CPULabels[key])
+func (c *Checker) likeCPU(required *cluster.Requirements, n *cluster.Node) move.Refusal {
+	if key := lackedLabel(required.CPULabels, n); key != "" {
+		return move.Refuse(move.CPUMismatch, "%s lacks the label %s=%s", n.Name, key, required.CPULabels[key])
 	}
-	own, other := needs.Passthrough, n.CPU
+	own, other := required.Passthrough, n.CPU
 	if own == nil {
 		return move.Refusal{}
 	}
@@ -45,13 +45,13 @@ func (f featureApart) String() string {
 
 // unpinnedCPU rests no guest on a prediction: wherever the scheduler could put it has to do.
 func unpinnedCPU(p *Probe) test {
-	needs := p.workload.Needs
-	if needs.Pinned || (needs.Passthrough == nil && len(needs.CPULabels) == 0) {
+	required := p.workload.Requirements
+	if required.Pinned || (required.Passthrough == nil && len(required.CPULabels) == 0) {
 		return nil
 	}
 	for _, n := range p.ledger.Nodes {
-		if o := p.Objections(needs, n); n != p.home && p.Fate(n) != Drained && o&^Avoided == UnlikeCPU {
-			refusal := move.Refuse(move.CPUMismatch, "its migration cannot be pinned: %s", p.likeCPU(needs, n).Detail())
+		if o := p.Objections(required, n); n != p.from && p.Emptying(n) != Drained && o&^Avoided == UnlikeCPU {
+			refusal := move.Refuse(move.CPUMismatch, "its migration cannot be pinned: %s", p.likeCPU(required, n).Detail())
 			return func(*cluster.Node) move.Refusal { return refusal }
 		}
 	}

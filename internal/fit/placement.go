@@ -52,9 +52,9 @@ func (c *Checker) Confinement(w *cluster.Workload) Confinement {
 	}
 	confinement, hosts := Confinement{}, c.serviceHosts(w)
 	for _, label := range c.policy.Placement.ServiceAffinity {
-		value, settled := w.Needs.Selector[label]
+		value, settled := w.Requirements.Selector[label]
 		if !settled {
-			if value, settled = commonest(label, hosts, c.ledger.Home(w)); !settled {
+			if value, settled = commonest(label, hosts, c.ledger.AssumedNode(w)); !settled {
 				continue
 			}
 			confinement[label] = value
@@ -74,7 +74,7 @@ func (c *Checker) serviceHosts(w *cluster.Workload) []*cluster.Node {
 		for _, member := range c.ServiceMembers(service) {
 			if !seen[member] {
 				seen[member] = true
-				hosts = append(hosts, c.ledger.Home(member))
+				hosts = append(hosts, c.ledger.AssumedNode(member))
 			}
 		}
 	}
@@ -82,8 +82,8 @@ func (c *Checker) serviceHosts(w *cluster.Workload) []*cluster.Node {
 }
 
 // commonest returns the label's value on most of the hosts. Of equals it takes
-// the home's, so that an evenly split Service does not change sides, and else the first.
-func commonest(label string, hosts []*cluster.Node, home *cluster.Node) (value string, found bool) {
+// that of the workload's own node, so that an evenly split Service does not change sides, and else the first.
+func commonest(label string, hosts []*cluster.Node, current *cluster.Node) (value string, found bool) {
 	counts := map[string]int{}
 	for _, n := range hosts {
 		if v, ok := n.Object.Labels[label]; ok {
@@ -91,7 +91,7 @@ func commonest(label string, hosts []*cluster.Node, home *cluster.Node) (value s
 		}
 	}
 	most := 0
-	for _, n := range append([]*cluster.Node{home}, hosts...) {
+	for _, n := range append([]*cluster.Node{current}, hosts...) {
 		if v, ok := n.Object.Labels[label]; ok && counts[v] > most {
 			value, most = v, counts[v]
 		}

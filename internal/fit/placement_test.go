@@ -6,16 +6,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 func webService(namespace string, selector map[string]string) fixture.Edit {
-	return func(in *cluster.Input) {
+	return func(in *usage.Input) {
 		in.Objects.Services = append(in.Objects.Services, &corev1.Service{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "web"},
 			Spec:       corev1.ServiceSpec{Selector: selector},
@@ -51,10 +51,10 @@ func TestServiceAffinity(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := ledger.New(fixture.Snapshot(tc.parts,
 				fixture.Node("from").Label("region", "east"), to().Label("region", "west"), fixture.Node("bare")))
-			checker, w := fit.New(l, p), fixture.Workload(t, l.Snapshot, "w")
+			checker, w := fit.New(l, p), fixture.Workload(t, l.Cluster, "w")
 			if tc.moved != "" {
 				east.check(t, checker.Probe(w).Fits(l.Node("to"), move.Rules))
-				l.Move(fixture.Workload(t, l.Snapshot, tc.moved), l.Node("to"))
+				l.Move(fixture.Workload(t, l.Cluster, tc.moved), l.Node("to"))
 			}
 			tc.want.check(t, checker.Probe(w).Fits(l.Node("to"), move.Rules))
 		})

@@ -16,7 +16,7 @@ func hostPorts(p *Probe) test {
 	}
 	return func(n *cluster.Node) move.Refusal {
 		account := p.ledger.On(n)
-		for _, other := range slices.Concat(account.Residents(), account.Ghosts()) {
+		for _, other := range slices.Concat(account.Assumed(), account.Reservations()) {
 			for _, port := range other.Ports {
 				if other != w && slices.ContainsFunc(w.Ports, func(own corev1.ContainerPort) bool { return collide(own, port) }) {
 					return move.Refuse(move.HostPortTaken, "%s uses port %d/%s on %s", other, port.HostPort, port.Protocol, n.Name)

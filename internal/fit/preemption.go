@@ -11,15 +11,15 @@ import (
 // room taken: for the workload itself, and for others on their way to the node.
 func preemption(p *Probe) test {
 	margins := map[*cluster.Node][]*cluster.Workload{}
-	arriving := p.ledger.Aloft()
-	for _, flight := range p.ledger.KubeVirt.Flights {
-		if flight.VM.Heading != nil && flight.Stage != cluster.Airborne {
-			arriving = append(arriving, flight.VM)
+	arriving := p.ledger.InFlight()
+	for _, migration := range p.ledger.KubeVirt.InFlight {
+		if migration.VM.TargetNode != nil && migration.Stage != cluster.Running {
+			arriving = append(arriving, migration.VM)
 		}
 	}
 	for _, w := range arriving {
 		if p.preempts(w) {
-			margins[p.ledger.Home(w)] = append(margins[p.ledger.Home(w)], w)
+			margins[p.ledger.AssumedNode(w)] = append(margins[p.ledger.AssumedNode(w)], w)
 		}
 	}
 	own := p.preempts(p.workload)

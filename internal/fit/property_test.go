@@ -13,6 +13,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 const smallClusters, largeClusters = 300, 2
@@ -21,7 +22,7 @@ const smallClusters, largeClusters = 300, 2
 type sightings map[string]int
 
 // onRandomClusters runs the check on each seed's cluster, and wants at least so many sightings of each kind.
-func onRandomClusters(t *testing.T, floors sightings, check func(*testing.T, dice, *cluster.Snapshot, sightings)) {
+func onRandomClusters(t *testing.T, floors sightings, check func(*testing.T, dice, *usage.Cluster, sightings)) {
 	seen, passed := sightings{}, 0
 	for seed := range uint64(smallClusters + largeClusters) {
 		t.Run(fmt.Sprintf("seed=%d", seed), func(t *testing.T) {
@@ -53,7 +54,7 @@ func TestAnswersMatchTheReference(t *testing.T) {
 	} {
 		floors[o.rule] = 50
 	}
-	onRandomClusters(t, floors, func(t *testing.T, d dice, s *cluster.Snapshot, seen sightings) {
+	onRandomClusters(t, floors, func(t *testing.T, d dice, s *usage.Cluster, seen sightings) {
 		p, l := policy.Base(), ledger.New(s)
 		p.Ceilings = policy.Ceilings{CPU: pick(d, 0.7, 0.9), Memory: pick(d, 0.7, 0.9)}
 		c := comparison{t, d, seen, l, fit.New(l, p), newReference(s, p.Ceilings)}
@@ -72,7 +73,7 @@ func TestAnswersMatchTheReference(t *testing.T) {
 		})
 		c.compare("after moves were taken back")
 		c.attempt(true, c.shuffle)
-		c.ledger.Land()
+		c.ledger.Finish()
 		c.slow.land()
 		c.compare("after all moves have landed")
 	})
@@ -101,9 +102,9 @@ func (c *comparison) shuffle() {
 			return
 		}
 		switch w, to := pick(c.dice, candidates...), pick(c.dice, c.ledger.Nodes...); {
-		case to == c.slow.homes[w]:
+		case to == c.slow.assumed[w]:
 		case c.dice.chance(30):
-			c.ledger.Launch(w, to)
+			c.ledger.Start(w, to)
 			c.slow.launch(w, to)
 		default:
 			c.ledger.Move(w, to)
@@ -125,7 +126,7 @@ func (c *comparison) compare(when string) {
 		for _, n := range c.ledger.Nodes {
 			expect := func(question string, got move.Refusal, want verdict) {
 				if !want.agreesWith(got) {
-					c.t.Fatalf("%s, %s from %s to %s: %s answers %q, but the reference finds %v", when, w, c.slow.homes[w].Name, n.Name, question, got, want)
+					c.t.Fatalf("%s, %s from %s to %s: %s answers %q, but the reference finds %v", when, w, c.slow.assumed[w].Name, n.Name, question, got, want)
 				}
 			}
 			v := c.slow.judge(w, n)
@@ -144,7 +145,7 @@ func (c *comparison) compare(when string) {
 
 func TestPlannedMovesFitByTheReference(t *testing.T) {
 	floors := sightings{"Migrate": 200, "Evict": 100, "Rules": 150, "Spread": 100, "Load": 75, "later wave": 100}
-	onRandomClusters(t, floors, func(t *testing.T, _ dice, s *cluster.Snapshot, seen sightings) {
+	onRandomClusters(t, floors, func(t *testing.T, _ dice, s *usage.Cluster, seen sightings) {
 		p := policy.Default()
 		p.Goals.Taints = []policy.Taints{{}}
 		slow, wave := newReference(s, p.Ceilings), 1

@@ -10,6 +10,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
@@ -20,10 +21,10 @@ func quota(p *Probe) test {
 	if len(w.Namespace.Quotas) == 0 {
 		return nil
 	}
-	doubled := append(p.ledger.Aloft(), w)
-	for _, flight := range p.ledger.KubeVirt.Flights {
-		if flight.Stage != cluster.Airborne {
-			doubled = append(doubled, flight.VM)
+	doubled := append(p.ledger.InFlight(), w)
+	for _, migration := range p.ledger.KubeVirt.InFlight {
+		if migration.Stage != cluster.Running {
+			doubled = append(doubled, migration.VM)
 		}
 	}
 	doubled = slices.DeleteFunc(doubled, func(other *cluster.Workload) bool { return other.VM == nil || other.Namespace != w.Namespace })
@@ -77,19 +78,19 @@ func chargeOfMove(w *cluster.Workload) corev1.ResourceList {
 var one = *resource.NewQuantity(1, resource.DecimalSI)
 
 // charge lists what a pod counts for, under every name that a quota may use.
-func charge(pod *cluster.Pod) corev1.ResourceList {
+func charge(pod *object.Pod) corev1.ResourceList {
 	list := corev1.ResourceList{corev1.ResourcePods: one, "count/pods": one}
-	object := pod.Object()
-	for name, quantity := range resourcehelper.PodRequests(object, resourcehelper.PodResourcesOptions{}) {
+	obj := pod.Object()
+	for name, quantity := range resourcehelper.PodRequests(obj, resourcehelper.PodResourcesOptions{}) {
 		list[name], list["requests."+name] = quantity, quantity
 	}
-	for name, quantity := range resourcehelper.PodLimits(object, resourcehelper.PodResourcesOptions{}) {
+	for name, quantity := range resourcehelper.PodLimits(obj, resourcehelper.PodResourcesOptions{}) {
 		list["limits."+name] = quantity
 	}
 	return list
 }
 
-func governs(q *corev1.ResourceQuota, pod *cluster.Pod) bool {
+func governs(q *corev1.ResourceQuota, pod *object.Pod) bool {
 	for _, scope := range q.Spec.Scopes {
 		if !inQuotaScope(pod, corev1.ScopedResourceSelectorRequirement{ScopeName: scope, Operator: corev1.ScopeSelectorOpExists}) {
 			return false
@@ -99,7 +100,7 @@ func governs(q *corev1.ResourceQuota, pod *cluster.Pod) bool {
 		func(scope corev1.ScopedResourceSelectorRequirement) bool { return !inQuotaScope(pod, scope) })
 }
 
-func inQuotaScope(pod *cluster.Pod, scope corev1.ScopedResourceSelectorRequirement) bool {
+func inQuotaScope(pod *object.Pod, scope corev1.ScopedResourceSelectorRequirement) bool {
 	switch scope.ScopeName {
 	case corev1.ResourceQuotaScopeTerminating, corev1.ResourceQuotaScopeNotTerminating:
 		return (pod.Spec.ActiveDeadlineSeconds != nil) == (scope.ScopeName == corev1.ResourceQuotaScopeTerminating)
@@ -117,7 +118,7 @@ func inQuotaScope(pod *cluster.Pod, scope corev1.ScopedResourceSelectorRequireme
 	}
 }
 
-func bestEffort(pod *cluster.Pod) bool {
+func bestEffort(pod *object.Pod) bool {
 	requests := resourcehelper.PodRequests(pod.Object(), resourcehelper.PodResourcesOptions{ExcludeOverhead: true})
 	return requests.Cpu().IsZero() && requests.Memory().IsZero()
 }

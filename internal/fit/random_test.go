@@ -10,19 +10,20 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 const device corev1.ResourceName = "example.test/device"
 
 // dice make clusters of what the reference knows. They draw from few values, so that rules meet, and
-// often differ in one field only: that is where sharing a Needs or a Term would go wrong.
+// often differ in one field only: that is where sharing a Requirements or a Term would go wrong.
 type dice struct{ *rand.Rand }
 
 func (d dice) chance(percent int) bool { return d.IntN(100) < percent }
 
 func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
 
-func (d dice) cluster(nodes, groups int) *cluster.Snapshot {
+func (d dice) cluster(nodes, groups int) *usage.Cluster {
 	all := parts{
 		fixture.Namespace("blue", map[string]string{"team": "x"}, nil),
 		fixture.Namespace("green", map[string]string{"team": "x"}, nil),
@@ -234,7 +235,7 @@ func (d dice) replica(g group, owner string, replica int, node string) fixture.P
 }
 
 // readings differ between the windows, and leave some nodes unknown.
-func (d dice) readings(s *cluster.Snapshot) fixture.Part {
+func (d dice) readings(s *usage.Cluster) fixture.Part {
 	var windows parts
 	for _, readings := range []*fixture.ReadingsBuilder{fixture.Readings(), fixture.LongReadings()} {
 		used := map[*cluster.Node]cluster.Use{}

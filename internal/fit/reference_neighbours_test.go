@@ -39,7 +39,7 @@ func sharesLabels(holder, other placed, keys []string) bool {
 	})
 }
 
-// termSelects reports whether the holder's term is about the other pod.
+// termSelects reports whether the workload's term is about the other pod.
 func termSelects(holder placed, term corev1.PodAffinityTerm, other placed) bool {
 	inNamespace := other.Pod.Namespace == holder.Pod.Namespace
 	if len(term.Namespaces) > 0 || term.NamespaceSelector != nil {
@@ -57,7 +57,7 @@ func sameDomain(a, b *cluster.Node, key string) bool {
 	return a.Object.Labels[key] == b.Object.Labels[key] && hasKey(a, key) && hasKey(b, key)
 }
 
-// shuns applies the holder's required anti-affinity.
+// shuns applies the workload's required anti-affinity.
 func shuns(holder, other placed) bool {
 	affinity := holder.Pod.Spec.Affinity
 	if affinity == nil || affinity.PodAntiAffinity == nil {

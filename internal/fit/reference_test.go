@@ -11,48 +11,50 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // reference is fit without its optimisations. It works out each answer afresh from the API objects
-// and the measured use, and must never read Needs, Ties, Terms or a ledger.
+// and the measured use, and must never read Requirements, Ties, Terms or a ledger.
 //
 // It leaves out volumes, CPU models, quotas, preemption, nominated pods, migrations that the snapshot
 // shows, nodes that are unready, held, avoided, unpinnable or being emptied, and the policy's placement rules.
 type reference struct {
-	snapshot *cluster.Snapshot
+	snapshot *usage.Cluster
 	ceilings policy.Ceilings
 	// homes holds where each workload will run. One that is terminating has none.
-	homes map[*cluster.Workload]*cluster.Node
+	assumed map[*cluster.Workload]*cluster.Node
 	// leaving holds where a pod still takes room: it is terminating, or its move is under way.
 	leaving map[*cluster.Workload]*cluster.Node
 }
 
-func newReference(s *cluster.Snapshot, ceilings policy.Ceilings) reference {
+func newReference(s *usage.Cluster, ceilings policy.Ceilings) reference {
 	r := reference{s, ceilings, map[*cluster.Workload]*cluster.Node{}, map[*cluster.Workload]*cluster.Node{}}
 	for _, w := range s.Workloads {
 		if w.Pod.DeletionTimestamp != nil {
 			r.leaving[w] = w.Node
 		} else {
-			r.homes[w] = w.Node
+			r.assumed[w] = w.Node
 		}
 	}
 	return r
 }
 
 func (r reference) clone() reference {
-	r.homes, r.leaving = maps.Clone(r.homes), maps.Clone(r.leaving)
+	r.assumed, r.leaving = maps.Clone(r.assumed), maps.Clone(r.leaving)
 	return r
 }
 
-func (r reference) move(w *cluster.Workload, to *cluster.Node) { r.homes[w] = to }
+func (r reference) move(w *cluster.Workload, to *cluster.Node) { r.assumed[w] = to }
 
 func (r reference) launch(w *cluster.Workload, to *cluster.Node) {
-	r.leaving[w], r.homes[w] = r.homes[w], to
+	r.leaving[w], r.assumed[w] = r.assumed[w], to
 }
 
 func (r reference) land() {
-	maps.DeleteFunc(r.leaving, func(w *cluster.Workload, _ *cluster.Node) bool { return r.homes[w] != nil })
+	maps.DeleteFunc(r.leaving, func(w *cluster.Workload, _ *cluster.Node) bool { return r.assumed[w] != nil })
 }
 
 // obstacle is a rule that keeps a pod off a node, and the reason that fit should give for it.
@@ -114,10 +116,10 @@ type placed struct {
 
 // around returns the pods that the workload's next one will find. An evicted pod is gone by then, but a VM's source pod is not.
 func (r reference) around(w *cluster.Workload) []placed {
-	pods := make([]placed, 0, len(r.homes)+len(r.leaving))
+	pods := make([]placed, 0, len(r.assumed)+len(r.leaving))
 	for _, other := range r.snapshot.Workloads {
-		if home := r.homes[other]; home != nil && (other != w || w.VM != nil) {
-			pods = append(pods, placed{other, home, false})
+		if current := r.assumed[other]; current != nil && (other != w || w.VM != nil) {
+			pods = append(pods, placed{other, current, false})
 		}
 		if n := r.leaving[other]; n != nil {
 			pods = append(pods, placed{other, n, true})
@@ -143,7 +145,7 @@ func (r reference) judge(w *cluster.Workload, n *cluster.Node) verdict {
 	}
 	toleratesCordon := tolerates(w.Pod, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
 
-	note(ownNode, w.VM != nil && n == r.homes[w])
+	note(ownNode, w.VM != nil && n == r.assumed[w])
 	note(cordonedToPod, node.Spec.Unschedulable && !toleratesCordon)
 	note(cordonedToUs, node.Spec.Unschedulable && toleratesCordon)
 	note(wrongSelector, !hasLabels(node.Labels, w.Pod.Spec.NodeSelector))
@@ -157,9 +159,9 @@ func (r reference) judge(w *cluster.Workload, n *cluster.Node) verdict {
 	note(shunnedByOther, slices.ContainsFunc(others, func(p placed) bool { return shuns(p, next) }))
 	note(skewedOnArrival, r.skewedOnArrival(next, others))
 	note(skewedOnceSettled, r.skewedOnceSettled(next, others))
-	if w.VM != nil || n != r.homes[w] { // a replacement on the same node adds no use
+	if w.VM != nil || n != r.assumed[w] { // a replacement on the same node adds no use
 		const rounding = 1e-9
-		for window := range cluster.Windows {
+		for window := range usage.Windows {
 			share := r.useWith(next, here, window).Over(n.Capacity)
 			note(aboveMemoryCeiling, share.Memory > r.ceilings.Memory+rounding)
 			note(aboveCPUCeiling, share.CPU > r.ceilings.CPU+rounding)
@@ -169,7 +171,7 @@ func (r reference) judge(w *cluster.Workload, n *cluster.Node) verdict {
 }
 
 // meetsNodeAffinity knows only the operator In.
-func meetsNodeAffinity(p *cluster.Pod, node *corev1.Node) bool {
+func meetsNodeAffinity(p *object.Pod, node *corev1.Node) bool {
 	if p.Spec.Affinity == nil || p.Spec.Affinity.NodeAffinity == nil {
 		return true
 	}
@@ -181,27 +183,27 @@ func meetsNodeAffinity(p *cluster.Pod, node *corev1.Node) bool {
 	})
 }
 
-func tolerates(p *cluster.Pod, taint corev1.Taint) bool {
+func tolerates(p *object.Pod, taint corev1.Taint) bool {
 	return slices.ContainsFunc(p.Spec.Tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(logr.Discard(), &taint, false) })
 }
 
-func toleratesAll(p *cluster.Pod, node *corev1.Node) bool {
+func toleratesAll(p *object.Pod, node *corev1.Node) bool {
 	return !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return !tolerates(p, taint) })
 }
 
 // podThere tells a VM's source pod from its target, which may ask for more.
-func (p placed) podThere() *cluster.Pod {
+func (p placed) podThere() *object.Pod {
 	if p.on == p.Node {
 		return p.Pod
 	}
 	return p.NextPod()
 }
 
-func requestsOf(p *cluster.Pod) corev1.ResourceList {
+func requestsOf(p *object.Pod) corev1.ResourceList {
 	return resourcehelper.PodRequests(p.Object(), resourcehelper.PodResourcesOptions{})
 }
 
-func requestsFit(p *cluster.Pod, node *corev1.Node, here []placed) bool {
+func requestsFit(p *object.Pod, node *corev1.Node, here []placed) bool {
 	sums := requestsOf(p)
 	for _, other := range here {
 		for name, quantity := range requestsOf(other.podThere()) {
@@ -219,7 +221,7 @@ func requestsFit(p *cluster.Pod, node *corev1.Node, here []placed) bool {
 	return true
 }
 
-func portsClash(a, b *cluster.Pod) bool {
+func portsClash(a, b *object.Pod) bool {
 	for _, x := range a.Spec.Containers[0].Ports {
 		for _, y := range b.Spec.Containers[0].Ports {
 			if x.HostPort == y.HostPort && x.Protocol == y.Protocol && (x.HostIP == y.HostIP || x.HostIP == "" || y.HostIP == "") {
@@ -231,25 +233,25 @@ func portsClash(a, b *cluster.Pod) bool {
 }
 
 // useWith is the node's use with the next pod on it.
-func (r reference) useWith(next placed, here []placed, window cluster.Window) cluster.Use {
+func (r reference) useWith(next placed, here []placed, window usage.Window) cluster.Use {
 	n := next.on
 	var use cluster.Use
-	if n.Known() {
+	if r.snapshot.LoadOn(n).Known() {
 		// Start from what no workload explains.
-		use = n.Load[window].Use
+		use = r.snapshot.LoadOn(n).Mean[window].Use
 		for _, w := range r.snapshot.Workloads {
 			if w.Node == n {
-				use = use.Minus(w.Use[window])
+				use = use.Minus(r.snapshot.LoadOf(w).Use[window])
 			}
 		}
 	}
 	for _, p := range append(slices.Clone(here), next) {
-		own := p.Use[window]
-		if !n.Known() {
+		own := r.snapshot.LoadOf(p.Workload).Use[window]
+		if !r.snapshot.LoadOn(n).Known() {
 			requests := requestsOf(p.NextPod())
 			own = cluster.Use{CPU: max(own.CPU, requests.Cpu().AsApproximateFloat64()), Memory: max(own.Memory, requests.Memory().AsApproximateFloat64())}
 		}
-		if p.leaving && r.homes[p.Workload] == r.homes[next.Workload] {
+		if p.leaving && r.assumed[p.Workload] == r.assumed[next.Workload] {
 			own.CPU = 0 // the two change places
 		}
 		use = use.Plus(own)

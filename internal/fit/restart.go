@@ -11,11 +11,11 @@ import (
 
 // Restart returns a function that says whether the VM could be started afresh on a node, once its own is lost.
 func (c *Checker) Restart(w *cluster.Workload) func(*cluster.Node) move.Refusal {
-	p := &Probe{Checker: c, workload: w, home: c.ledger.Home(w), restarts: true}
+	p := &Probe{Checker: c, workload: w, from: c.ledger.AssumedNode(w), restarts: true}
 	tests := p.prepare(schedulerRules)
 	return func(n *cluster.Node) move.Refusal {
-		onlyItsPast := c.Objections(w.Needs, n)&^(Avoided|UnlikeCPU) == WrongLabels && c.boots(w, n)
-		if refusal := c.Suits(w.Needs, n); refusal.Refused() && !onlyItsPast {
+		onlyItsPast := c.Objections(w.Requirements, n)&^(Avoided|UnlikeCPU) == WrongLabels && c.boots(w, n)
+		if refusal := c.Suits(w.Requirements, n); refusal.Refused() && !onlyItsPast {
 			return refusal
 		}
 		return firstRefusal(tests, n)
@@ -25,12 +25,12 @@ func (c *Checker) Restart(w *cluster.Workload) func(*cluster.Node) move.Refusal 
 // boots leaves out what a running guest has taken from its host's CPU.
 func (c *Checker) boots(w *cluster.Workload, n *cluster.Node) bool {
 	cpu := w.VM.Instance.Spec.Domain.CPU
-	for key, value := range w.Needs.Selector {
+	for key, value := range w.Requirements.Selector {
 		inherited := strings.HasPrefix(key, virtv1.SupportedHostModelMigrationCPU) || strings.HasPrefix(key, virtv1.CPUModelVendorLabel) ||
 			(strings.HasPrefix(key, virtv1.CPUFeatureLabel) && (cpu == nil || len(cpu.Features) == 0))
 		if !inherited && n.Object.Labels[key] != value {
 			return false
 		}
 	}
-	return c.matcher(w.Needs).forbiddenLabel(n.Object) == "" && c.MeetsOwnSelector(w, n)
+	return c.matcher(w.Requirements).forbiddenLabel(n.Object) == "" && c.MeetsOwnSelector(w, n)
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 )
 
-// eligibility is all that decides which nodes the scheduler counts for a constraint.
-type eligibility struct {
-	needs    *cluster.Needs
+// eligibleKey is all that decides which nodes the scheduler counts for a constraint.
+type eligibleKey struct {
+	required *cluster.Requirements
 	topology *cluster.Topology
 	// keys are those of all the pod's constraints of that hardness. A node must have each.
 	keys     string
@@ -26,27 +26,27 @@ type eligibleNodes struct {
 }
 
 // constraints returns the workload's own hard or soft topology spread constraints.
-func (p *Probe) constraints(hard bool) []cluster.Tie {
-	var ties []cluster.Tie
-	for _, tie := range p.workload.Ties {
-		if tie.Holder && tie.Term.Kind == cluster.TopologySpread && tie.Term.Required == hard {
-			ties = append(ties, tie)
+func (p *Probe) constraints(hard bool) []cluster.TermRef {
+	var refs []cluster.TermRef
+	for _, ref := range p.workload.Terms {
+		if ref.Declares && ref.Term.Kind == cluster.TopologySpread && ref.Term.Required == hard {
+			refs = append(refs, ref)
 		}
 	}
-	return ties
+	return refs
 }
 
-func hasKeys(n *cluster.Node, ties []cluster.Tie) bool {
-	return !slices.ContainsFunc(ties, func(tie cluster.Tie) bool { return tie.Term.Topology.Of(n) == cluster.NoDomain })
+func hasKeys(n *cluster.Node, refs []cluster.TermRef) bool {
+	return !slices.ContainsFunc(refs, func(ref cluster.TermRef) bool { return ref.Term.Topology.Of(n) == cluster.NoDomain })
 }
 
-func (p *Probe) eligibleFor(term *cluster.Term, all []cluster.Tie, inTransit bool) *eligibleNodes {
+func (p *Probe) eligibleFor(term *cluster.Term, all []cluster.TermRef, inTransit bool) *eligibleNodes {
 	keys := make([]string, len(all))
-	for i, tie := range all {
-		keys[i] = tie.Term.Topology.Key
+	for i, ref := range all {
+		keys[i] = ref.Term.Topology.Key
 	}
-	e := eligibility{needs: p.workload.Needs, topology: term.Topology, keys: strings.Join(keys, " ")}
-	e.withoutDrained = p.workload.Needs.Pinned && !inTransit && !p.restarts
+	e := eligibleKey{required: p.workload.Requirements, topology: term.Topology, keys: strings.Join(keys, " ")}
+	e.withoutDrained = p.workload.Requirements.Pinned && !inTransit && !p.restarts
 	if term.HonorsAffinity {
 		e.excluded |= WrongLabels
 	}
@@ -59,7 +59,7 @@ func (p *Probe) eligibleFor(term *cluster.Term, all []cluster.Tie, inTransit boo
 	nodes := &eligibleNodes{counted: make([]bool, len(p.ledger.Nodes))}
 	seen := make([]bool, len(term.Topology.Names))
 	for i, n := range p.ledger.Nodes {
-		nodes.counted[i] = hasKeys(n, all) && !p.Objections(e.needs, n).Any(e.excluded) && (!e.withoutDrained || p.Fate(n) != Drained)
+		nodes.counted[i] = hasKeys(n, all) && !p.Objections(e.required, n).Any(e.excluded) && (!e.withoutDrained || p.Emptying(n) != Drained)
 		if domain := term.Topology.Of(n); nodes.counted[i] && !seen[domain] {
 			seen[domain] = true
 			nodes.domains++
@@ -69,9 +69,9 @@ func (p *Probe) eligibleFor(term *cluster.Term, all []cluster.Tie, inTransit boo
 	return nodes
 }
 
-// census counts a constraint's members in each domain.
-type census struct {
-	cluster.Tie
+// countMembers counts a constraint's members in each domain.
+type domainCounts struct {
+	cluster.TermRef
 	// over is the term's topology, unless a pin narrows each domain to one host.
 	over    *cluster.Topology
 	members map[cluster.Domain]int
@@ -79,15 +79,15 @@ type census struct {
 	fewest int
 }
 
-// census counts the other members where they will settle. In transit, it also
+// countMembers counts the other members where they will end up. In transit, it also
 // counts the source pods of migrations, as the scheduler does.
-func (p *Probe) census(tie cluster.Tie, all []cluster.Tie, inTransit bool) census {
-	return p.censusOver(tie.Term.Topology, tie, all, inTransit)
+func (p *Probe) countMembers(ref cluster.TermRef, all []cluster.TermRef, inTransit bool) domainCounts {
+	return p.countMembersOver(ref.Term.Topology, ref, all, inTransit)
 }
 
-func (p *Probe) censusOver(over *cluster.Topology, tie cluster.Tie, all []cluster.Tie, inTransit bool) census {
-	term, eligible := tie.Term, p.eligibleFor(tie.Term, all, inTransit)
-	c := census{Tie: tie, over: over, members: map[cluster.Domain]int{}}
+func (p *Probe) countMembersOver(over *cluster.Topology, ref cluster.TermRef, all []cluster.TermRef, inTransit bool) domainCounts {
+	term, eligible := ref.Term, p.eligibleFor(ref.Term, all, inTransit)
+	c := domainCounts{TermRef: ref, over: over, members: map[cluster.Domain]int{}}
 	count := func(n *cluster.Node) {
 		if eligible.counted[n.Index] {
 			c.members[over.Of(n)]++
@@ -95,18 +95,18 @@ func (p *Probe) censusOver(over *cluster.Topology, tie cluster.Tie, all []cluste
 	}
 	for _, w := range term.Members {
 		lingers := inTransit && w.VM != nil
-		if w.Leaving || (w == p.workload && !lingers) {
+		if w.Terminating || (w == p.workload && !lingers) {
 			continue
 		}
-		count(p.ledger.Home(w))
+		count(p.ledger.AssumedNode(w))
 		if lingers {
-			for _, n := range p.ledger.Haunts(w) {
+			for _, n := range p.ledger.ReservedOn(w) {
 				count(n)
 			}
 		}
 	}
 	for _, b := range p.ledger.Batches() {
-		if eligible.counted[b.On.Index] && b.Of.TieTo(term).Member {
+		if eligible.counted[b.On.Index] && b.Of.RefTo(term).Member {
 			c.members[over.Of(b.On)] += b.Copies
 		}
 	}
@@ -126,23 +126,23 @@ func topologySpread(p *Probe) test {
 	if len(hard) == 0 {
 		return nil
 	}
-	var censuses []census
-	for _, tie := range hard {
-		censuses = append(censuses, p.census(tie, hard, false))
+	var counts []domainCounts
+	for _, ref := range hard {
+		counts = append(counts, p.countMembers(ref, hard, false))
 		if p.restarts {
 			continue
 		}
-		if !p.workload.Needs.Pinned || !tie.Term.HonorsAffinity {
-			censuses = append(censuses, p.census(tie, hard, true))
-		} else if tie.Term.MinDomains > 1 {
+		if !p.workload.Requirements.Pinned || !ref.Term.HonorsAffinity {
+			counts = append(counts, p.countMembers(ref, hard, true))
+		} else if ref.Term.MinDomains > 1 {
 			// The scheduler sees only the one host and, as that is too few domains, measures skew from zero.
-			narrowed := p.censusOver(p.ledger.Hosts, tie, hard, true)
+			narrowed := p.countMembersOver(p.ledger.Hosts, ref, hard, true)
 			narrowed.fewest = 0
-			censuses = append(censuses, narrowed)
+			counts = append(counts, narrowed)
 		}
 	}
 	return func(n *cluster.Node) move.Refusal {
-		for _, c := range censuses {
+		for _, c := range counts {
 			if c.Term.Topology.Of(n) == cluster.NoDomain {
 				return move.Refuse(move.TopologySkew, "%s lacks the label %s", n.Name, c.Term.Topology.Key)
 			}

@@ -9,10 +9,10 @@ import (
 // members near, so that no move takes away the workload on which another depends.
 // A preferred affinity costs nothing: it asks for the piling up that we are here to undo.
 func newStranded(_ *State, term *cluster.Term, tally *ledger.Tally) measure {
-	return domainwise{tally.Residents, func(_ cluster.Domain, c ledger.Count) int {
+	return domainwise{tally.Assumed, func(_ cluster.Domain, c ledger.Count) int {
 		if !term.Required || c.Members > 0 {
 			return 0
 		}
-		return fullWeight * c.Holders
+		return fullWeight * c.Declaring
 	}}
 }

@@ -36,7 +36,7 @@ func newClashes(_ *State, term *cluster.Term, tally *ledger.Tally) measure {
 	if term.Required {
 		weight = fullWeight
 	}
-	return domainwise{tally.Residents, func(_ cluster.Domain, c ledger.Count) int { return weight * (c.Holders*c.Members - c.Both) }}
+	return domainwise{tally.Assumed, func(_ cluster.Domain, c ledger.Count) int { return weight * (c.Declaring*c.Members - c.Both) }}
 }
 
 // newUnpriced is for a term that only filters: nobody asks for it any more.

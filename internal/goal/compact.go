@@ -12,7 +12,8 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // compaction empties underused nodes. It chooses them before any goal has moved anything, so
@@ -55,14 +56,14 @@ func (s *State) newCompaction() *compaction {
 	return c
 }
 
-func marked(n *cluster.Node) bool { return carries(n, softtaint.Compacting) }
+func marked(n *cluster.Node) bool { return carries(n, wellknown.Compacting) }
 
 func (c *compaction) overCeiling(n *cluster.Node) bool {
-	lasting := func(window cluster.Window) bool {
+	lasting := func(window usage.Window) bool {
 		share := c.Ledger.On(n).Use(window).Over(n.Capacity)
 		return share.CPU > c.Policy.Ceilings.CPU+rounding || share.Memory > c.Policy.Ceilings.Memory+rounding
 	}
-	return n.Known() && lasting(cluster.Short) && lasting(cluster.Long)
+	return c.Ledger.LoadOn(n).Known() && lasting(usage.Short) && lasting(usage.Long)
 }
 
 func (c *compaction) isUnderused(n *cluster.Node) bool {
@@ -85,7 +86,7 @@ func (c *compaction) empty() Outcome {
 	if c.blocked != nil {
 		return Outcome{Blocked: c.blocked}
 	}
-	c.setFate(c.chosen, fit.Stays)
+	c.setFate(c.chosen, fit.NotEmptied)
 	c.choose(c.chosen)
 	// Node by node, the first are empty soonest. That packs less well, so it may not work.
 	shifts, ok := c.pack(c.queue(c.chosen, true))
@@ -154,14 +155,14 @@ func (c *compaction) evacuee(w *cluster.Workload) *evacuee {
 
 // lastApart returns a spread that the move would bring down to one host, or one domain.
 func (s *State) lastApart(w *cluster.Workload, to *cluster.Node) *cluster.Term {
-	for _, tie := range w.Ties {
+	for _, tie := range w.Terms {
 		term := tie.Term
 		if !tie.Member || !asksToBeSpread(term) {
 			continue
 		}
-		oneHost, oneDomain := true, term.Topology.Of(s.Ledger.Home(w)) != term.Topology.Of(to)
+		oneHost, oneDomain := true, term.Topology.Of(s.Ledger.AssumedNode(w)) != term.Topology.Of(to)
 		for _, other := range term.Members {
-			if home := s.Ledger.Home(other); other != w && home != nil {
+			if home := s.Ledger.AssumedNode(other); other != w && home != nil {
 				oneHost, oneDomain = oneHost && home == to, oneDomain && term.Topology.Of(home) == term.Topology.Of(to)
 			}
 		}
@@ -182,8 +183,8 @@ func (c *compaction) mayLeave(w *cluster.Workload) (why move.Refusal, waits bool
 		})
 	}
 	switch {
-	case w.KeepsNode != "":
-		return move.Refuse(move.Held, "it asks autoscalers to keep its node: %s", w.KeepsNode), false
+	case w.DoNotDisrupt != "":
+		return move.Refuse(move.Held, "it asks autoscalers to keep its node: %s", w.DoNotDisrupt), false
 	case c.policy.OnlyRequesting && !requesting():
 		return move.Refuse(move.OutOfScope, "it requests none of the resources that the policy compacts"), false
 	}

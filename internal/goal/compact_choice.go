@@ -65,8 +65,8 @@ func (c *compaction) obstacle(n *cluster.Node) *move.Blocked {
 		return c.stays(n, nil, move.Refuse(move.LimitReached, "the policy waits for more underused nodes than %d", c.policy.MoreUnderusedNodesThan))
 	case n.Held:
 		return c.stays(n, nil, move.Refuse(move.Held, "it has the annotation %s", wellknown.HoldAnnotation))
-	case n.Kept != "":
-		return c.stays(n, nil, move.Refuse(move.Held, "autoscalers may not remove it: %s", n.Kept))
+	case n.DoNotDisrupt != "":
+		return c.stays(n, nil, move.Refuse(move.Held, "autoscalers may not remove it: %s", n.DoNotDisrupt))
 	}
 	for _, w := range c.tenants(n) {
 		if why, waits := c.mayLeave(w); why.Refused() && !waits {
@@ -113,7 +113,7 @@ func (c *compaction) bestSet(candidates []*cluster.Node) []*cluster.Node {
 
 func (c *compaction) canGo(nodes []*cluster.Node) bool {
 	c.setFate(nodes, fit.Compacted)
-	defer c.setFate(nodes, fit.Stays)
+	defer c.setFate(nodes, fit.NotEmptied)
 	if c.corners().Refused() || slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return c.belowMinimum(n).Refused() }) {
 		return false
 	}
@@ -138,12 +138,12 @@ func (c *compaction) greedySet(candidates []*cluster.Node) (chosen []*cluster.No
 			if !slices.ContainsFunc(queue, c.Ledger.Moved) && !c.belowMinimum(n).Refused() && !c.corners().Refused() && c.packer().place(queue, 0) {
 				chosen = append(chosen, n)
 			} else {
-				c.setFate([]*cluster.Node{n}, fit.Stays)
+				c.setFate([]*cluster.Node{n}, fit.NotEmptied)
 			}
 		}
 		return false
 	})
-	c.setFate(chosen, fit.Stays)
+	c.setFate(chosen, fit.NotEmptied)
 	for len(chosen) > 0 && !c.canGo(chosen) {
 		chosen = chosen[:len(chosen)-1-len(chosen)/8]
 	}
@@ -199,7 +199,7 @@ func (c *compaction) roomInAll(queue []*cluster.Workload) bool {
 	for _, r := range []cluster.Resource{cluster.CPU, cluster.Memory} {
 		var free int64
 		for _, n := range c.Ledger.Nodes {
-			if c.Fit.InScope(n) && !c.Fit.Going(n) {
+			if c.Fit.InScope(n) && !c.Fit.Leaving(n) {
 				free += max(0, n.Allocatable(r)-c.Ledger.On(n).Requested(r))
 			}
 		}
@@ -222,7 +222,7 @@ func (c *compaction) belowMinimum(n *cluster.Node) move.Refusal {
 		}
 	}
 	for _, other := range c.Ledger.Nodes {
-		if c.groups[other.Index] == g && other.Ready && !other.Cordoned && !c.Fit.Going(other) && (reserved(n) || !reserved(other)) {
+		if c.groups[other.Index] == g && other.Ready && !other.Cordoned && !c.Fit.Leaving(other) && (reserved(n) || !reserved(other)) {
 			if left++; left >= least {
 				break
 			}
@@ -247,7 +247,7 @@ func (c *compaction) explain(shifts []Shift) []move.Blocked {
 		receives[shift.To] = true
 	}
 	for _, n := range c.underused {
-		if c.Fit.Fate(n) != fit.Stays {
+		if c.Fit.Emptying(n) != fit.NotEmptied {
 			continue
 		}
 		b := c.obstacle(n)
@@ -267,7 +267,7 @@ func (c *compaction) explain(shifts []Shift) []move.Blocked {
 
 func (c *compaction) shortOfRoom(n *cluster.Node) (b *move.Blocked) {
 	c.setFate([]*cluster.Node{n}, fit.Compacted)
-	defer c.setFate([]*cluster.Node{n}, fit.Stays)
+	defer c.setFate([]*cluster.Node{n}, fit.NotEmptied)
 	for _, why := range []move.Refusal{c.belowMinimum(n), c.corners()} {
 		if why.Refused() {
 			return c.stays(n, nil, why)

@@ -5,7 +5,9 @@ import (
 	"math"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 const (
@@ -17,11 +19,11 @@ const (
 )
 
 // Memory returns the bytes of a VM's memory, which a migration copies at least once.
-func Memory(w *cluster.Workload) float64 {
+func Memory(l *ledger.Ledger, w *cluster.Workload) float64 {
 	if w.VM == nil {
 		return 0
 	}
-	return max(w.Use[cluster.Short].Memory, w.VM.Memory())
+	return max(l.LoadOf(w).Use[usage.Short].Memory, w.VM.Memory())
 }
 
 // bandwidth is the speed to expect of the VM's migration: as measured, or else as the policy assumes.
@@ -34,16 +36,16 @@ func (s *State) bandwidth(vm *cluster.VM) float64 {
 }
 
 // dirtyRate is the bytes a second that the VM changes while it migrates.
-func dirtyRate(vm *cluster.VM, bandwidth float64) float64 {
+func dirtyRate(vm *cluster.VM, rate, bandwidth float64) float64 {
 	if vm.Transfer.AutoConverge {
-		return min(vm.DirtyRate, throttledShare*bandwidth)
+		return min(rate, throttledShare*bandwidth)
 	}
-	return vm.DirtyRate
+	return rate
 }
 
 // copies is how many times over a migration copies the VM's memory: each pass resends what the last one let get dirty.
-func copies(vm *cluster.VM, bandwidth float64) float64 {
-	if dirtied := dirtyRate(vm, bandwidth) / bandwidth; dirtied < 1 {
+func copies(vm *cluster.VM, rate, bandwidth float64) float64 {
+	if dirtied := dirtyRate(vm, rate, bandwidth) / bandwidth; dirtied < 1 {
 		return 1 / (1 - dirtied)
 	}
 	return math.Inf(1)
@@ -54,7 +56,7 @@ func (s *State) cost(w *cluster.Workload) float64 {
 	if w.VM == nil {
 		return evictionCost
 	}
-	return s.Policy.Cost.PerGiB * copies(w.VM, s.bandwidth(w.VM)) * Memory(w) / gibibyte
+	return s.Policy.Cost.PerGiB * copies(w.VM, s.Ledger.LoadOf(w).DirtyRate, s.bandwidth(w.VM)) * Memory(s.Ledger, w) / gibibyte
 }
 
 func (s *State) tooDirty(w *cluster.Workload) move.Refusal {
@@ -63,10 +65,10 @@ func (s *State) tooDirty(w *cluster.Workload) move.Refusal {
 	}
 	// A measurement errs on the fast side, which is no ground for risking a migration that never ends.
 	vm, bandwidth := w.VM, min(s.bandwidth(w.VM), s.Policy.Cost.Bandwidth)
-	if dirtyRate(vm, bandwidth) >= bandwidth {
-		return move.Refuse(move.TooDirty, "it dirties %.0f MiB/s of memory, and a migration copies %.0f MiB/s", vm.DirtyRate/mebibyte, bandwidth/mebibyte)
+	if dirtyRate(vm, s.Ledger.LoadOf(w).DirtyRate, bandwidth) >= bandwidth {
+		return move.Refuse(move.TooDirty, "it dirties %.0f MiB/s of memory, and a migration copies %.0f MiB/s", s.Ledger.LoadOf(w).DirtyRate/mebibyte, bandwidth/mebibyte)
 	}
-	secondsPerGiB, allowed := copies(vm, bandwidth)*gibibyte/bandwidth, vm.Transfer.SecondsPerGiB
+	secondsPerGiB, allowed := copies(vm, s.Ledger.LoadOf(w).DirtyRate, bandwidth)*gibibyte/bandwidth, vm.Transfer.SecondsPerGiB
 	if vm.Transfer.Disruptive {
 		allowed /= 2 // at the time-out the guest is paused, or put at risk by post-copy
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 
 // NewDrain returns the state from which the nodes are drained. Being a person's order, a drain
 // overrides the policy's scope, windows and pauses, but keeps its limits, ceilings and placement rules.
-func NewDrain(snapshot *cluster.Snapshot, p policy.Policy, nodes []*cluster.Node) *State {
+func NewDrain(snapshot *usage.Cluster, p policy.Policy, nodes []*cluster.Node) *State {
 	p.Nodes, p.VirtualizationNodesOnly, p.Namespaces = labels.Everything(), false, policy.Namespaces{}
 	p.Schedule, p.Limits.MigrationsPerHour, p.Goals = policy.Schedule{}, nil, policy.Goals{}
 	for _, limit := range []**int{&p.Limits.Total, &p.Limits.PerNode, &p.Limits.PerNamespace} {
@@ -43,7 +44,7 @@ func (s *State) Drain() Outcome {
 	var queue []*cluster.Workload
 	var stuck []refusedWorkload
 	for _, n := range s.Ledger.Nodes {
-		if s.Fit.Fate(n) != fit.Drained {
+		if s.Fit.Emptying(n) != fit.Drained {
 			continue
 		}
 		for _, w := range s.tenants(n) {
@@ -59,7 +60,7 @@ func (s *State) Drain() Outcome {
 
 	var outcome Outcome
 	for _, shift := range shifts {
-		if shift.Reason = shift.From.Name + " is being drained"; s.Fit.Fate(shift.From) != fit.Drained {
+		if shift.Reason = shift.From.Name + " is being drained"; s.Fit.Emptying(shift.From) != fit.Drained {
 			shift.Reason = "it makes room for a drain"
 		}
 		if shift.Workload.Vital != "" {
@@ -70,7 +71,7 @@ func (s *State) Drain() Outcome {
 	}
 	for _, r := range slices.Concat(stuck, homeless) {
 		b := s.blocked(r.workload, move.Drain, "", r.why)
-		b.Node = s.Ledger.Home(r.workload).Name
+		b.Node = s.Ledger.AssumedNode(r.workload).Name
 		b.Problem = b.Node + " is to be drained"
 		outcome.Blocked = append(outcome.Blocked, b)
 	}
@@ -101,24 +102,24 @@ func (s *State) evacuate(queue []*cluster.Workload) (shifts []Shift, homeless []
 
 func (s *State) coolestFirst(a, b *cluster.Node) int {
 	use := func(n *cluster.Node) float64 {
-		share := s.Ledger.On(n).Use(cluster.Short).Over(n.Capacity)
+		share := s.Ledger.On(n).Use(usage.Short).Over(n.Capacity)
 		return max(share.CPU, share.Memory, s.Ledger.On(n).SharedPoolUse(nil))
 	}
-	return cmp.Or(unsetFirst(b.Known(), a.Known()), lowerFirst(use(a), use(b)))
+	return cmp.Or(unsetFirst(s.Ledger.LoadOn(b).Known(), s.Ledger.LoadOn(a).Known()), lowerFirst(use(a), use(b)))
 }
 
 // mayBeDrained says why the workload cannot leave now, and whether that will pass.
 func (s *State) mayBeDrained(w *cluster.Workload) (why move.Refusal, waits bool) {
-	for _, refusal := range []move.Refusal{w.Fixed, held(w), s.allowance(w), s.tooDirty(w)} {
+	for _, refusal := range []move.Refusal{w.Unmovable, held(w), s.allowance(w), s.tooDirty(w)} {
 		if refusal.Refused() {
 			return refusal, false
 		}
 	}
 	budgets := w.DrawsOn()
 	switch spent := len(budgets) == 1 && budgets[0].Allowed < 1; {
-	case w.Occupied.Refused() && !w.Drainable:
+	case w.Busy.Refused() && !w.Drainable:
 		// Only a migration that is under way is sure to end.
-		return w.Occupied, w.Occupied.Reason == move.Busy && s.inFlight(w) || w.VM == nil
+		return w.Busy, w.Busy.Reason == move.Busy && s.inFlight(w) || w.VM == nil
 	case !w.Node.Ready:
 		return move.Refuse(move.NodeUnavailable, "its node is not Ready"), false
 	case len(budgets) > 1:
@@ -135,28 +136,28 @@ func (s *State) mayBeDrained(w *cluster.Workload) (why move.Refusal, waits bool)
 // awaitsSibling holds a pod back for the replacement of one that we evicted, or if it is all that
 // still serves. Any other sibling that never gets Ready must not hold a drain for ever.
 func (s *State) awaitsSibling(w *cluster.Workload) bool {
-	if w.VM != nil || w.Family == nil {
+	if w.VM != nil || w.OwnerGroup == nil {
 		return false
 	}
-	if plane := w.ControlPlane(); w.Family.Evicting || (plane != nil && plane.Evicting) {
+	if plane := w.ControlPlane(); w.OwnerGroup.Evicting || (w.Ready && w.OwnerGroup.Replacing) || (plane != nil && plane.Evicting) {
 		return true
 	}
-	return w.Ready && w.Family.Unready != "" && (w.Family.ReadyMembers() == 1 || len(failures(s.past.of(w))) > 0)
+	return w.Ready && w.OwnerGroup.Unready != "" && (w.OwnerGroup.ReadyMembers() == 1 || len(failures(s.past.of(w))) > 0)
 }
 
 func (s *State) inFlight(w *cluster.Workload) bool {
-	return slices.ContainsFunc(s.Ledger.KubeVirt.Flights, func(f cluster.Flight) bool { return f.VM == w })
+	return slices.ContainsFunc(s.Ledger.KubeVirt.InFlight, func(f cluster.Migration) bool { return f.VM == w })
 }
 
 // drainFillers returns the VMs on the nodes that refuse the workload only for what runs there, the smallest first.
 func (s *State) drainFillers(w *cluster.Workload) (fillers []*cluster.Workload) {
 	probe := s.Fit.Probe(w)
-	for _, n := range s.openNodes(w.Needs) {
-		if n == s.Ledger.Home(w) || (!probe.Fits(n, move.Drain).Refused() && len(s.Ledger.Nodes) > exactlyUpTo) {
+	for _, n := range s.openNodes(w.Requirements) {
+		if n == s.Ledger.AssumedNode(w) || (!probe.Fits(n, move.Drain).Refused() && len(s.Ledger.Nodes) > exactlyUpTo) {
 			continue
 		}
-		for _, other := range s.Ledger.On(n).Residents() {
-			if other.Needs.Pinned && !s.Ledger.Moved(other) {
+		for _, other := range s.Ledger.On(n).Assumed() {
+			if other.Requirements.Pinned && !s.Ledger.Moved(other) {
 				if refusal, _ := s.mayBeDrained(other); !refusal.Refused() {
 					fillers = append(fillers, other)
 				}

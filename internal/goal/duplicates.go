@@ -12,7 +12,7 @@ import (
 func duplicates(s *State) []Problem {
 	scopes := func(term *cluster.Term) (scopes []policy.Scope) {
 		for _, g := range s.Policy.Goals.Duplicates {
-			if !slices.Contains(g.ExcludeOwnerKinds, term.Holders[0].Family.Kind) {
+			if !slices.Contains(g.ExcludeOwnerKinds, term.DeclaredBy[0].OwnerGroup.Kind) {
 				scopes = append(scopes, g.Scope)
 			}
 		}
@@ -28,7 +28,7 @@ func duplicates(s *State) []Problem {
 func newSurplus(s *State, term *cluster.Term, tally *ledger.Tally) measure {
 	nodes := max(1, s.reach(term).open)
 	share := (len(term.Members) + nodes - 1) / nodes
-	return domainwise{tally.Residents, func(_ cluster.Domain, c ledger.Count) int {
+	return domainwise{tally.Assumed, func(_ cluster.Domain, c ledger.Count) int {
 		surplus := max(0, c.Members-share)
 		return surplus * (surplus + 1) / 2
 	}}
@@ -42,7 +42,7 @@ func (s *State) fewAndApart(replicas []*cluster.Workload) bool {
 	}
 	homes := make([]*cluster.Node, 0, few)
 	for _, w := range replicas {
-		home := s.Ledger.Home(w)
+		home := s.Ledger.AssumedNode(w)
 		if slices.Contains(homes, home) {
 			return false
 		}

@@ -40,7 +40,7 @@ func (e *evacuee) judge(n *cluster.Node) move.Refusal {
 // destinations yields the nodes that would do: those that strain placement least first, and then in the given order.
 func (e *evacuee) destinations(order func(a, b *cluster.Node) int) iter.Seq[*cluster.Node] {
 	return func(yield func(*cluster.Node) bool) {
-		if !e.workload.Needs.Pinned {
+		if !e.workload.Requirements.Pinned {
 			if landing, refusal := e.landing(); !refusal.Refused() {
 				yield(landing)
 			}
@@ -53,8 +53,8 @@ func (e *evacuee) destinations(order func(a, b *cluster.Node) int) iter.Seq[*clu
 		}
 		var candidates []candidate
 		for _, n := range e.Ledger.Nodes {
-			if e.Fit.Fate(n) == fit.Stays && n != e.Ledger.Home(e.workload) && !e.judge(n).Refused() {
-				candidates = append(candidates, candidate{n, !e.Fit.Open(e.workload.Needs, n), e.strainTo(n)})
+			if e.Fit.Emptying(n) == fit.NotEmptied && n != e.Ledger.AssumedNode(e.workload) && !e.judge(n).Refused() {
+				candidates = append(candidates, candidate{n, !e.Fit.Open(e.workload.Requirements, n), e.strainTo(n)})
 			}
 		}
 		slices.SortStableFunc(candidates, func(a, b candidate) int {
@@ -82,7 +82,7 @@ func (e *evacuee) landing() (*cluster.Node, move.Refusal) {
 		return nil, e.nearestMiss()
 	}
 	for _, n := range landings {
-		if n == e.Ledger.Home(e.workload) {
+		if n == e.Ledger.AssumedNode(e.workload) {
 			return nil, move.Refuse(move.WouldReturn, "the scheduler is expected to put it back on %s", n.Name)
 		}
 		if why := e.judge(n); why.Refused() {
@@ -95,7 +95,7 @@ func (e *evacuee) landing() (*cluster.Node, move.Refusal) {
 // whyNot says why the workload has no destination, or nothing if it has one.
 func (e *evacuee) whyNot() move.Refusal {
 	miss := e.nearestMiss()
-	if !miss.Refused() && !e.workload.Needs.Pinned {
+	if !miss.Refused() && !e.workload.Requirements.Pinned {
 		_, miss = e.landing()
 	}
 	return miss
@@ -105,14 +105,14 @@ func (e *evacuee) whyNot() move.Refusal {
 func (e *evacuee) nearestMiss() move.Refusal {
 	miss, rank := move.Refuse(move.NoBetterNode, "no other node would be left"), 0
 	for _, n := range e.Ledger.Nodes {
-		if e.Fit.Fate(n) != fit.Stays || n == e.Ledger.Home(e.workload) || !e.Fit.InScope(n) {
+		if e.Fit.Emptying(n) != fit.NotEmptied || n == e.Ledger.AssumedNode(e.workload) || !e.Fit.InScope(n) {
 			continue
 		}
 		refusal, nearness := e.judge(n), 1
 		if !refusal.Refused() {
 			return refusal
 		}
-		if e.Fit.Open(e.workload.Needs, n) {
+		if e.Fit.Open(e.workload.Requirements, n) {
 			nearness++
 		}
 		if nearness > rank {

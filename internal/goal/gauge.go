@@ -2,7 +2,9 @@ package goal
 
 import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
@@ -48,18 +50,18 @@ func (s *State) newGauge() gauge {
 type trade struct{ out, in *cluster.Workload }
 
 // use is what the destination gains.
-func (t trade) use(window cluster.Window) (net cluster.Use) {
+func (t trade) use(l *ledger.Ledger, window usage.Window) (net cluster.Use) {
 	if t.out != nil {
-		net = t.out.Use[window]
+		net = l.LoadOf(t.out).Use[window]
 	}
 	if t.in != nil {
-		net = net.Plus(t.in.Use[window].Times(-1))
+		net = net.Plus(l.LoadOf(t.in).Use[window].Times(-1))
 	}
 	return net
 }
 
-func (t trade) patterned() bool {
-	return (t.out != nil && t.out.Pattern != nil) || (t.in != nil && t.in.Pattern != nil)
+func (t trade) patterned(l *ledger.Ledger) bool {
+	return (t.out != nil && l.LoadOf(t.out).Samples != nil) || (t.in != nil && l.LoadOf(t.in).Samples != nil)
 }
 
 // group is a set of hosts that are compared with one another.

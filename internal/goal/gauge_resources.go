@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
@@ -28,6 +30,7 @@ type resourceGauge struct {
 
 // dial is one resource.
 type dial struct {
+	load     *ledger.Ledger
 	resource cluster.Resource
 	rule     threshold.Rule
 	// sampled is set if it shows measured use. Otherwise it shows requests.
@@ -46,13 +49,13 @@ func newResourceGauge(s *State) *resourceGauge {
 			r.absent = append(r.absent, string(name))
 			continue
 		}
-		d := dial{resource: resource, rule: load.Resources[name], unit: fmt.Sprintf(" of %s requested", name), bands: make([]threshold.Band, len(nodes))}
+		d := dial{load: s.Ledger, resource: resource, rule: load.Resources[name], unit: fmt.Sprintf(" of %s requested", name), bands: make([]threshold.Band, len(nodes))}
 		if load.Source == policy.MetricsServer && (resource == cluster.CPU || resource == cluster.Memory) {
 			r.sampled, d.sampled, d.unit = true, true, fmt.Sprintf(" of %s in use", name)
 		}
 		r.dials = append(r.dials, d)
 	}
-	for _, past := range s.Ledger.Past {
+	for _, past := range s.Ledger.History {
 		if n := s.Ledger.Node(past.To); n != nil && past.Action == move.Evict && past.UnderWay() {
 			r.awaiting[n.Index] = true
 		}
@@ -73,7 +76,7 @@ func (d *dial) amount(w *cluster.Workload) float64 {
 	case w == nil:
 		return 0
 	case d.sampled:
-		return d.of(w.Use[cluster.Short])
+		return d.of(d.load.LoadOf(w).Use[usage.Short])
 	}
 	return float64(w.Requests.Of(d.resource))
 }
@@ -87,22 +90,26 @@ func (r *resourceGauge) level(d *dial, n *cluster.Node, more float64) (share flo
 		return 0, false
 	}
 	if d.sampled {
-		return max(0, d.of(account.Use(cluster.Short))+more) / float64(whole), true
+		return max(0, d.of(account.Use(usage.Short))+more) / float64(whole), true
 	}
 	requested := account.Requested(d.resource)
-	for _, ghost := range account.Ghosts() {
+	for _, ghost := range account.Reservations() {
 		requested -= ghost.RequestsOn(n).Of(d.resource)
 	}
 	return (float64(requested) + more) / float64(whole), true
 }
 
-func (r *resourceGauge) knows(n *cluster.Node) bool { return !r.sampled || n.Known() }
-
-func (r *resourceGauge) lags(n *cluster.Node) bool {
-	return r.awaiting[n.Index] || (r.sampled && n.Settling)
+func (r *resourceGauge) knows(n *cluster.Node) bool {
+	return !r.sampled || r.state.Ledger.LoadOn(n).Known()
 }
 
-func (r *resourceGauge) guesses(w *cluster.Workload) bool { return r.sampled && w.Guessed }
+func (r *resourceGauge) lags(n *cluster.Node) bool {
+	return r.awaiting[n.Index] || (r.sampled && r.state.Ledger.LoadOn(n).Settling)
+}
+
+func (r *resourceGauge) guesses(w *cluster.Workload) bool {
+	return r.sampled && r.state.Ledger.LoadOf(w).Estimated
+}
 
 func (*resourceGauge) predicts(*group, *cluster.Node) bool { return true }
 
@@ -213,7 +220,7 @@ func (r *resourceGauge) crowding(n *cluster.Node) (fullest float64) {
 
 func (r *resourceGauge) shortfall() (warning string, blind bool) {
 	switch {
-	case r.sampled && !r.state.Ledger.Measured:
+	case r.sampled && !r.state.Ledger.Measured():
 		return noLoadRead, true
 	case len(r.absent) > 0:
 		return fmt.Sprintf("no node offers %s, so the thresholds for that do nothing", strings.Join(r.absent, ", ")), false

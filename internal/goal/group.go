@@ -43,28 +43,28 @@ func (s *State) groupHosts() {
 // first host. Hosts that no movable workload may use are compared with one another.
 func (s *State) linkedHosts() func(*cluster.Node) string {
 	sets, linked := newDisjointSets(len(s.Ledger.Nodes)), make([]bool, len(s.Ledger.Nodes))
-	anchors := make([]*cluster.Node, len(s.Ledger.Needs))
+	anchors := make([]*cluster.Node, len(s.Ledger.Requirements))
 	link := func(a, b *cluster.Node) {
 		sets.join(a.Index, b.Index)
 		linked[a.Index], linked[b.Index] = true, true
 	}
 	scopes := []policy.Scope{s.loadGoal().Scope}
 	for _, w := range s.Ledger.Workloads {
-		if anchor := anchors[w.Needs.Index]; anchor != nil && sets.root(anchor.Index) == sets.root(w.Node.Index) {
+		if anchor := anchors[w.Requirements.Index]; anchor != nil && sets.root(anchor.Index) == sets.root(w.Node.Index) {
 			continue // it could link nothing new
 		}
-		if w.Leaving || s.mayEverMove(w, scopes).Refused() {
+		if w.Terminating || s.mayEverMove(w, scopes).Refused() {
 			continue
 		}
-		if anchors[w.Needs.Index] == nil {
-			anchors[w.Needs.Index] = w.Node
+		if anchors[w.Requirements.Index] == nil {
+			anchors[w.Requirements.Index] = w.Node
 			for _, n := range s.Ledger.Nodes {
-				if s.Fit.InScope(n) && !s.Fit.Objections(w.Needs, n).Any(fit.WrongLabels|fit.WrongVolumes|fit.Tainted|fit.UnlikeCPU) {
+				if s.Fit.InScope(n) && !s.Fit.Objections(w.Requirements, n).Any(fit.WrongLabels|fit.WrongVolumes|fit.Tainted|fit.UnlikeCPU) {
 					link(w.Node, n)
 				}
 			}
 		}
-		link(anchors[w.Needs.Index], w.Node)
+		link(anchors[w.Requirements.Index], w.Node)
 	}
 	return func(n *cluster.Node) string {
 		if !linked[n.Index] {

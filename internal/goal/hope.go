@@ -40,22 +40,22 @@ func (a *appraisal) hopedNet(addedSwing float64) float64 {
 
 // mostCalming holds because a workload can take no more swing from a node than it has itself.
 func (a *appraisal) mostCalming() float64 {
-	if a.workload.Pattern == nil {
+	if a.Ledger.LoadOf(a.workload).Samples == nil {
 		return 0
 	}
-	return a.workload.Pattern.Swing(nil) / a.fewestCores
+	return a.Ledger.LoadOf(a.workload).Samples.StdDev(nil) / a.fewestCores
 }
 
 // lowestStrain is the change of strain if one node were the best by every term.
 func (a *appraisal) lowestStrain() strain {
 	w := a.workload
 	change := strain{}.minus(a.nodeStrain(w, a.from))
-	if affinity := w.Needs.Affinity; affinity != nil {
+	if affinity := w.Requirements.Affinity; affinity != nil {
 		for _, term := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
 			change[spreadLevel] -= max(0, int(term.Weight))
 		}
 	}
-	for _, tie := range w.Ties {
+	for _, tie := range w.Terms {
 		change[levelOf(tie.Term)] += a.measure(tie.Term).lowestShift(tie, tie.Term.Topology.Of(a.from))
 	}
 	return change

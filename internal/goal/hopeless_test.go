@@ -10,15 +10,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	f "github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
 // crowdedCluster varies all that a merit is made of.
-func crowdedCluster(seed uint64) *cluster.Snapshot {
+func crowdedCluster(seed uint64) *usage.Cluster {
 	random, readings := rand.New(rand.NewPCG(seed, 0)), f.Readings()
 	oneIn := func(n int) bool { return random.IntN(n) == 0 }
 	var parts f.Parts
@@ -48,7 +48,7 @@ func crowdedCluster(seed uint64) *cluster.Snapshot {
 			readings.Node(host, min(0.94, busy/float64(cores)), 0.4)
 		}
 	}
-	return f.Snapshot(parts, readings, f.Edit(func(in *cluster.Input) { addPatterns(random, in.Readings.Short) }))
+	return f.Snapshot(parts, readings, f.Edit(func(in *usage.Input) { addPatterns(random, in.Readings.Short) }))
 }
 
 func prefersZone(zone string) f.Rule {

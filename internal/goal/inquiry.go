@@ -34,7 +34,7 @@ type Look struct {
 // Inquire makes the searches note what they make of the workload. Call it before any move.
 func (s *State) Inquire(w *cluster.Workload) *Inquiry {
 	s.inquiry = &Inquiry{workload: w, Looks: map[move.Goal]Look{}}
-	if w.Leaving || w.Finished {
+	if w.Terminating || w.Finished {
 		s.inquiry.Restraints = []move.Refusal{move.Refuse(move.NotRunning, "it has ended, or is being deleted")}
 		return s.inquiry
 	}
@@ -42,12 +42,12 @@ func (s *State) Inquire(w *cluster.Workload) *Inquiry {
 	for _, g := range Ranked {
 		scopes = append(scopes, s.scopesOf(g)...)
 	}
-	for _, refusal := range []move.Refusal{w.Fixed, s.permitted(w, scopes), s.mayMoveNow(w), s.backingOff(w), s.coolingDown(w)} {
+	for _, refusal := range []move.Refusal{w.Unmovable, s.permitted(w, scopes), s.mayMoveNow(w), s.backingOff(w), s.coolingDown(w)} {
 		if refusal.Refused() && !slices.ContainsFunc(s.inquiry.Restraints, func(r move.Refusal) bool { return r.Reason == refusal.Reason }) {
 			s.inquiry.Restraints = append(s.inquiry.Restraints, refusal)
 		}
 	}
-	if w.Tether != cluster.ToNode && s.Fit.InScope(w.Node) {
+	if w.Ownership != cluster.NodeBound && s.Fit.InScope(w.Node) {
 		s.inquiry.Open = s.look(w, s.harmless(w, move.Spread, scopes).judge)
 	}
 	return s.inquiry
@@ -59,7 +59,7 @@ func (h *search) note(w *cluster.Workload, refusal move.Refusal) {
 		return
 	}
 	var look Look
-	if w.Tether != cluster.ToNode {
+	if w.Ownership != cluster.NodeBound {
 		t := h.trial(w)
 		look = h.look(w, func(n *cluster.Node) move.Refusal {
 			v := t.weigh(n)
@@ -77,11 +77,11 @@ func (s *State) look(w *cluster.Workload, judge func(*cluster.Node) move.Refusal
 	look := Look{Against: map[*cluster.Node]move.Refusal{}}
 	appraisal, merits := s.appraise(w), map[*cluster.Node]merit{}
 	for _, n := range s.Ledger.Nodes {
-		if n == s.Ledger.Home(w) {
+		if n == s.Ledger.AssumedNode(w) {
 			continue
 		}
 		if !s.Fit.InScope(n) {
-			look.Against[n] = s.Fit.Receives(w.Needs, n, move.Spread)
+			look.Against[n] = s.Fit.Receives(w.Requirements, n, move.Spread)
 		} else if refusal := judge(n); refusal.Refused() {
 			// The detail is put into words now, since the ledger moves on.
 			look.Against[n] = move.Refuse(refusal.Reason, "%s", refusal.Detail())

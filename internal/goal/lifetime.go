@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
@@ -20,7 +21,7 @@ func pastLifetime(g policy.Lifetime, w *cluster.Workload, now time.Time) string 
 	pod, statuses := w.Pod, containers(w.Pod, g.InitContainers, g.EphemeralContainers)
 	age := now.Sub(pod.CreationTimestamp.Time)
 	holds := func(want policy.PodCondition) bool {
-		return slices.ContainsFunc(pod.Status.Conditions, func(c cluster.PodCondition) bool { return conditionMatches(want, c, now) })
+		return slices.ContainsFunc(pod.Status.Conditions, func(c object.PodCondition) bool { return conditionMatches(want, c, now) })
 	}
 	switch {
 	case g.MaxAge != nil && age <= *g.MaxAge,
@@ -36,7 +37,7 @@ func pastLifetime(g policy.Lifetime, w *cluster.Workload, now time.Time) string 
 	return fmt.Sprintf("it is %s, in a state that the policy names", pod.Status.Phase)
 }
 
-func conditionMatches(want policy.PodCondition, c cluster.PodCondition, now time.Time) bool {
+func conditionMatches(want policy.PodCondition, c object.PodCondition, now time.Time) bool {
 	is := func(wanted, got string) bool { return wanted == "" || wanted == got }
 	longEnough := want.MinAge == 0 || (!c.LastTransitionTime.IsZero() && now.Sub(c.LastTransitionTime.Time) >= want.MinAge)
 	return is(want.Type, string(c.Type)) && is(want.Status, string(c.Status)) && is(want.Reason, c.Reason) && longEnough

@@ -107,8 +107,8 @@ func (s *State) withheld(g *group) move.Refusal {
 func (s *State) unsettled(n *cluster.Node) bool {
 	account := s.Ledger.On(n)
 	guessedArrival := func(w *cluster.Workload) bool { return s.gauge.guesses(w) && w.Node != n }
-	return s.gauge.lags(n) || slices.ContainsFunc(account.Residents(), guessedArrival) ||
-		(!s.gauge.predicts(s.group(n), n) && (n.Relieved || account.Departures() > 0))
+	return s.gauge.lags(n) || slices.ContainsFunc(account.Assumed(), guessedArrival) ||
+		(!s.gauge.predicts(s.group(n), n) && (s.Ledger.LoadOn(n).Relieved || account.Departures() > 0))
 }
 
 func (s *State) newRelief(n *cluster.Node, problem string) *relief {
@@ -121,7 +121,7 @@ func (s *State) newRelief(n *cluster.Node, problem string) *relief {
 			return r.worthwhile(to, trade{out: w}, s.cost(w))
 		},
 	}
-	r.residents = slices.Clone(s.Ledger.On(n).Residents())
+	r.residents = slices.Clone(s.Ledger.On(n).Assumed())
 	slices.SortStableFunc(r.residents, func(a, b *cluster.Workload) int { return cmp.Compare(r.share(b), r.share(a)) })
 	// On a host so large that no workload is worth the usual gain, the largest still are worth moving.
 	r.leastGain = s.Policy.Goals.Load.MinGain * s.caution().gainFactor

@@ -16,8 +16,8 @@ const lossPatience = 2000
 func (s *State) Rehoused(lost []*cluster.Node) (stranded []move.Blocked) {
 	var queue []*cluster.Workload
 	for _, n := range lost {
-		defer s.Fit.SetFate(n, s.Fit.Fate(n))
-		s.Fit.SetFate(n, fit.Drained)
+		defer s.Fit.SetEmptying(n, s.Fit.Emptying(n))
+		s.Fit.SetEmptying(n, fit.Drained)
 		queue = append(queue, slices.DeleteFunc(s.tenants(n), func(w *cluster.Workload) bool { return w.VM == nil })...)
 	}
 	slices.SortStableFunc(queue, largestFirst)
@@ -34,7 +34,7 @@ func (s *State) Rehoused(lost []*cluster.Node) (stranded []move.Blocked) {
 	return stranded
 }
 
-func (s *State) survives(n *cluster.Node) bool { return n.Ready && s.Fit.Fate(n) != fit.Drained }
+func (s *State) survives(n *cluster.Node) bool { return n.Ready && s.Fit.Emptying(n) != fit.Drained }
 
 func (s *State) restartable(w *cluster.Workload) iter.Seq[*cluster.Node] {
 	return func(yield func(*cluster.Node) bool) {
@@ -53,7 +53,7 @@ func (s *State) whyNotRestartable(w *cluster.Workload) move.Refusal {
 		if !s.survives(n) {
 			continue
 		}
-		if why = restart(n); !s.Fit.Suits(w.Needs, n).Refused() {
+		if why = restart(n); !s.Fit.Suits(w.Requirements, n).Refused() {
 			break // a node that lacks only room says most
 		}
 	}

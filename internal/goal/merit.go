@@ -5,7 +5,8 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
-	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // merit ranks the moves that would help. Its fields are in the order of their weight.
@@ -79,10 +80,10 @@ type appraisal struct {
 }
 
 func (s *State) appraise(w *cluster.Workload) *appraisal {
-	from := s.Ledger.Home(w)
+	from := s.Ledger.AssumedNode(w)
 	return &appraisal{
 		State: s, workload: w, from: from, strainTo: s.strainOf(w), shortfall: s.shortfallOf(w),
-		anywhere: merit{evicts: w.VM == nil, alone: w.VM == nil && (w.Family == nil || w.Family.ReadyMembers() < 2), net: -s.cost(w)},
+		anywhere: merit{evicts: w.VM == nil, alone: w.VM == nil && (w.OwnerGroup == nil || w.OwnerGroup.ReadyMembers() < 2), net: -s.cost(w)},
 		cools:    s.hot(from),
 		calmed:   -s.addedSwing(from, trade{in: w}),
 		mostGain: s.gauge.mostGain(from, w),
@@ -91,12 +92,12 @@ func (s *State) appraise(w *cluster.Workload) *appraisal {
 
 func (a *appraisal) meritTo(to *cluster.Node) merit {
 	m, t := a.anywhere, trade{out: a.workload}
-	m.avoided = a.Fit.Objections(a.workload.Needs, to).Any(fit.Avoided) || a.Fit.Going(to)
+	m.avoided = a.Fit.Objections(a.workload.Requirements, to).Any(fit.Avoided) || a.Fit.Leaving(to)
 	m.strain, m.shortfall = a.strainTo(to), a.shortfall(to)
 	if m.blind = !a.gauge.knows(to); m.blind {
-		share := a.Ledger.On(to).Use(cluster.Short).Over(to.Capacity)
+		share := a.Ledger.On(to).Use(usage.Short).Over(to.Capacity)
 		// The taint is the last that was known of its load.
-		m.crowding, m.heats = max(share.CPU, share.Memory), carries(to, softtaint.Overutilized)
+		m.crowding, m.heats = max(share.CPU, share.Memory), carries(to, wellknown.Overutilized)
 		return m
 	}
 	m.crowding, m.heats = a.gauge.crowding(to), a.heats(to, t) || a.Ledger.On(to).SharedPoolUse(a.workload) > a.Policy.Ceilings.CPU
@@ -110,7 +111,7 @@ func (a *appraisal) meritTo(to *cluster.Node) merit {
 
 // addedSwing is higher where workloads peak together than where they take turns.
 func (s *State) addedSwing(n *cluster.Node, t trade) float64 {
-	if !t.patterned() {
+	if !t.patterned(s.Ledger) {
 		return 0
 	}
 	return s.gauge.swing(n, t) - s.gauge.swing(n, trade{})

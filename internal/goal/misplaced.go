@@ -32,7 +32,7 @@ func (s *State) misplaced(m misplacement) []Problem {
 
 // staysPut reports whether the workload is where it began, and could be elsewhere. Whatever binds a pod to its node also answers for its being there.
 func (s *State) staysPut(w *cluster.Workload) bool {
-	return !w.Leaving && w.Tether != cluster.ToNode && s.Ledger.Home(w) == w.Node
+	return !w.Terminating && w.Ownership != cluster.NodeBound && s.Ledger.AssumedNode(w) == w.Node
 }
 
 func (s *State) rehouse(w *cluster.Workload, m misplacement, problem string, scopes []policy.Scope) Outcome {
@@ -55,8 +55,8 @@ func (s *State) rehouse(w *cluster.Workload, m misplacement, problem string, sco
 
 // nodeStrain prices a workload on a node, apart from what else runs there.
 func (s *State) nodeStrain(w *cluster.Workload, n *cluster.Node) strain {
-	price := strain{spreadLevel: -s.Fit.Preference(w.Needs, n)}
-	objections := s.Fit.Objections(w.Needs, n)
+	price := strain{spreadLevel: -s.Fit.Preference(w.Requirements, n)}
+	objections := s.Fit.Objections(w.Requirements, n)
 	if objections.Any(fit.Tainted) || (objections.Any(fit.WrongLabels) && !s.Fit.MeetsOwnSelector(w, n)) {
 		price[rulesLevel] += fullWeight
 	}

@@ -29,8 +29,8 @@ func (s *State) mayMoveNow(w *cluster.Workload) move.Refusal {
 
 // mayEverMove leaves out what time would change.
 func (s *State) mayEverMove(w *cluster.Workload, scopes []policy.Scope) move.Refusal {
-	if w.Fixed.Refused() {
-		return w.Fixed
+	if w.Unmovable.Refused() {
+		return w.Unmovable
 	}
 	return s.permitted(w, scopes)
 }
@@ -73,8 +73,8 @@ func held(w *cluster.Workload) move.Refusal {
 
 func (s *State) occupied(w *cluster.Workload) move.Refusal {
 	switch {
-	case w.Occupied.Refused():
-		return w.Occupied
+	case w.Busy.Refused():
+		return w.Busy
 	case s.planned(w):
 		return move.Refuse(move.Busy, "this plan moves it already")
 	case !w.Node.Ready:
@@ -118,10 +118,10 @@ func disruption(w *cluster.Workload) move.Refusal {
 	if len(budgets) > 1 {
 		return move.Refuse(move.BudgetSpent, "the Eviction API refuses a pod under two PodDisruptionBudgets, %s and %s", budgets[0].Name, budgets[1].Name)
 	}
-	if len(budgets) == 1 && budgets[0].Allowed < 1 && (w.Family == nil || w.Family.Unready == "" || !w.Ready) {
+	if len(budgets) == 1 && budgets[0].Allowed < 1 && (w.OwnerGroup == nil || w.OwnerGroup.Unready == "" || !w.Ready) {
 		return move.Refuse(move.BudgetSpent, "the PodDisruptionBudget %s allows no eviction", budgets[0].Name)
 	}
-	for _, family := range []*cluster.Family{w.Family, w.ControlPlane()} {
+	for _, family := range []*cluster.OwnerGroup{w.OwnerGroup, w.ControlPlane()} {
 		if family != nil && family.Unready != "" && (w.Ready || family.Evicting) {
 			return move.Refuse(move.OwnerDisrupted, "%s is waiting for the pod %s", family, family.Unready)
 		}

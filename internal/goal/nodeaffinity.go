@@ -42,25 +42,25 @@ func preferredNodeAffinity(s *State) []Problem {
 	if len(scopes) == 0 {
 		return nil
 	}
-	best := map[*cluster.Needs]int{}
+	best := map[*cluster.Requirements]int{}
 	return s.misplaced(misplacement{
 		level: spreadLevel,
 		fault: func(w *cluster.Workload, n *cluster.Node) (string, []policy.Scope) {
-			if _, known := best[w.Needs]; !known {
-				best[w.Needs] = s.bestPreference(w.Needs)
+			if _, known := best[w.Requirements]; !known {
+				best[w.Requirements] = s.bestPreference(w.Requirements)
 			}
-			if here := s.Fit.Preference(w.Needs, n); here < best[w.Needs] {
-				return fmt.Sprintf("its preferred node affinity gives %s a weight of %d, and another node %d", n.Name, here, best[w.Needs]), scopes
+			if here := s.Fit.Preference(w.Requirements, n); here < best[w.Requirements] {
+				return fmt.Sprintf("its preferred node affinity gives %s a weight of %d, and another node %d", n.Name, here, best[w.Requirements]), scopes
 			}
 			return "", nil
 		},
 		better: func(w *cluster.Workload, home, to *cluster.Node) bool {
-			return s.Fit.Preference(w.Needs, to) > s.Fit.Preference(w.Needs, home)
+			return s.Fit.Preference(w.Requirements, to) > s.Fit.Preference(w.Requirements, home)
 		},
 	})
 }
 
-func (s *State) bestPreference(needs *cluster.Needs) (best int) {
+func (s *State) bestPreference(needs *cluster.Requirements) (best int) {
 	if needs.Affinity == nil {
 		return 0
 	}

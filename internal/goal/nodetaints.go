@@ -16,11 +16,11 @@ func untoleratedTaints(s *State) []Problem {
 		return nil
 	}
 	fault := func(w *cluster.Workload, n *cluster.Node) (problem string, scopes []policy.Scope) {
-		if !s.Fit.Objections(w.Needs, n).Any(fit.Tainted | fit.Avoided) {
+		if !s.Fit.Objections(w.Requirements, n).Any(fit.Tainted | fit.Avoided) {
 			return "", nil
 		}
 		for _, g := range s.Policy.Goals.Taints {
-			if taint := fit.Untolerated(w.Needs, n.Object, func(t *corev1.Taint) bool { return minds(g, t) }); taint != nil {
+			if taint := fit.Untolerated(w.Requirements, n.Object, func(t *corev1.Taint) bool { return minds(g, t) }); taint != nil {
 				problem, scopes = untoleratedTaint(taint, n), append(scopes, g.Scope)
 			}
 		}
@@ -28,7 +28,7 @@ func untoleratedTaints(s *State) []Problem {
 	}
 	return s.misplaced(misplacement{level: rulesLevel, fault: fault, better: func(w *cluster.Workload, home, to *cluster.Node) bool {
 		// From a hard taint anywhere is better, and from a soft one only a node without.
-		return s.Fit.Objections(w.Needs, home).Any(fit.Tainted) || !s.Fit.Objections(w.Needs, to).Any(fit.Avoided)
+		return s.Fit.Objections(w.Requirements, home).Any(fit.Tainted) || !s.Fit.Objections(w.Requirements, to).Any(fit.Avoided)
 	}})
 }
 

@@ -30,7 +30,7 @@ func (p *packer) place(queue []*cluster.Workload, extra int) bool {
 	}
 	w := queue[0]
 	for to := range p.destinations(w) {
-		p.placed = append(p.placed, Shift{Workload: w, From: p.Ledger.Home(w), To: to, Goal: p.goal})
+		p.placed = append(p.placed, Shift{Workload: w, From: p.Ledger.AssumedNode(w), To: to, Goal: p.goal})
 		if p.Ledger.Attempt(func() bool { p.Ledger.Move(w, to); return p.place(queue[1:], extra) }) {
 			return true
 		}
@@ -63,23 +63,23 @@ func (p *packer) rehearse(queue []*cluster.Workload, extra, patience int) (shift
 // hardestFirst sorts workloads for packing. Those that cannot be steered come after those that
 // can, and those that must be near others come after the others.
 func (s *State) hardestFirst(queue []*cluster.Workload) {
-	choices := map[*cluster.Needs]int{}
+	choices := map[*cluster.Requirements]int{}
 	for _, w := range queue {
-		if _, counted := choices[w.Needs]; !counted {
-			choices[w.Needs] = len(s.openNodes(w.Needs))
+		if _, counted := choices[w.Requirements]; !counted {
+			choices[w.Requirements] = len(s.openNodes(w.Requirements))
 		}
 	}
 	follower := func(w *cluster.Workload) bool {
-		return slices.ContainsFunc(w.Ties, func(t cluster.Tie) bool { return t.Holder && t.Term.Required && t.Term.Kind == cluster.Affinity })
+		return slices.ContainsFunc(w.Terms, func(t cluster.TermRef) bool { return t.Declares && t.Term.Required && t.Term.Kind == cluster.Affinity })
 	}
 	// Cluster API deletes a marked VM as soon as it has drained the guest.
 	marked := func(w *cluster.Workload) bool { return w.VM != nil && w.VM.MarkedForEvacuation }
 	slices.SortStableFunc(queue, func(a, b *cluster.Workload) int {
 		return cmp.Or(
 			unsetFirst(follower(a), follower(b)),
-			unsetFirst(b.Needs.Pinned, a.Needs.Pinned),
+			unsetFirst(b.Requirements.Pinned, a.Requirements.Pinned),
 			unsetFirst(marked(b), marked(a)),
-			cmp.Compare(choices[a.Needs], choices[b.Needs]),
+			cmp.Compare(choices[a.Requirements], choices[b.Requirements]),
 			largestFirst(a, b),
 		)
 	})
@@ -89,7 +89,7 @@ func largestFirst(a, b *cluster.Workload) int {
 	return cmp.Or(cmp.Compare(b.Requests.Of(cluster.Memory), a.Requests.Of(cluster.Memory)), cmp.Compare(b.Requests.Of(cluster.CPU), a.Requests.Of(cluster.CPU)))
 }
 
-func (s *State) openNodes(needs *cluster.Needs) []*cluster.Node {
+func (s *State) openNodes(needs *cluster.Requirements) []*cluster.Node {
 	return slices.DeleteFunc(slices.Clone(s.Ledger.Nodes), func(n *cluster.Node) bool { return !s.Fit.Open(needs, n) })
 }
 
@@ -104,15 +104,15 @@ func (s *State) requested(n *cluster.Node, r cluster.Resource) float64 {
 
 // tenants returns the workloads that have to leave for the node to count as empty.
 func (s *State) tenants(n *cluster.Node) []*cluster.Workload {
-	return slices.DeleteFunc(slices.Clone(s.Ledger.On(n).Residents()), func(w *cluster.Workload) bool {
-		return w.Tether == cluster.ToNode || w.Follows
+	return slices.DeleteFunc(slices.Clone(s.Ledger.On(n).Assumed()), func(w *cluster.Workload) bool {
+		return w.Ownership == cluster.NodeBound || w.Follows
 	})
 }
 
 // setFate also forgets all that followed from which domains are open.
-func (s *State) setFate(nodes []*cluster.Node, fate fit.Fate) {
+func (s *State) setFate(nodes []*cluster.Node, fate fit.Emptying) {
 	for _, n := range nodes {
-		s.Fit.SetFate(n, fate)
+		s.Fit.SetEmptying(n, fate)
 	}
 	clear(s.reaches)
 	s.fates++
@@ -121,6 +121,6 @@ func (s *State) setFate(nodes []*cluster.Node, fate fit.Fate) {
 // Emptied returns the nodes that the plan empties.
 func (s *State) Emptied() []*cluster.Node {
 	return slices.DeleteFunc(slices.Clone(s.Ledger.Nodes), func(n *cluster.Node) bool {
-		return s.Fit.Fate(n) == fit.Stays || (s.Fit.Fate(n) == fit.Drained && len(s.tenants(n)) > 0)
+		return s.Fit.Emptying(n) == fit.NotEmptied || (s.Fit.Emptying(n) == fit.Drained && len(s.tenants(n)) > 0)
 	})
 }

@@ -55,12 +55,12 @@ func (s *State) lostHosts() (lost, all int) {
 
 // breaker stops migrations when most recent ones have failed, the last among them.
 func (s *State) breaker() Pause {
-	ended := slices.DeleteFunc(slices.Clone(s.Ledger.Past), func(r move.Record) bool {
+	ended := slices.DeleteFunc(slices.Clone(s.Ledger.History), func(r move.Record) bool {
 		return r.Action != move.Migrate || r.UnderWay() || r.Result == move.Skipped
 	})
 	slices.SortStableFunc(ended, func(a, b move.Record) int { return a.Ended.Compare(b.Ended) })
 	recent := ended[max(0, len(ended)-recentMigrations):]
-	failed := len(slices.DeleteFunc(slices.Clone(recent), func(r move.Record) bool { return !r.Miscarried() }))
+	failed := len(slices.DeleteFunc(slices.Clone(recent), func(r move.Record) bool { return !r.Failed() }))
 	run := failures(ended)
 	if len(run) == 0 || failed < leastFailures || 2*failed <= len(recent) {
 		return Pause{}

@@ -23,9 +23,9 @@ func (s *State) shortfallOf(w *cluster.Workload) func(to *cluster.Node) float64 
 	for _, rule := range rules.LabelPreference {
 		s.scoreLabelPreference(scores, rule)
 	}
-	best, home, confinement := 0.0, s.Ledger.Home(w), s.Fit.Confinement(w)
+	best, home, confinement := 0.0, s.Ledger.AssumedNode(w), s.Fit.Confinement(w)
 	for _, n := range s.Ledger.Nodes {
-		if n != home && s.Fit.Open(w.Needs, n) && confinement.Admits(n) {
+		if n != home && s.Fit.Open(w.Requirements, n) && confinement.Admits(n) {
 			best = max(best, scores[n.Index])
 		}
 	}
@@ -40,7 +40,7 @@ func (s *State) scoreServiceAntiAffinity(scores []float64, rule policy.ServiceAn
 			continue
 		}
 		total++
-		if value, ok := s.Ledger.Home(member).Object.Labels[rule.Label]; ok {
+		if value, ok := s.Ledger.AssumedNode(member).Object.Labels[rule.Label]; ok {
 			under[value]++
 		}
 	}
@@ -76,8 +76,8 @@ func (s *State) confinement(term *cluster.Term) fit.Confinement {
 	if known {
 		return shared
 	}
-	for _, w := range term.Holders {
-		if w.Leaving {
+	for _, w := range term.DeclaredBy {
+		if w.Terminating {
 			continue
 		}
 		own := s.Fit.Confinement(w)

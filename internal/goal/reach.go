@@ -42,9 +42,9 @@ type reachKey struct {
 // reach returns the domains of a term, each with the best access that one of its holders has.
 func (s *State) reach(term *cluster.Term) *reach {
 	needs := make([]int, 0, 8)
-	for _, w := range term.Holders {
-		if !slices.Contains(needs, w.Needs.Index) {
-			needs = append(needs, w.Needs.Index)
+	for _, w := range term.DeclaredBy {
+		if !slices.Contains(needs, w.Requirements.Index) {
+			needs = append(needs, w.Requirements.Index)
 		}
 	}
 	slices.Sort(needs)
@@ -64,10 +64,10 @@ func (s *State) reach(term *cluster.Term) *reach {
 			if domain == cluster.NoDomain || r.access[domain] == open {
 				break
 			}
-			if s.Fit.Open(s.Ledger.Needs[i], n) && confinement.Admits(n) {
+			if s.Fit.Open(s.Ledger.Requirements[i], n) && confinement.Admits(n) {
 				r.access[domain] = open
 				r.open++
-			} else if !s.Fit.Objections(s.Ledger.Needs[i], n).Any(fit.WrongLabels | fit.WrongVolumes | fit.UnlikeCPU) {
+			} else if !s.Fit.Objections(s.Ledger.Requirements[i], n).Any(fit.WrongLabels | fit.WrongVolumes | fit.UnlikeCPU) {
 				r.access[domain] = closed
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // wake is how long after a move's end its old pod may still take room, or its owner still be short of a replica.
@@ -17,12 +18,12 @@ const wake = time.Minute
 
 // NewApproved returns the state in which approved moves are rechecked. The nodes
 // that are being emptied are those that the moves say, not those that compaction would now choose.
-func NewApproved(snapshot *cluster.Snapshot, p policy.Policy, approved []move.Move) *State {
+func NewApproved(snapshot *usage.Cluster, p policy.Policy, approved []move.Move) *State {
 	s := NewState(snapshot, p)
 	if s.compaction == nil {
 		return s
 	}
-	s.setFate(s.compaction.chosen, fit.Stays)
+	s.setFate(s.compaction.chosen, fit.NotEmptied)
 	s.compaction.chosen = nil
 	for _, m := range approved {
 		if n := snapshot.Node(m.From); m.Goal == move.Compact && n != nil && !slices.Contains(s.compaction.chosen, n) {
@@ -60,7 +61,7 @@ func (s *State) RecheckSwap(out, in *cluster.Workload, there, back move.Move) St
 	}
 	scopes := s.scopesOf(move.Load)
 	swappable := func(w *cluster.Workload, m move.Move) bool {
-		return m.Goal == move.Load && !s.outdated(w, m).Refused() && w.Needs.Pinned && s.measured(w.Node) && !s.gauge.lags(w.Node) &&
+		return m.Goal == move.Load && !s.outdated(w, m).Refused() && w.Requirements.Pinned && s.measured(w.Node) && !s.gauge.lags(w.Node) &&
 			!s.mayMove(w, scopes).Refused() && !amongDestinations(s.destinations(w, scopes), s.Ledger.Node(m.To)).Refused()
 	}
 	if !swappable(out, there) || !swappable(in, back) || s.heats(in.Node, trade{out, in}) {
@@ -83,7 +84,7 @@ func (s *State) RecheckSwap(out, in *cluster.Workload, there, back move.Move) St
 // outdated refuses a move whose workload, nodes or goal are not what they were.
 func (s *State) outdated(w *cluster.Workload, m move.Move) move.Refusal {
 	switch {
-	case w == nil || w.Leaving:
+	case w == nil || w.Terminating:
 		return move.Refuse(move.NotRunning, "it is gone, or is being deleted")
 	case m.UID != "" && w.UID != m.UID:
 		return move.Refuse(move.NotRunning, "another of the same name has taken its place")
@@ -93,7 +94,7 @@ func (s *State) outdated(w *cluster.Workload, m move.Move) move.Refusal {
 		return move.Refuse(move.NotRunning, "it has run to its end")
 	case m.Goal != move.Lifecycle && s.Ledger.Node(m.To) == nil:
 		return move.Refuse(move.NodeUnavailable, "there is no node %s", m.To)
-	case w.VM != nil && !w.Needs.Pinned && !m.Unpinned:
+	case w.VM != nil && !w.Requirements.Pinned && !m.Unpinned:
 		return move.Refuse(move.NotPinnable, "its migration can no longer be pinned to %s", m.To)
 	case !s.Enabled(m.Goal):
 		return move.Refuse(move.OutOfScope, "the policy has no %s goal; give the --config with which the plan was made", m.Goal)
@@ -123,15 +124,15 @@ func (s *State) recheckRelocation(shift Shift) (*cluster.Node, move.Refusal) {
 	if refusal := s.mayMove(w, scopes); refusal.Refused() && !waived(refusal, w, shift.Goal) {
 		return nil, refusal
 	}
-	if shift.Goal == move.Compact && (w.KeepsNode != "" || w.Node.Kept != "") {
-		return nil, move.Refuse(move.Held, "autoscalers are asked to keep %s: %s", w.Node.Name, cmp.Or(w.KeepsNode, w.Node.Kept))
+	if shift.Goal == move.Compact && (w.DoNotDisrupt != "" || w.Node.DoNotDisrupt != "") {
+		return nil, move.Refuse(move.Held, "autoscalers are asked to keep %s: %s", w.Node.Name, cmp.Or(w.DoNotDisrupt, w.Node.DoNotDisrupt))
 	}
 	e := s.harmless(w, shift.Goal, scopes)
 	if strings.HasPrefix(shift.Reason, makesRoomFor) {
 		// It mends nothing itself, so it has none of the liberties of the goal that it serves.
 		e = s.harmless(w, move.Compact, scopes)
 	}
-	if w.Needs.Pinned {
+	if w.Requirements.Pinned {
 		return shift.To, e.judge(shift.To)
 	}
 	return e.landing()
@@ -169,7 +170,7 @@ func (s *State) harmless(w *cluster.Workload, g move.Goal, scopes []policy.Scope
 // passes reports whether a refusal is only the wake of an earlier move, and so worth waiting out.
 func (s *State) passes(refusal move.Refusal, m move.Move) bool {
 	disrupted := refusal.Reason == move.OwnerDisrupted || refusal.Reason == move.BudgetSpent
-	return refusal.Reason == move.Settling || slices.ContainsFunc(s.Ledger.Past, func(r move.Record) bool {
+	return refusal.Reason == move.Settling || slices.ContainsFunc(s.Ledger.History, func(r move.Record) bool {
 		recent := r.UnderWay() || (r.Result == move.Succeeded && s.Ledger.Now.Sub(r.Ended) < wake)
 		return recent && ((disrupted && r.Action == move.Evict && r.Namespace == m.Namespace) || (lacksRoom(refusal) && r.From == m.To))
 	})
@@ -179,4 +180,4 @@ func (s *State) passes(refusal move.Refusal, m move.Move) bool {
 func (s *State) HasTenants(n *cluster.Node) bool { return len(s.tenants(n)) > 0 }
 
 // Keep takes back the choice of a node for compaction.
-func (s *State) Keep(n *cluster.Node) { s.setFate([]*cluster.Node{n}, fit.Stays) }
+func (s *State) Keep(n *cluster.Node) { s.setFate([]*cluster.Node{n}, fit.NotEmptied) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
@@ -14,7 +15,7 @@ import (
 // A VM is never among them, since a migration does not renew a guest.
 func (s *State) wornOut(scope policy.Scope, fault func(w *cluster.Workload) string) []Problem {
 	pods := slices.DeleteFunc(slices.Concat(s.Ledger.Workloads, s.Ledger.Finished), func(w *cluster.Workload) bool {
-		return w.VM != nil || w.Leaving || fault(w) == "" || !s.concerns(w, []policy.Scope{scope}) || !renewable(w, scope)
+		return w.VM != nil || w.Terminating || fault(w) == "" || !s.concerns(w, []policy.Scope{scope}) || !renewable(w, scope)
 	})
 	slices.SortStableFunc(pods, func(a, b *cluster.Workload) int {
 		return a.Pod.CreationTimestamp.Compare(b.Pod.CreationTimestamp.Time)
@@ -28,14 +29,14 @@ func (s *State) wornOut(scope policy.Scope, fault func(w *cluster.Workload) stri
 
 // renewable leaves out the pods that every node has and that grow old by design, unless the policy asks for them.
 func renewable(w *cluster.Workload, scope policy.Scope) bool {
-	return w.Tether != cluster.ToNode || untethered(w, scope)
+	return w.Ownership != cluster.NodeBound || untethered(w, scope)
 }
 
 // untethered reports whether a pod that cannot be moved may still be evicted.
 func untethered(w *cluster.Workload, scope policy.Scope) bool {
-	switch w.Tether {
-	case cluster.ToNode:
-		return w.Family != nil && w.Family.Kind == "DaemonSet" && (scope.Protect.EvictDaemonSetPods || asksForEviction(w))
+	switch w.Ownership {
+	case cluster.NodeBound:
+		return w.OwnerGroup != nil && w.OwnerGroup.Kind == "DaemonSet" && (scope.Protect.EvictDaemonSetPods || asksForEviction(w))
 	case cluster.Ownerless:
 		return asksForEviction(w) || (scope.Protect.EvictFailedBarePods && w.Pod.Status.Phase == corev1.PodFailed)
 	default:
@@ -47,7 +48,7 @@ func (s *State) renew(w *cluster.Workload, scope policy.Scope, problem string) O
 	if s.planned(w) {
 		return Outcome{}
 	}
-	refusal := w.Fixed
+	refusal := w.Unmovable
 	if !refusal.Refused() || untethered(w, scope) {
 		refusal = s.permitted(w, []policy.Scope{scope})
 	}
@@ -67,9 +68,9 @@ func (s *State) renew(w *cluster.Workload, scope policy.Scope, problem string) O
 // replacementNode returns where the pod's replacement is expected, or nil if there will be none.
 func (s *State) replacementNode(w *cluster.Workload) (*cluster.Node, move.Refusal) {
 	switch {
-	case w.Finished || w.Tether == cluster.Ownerless:
+	case w.Finished || w.Ownership == cluster.Ownerless:
 		return nil, move.Refusal{}
-	case w.Tether == cluster.ToNode:
+	case w.Ownership == cluster.NodeBound:
 		return w.Node, move.Refusal{}
 	}
 	probe := s.Fit.Probe(w)
@@ -96,7 +97,7 @@ func ownedBy(w *cluster.Workload, kinds []string) bool {
 }
 
 // containers returns the statuses of a pod's containers, and of its other kinds if asked.
-func containers(pod *cluster.Pod, init, ephemeral bool) []corev1.ContainerStatus {
+func containers(pod *object.Pod, init, ephemeral bool) []corev1.ContainerStatus {
 	statuses := pod.Status.ContainerStatuses
 	if init {
 		statuses = slices.Concat(statuses, pod.Status.InitContainerStatuses)
@@ -108,7 +109,7 @@ func containers(pod *cluster.Pod, init, ephemeral bool) []corev1.ContainerStatus
 }
 
 // inState reports whether one of the states is the pod's phase or reason, or a container's. No states match any pod.
-func inState(pod *cluster.Pod, statuses []corev1.ContainerStatus, states []string) bool {
+func inState(pod *object.Pod, statuses []corev1.ContainerStatus, states []string) bool {
 	return len(states) == 0 || slices.Contains(states, string(pod.Status.Phase)) || slices.Contains(states, pod.Status.Reason) ||
 		slices.ContainsFunc(statuses, func(c corev1.ContainerStatus) bool {
 			return (c.State.Waiting != nil && slices.Contains(states, c.State.Waiting.Reason)) ||

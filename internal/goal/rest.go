@@ -167,7 +167,7 @@ func (s *State) shunned(w *cluster.Workload, g move.Goal) map[string]move.Refusa
 		}
 	}
 	// A guess changes with the workload's neighbours, and so is no sign that its load has.
-	if r, arrived := s.past.arrival(w); arrived && !g.Urgent() && (w.Guessed || s.Ledger.Now.Sub(r.Ended) < s.Policy.Cooldown.Max) {
+	if r, arrived := s.past.arrival(w); arrived && !g.Urgent() && (s.Ledger.LoadOf(w).Estimated || s.Ledger.Now.Sub(r.Ended) < s.Policy.Cooldown.Max) {
 		shunned[r.From] = move.Refuse(move.WouldReturn, "it was moved off %s only %s ago", r.From, s.Ledger.Now.Sub(r.Ended).Round(time.Second))
 	}
 	return shunned

@@ -24,7 +24,7 @@ func lacksRoom(refusal move.Refusal) bool {
 // makeRoom moves one VM aside, where a search for better placement has failed only for lack of room. It returns that step
 // and the one that it serves. Both are pinned: the room would not wait for a pod that cannot be steered.
 func (h *search) makeRoom() []Step {
-	i := slices.IndexFunc(h.refused, func(r refusedWorkload) bool { return r.workload.Needs.Pinned && lacksRoom(r.why) })
+	i := slices.IndexFunc(h.refused, func(r refusedWorkload) bool { return r.workload.Requirements.Pinned && lacksRoom(r.why) })
 	if h.level == levels || i < 0 || h.migrationsLeft() < 2 {
 		return nil
 	}
@@ -51,8 +51,8 @@ func (h *search) makeRoom() []Step {
 
 // fillers returns the host's VMs that might make room, those nearest to the workload's size first.
 func (h *search) fillers(w *cluster.Workload, host *cluster.Node) []*cluster.Workload {
-	fillers := slices.DeleteFunc(slices.Clone(h.Ledger.On(host).Residents()), func(other *cluster.Workload) bool {
-		return !other.Needs.Pinned || h.mayMove(other, h.scopes).Refused()
+	fillers := slices.DeleteFunc(slices.Clone(h.Ledger.On(host).Assumed()), func(other *cluster.Workload) bool {
+		return !other.Requirements.Pinned || h.mayMove(other, h.scopes).Refused()
 	})
 	unlike := func(other *cluster.Workload) int64 {
 		difference := other.Requests.Of(cluster.Memory) - w.Requests.Of(cluster.Memory)

@@ -97,7 +97,7 @@ func protectsPod(protect policy.Protections, w *cluster.Workload) move.Refusal {
 		return move.Refuse(move.Protected, "the policy protects pods with persistent volume claims")
 	case protect.WithoutBudget && len(w.Budgets()) == 0:
 		return move.Refuse(move.Protected, "the policy protects pods without a PodDisruptionBudget")
-	case w.Family != nil && !w.Finished && len(w.Family.Members) < protect.MinReplicas:
+	case w.OwnerGroup != nil && !w.Finished && len(w.OwnerGroup.Members) < protect.MinReplicas:
 		return move.Refuse(move.Protected, "the policy protects owners with fewer than %d pods", protect.MinReplicas)
 	}
 	return move.Refusal{}

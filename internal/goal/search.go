@@ -98,7 +98,7 @@ type trial struct {
 func (h *search) trial(w *cluster.Workload) *trial {
 	merits := h.appraise(w)
 	return &trial{
-		search: h, workload: w, home: h.Ledger.Home(w), merits: merits, hope: merits.hope(),
+		search: h, workload: w, home: h.Ledger.AssumedNode(w), merits: merits, hope: merits.hope(),
 		shunned: h.shunned(w, h.goal), probe: h.Fit.Probe(w), allowed: h.destinations(w, h.scopes),
 	}
 }
@@ -130,7 +130,7 @@ func (t *trial) run() move.Refusal {
 			v = t.check(n, v)
 		}
 		switch {
-		case v.stage == accepted && !t.workload.Needs.Pinned:
+		case v.stage == accepted && !t.workload.Requirements.Pinned:
 			return t.leaveToScheduler()
 		case v.stage == accepted:
 			rival = &option{t.workload, n, v.merit}
@@ -155,7 +155,7 @@ func (t *trial) weigh(n *cluster.Node) verdict {
 	if help.Reason == move.NoBetterNode {
 		return verdict{stage: useless, refusal: help}
 	}
-	if refusal := t.Fit.Receives(t.workload.Needs, n, t.goal); refusal.Refused() {
+	if refusal := t.Fit.Receives(t.workload.Requirements, n, t.goal); refusal.Refused() {
 		return verdict{stage: barred, refusal: refusal}
 	}
 	if refusal := amongDestinations(t.allowed, n); refusal.Refused() {
@@ -223,7 +223,7 @@ func (h *search) outcome() Outcome {
 }
 
 func (h *search) step(w *cluster.Workload, to *cluster.Node, reason string) Step {
-	return Step{{Workload: w, From: h.Ledger.Home(w), To: to, Goal: h.goal, Reason: reason}}
+	return Step{{Workload: w, From: h.Ledger.AssumedNode(w), To: to, Goal: h.goal, Reason: reason}}
 }
 
 func (h *search) report(refused []refusedWorkload) []move.Blocked {

@@ -57,9 +57,9 @@ type bin struct {
 }
 
 func newSkew(s *State, term *cluster.Term, tally *ledger.Tally) measure {
-	m := &skew{maxSkew: term.MaxSkew, reach: s.reach(term), counts: tally.Residents}
+	m := &skew{maxSkew: term.MaxSkew, reach: s.reach(term), counts: tally.Assumed}
 	m.bins = []bin{{size{0, open}, m.reach.open}}
-	for domain := range tally.Residents {
+	for domain := range tally.Assumed {
 		at := m.size(domain)
 		m.bins = resized(m.bins, size{0, at.access}, at.members)
 	}
@@ -118,14 +118,14 @@ func (m *skew) fewestMoves(bins []bin) int {
 
 func (m *skew) total() int { return fullWeight * m.moves }
 
-func (m *skew) shift(tie cluster.Tie, from, to cluster.Domain) int {
+func (m *skew) shift(tie cluster.TermRef, from, to cluster.Domain) int {
 	if !tie.Member {
 		return 0
 	}
 	return m.between(m.size(from), m.size(to))
 }
 
-func (m *skew) lowestShift(tie cluster.Tie, from cluster.Domain) (lowest int) {
+func (m *skew) lowestShift(tie cluster.TermRef, from cluster.Domain) (lowest int) {
 	if !tie.Member {
 		return 0
 	}

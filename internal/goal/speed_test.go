@@ -5,10 +5,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 func migrated(n int, gib int64, seconds float64) []move.Record {
@@ -42,11 +42,11 @@ func TestMeasuredSpeedPricesMigrations(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := fixture.Input(fixture.Nodes("a"), fixture.VM("db").On("a"), fixture.Readings().Node("a", 0.5, 0.5).VM("db", "a", 1, 2).Dirtying(tc.dirtyMiB*mebibyte))
-			in.Past = tc.past
-			snapshot := cluster.Build(in)
+			in.History = tc.past
+			snapshot := usage.Build(in)
 			s, w, got := NewState(snapshot, policy.Default()), snapshot.Workloads[0], 0.0
 			if !s.tooDirty(w).Refused() {
-				got = s.cost(w) / (s.Policy.Cost.PerGiB * Memory(w) / gibibyte)
+				got = s.cost(w) / (s.Policy.Cost.PerGiB * Memory(s.Ledger, w) / gibibyte)
 			}
 			if math.Abs(got-tc.copies) > 1e-9 {
 				t.Errorf("priced at %v copies, want %v", got, tc.copies)

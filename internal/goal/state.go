@@ -8,6 +8,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // State is what all goals share while one plan is made.
@@ -47,13 +48,13 @@ type State struct {
 }
 
 // NewState returns the state before any move.
-func NewState(snapshot *cluster.Snapshot, p policy.Policy) *State {
+func NewState(snapshot *usage.Cluster, p policy.Policy) *State {
 	l := ledger.New(snapshot)
 	s := &State{
 		Ledger:        l,
 		Policy:        p,
 		Fit:           fit.New(l, p),
-		past:          indexPast(snapshot.Past),
+		past:          indexPast(snapshot.History),
 		measures:      make([]cachedMeasure, len(snapshot.Terms)),
 		shortcutsFrom: shortcutsFrom,
 		fewestCores:   fewestCores(snapshot.Nodes),
@@ -61,7 +62,7 @@ func NewState(snapshot *cluster.Snapshot, p policy.Policy) *State {
 		reaches:       map[reachKey]*reach{},
 		confinements:  map[*cluster.Term]fit.Confinement{},
 	}
-	s.closed, s.hourly, s.speed = s.closedWindow(), lastHour(snapshot.Past, snapshot.Now), measuredSpeed(snapshot.Past)
+	s.closed, s.hourly, s.speed = s.closedWindow(), lastHour(snapshot.History, snapshot.Now), measuredSpeed(snapshot.History)
 	s.gauge = s.newGauge()
 	s.groupHosts()
 	s.Taints = s.wantedTaints()

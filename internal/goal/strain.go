@@ -59,9 +59,9 @@ type measure interface {
 	// total is zero if the term holds.
 	total() int
 	// shift is the change of the total if a workload with that tie changes domains.
-	shift(tie cluster.Tie, from, to cluster.Domain) int
+	shift(tie cluster.TermRef, from, to cluster.Domain) int
 	// lowestShift is no more than the shift to any domain.
-	lowestShift(tie cluster.Tie, from cluster.Domain) int
+	lowestShift(tie cluster.TermRef, from cluster.Domain) int
 }
 
 var measureOf = map[cluster.TermKind]func(*State, *cluster.Term, *ledger.Tally) measure{
@@ -97,15 +97,15 @@ func levelOf(term *cluster.Term) level {
 
 // strainOf returns a function that gives the change of strain if the workload moves to a node.
 func (s *State) strainOf(w *cluster.Workload) func(to *cluster.Node) strain {
-	from := s.Ledger.Home(w)
-	measures := make([]measure, len(w.Ties))
-	for i, tie := range w.Ties {
+	from := s.Ledger.AssumedNode(w)
+	measures := make([]measure, len(w.Terms))
+	for i, tie := range w.Terms {
 		measures[i] = s.measure(tie.Term)
 	}
 	here := s.nodeStrain(w, from)
 	return func(to *cluster.Node) strain {
 		change := s.nodeStrain(w, to).minus(here)
-		for i, tie := range w.Ties {
+		for i, tie := range w.Terms {
 			if a, b := tie.Term.Topology.Of(from), tie.Term.Topology.Of(to); a != b {
 				change[levelOf(tie.Term)] += measures[i].shift(tie, a, b)
 			}
@@ -128,7 +128,7 @@ func (m domainwise) total() int {
 	return sum
 }
 
-func (m domainwise) shift(tie cluster.Tie, from, to cluster.Domain) int {
+func (m domainwise) shift(tie cluster.TermRef, from, to cluster.Domain) int {
 	change := func(domain cluster.Domain, sign int) int {
 		if domain == cluster.NoDomain {
 			return 0
@@ -140,7 +140,7 @@ func (m domainwise) shift(tie cluster.Tie, from, to cluster.Domain) int {
 }
 
 // lowestShift supposes that the workload leaves, and mends the domain that it could mend most.
-func (m domainwise) lowestShift(tie cluster.Tie, from cluster.Domain) int {
+func (m domainwise) lowestShift(tie cluster.TermRef, from cluster.Domain) int {
 	arriving := 0
 	for domain := range m.counts {
 		arriving = min(arriving, m.shift(tie, cluster.NoDomain, domain))

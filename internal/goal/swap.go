@@ -52,16 +52,16 @@ func (r *relief) swap() Step {
 }
 
 func (r *relief) swappable(w *cluster.Workload) bool {
-	return w.Needs.Pinned && !r.gauge.guesses(w) && !r.mayMove(w, r.scopes).Refused()
+	return w.Requirements.Pinned && !r.gauge.guesses(w) && !r.mayMove(w, r.scopes).Refused()
 }
 
 func (r *relief) exchanges(out *cluster.Workload, host *cluster.Node) []exchange {
 	var found []exchange
-	for _, in := range r.Ledger.On(host).Residents() {
+	for _, in := range r.Ledger.On(host).Assumed() {
 		both := trade{out, in}
 		// The second migration has to earn its keep too.
 		cost := r.cost(out) + r.cost(in) + r.leastGain
-		if in.Needs.Pinned && !r.worthwhile(host, both, cost).Refused() && r.swappable(in) {
+		if in.Requirements.Pinned && !r.worthwhile(host, both, cost).Refused() && r.swappable(in) {
 			found = append(found, exchange{out, in, r.gauge.gain(r.node, host, both) - cost})
 		}
 	}
@@ -78,7 +78,7 @@ func (s *State) feasible(step Step) (ok bool) {
 				return false
 			}
 			change = change.plus(s.strainOf(w)(shift.To))
-			s.Ledger.Launch(w, shift.To)
+			s.Ledger.Start(w, shift.To)
 		}
 		ok = !change.worsensAbove(levels)
 		return false

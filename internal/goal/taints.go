@@ -7,8 +7,8 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
-	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
 )
 
 // A node that hovers at a threshold would otherwise be tainted and cleared in every other cycle.
@@ -20,11 +20,11 @@ const (
 )
 
 // CurrentTaints returns the load taints that the node carries.
-func CurrentTaints(n *cluster.Node) []softtaint.Key {
-	return slices.DeleteFunc([]softtaint.Key{softtaint.Appropriate, softtaint.Overutilized}, func(key softtaint.Key) bool { return !carries(n, key) })
+func CurrentTaints(n *cluster.Node) []wellknown.SoftTaint {
+	return slices.DeleteFunc([]wellknown.SoftTaint{wellknown.Appropriate, wellknown.Overutilized}, func(key wellknown.SoftTaint) bool { return !carries(n, key) })
 }
 
-func carries(n *cluster.Node, key softtaint.Key) bool {
+func carries(n *cluster.Node, key wellknown.SoftTaint) bool {
 	return n.HasTaint(string(key), corev1.TaintEffectPreferNoSchedule)
 }
 
@@ -53,19 +53,19 @@ func (s *State) wantedTaints() fit.LoadTaints {
 	return taints
 }
 
-func (s *State) taintsFor(n *cluster.Node) []softtaint.Key {
+func (s *State) taintsFor(n *cluster.Node) []wellknown.SoftTaint {
 	st := s.Standing(n)
 	// A run must end on the plan that the next would make, and that will not find its taints.
-	keeps := func(key softtaint.Key) bool { return !s.Ledger.TaintsPassing && carries(n, key) }
-	if st.Class == threshold.Hot || (keeps(softtaint.Overutilized) && st.aboveHigh > -hotHysteresis && st.aboveLow > rounding) {
-		return []softtaint.Key{softtaint.Appropriate, softtaint.Overutilized}
+	keeps := func(key wellknown.SoftTaint) bool { return !s.Ledger.Run.TaintsTemporary && carries(n, key) }
+	if st.Class == threshold.Hot || (keeps(wellknown.Overutilized) && st.aboveHigh > -hotHysteresis && st.aboveLow > rounding) {
+		return []wellknown.SoftTaint{wellknown.Appropriate, wellknown.Overutilized}
 	}
 	limit := coolDeadBand
-	if keeps(softtaint.Appropriate) {
+	if keeps(wellknown.Appropriate) {
 		limit = -min(coolDeadBand, st.Band.Low/2)
 	}
 	if st.aboveLow > limit+rounding || n.Cordoned {
-		return []softtaint.Key{softtaint.Appropriate}
+		return []wellknown.SoftTaint{wellknown.Appropriate}
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ func (s *State) brokenTerms(kind cluster.TermKind, required bool, scopesOf func(
 			continue
 		}
 		scopes := scopesOf(term)
-		if slices.ContainsFunc(term.Holders, func(w *cluster.Workload) bool { return s.concerns(w, scopes) }) {
+		if slices.ContainsFunc(term.DeclaredBy, func(w *cluster.Workload) bool { return s.concerns(w, scopes) }) {
 			problems = append(problems, func() Outcome { return s.mendTerm(term, scopes, describe) })
 		}
 	}
@@ -50,15 +50,15 @@ func (s *State) Violations() map[move.Goal]int {
 
 // mendTerm takes from the most crowded domains that can give.
 func (s *State) mendTerm(term *cluster.Term, scopes []policy.Scope, describe describeTerm) Outcome {
-	counts, topology := s.Ledger.Tally(term).Residents, term.Topology
-	domainOf := func(w *cluster.Workload) cluster.Domain { return topology.Of(s.Ledger.Home(w)) }
+	counts, topology := s.Ledger.Tally(term).Assumed, term.Topology
+	domainOf := func(w *cluster.Workload) cluster.Domain { return topology.Of(s.Ledger.AssumedNode(w)) }
 	hunt := search{
 		State: s, goal: levelOf(term).goal(), level: levelOf(term), scopes: scopes,
 		problem: func(w *cluster.Workload) string {
 			return describe(term, counts[domainOf(w)], topology.Names[domainOf(w)])
 		},
 		helps: func(w *cluster.Workload, to *cluster.Node) move.Refusal {
-			if from := domainOf(w); from != topology.Of(to) && s.measure(term).shift(w.TieTo(term), from, topology.Of(to)) < 0 {
+			if from := domainOf(w); from != topology.Of(to) && s.measure(term).shift(w.RefTo(term), from, topology.Of(to)) < 0 {
 				return move.Refusal{}
 			}
 			return noBetterNode
@@ -78,24 +78,24 @@ func (s *State) mendTerm(term *cluster.Term, scopes []policy.Scope, describe des
 
 // cornered reports whether VMs that want hosts of their own share the only one that is open to them.
 func (s *State) cornered(term *cluster.Term) bool {
-	return term.Kind != cluster.Duplicates && term.Topology.PerHost() && term.Holders[0].VM != nil &&
+	return term.Kind != cluster.Duplicates && term.Topology.PerHost() && term.DeclaredBy[0].VM != nil &&
 		len(term.Members) > max(1, term.MaxSkew) && s.reach(term).open <= 1
 }
 
 // explainStalemate gives the reason for a broken term that no holder's move would help. Replicas that
 // are as far apart as the nodes allow are no problem.
 func (s *State) explainStalemate(term *cluster.Term, hunt *search) Outcome {
-	i := slices.IndexFunc(term.Holders, func(w *cluster.Workload) bool {
-		return !w.Leaving && term.Topology.Of(s.Ledger.Home(w)) != cluster.NoDomain
+	i := slices.IndexFunc(term.DeclaredBy, func(w *cluster.Workload) bool {
+		return !w.Terminating && term.Topology.Of(s.Ledger.AssumedNode(w)) != cluster.NoDomain
 	})
 	if i < 0 {
 		return Outcome{}
 	}
-	w, why := term.Holders[i], move.Refusal{}
+	w, why := term.DeclaredBy[i], move.Refusal{}
 	if s.cornered(term) {
 		for _, n := range s.Ledger.Nodes {
-			if !why.Refused() && n != s.Ledger.Home(w) && s.Fit.InScope(n) {
-				why = s.Fit.Receives(w.Needs, n, move.Spread)
+			if !why.Refused() && n != s.Ledger.AssumedNode(w) && s.Fit.InScope(n) {
+				why = s.Fit.Receives(w.Requirements, n, move.Spread)
 			}
 		}
 	} else if term.Kind == cluster.TopologySpread {
@@ -111,7 +111,7 @@ var noBetterNode = move.Refuse(move.NoBetterNode, "no node that it may use would
 
 // offenders returns the holders whose leaving could help, by the number of members in their domain.
 func (s *State) offenders(term *cluster.Term) map[int][]*cluster.Workload {
-	m, counts, r := s.measure(term), s.Ledger.Tally(term).Residents, s.reach(term)
+	m, counts, r := s.measure(term), s.Ledger.Tally(term).Assumed, s.reach(term)
 	emptiest := cluster.NoDomain
 	for domain := range cluster.Domain(len(r.access)) {
 		if r.of(domain) == open && (emptiest == cluster.NoDomain || counts[domain].Members < counts[emptiest].Members) {
@@ -126,12 +126,12 @@ func (s *State) offenders(term *cluster.Term) map[int][]*cluster.Workload {
 		return nil
 	}
 	tiers := map[int][]*cluster.Workload{}
-	for _, w := range term.Holders {
-		if w.Leaving {
+	for _, w := range term.DeclaredBy {
+		if w.Terminating {
 			continue
 		}
-		from := term.Topology.Of(s.Ledger.Home(w))
-		if from != cluster.NoDomain && from != emptiest && m.shift(w.TieTo(term), from, emptiest) < 0 {
+		from := term.Topology.Of(s.Ledger.AssumedNode(w))
+		if from != cluster.NoDomain && from != emptiest && m.shift(w.RefTo(term), from, emptiest) < 0 {
 			tiers[counts[from].Members] = append(tiers[counts[from].Members], w)
 		}
 	}

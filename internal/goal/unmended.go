@@ -25,12 +25,12 @@ func (s *State) UnmendedRules() (blocked []move.Blocked) {
 	}
 	selecting, tainted := s.nodeAffinityScopes(true), s.taintScopes()
 	for _, w := range s.Ledger.Workloads {
-		if !s.staysPut(w) || !s.Fit.Objections(w.Needs, w.Node).Any(fit.WrongLabels|fit.Tainted) {
+		if !s.staysPut(w) || !s.Fit.Objections(w.Requirements, w.Node).Any(fit.WrongLabels|fit.Tainted) {
 			continue
 		}
 		if !s.Fit.MeetsOwnSelector(w, w.Node) {
 			note(w, selecting, unmetSelector(w.Node))
-		} else if taint := fit.Untolerated(w.Needs, w.Node.Object, setByHand); taint != nil {
+		} else if taint := fit.Untolerated(w.Requirements, w.Node.Object, setByHand); taint != nil {
 			note(w, tainted, untoleratedTaint(taint, w.Node))
 		}
 	}
@@ -53,10 +53,10 @@ func setByHand(t *corev1.Taint) bool {
 
 // worstPlaced returns the first few holders of a broken term in the domains where it shows most.
 func (s *State) worstPlaced(term *cluster.Term) []*cluster.Workload {
-	holders := slices.DeleteFunc(slices.Clone(term.Holders), func(w *cluster.Workload) bool {
+	holders := slices.DeleteFunc(slices.Clone(term.DeclaredBy), func(w *cluster.Workload) bool {
 		return !s.staysPut(w) || term.Topology.Of(w.Node) == cluster.NoDomain
 	})
-	counts := s.Ledger.Tally(term).Residents
+	counts := s.Ledger.Tally(term).Assumed
 	crowding := func(w *cluster.Workload) int {
 		if term.Kind == cluster.Affinity {
 			return -counts[term.Topology.Of(w.Node)].Members
@@ -74,7 +74,7 @@ func (s *State) worstPlaced(term *cluster.Term) []*cluster.Workload {
 // describeBreach returns the scopes that would mend a required term, and what is wrong with it on the node.
 func (s *State) describeBreach(term *cluster.Term, n *cluster.Node) (scopes []policy.Scope, problem string) {
 	domain := term.Topology.Of(n)
-	there, name := s.Ledger.Tally(term).Residents[domain], term.Topology.Names[domain]
+	there, name := s.Ledger.Tally(term).Assumed[domain], term.Topology.Names[domain]
 	switch term.Kind {
 	case cluster.AntiAffinity:
 		return s.antiAffinityScopes(true), describeClash(term, there, name)

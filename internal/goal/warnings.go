@@ -17,7 +17,7 @@ const noLoadRead = "no load was read, so hot nodes are not cooled; the goals tha
 // warnOfLoad says what the Load goal has to do without.
 func (s *State) warnOfLoad() {
 	if s.Policy.Goals.Compact != nil {
-		if nodes := s.namesOfMeasured(func(n *cluster.Node) bool { return n.LacksHistory }); nodes != "" {
+		if nodes := s.namesOfMeasured(func(n *cluster.Node) bool { return s.Ledger.LoadOn(n).LacksHistory }); nodes != "" {
 			s.warnf("the load source lacks most of the last %s for %s: compaction holds them against the ceilings by their recent load, which may be a lull",
 				model.Duration(s.Policy.Windows.Long), nodes)
 		}
@@ -36,7 +36,7 @@ func (s *State) warnOfLoad() {
 	if load.SoftTaints && s.Ledger.TaintsTaken != "" {
 		s.warnf("the soft taints are left alone: %s", s.Ledger.TaintsTaken)
 	}
-	if nodes := s.namesOfMeasured(func(n *cluster.Node) bool { return n.LacksHistory }); nodes != "" && load.Source == policy.Prometheus {
+	if nodes := s.namesOfMeasured(func(n *cluster.Node) bool { return s.Ledger.LoadOn(n).LacksHistory }); nodes != "" && load.Source == policy.Prometheus {
 		s.warnf("the load source lacks most of the last %s for %s: a spike cannot be told from lasting load there, so only a saturated node counts as hot",
 			model.Duration(s.Policy.Windows.Long), nodes)
 	}
@@ -46,7 +46,7 @@ func (s *State) warnOfLoad() {
 	unknown := map[string][]string{}
 	for _, n := range s.Ledger.Nodes {
 		if s.Fit.InScope(n) && n.Ready && !s.gauge.knows(n) {
-			unknown[n.Unknown] = append(unknown[n.Unknown], n.Name)
+			unknown[s.Ledger.LoadOn(n).Unknown] = append(unknown[s.Ledger.LoadOn(n).Unknown], n.Name)
 		}
 	}
 	for _, why := range slices.Sorted(maps.Keys(unknown)) {

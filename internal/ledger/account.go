@@ -1,56 +1,60 @@
 package ledger
 
-import "github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+import (
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
+)
 
 // Account is what one node holds.
 type Account struct {
-	node              *cluster.Node
-	residents, ghosts []*cluster.Workload
-	requested         []int64
-	use               [cluster.Windows]cluster.Use
-	pattern           cluster.Pattern
-	departures        int
+	cluster               *usage.Cluster
+	node                  *cluster.Node
+	assumed, reservations []*cluster.Workload
+	requested             []int64
+	use                   [usage.Windows]cluster.Use
+	samples               usage.Samples
+	departures            int
 }
 
-func newAccount(n *cluster.Node, resources int) Account {
-	a := Account{node: n, requested: make([]int64, resources), residents: make([]*cluster.Workload, 0, len(n.Workloads))}
-	if !n.Known() {
+func newAccount(c *usage.Cluster, n *cluster.Node) Account {
+	a := Account{cluster: c, node: n, requested: make([]int64, len(c.Resources)), assumed: make([]*cluster.Workload, 0, len(n.Workloads))}
+	if !c.LoadOn(n).Known() {
 		for _, w := range n.Workloads {
 			a.addUse(w, +1)
 		}
 		return a
 	}
-	for window := range cluster.Windows {
-		a.use[window] = n.Load[window].Use
+	for window := range usage.Windows {
+		a.use[window] = c.LoadOn(n).Mean[window].Use
 	}
 	return a
 }
 
-// Residents returns the workloads that will run here. The next move may change the slice.
-func (a *Account) Residents() []*cluster.Workload { return a.residents }
+// Assumed returns the workloads that will run here. The next move may change the slice.
+func (a *Account) Assumed() []*cluster.Workload { return a.assumed }
 
-// Ghosts returns the workloads that take room here only for now.
-func (a *Account) Ghosts() []*cluster.Workload { return a.ghosts }
+// Reservations returns the workloads that take room here only for now.
+func (a *Account) Reservations() []*cluster.Workload { return a.reservations }
 
-// Requested sums the requests of residents and ghosts.
+// Requested sums the requests of assumed workloads and reservations.
 func (a *Account) Requested(r cluster.Resource) int64 { return a.requested[r] }
 
 // Departures counts the ledger's moves off the node.
 func (a *Account) Departures() int { return a.departures }
 
-// Use is the node's use once the ghosts have gone.
-func (a *Account) Use(window cluster.Window) cluster.Use {
+// Use is the node's use once the reservations have gone.
+func (a *Account) Use(window usage.Window) cluster.Use {
 	return cluster.Use{CPU: max(0, a.use[window].CPU), Memory: max(0, a.use[window].Memory)}
 }
 
-// Swing is the standard deviation of the residents' CPU use in cores, with another pattern that may be nil.
-func (a *Account) Swing(with *cluster.Pattern) float64 { return a.pattern.Swing(with) }
+// StdDev is the standard deviation of the assumed workloads' CPU use in cores, with another samples that may be nil.
+func (a *Account) StdDev(with *usage.Samples) float64 { return a.samples.StdDev(with) }
 
-// Burden is what the workload adds to the node's use. Where that use is
+// UseOf is what the workload adds to the node's use. Where that use is
 // unknown, a workload counts for no less than its requests.
-func (a *Account) Burden(w *cluster.Workload, window cluster.Window) cluster.Use {
-	use := w.Use[window]
-	if !a.node.Known() {
+func (a *Account) UseOf(w *cluster.Workload, window usage.Window) cluster.Use {
+	use := a.cluster.LoadOf(w).Use[window]
+	if !a.cluster.LoadOn(a.node).Known() {
 		requested := w.Requests.Use()
 		use = cluster.Use{CPU: max(use.CPU, requested.CPU), Memory: max(use.Memory, requested.Memory)}
 	}
@@ -63,11 +67,11 @@ func (a *Account) SharedPoolUse(arrival *cluster.Workload) (share float64) {
 	if !a.node.PinsCores {
 		return 0
 	}
-	for window := range cluster.Windows {
+	for window := range usage.Windows {
 		pool, used := a.node.Capacity.CPU, a.Use(window).CPU
-		for _, w := range a.residents {
+		for _, w := range a.assumed {
 			if w.PinnedCores > 0 {
-				pool, used = pool-w.PinnedCores, used-a.Burden(w, window).CPU
+				pool, used = pool-w.PinnedCores, used-a.UseOf(w, window).CPU
 			}
 		}
 		switch {
@@ -75,7 +79,7 @@ func (a *Account) SharedPoolUse(arrival *cluster.Workload) (share float64) {
 		case arrival.PinnedCores > 0:
 			pool -= arrival.PinnedCores
 		default:
-			used += a.Burden(arrival, window).CPU
+			used += a.UseOf(arrival, window).CPU
 		}
 		if pool < a.node.Capacity.CPU {
 			share = max(share, cluster.Use{CPU: used}.Over(cluster.Use{CPU: pool}).CPU)
@@ -85,8 +89,8 @@ func (a *Account) SharedPoolUse(arrival *cluster.Workload) (share float64) {
 }
 
 func (a *Account) addUse(w *cluster.Workload, sign float64) {
-	for window := range cluster.Windows {
-		a.use[window] = a.use[window].Plus(a.Burden(w, window).Times(sign))
+	for window := range usage.Windows {
+		a.use[window] = a.use[window].Plus(a.UseOf(w, window).Times(sign))
 	}
 }
 

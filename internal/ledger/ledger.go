@@ -1,8 +1,8 @@
 // Package ledger keeps the cluster as it will be after the moves so far. All
 // goals share one, so none can undo another's work. The snapshot is never changed.
 //
-// A workload is a resident of the node where it will end up. Where it also takes
-// room for a while, as on the source of a migration or while it terminates, it is a ghost.
+// As in kube-scheduler, a workload is assumed on the node where it will end up. Where it also takes
+// room for a while, as on the source of a migration or while it terminates, it has a reservation.
 package ledger
 
 import (
@@ -10,44 +10,45 @@ import (
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // Ledger is a snapshot and the moves made on top of it.
 type Ledger struct {
-	*cluster.Snapshot
+	*usage.Cluster
 
-	homes    []*cluster.Node
-	haunts   map[*cluster.Workload][]*cluster.Node
-	accounts []Account
-	tallies  []*Tally
-	journal  []entry
-	batches  []Batch
-	moved    []bool
-	version  int
+	assumedNodes []*cluster.Node
+	reservedOn   map[*cluster.Workload][]*cluster.Node
+	accounts     []Account
+	tallies      []*Tally
+	journal      []entry
+	batches      []Batch
+	moved        []bool
+	version      int
 }
 
 // entry is a move, with all that is needed to take it back.
 type entry struct {
 	workload *cluster.Workload
 	from, to *cluster.Node
-	// aloft is set while the move holds room on both nodes.
-	aloft bool
+	// inFlight is set while the move holds room on both nodes.
+	inFlight bool
 	// Sums of floats do not reverse exactly, so the earlier ones are kept.
-	fromUse, toUse [cluster.Windows]cluster.Use
+	fromUse, toUse [usage.Windows]cluster.Use
 }
 
 // New returns a ledger in which everyone's moves in flight have arrived, and have not yet left.
-func New(s *cluster.Snapshot) *Ledger {
+func New(s *usage.Cluster) *Ledger {
 	l := &Ledger{
-		Snapshot: s,
-		homes:    make([]*cluster.Node, len(s.Workloads)),
-		haunts:   map[*cluster.Workload][]*cluster.Node{},
-		accounts: make([]Account, len(s.Nodes)),
-		tallies:  make([]*Tally, len(s.Terms)),
-		moved:    make([]bool, len(s.Workloads)),
+		Cluster:      s,
+		assumedNodes: make([]*cluster.Node, len(s.Workloads)),
+		reservedOn:   map[*cluster.Workload][]*cluster.Node{},
+		accounts:     make([]Account, len(s.Nodes)),
+		tallies:      make([]*Tally, len(s.Terms)),
+		moved:        make([]bool, len(s.Workloads)),
 	}
 	for i, n := range s.Nodes {
-		l.accounts[i] = newAccount(n, len(s.Resources))
+		l.accounts[i] = newAccount(s, n)
 	}
 	for _, w := range s.Workloads {
 		l.enter(w)
@@ -58,19 +59,19 @@ func New(s *cluster.Snapshot) *Ledger {
 // Rewound returns a ledger of the same snapshot that holds none of the moves. It is much quicker than New.
 func (l *Ledger) Rewound() *Ledger {
 	other := &Ledger{
-		Snapshot: l.Snapshot,
-		homes:    slices.Clone(l.homes),
-		haunts:   make(map[*cluster.Workload][]*cluster.Node, len(l.haunts)),
-		accounts: make([]Account, len(l.accounts)),
-		tallies:  make([]*Tally, len(l.tallies)),
-		journal:  slices.Clone(l.journal),
-		moved:    slices.Clone(l.moved),
+		Cluster:      l.Cluster,
+		assumedNodes: slices.Clone(l.assumedNodes),
+		reservedOn:   make(map[*cluster.Workload][]*cluster.Node, len(l.reservedOn)),
+		accounts:     make([]Account, len(l.accounts)),
+		tallies:      make([]*Tally, len(l.tallies)),
+		journal:      slices.Clone(l.journal),
+		moved:        slices.Clone(l.moved),
 	}
-	for w, nodes := range l.haunts {
-		other.haunts[w] = slices.Clone(nodes)
+	for w, nodes := range l.reservedOn {
+		other.reservedOn[w] = slices.Clone(nodes)
 	}
 	for i, a := range l.accounts {
-		a.residents, a.ghosts, a.requested = slices.Clone(a.residents), slices.Clone(a.ghosts), slices.Clone(a.requested)
+		a.assumed, a.reservations, a.requested = slices.Clone(a.assumed), slices.Clone(a.reservations), slices.Clone(a.requested)
 		other.accounts[i] = a
 	}
 	for len(other.journal) > 0 {
@@ -80,35 +81,35 @@ func (l *Ledger) Rewound() *Ledger {
 }
 
 func (l *Ledger) enter(w *cluster.Workload) {
-	for _, n := range w.Remnants {
-		l.haunt(w, n, +1)
+	for _, n := range w.ReservedOn {
+		l.reserve(w, n, +1)
 	}
-	if w.Leaving || w.Heading != nil {
+	if w.Terminating || w.TargetNode != nil {
 		l.On(w.Node).addUse(w, -1)
-		l.haunt(w, w.Node, +1)
+		l.reserve(w, w.Node, +1)
 	}
-	if w.Leaving {
-		if w.Heading != nil {
-			l.haunt(w, w.Heading, +1)
+	if w.Terminating {
+		if w.TargetNode != nil {
+			l.reserve(w, w.TargetNode, +1)
 		}
 		return
 	}
-	home := cmp.Or(w.Heading, w.Node)
-	a := l.On(home)
-	if w.Heading != nil {
+	current := cmp.Or(w.TargetNode, w.Node)
+	a := l.On(current)
+	if w.TargetNode != nil {
 		a.addUse(w, +1)
 	}
 	// This is house, for workloads that come in order and are in no tally yet.
-	l.homes[w.Index], a.residents = home, append(a.residents, w)
-	a.pattern.Add(w.Pattern, +1)
+	l.assumedNodes[w.Index], a.assumed = current, append(a.assumed, w)
+	a.samples.Add(l.LoadOf(w).Samples, +1)
 	a.addRequests(w, +1)
 }
 
-// Home returns the node on which the workload will run, or nil if it is terminating.
-func (l *Ledger) Home(w *cluster.Workload) *cluster.Node { return l.homes[w.Index] }
+// AssumedNode returns the node on which the workload will run, or nil if it is terminating.
+func (l *Ledger) AssumedNode(w *cluster.Workload) *cluster.Node { return l.assumedNodes[w.Index] }
 
-// Haunts returns the other nodes on which the workload takes room for now.
-func (l *Ledger) Haunts(w *cluster.Workload) []*cluster.Node { return l.haunts[w] }
+// ReservedOn returns the other nodes on which the workload takes room for now.
+func (l *Ledger) ReservedOn(w *cluster.Workload) []*cluster.Node { return l.reservedOn[w] }
 
 // On returns the node's account.
 func (l *Ledger) On(n *cluster.Node) *Account { return &l.accounts[n.Index] }
@@ -122,43 +123,43 @@ func (l *Ledger) Version() int { return l.version }
 // Move records a move that has run its course.
 func (l *Ledger) Move(w *cluster.Workload, to *cluster.Node) { l.record(w, to, false) }
 
-// Launch records a move that keeps its room on the source until Land.
-func (l *Ledger) Launch(w *cluster.Workload, to *cluster.Node) { l.record(w, to, true) }
+// Start records a move that keeps its room on the source until Finish.
+func (l *Ledger) Start(w *cluster.Workload, to *cluster.Node) { l.record(w, to, true) }
 
-func (l *Ledger) record(w *cluster.Workload, to *cluster.Node, aloft bool) {
-	from := l.Home(w)
+func (l *Ledger) record(w *cluster.Workload, to *cluster.Node, inFlight bool) {
+	from := l.AssumedNode(w)
 	source, target := l.On(from), l.On(to)
-	l.journal = append(l.journal, entry{w, from, to, aloft, source.use, target.use})
+	l.journal = append(l.journal, entry{w, from, to, inFlight, source.use, target.use})
 	l.moved[w.Index] = true
 	source.departures++
 	source.addUse(w, -1)
 	target.addUse(w, +1)
-	l.house(w, from, -1)
-	l.house(w, to, +1)
-	if aloft {
-		l.haunt(w, from, +1)
+	l.assume(w, from, -1)
+	l.assume(w, to, +1)
+	if inFlight {
+		l.reserve(w, from, +1)
 	}
 }
 
-// Land ends the launched moves. It must not be called within Attempt.
-func (l *Ledger) Land() {
+// Finish ends the started moves. It must not be called within Attempt.
+func (l *Ledger) Finish() {
 	for i := range l.journal {
-		if e := &l.journal[i]; e.aloft {
-			l.haunt(e.workload, e.from, -1)
-			e.aloft = false
+		if e := &l.journal[i]; e.inFlight {
+			l.reserve(e.workload, e.from, -1)
+			e.inFlight = false
 		}
 	}
 }
 
-// Aloft returns the launched workloads that have not landed.
-func (l *Ledger) Aloft() []*cluster.Workload {
-	var aloft []*cluster.Workload
+// InFlight returns the started workloads that have not landed.
+func (l *Ledger) InFlight() []*cluster.Workload {
+	var inFlight []*cluster.Workload
 	for _, e := range l.journal {
-		if e.aloft {
-			aloft = append(aloft, e.workload)
+		if e.inFlight {
+			inFlight = append(inFlight, e.workload)
 		}
 	}
-	return aloft
+	return inFlight
 }
 
 // Attempt runs try, and takes back the moves that it made unless it returns true.
@@ -176,47 +177,47 @@ func (l *Ledger) Attempt(try func() (keep bool)) bool {
 func (l *Ledger) takeBack() {
 	e := l.journal[len(l.journal)-1]
 	l.journal = l.journal[:len(l.journal)-1]
-	if e.aloft {
-		l.haunt(e.workload, e.from, -1)
+	if e.inFlight {
+		l.reserve(e.workload, e.from, -1)
 	}
-	l.house(e.workload, e.to, -1)
-	l.house(e.workload, e.from, +1)
+	l.assume(e.workload, e.to, -1)
+	l.assume(e.workload, e.from, +1)
 	l.On(e.from).use, l.On(e.to).use = e.fromUse, e.toUse
 	l.On(e.from).departures--
 	l.moved[e.workload.Index] = slices.ContainsFunc(l.journal, func(earlier entry) bool { return earlier.workload == e.workload })
 }
 
-// house adds or, with a sign of -1, removes a resident.
-func (l *Ledger) house(w *cluster.Workload, n *cluster.Node, sign int) {
+// assume adds or, with a sign of -1, removes an assumed workload.
+func (l *Ledger) assume(w *cluster.Workload, n *cluster.Node, sign int) {
 	a := l.On(n)
-	a.residents = edited(a.residents, w, sign)
-	a.pattern.Add(w.Pattern, float64(sign))
+	a.assumed = edited(a.assumed, w, sign)
+	a.samples.Add(l.LoadOf(w).Samples, float64(sign))
 	a.addRequests(w, sign)
 	if sign > 0 {
-		l.homes[w.Index] = n
+		l.assumedNodes[w.Index] = n
 	}
-	l.changed(w, func(t *Tally, tie cluster.Tie) { t.house(tie, n, sign) })
+	l.changed(w, func(t *Tally, ref cluster.TermRef) { t.assume(ref, n, sign) })
 }
 
-// haunt adds or, with a sign of -1, removes a ghost.
-func (l *Ledger) haunt(w *cluster.Workload, n *cluster.Node, sign int) {
+// reserve adds or, with a sign of -1, removes a reservation.
+func (l *Ledger) reserve(w *cluster.Workload, n *cluster.Node, sign int) {
 	a := l.On(n)
-	a.ghosts = edited(a.ghosts, w, sign)
+	a.reservations = edited(a.reservations, w, sign)
 	a.addRequests(w, sign)
 	if sign > 0 {
-		l.haunts[w] = append(l.haunts[w], n)
+		l.reservedOn[w] = append(l.reservedOn[w], n)
 	} else {
-		i := slices.Index(l.haunts[w], n)
-		l.haunts[w] = slices.Delete(l.haunts[w], i, i+1)
+		i := slices.Index(l.reservedOn[w], n)
+		l.reservedOn[w] = slices.Delete(l.reservedOn[w], i, i+1)
 	}
-	l.changed(w, func(t *Tally, tie cluster.Tie) { t.haunt(tie, n, sign) })
+	l.changed(w, func(t *Tally, ref cluster.TermRef) { t.reserve(ref, n, sign) })
 }
 
-func (l *Ledger) changed(w *cluster.Workload, update func(*Tally, cluster.Tie)) {
+func (l *Ledger) changed(w *cluster.Workload, update func(*Tally, cluster.TermRef)) {
 	l.version++
-	for _, tie := range w.Ties {
-		if t := l.tallies[tie.Term.Index]; t != nil {
-			update(t, tie)
+	for _, ref := range w.Terms {
+		if t := l.tallies[ref.Term.Index]; t != nil {
+			update(t, ref)
 			t.Version = l.version
 		}
 	}

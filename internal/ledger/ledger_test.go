@@ -7,6 +7,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 func pool(t *testing.T) (l *ledger.Ledger, vm *cluster.Workload, a, b *cluster.Node) {
@@ -20,10 +21,10 @@ func describe(l *ledger.Ledger) string {
 	var all string
 	for _, n := range l.Nodes {
 		on := l.On(n)
-		all += fmt.Sprintln(on.Residents(), on.Ghosts(), on.Requested(cluster.Memory), on.Use(cluster.Short), on.Departures())
+		all += fmt.Sprintln(on.Assumed(), on.Reservations(), on.Requested(cluster.Memory), on.Use(usage.Short), on.Departures())
 	}
 	for _, term := range l.Terms {
-		all += fmt.Sprintln(l.Tally(term).Residents, len(l.Tally(term).Ghosts))
+		all += fmt.Sprintln(l.Tally(term).Assumed, len(l.Tally(term).Reserved))
 	}
 	return all
 }
@@ -33,11 +34,11 @@ func TestALaunchedMoveHoldsRoomAtBothEndsUntilItLands(t *testing.T) {
 	each := vm.Requests.Of(cluster.Memory)
 	held := func() [2]int64 { return [2]int64{l.On(a).Requested(cluster.Memory), l.On(b).Requested(cluster.Memory)} }
 
-	l.Launch(vm, b)
-	if got, want := held(), [2]int64{2 * each, each}; got != want || l.Home(vm) != b {
-		t.Errorf("aloft, the nodes hold %v and its home is %s, want %v and b", got, l.Home(vm).Name, want)
+	l.Start(vm, b)
+	if got, want := held(), [2]int64{2 * each, each}; got != want || l.AssumedNode(vm) != b {
+		t.Errorf("aloft, the nodes hold %v and its home is %s, want %v and b", got, l.AssumedNode(vm).Name, want)
 	}
-	l.Land()
+	l.Finish()
 	moved, sameVM, _, sameB := pool(t)
 	moved.Move(sameVM, sameB)
 	if got, want := held(), [2]int64{each, each}; got != want || describe(l) != describe(moved) {
@@ -49,12 +50,12 @@ func TestARewoundLedgerIsLikeANewOneAndStandsApart(t *testing.T) {
 	l, vm, a, b := pool(t)
 	fresh := describe(l)
 	l.Move(vm, b)
-	l.Launch(vm, a)
+	l.Start(vm, a)
 	moved, rewound := describe(l), l.Rewound()
 	if got := describe(rewound); got != fresh || rewound.Moved(vm) {
 		t.Errorf("the rewound ledger is\n%swant\n%s", got, fresh)
 	}
-	rewound.Launch(vm, b)
+	rewound.Start(vm, b)
 	if got := describe(l); got != moved {
 		t.Errorf("the first ledger is now\n%swant\n%s", got, moved)
 	}
@@ -65,7 +66,7 @@ func TestAFailedAttemptLeavesNoTrace(t *testing.T) {
 	before := describe(l)
 	l.Attempt(func() bool {
 		l.Move(vm, b)
-		l.Launch(vm, a)
+		l.Start(vm, a)
 		l.Attempt(func() bool { l.Move(vm, b); return true })
 		if describe(l) == before {
 			t.Error("the moves changed nothing")

@@ -2,22 +2,22 @@ package ledger
 
 import "github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 
-// Count is a number of workloads by their tie to a term.
+// Count is a number of workloads by how they relate to a term.
 type Count struct {
-	Holders, Members int
-	// Both are counted among the holders and the members too.
+	Declaring, Members int
+	// Both are counted among the declaring workloads and the members too.
 	Both int
 }
 
-// With returns the count with one more, or with a sign of -1 one fewer, workload of the tie.
-func (c Count) With(tie cluster.Tie, sign int) Count {
-	if tie.Holder {
-		c.Holders += sign
+// With returns the count with one more, or with a sign of -1 one fewer, such workload.
+func (c Count) With(ref cluster.TermRef, sign int) Count {
+	if ref.Declares {
+		c.Declaring += sign
 	}
-	if tie.Member {
+	if ref.Member {
 		c.Members += sign
 	}
-	if tie.Holder && tie.Member {
+	if ref.Declares && ref.Member {
 		c.Both += sign
 	}
 	return c
@@ -25,7 +25,7 @@ func (c Count) With(tie cluster.Tie, sign int) Count {
 
 // Tally counts a term's workloads in each domain that has any.
 type Tally struct {
-	Residents, Ghosts map[cluster.Domain]Count
+	Assumed, Reserved map[cluster.Domain]Count
 	// Version changes whenever the counts do.
 	Version int
 }
@@ -35,42 +35,42 @@ func (l *Ledger) Tally(term *cluster.Term) *Tally {
 	if t := l.tallies[term.Index]; t != nil {
 		return t
 	}
-	t := &Tally{Residents: map[cluster.Domain]Count{}, Version: l.version}
-	count := func(w *cluster.Workload, tie cluster.Tie) {
-		if home := l.Home(w); home != nil {
-			t.house(tie, home, +1)
+	t := &Tally{Assumed: map[cluster.Domain]Count{}, Version: l.version}
+	count := func(w *cluster.Workload, ref cluster.TermRef) {
+		if current := l.AssumedNode(w); current != nil {
+			t.assume(ref, current, +1)
 		}
-		for _, n := range l.Haunts(w) {
-			t.haunt(tie, n, +1)
+		for _, n := range l.ReservedOn(w) {
+			t.reserve(ref, n, +1)
 		}
 	}
-	for _, w := range term.Holders {
-		count(w, w.TieTo(term))
+	for _, w := range term.DeclaredBy {
+		count(w, w.RefTo(term))
 	}
 	for _, w := range term.Members {
-		if tie := w.TieTo(term); !tie.Holder {
-			count(w, tie)
+		if ref := w.RefTo(term); !ref.Declares {
+			count(w, ref)
 		}
 	}
 	l.tallies[term.Index] = t
 	return t
 }
 
-func (t *Tally) house(tie cluster.Tie, n *cluster.Node, sign int) { add(t.Residents, tie, n, sign) }
+func (t *Tally) assume(ref cluster.TermRef, n *cluster.Node, sign int) { add(t.Assumed, ref, n, sign) }
 
-func (t *Tally) haunt(tie cluster.Tie, n *cluster.Node, sign int) {
-	if t.Ghosts == nil {
-		t.Ghosts = map[cluster.Domain]Count{}
+func (t *Tally) reserve(ref cluster.TermRef, n *cluster.Node, sign int) {
+	if t.Reserved == nil {
+		t.Reserved = map[cluster.Domain]Count{}
 	}
-	add(t.Ghosts, tie, n, sign)
+	add(t.Reserved, ref, n, sign)
 }
 
-func add(counts map[cluster.Domain]Count, tie cluster.Tie, n *cluster.Node, sign int) {
-	domain := tie.Term.Topology.Of(n)
+func add(counts map[cluster.Domain]Count, ref cluster.TermRef, n *cluster.Node, sign int) {
+	domain := ref.Term.Topology.Of(n)
 	if domain == cluster.NoDomain {
 		return
 	}
-	if count := counts[domain].With(tie, sign); count == (Count{}) {
+	if count := counts[domain].With(ref, sign); count == (Count{}) {
 		delete(counts, domain)
 	} else {
 		counts[domain] = count

@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
@@ -74,10 +74,10 @@ func tokenIn(token, file string) string {
 }
 
 // Readings reads the Secret every time, so that a new token needs no restart.
-func (c *configuredPrometheus) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (cluster.Readings, error) {
+func (c *configuredPrometheus) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
 	token, err := c.readToken(ctx)
 	if err != nil {
-		return cluster.Readings{}, err
+		return usage.Readings{}, err
 	}
 	if c.client == nil || token != c.token {
 		config := c.config
@@ -86,7 +86,7 @@ func (c *configuredPrometheus) Readings(ctx context.Context, nodes []*corev1.Nod
 		}
 		client, err := metrics.New(config)
 		if err != nil {
-			return cluster.Readings{}, fmt.Errorf("use the config's Prometheus: %w", err)
+			return usage.Readings{}, fmt.Errorf("use the config's Prometheus: %w", err)
 		}
 		c.client, c.token = loadSource{source.NewPrometheus(client)}, token
 	}

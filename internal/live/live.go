@@ -13,9 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/history"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 	"github.com/virt-rebalancer/virt-rebalancer/migrator"
@@ -26,18 +27,18 @@ import (
 const DefaultNamespace = "virt-rebalancer"
 
 const (
-	rivalEvicts = "OpenShift's descheduler is evicting pods, and two balancers would fight: " +
+	deschedulerEvicts = "OpenShift's descheduler is evicting pods, and two balancers would fight: " +
 		"set its KubeDescheduler's mode to Predictive, then run with --mode Automatic"
-	rivalTaints    = "OpenShift's descheduler operator manages them"
-	rivalMayEvict  = "OpenShift's descheduler may be evicting pods, and two balancers would fight; " + source.RivalRight
-	rivalMayTaint  = "OpenShift's descheduler operator may manage them; " + source.RivalRight
-	controllerActs = "the virt-rebalancer controller (%s) is acting, and two balancers would fight: " +
+	deschedulerTaints   = "OpenShift's descheduler operator manages them"
+	deschedulerMayEvict = "OpenShift's descheduler may be evicting pods, and two balancers would fight; " + source.DeschedulerRight
+	deschedulerMayTaint = "OpenShift's descheduler operator may manage them; " + source.DeschedulerRight
+	controllerActs      = "the virt-rebalancer controller (%s) is acting, and two balancers would fight: " +
 		"leave the work to it, or first set its policy's managementState to Unmanaged"
 	controllerTaints = "the virt-rebalancer controller manages them"
 )
 
 type objectSource interface {
-	Objects(ctx context.Context) (objects cluster.Objects, warnings []string, err error)
+	Objects(ctx context.Context) (objects object.Lists, warnings []string, err error)
 }
 
 // Site is one cluster, running or saved.
@@ -71,7 +72,7 @@ func Saved(path string, stdin io.Reader) *Site {
 }
 
 // Policy returns the cluster's own config: its KubeDescheduler, or nothing.
-func (s *Site) Policy(ctx context.Context) ([]policy.File, error) {
+func (s *Site) Policy(ctx context.Context) ([]config.File, error) {
 	if s.api == nil {
 		file, err := s.snapshot(ctx)
 		if file == nil {
@@ -83,7 +84,7 @@ func (s *Site) Policy(ctx context.Context) ([]policy.File, error) {
 	if !found {
 		return nil, err
 	}
-	return []policy.File{file}, nil
+	return []config.File{file}, nil
 }
 
 // Clients returns the clients of a running cluster.
@@ -97,10 +98,10 @@ func (s *Site) KubeDescheduler(ctx context.Context) (*unstructured.Unstructured,
 // Session is a cycle wired to a site. It can only preview, until Arm is called.
 type Session struct {
 	*cycle.Cycle
-	site    *Site
-	objects objectSource
-	rival   source.Rival
-	load    loadChoice
+	site        *Site
+	objects     objectSource
+	descheduler source.Descheduler
+	load        loadChoice
 	// armed is set in a one-shot run that may act. It looks for other balancers before every cycle.
 	armed bool
 	// draining is set in a drain, which works beside other balancers.
@@ -119,7 +120,7 @@ func (s *Site) newSession(objects objectSource) *Session {
 		session.History = history.New(s.api.Kube.CoreV1().ConfigMaps(s.Namespace))
 	}
 	session.Warnings = func() []string {
-		return slices.Concat(session.standing, session.objections(), session.doubts(), session.recent)
+		return slices.Concat(session.standing, session.objections(), session.unconfirmed(), session.recent)
 	}
 	return session
 }
@@ -141,7 +142,7 @@ func (s *Site) Open(ctx context.Context, p policy.Policy, prometheus *Prometheus
 }
 
 // Attend wires a controller's cycle to a running cluster: it reads from caches, and may act.
-// The caller decides when, with Configure and LookForRival. Call release when done; it cancels no move.
+// The caller decides when, with Configure and LookForDescheduler. Call release when done; it cancels no move.
 func (s *Site) Attend(ctx context.Context) (session *Session, watch *source.Watch, release func()) {
 	watch = s.api.Watch(ctx)
 	session = s.newSession(watch)
@@ -160,26 +161,26 @@ func (s *Session) Configure(ctx context.Context, p policy.Policy, prometheus *Pr
 	s.standing = append(s.standing, s.load.warnings...)
 }
 
-// LookForRival sees what OpenShift's descheduler is doing, and leaves it the soft taints while it manages them.
-func (s *Session) LookForRival(ctx context.Context) (source.Rival, error) {
-	rival, err := s.site.api.Rival(ctx)
+// LookForDescheduler sees what OpenShift's descheduler is doing, and leaves it the soft taints while it manages them.
+func (s *Session) LookForDescheduler(ctx context.Context) (source.Descheduler, error) {
+	descheduler, err := s.site.api.Descheduler(ctx)
 	if err != nil {
-		return source.Rival{}, err
+		return source.Descheduler{}, err
 	}
-	s.rival, s.TaintsTaken = rival, ""
-	if rival.Tainting {
-		s.TaintsTaken = rivalTaints
-	} else if rival.MayTaint {
-		s.TaintsTaken = rivalMayTaint
+	s.descheduler, s.TaintsTaken = descheduler, ""
+	if descheduler.Tainting {
+		s.TaintsTaken = deschedulerTaints
+	} else if descheduler.MayTaint {
+		s.TaintsTaken = deschedulerMayTaint
 	}
-	return rival, nil
+	return descheduler, nil
 }
 
 func (s *Session) lookForBalancers(ctx context.Context) (err error) {
 	if s.site.api == nil {
 		return nil
 	}
-	if _, err := s.LookForRival(ctx); err != nil {
+	if _, err := s.LookForDescheduler(ctx); err != nil {
 		return err
 	}
 	if s.controller, err = s.site.api.ActingController(ctx, s.site.Namespace); s.controller != "" && s.armed {
@@ -193,8 +194,8 @@ func (s *Session) objections() (all []string) {
 	if s.draining {
 		return nil
 	}
-	if s.rival.Evicting {
-		all = append(all, rivalEvicts)
+	if s.descheduler.Evicting {
+		all = append(all, deschedulerEvicts)
 	}
 	if s.controller != "" {
 		all = append(all, fmt.Sprintf(controllerActs, s.controller))
@@ -203,15 +204,15 @@ func (s *Session) objections() (all []string) {
 }
 
 // doubts name the balancers that may be at work unseen.
-func (s *Session) doubts() []string {
-	if s.rival.MayEvict && !s.draining {
-		return []string{rivalMayEvict}
+func (s *Session) unconfirmed() []string {
+	if s.descheduler.MayEvict && !s.draining {
+		return []string{deschedulerMayEvict}
 	}
 	return nil
 }
 
 // Objects implements cycle.Cluster.
-func (s *Session) Objects(ctx context.Context) (objects cluster.Objects, err error) {
+func (s *Session) Objects(ctx context.Context) (objects object.Lists, err error) {
 	if s.armed && !s.draining {
 		if err := s.lookForBalancers(ctx); err != nil {
 			return objects, err
@@ -222,8 +223,8 @@ func (s *Session) Objects(ctx context.Context) (objects cluster.Objects, err err
 	}
 	objects, s.recent, err = s.objects.Objects(ctx)
 	// A doubt comes after the reading, whose error names all else that the user may not see.
-	if doubts := s.doubts(); err == nil && s.armed && len(doubts) > 0 {
-		return cluster.Objects{}, errors.New("stopped: " + doubts[0])
+	if unconfirmed := s.unconfirmed(); err == nil && s.armed && len(unconfirmed) > 0 {
+		return object.Lists{}, errors.New("stopped: " + unconfirmed[0])
 	}
 	return objects, err
 }

@@ -9,10 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
@@ -111,11 +111,11 @@ func (c *loadChoice) useDiscovered(ctx context.Context, flags metrics.Config, ap
 // optionalLoad is a source that nobody asked for and that only the ceilings use. If it fails, requests stand in.
 type optionalLoad struct{ cycle.LoadSource }
 
-func (o optionalLoad) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (cluster.Readings, error) {
+func (o optionalLoad) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
 	if readings, err := o.LoadSource.Readings(ctx, nodes, p); err == nil {
 		return readings, nil
 	}
-	return cluster.Readings{}, nil
+	return usage.Readings{}, nil
 }
 
 type metricsServer struct{ reader *source.MetricsServer }
@@ -131,7 +131,7 @@ func newMetricsServer(api *api) (cycle.LoadSource, error) {
 	return metricsServer{reader}, nil
 }
 
-func (m metricsServer) Readings(ctx context.Context, nodes []*corev1.Node, _ policy.Policy) (cluster.Readings, error) {
+func (m metricsServer) Readings(ctx context.Context, nodes []*corev1.Node, _ policy.Policy) (usage.Readings, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	return m.reader.Readings(ctx, time.Now(), nodes)

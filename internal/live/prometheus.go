@@ -11,10 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
@@ -66,7 +66,7 @@ type tokenless struct {
 	url string
 }
 
-func (t tokenless) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (cluster.Readings, error) {
+func (t tokenless) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
 	readings, err := t.loadSource.Readings(ctx, nodes, p)
 	if errors.Is(err, metrics.ErrDenied) {
 		err = fmt.Errorf("read load from Prometheus at %s: it wants a bearer token, and the kubeconfig holds none; log in with 'oc login', "+
@@ -101,20 +101,20 @@ func routeConfigs(config metrics.Config, url string, cluster *rest.Config) []met
 // loadSource holds clients for one Prometheus, which differ in the authorities that they trust.
 type loadSource []*source.Prometheus
 
-func (l loadSource) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (cluster.Readings, error) {
-	return l.ask(func(client *source.Prometheus) (cluster.Readings, error) {
+func (l loadSource) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
+	return l.ask(func(client *source.Prometheus) (usage.Readings, error) {
 		return client.Readings(ctx, time.Now(), nodes, p)
 	})
 }
 
-func (l loadSource) Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus cluster.Focus) (cluster.Readings, error) {
-	return l.ask(func(client *source.Prometheus) (cluster.Readings, error) {
+func (l loadSource) Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error) {
+	return l.ask(func(client *source.Prometheus) (usage.Readings, error) {
 		return client.Workloads(ctx, time.Now(), nodes, p, focus)
 	})
 }
 
 // ask reads with the first client that trusts the server.
-func (l loadSource) ask(read func(*source.Prometheus) (cluster.Readings, error)) (readings cluster.Readings, err error) {
+func (l loadSource) ask(read func(*source.Prometheus) (usage.Readings, error)) (readings usage.Readings, err error) {
 	for _, client := range l {
 		readings, err = read(client)
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); !untrusted {
@@ -126,10 +126,10 @@ func (l loadSource) ask(read func(*source.Prometheus) (cluster.Readings, error))
 
 var _ = []cycle.WorkloadSource{loadSource{}, &configuredPrometheus{}, optionalLoad{}}
 
-func (c *configuredPrometheus) Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus cluster.Focus) (cluster.Readings, error) {
+func (c *configuredPrometheus) Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error) {
 	return c.client.Workloads(ctx, nodes, p, focus)
 }
 
-func (o optionalLoad) Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus cluster.Focus) (cluster.Readings, error) {
+func (o optionalLoad) Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error) {
 	return clientsOf(o).Workloads(ctx, nodes, p, focus)
 }

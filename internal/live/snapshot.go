@@ -9,22 +9,23 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
 // Snapshot makes a plan, since that decides whose load is read on a large cluster, and returns what it was made from.
 // It only reads. The file lacks the cluster's policy: ask ClusterPolicy.
 func (s *Session) Snapshot(ctx context.Context) (*saved.File, error) {
-	var in cluster.Input
+	var in usage.Input
 	planner := s.Planner
 	defer func() { s.Planner = planner }()
-	s.Planner = func(seen cluster.Input, p policy.Policy) *plan.Plan {
+	s.Planner = func(seen usage.Input, p policy.Policy) *plan.Plan {
 		in = seen
 		return planner(seen, p)
 	}
@@ -40,16 +41,11 @@ func (s *Session) Snapshot(ctx context.Context) (*saved.File, error) {
 	}
 	// The policy's warnings come first, and whoever reads a policy gets them again.
 	in.Warnings = in.Warnings[len(s.standing)-len(s.load.warnings):]
-	file := saved.New(in)
-	_, optional := s.Load.(optionalLoad)
-	if last := len(file.Warnings) - 1; s.Load != nil && !optional && in.Readings.Short == nil && last >= 0 {
-		file.LoadFault, file.Warnings = file.Warnings[last], file.Warnings[:last]
-	}
-	return file, nil
+	return saved.New(in), nil
 }
 
 // ClusterPolicy returns the cluster's own config, whether or not it is the session's policy.
-func (s *Session) ClusterPolicy(ctx context.Context) ([]policy.File, error) {
+func (s *Session) ClusterPolicy(ctx context.Context) ([]config.File, error) {
 	return s.site.Policy(ctx)
 }
 
@@ -107,9 +103,9 @@ func (c stoppedClock) Now() time.Time { return c.at }
 
 type savedLoad struct{ file *saved.File }
 
-func (l savedLoad) Readings(context.Context, []*corev1.Node, policy.Policy) (cluster.Readings, error) {
+func (l savedLoad) Readings(context.Context, []*corev1.Node, policy.Policy) (usage.Readings, error) {
 	if l.file.LoadFault != "" {
-		return cluster.Readings{}, errors.New(l.file.LoadFault)
+		return usage.Readings{}, errors.New(l.file.LoadFault)
 	}
-	return cluster.Readings(l.file.Readings), nil
+	return usage.Readings{Short: l.file.Readings.Short, Long: l.file.Readings.Long}, nil
 }

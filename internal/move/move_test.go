@@ -39,8 +39,8 @@ func TestWhichResultsMiscarried(t *testing.T) {
 		"": false, move.Succeeded: false, move.Skipped: false,
 		move.Failed: true, move.Misplaced: true, move.Unschedulable: true, move.Stalled: true, move.Returned: true,
 	} {
-		if r := (move.Record{Result: result}); r.Miscarried() != want || r.UnderWay() != (result == "") {
-			t.Errorf("%q: miscarried %t, under way %t", result, r.Miscarried(), r.UnderWay())
+		if r := (move.Record{Result: result}); r.Failed() != want || r.UnderWay() != (result == "") {
+			t.Errorf("%q: miscarried %t, under way %t", result, r.Failed(), r.UnderWay())
 		}
 	}
 }

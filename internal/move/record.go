@@ -55,8 +55,8 @@ type Record struct {
 // UnderWay reports whether the move has started and not yet ended.
 func (r Record) UnderWay() bool { return r.Result == "" }
 
-// Miscarried reports whether the move was tried and did not do what it was for.
-func (r Record) Miscarried() bool {
+// Failed reports whether the move was tried and did not do what it was for.
+func (r Record) Failed() bool {
 	return !r.UnderWay() && r.Result != Succeeded && r.Result != Skipped
 }
 

@@ -5,6 +5,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // compactedAtOnce keeps a change of mind from leaving many nodes half empty.
@@ -12,7 +13,7 @@ const compactedAtOnce = 2
 
 // allowance counts what one wave has used of each limit.
 type allowance struct {
-	snapshot *cluster.Snapshot
+	snapshot *usage.Cluster
 	limits   policy.Limits
 	// loadPerNode bounds the Load goal's moves off one node.
 	loadPerNode *int
@@ -58,7 +59,7 @@ type claim struct {
 }
 
 func newAllowance(state *goal.State) *allowance {
-	a := &allowance{snapshot: state.Ledger.Snapshot, limits: state.Policy.Limits, probing: state.Pause.Probing, used: map[slot]int{}}
+	a := &allowance{snapshot: state.Ledger.Cluster, limits: state.Policy.Limits, probing: state.Pause.Probing, used: map[slot]int{}}
 	a.lastHour, a.compacting, a.forecast = state.MigrationsInLastHour(), map[*cluster.Node]bool{}, true
 	if load := state.Policy.Goals.Load; load != nil {
 		a.loadPerNode = load.PerNode
@@ -69,16 +70,16 @@ func newAllowance(state *goal.State) *allowance {
 // yield counts what is under way: our own moves against the policy's limits, and everyone's migrations against KubeVirt's.
 func (a *allowance) yield() {
 	a.used[slot{kind: hourly}], a.forecast = a.lastHour, false
-	for _, r := range a.snapshot.Past {
+	for _, r := range a.snapshot.History {
 		if r.UnderWay() {
 			a.use(a.policyClaims(r.Goal, r.Action, r.Namespace, r.From))
 		}
 	}
 	kubeVirt := a.snapshot.KubeVirt
-	for _, flight := range kubeVirt.Flights {
+	for _, flight := range kubeVirt.InFlight {
 		a.use(a.kubeVirtClaims(flight.VM.Node))
 	}
-	for _, flight := range kubeVirt.Flights {
+	for _, flight := range kubeVirt.InFlight {
 		overbooked := a.used[slot{kind: kubeVirtTotal}] > kubeVirt.PerCluster || a.used[slot{kind: kubeVirtNode, name: flight.VM.Node.Name}] > kubeVirt.PerNode
 		if flight.Evacuation && (flight.Stage == cluster.Queued || (flight.Stage == cluster.Marked && overbooked)) {
 			a.evacuating = true
@@ -121,7 +122,7 @@ func (a *allowance) claims(step goal.Step) []claim {
 		if w.Finished {
 			continue // its going disrupts nothing
 		}
-		if w.Family != nil {
+		if w.OwnerGroup != nil {
 			claims = append(claims, claim{slot{owner, namespace, w.Owner()}, new(1)})
 		}
 		if w.ControlPlane() != nil {

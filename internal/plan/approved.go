@@ -8,6 +8,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // Skip is an approved move that no longer holds.
@@ -25,7 +26,7 @@ type workloadKey struct {
 
 func keyOf(m move.Move) workloadKey { return workloadKey{m.Action, m.Namespace, m.Name} }
 
-func indexWorkloads(snapshot *cluster.Snapshot) map[workloadKey]*cluster.Workload {
+func indexWorkloads(snapshot *usage.Cluster) map[workloadKey]*cluster.Workload {
 	index := map[workloadKey]*cluster.Workload{}
 	for _, w := range slices.Concat(snapshot.Finished, snapshot.Workloads) {
 		index[workloadKey{w.Action(), w.Namespace.Name, w.Name}] = w
@@ -35,7 +36,7 @@ func indexWorkloads(snapshot *cluster.Snapshot) map[workloadKey]*cluster.Workloa
 
 // Approved plans those of the approved moves that have not been tried and still hold, and no
 // others. Each is rechecked with the moves before it, and the waves are cut afresh.
-func Approved(snapshot *cluster.Snapshot, p policy.Policy, approved, tried []move.Move) *Plan {
+func Approved(snapshot *usage.Cluster, p policy.Policy, approved, tried []move.Move) *Plan {
 	state := goal.NewApproved(snapshot, p, approved)
 	made, r, workloads := begin(state), route{state: state}, indexWorkloads(snapshot)
 	left := slices.DeleteFunc(slices.Clone(approved), func(m move.Move) bool {
@@ -71,7 +72,7 @@ func Approved(snapshot *cluster.Snapshot, p policy.Policy, approved, tried []mov
 }
 
 // CheckEvictions returns ErrEvictsVM if one of the evictions names a VM, or its launcher.
-func CheckEvictions(snapshot *cluster.Snapshot, moves []move.Move) error {
+func CheckEvictions(snapshot *usage.Cluster, moves []move.Move) error {
 	workloads := indexWorkloads(snapshot)
 	for _, m := range moves {
 		if m.Action != move.Evict || workloads[keyOf(m)] != nil {

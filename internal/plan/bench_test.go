@@ -9,13 +9,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	f "github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 const (
@@ -42,7 +42,7 @@ var shapes = []shape{
 	{name: "full", pile: 1, hot: 0.85, vmMemory: "5Gi", apart: true},
 }
 
-func (s shape) input(nodes int) cluster.Input {
+func (s shape) input(nodes int) usage.Input {
 	random, readings := rand.New(rand.NewPCG(1, 1)), f.Readings()
 	var parts f.Parts
 	for n := range nodes {
@@ -83,14 +83,14 @@ func BenchmarkScale(b *testing.B) {
 	}
 }
 
-func benchmarkStages(b *testing.B, in cluster.Input) {
+func benchmarkStages(b *testing.B, in usage.Input) {
 	b.Run("snapshot", func(b *testing.B) {
 		b.ReportAllocs()
 		for b.Loop() {
-			cluster.Build(in)
+			usage.Build(in)
 		}
 	})
-	snapshot := cluster.Build(in)
+	snapshot := usage.Build(in)
 	b.Run("fit", func(b *testing.B) {
 		checker := fit.New(ledger.New(snapshot), policy.Default())
 		b.ReportAllocs()
@@ -115,7 +115,7 @@ func benchmarkStages(b *testing.B, in cluster.Input) {
 }
 
 func TestAPlanThatRunsOutOfTimeIsTheStartOfTheWholeOne(t *testing.T) {
-	snapshot, asked := cluster.Build(shapes[1].input(rack)), 0
+	snapshot, asked := usage.Build(shapes[1].input(rack)), 0
 	whole := plan.Make(snapshot, policy.Default())
 	part := plan.MakeUntil(snapshot, policy.Default(), func() bool { asked++; return asked > 3 })
 	if len(part.Moves) != 3 || !strings.Contains(strings.Join(part.Warnings, "\n"), "time budget") {

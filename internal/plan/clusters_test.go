@@ -16,10 +16,10 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	f "github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
@@ -134,6 +134,15 @@ func TestNoWaitIsEndless(t *testing.T) {
 			})},
 			drain: true, moves: list{"x>b"},
 		},
+		"a cancelled migration spreads nothing": {
+			parts: f.Parts{plain, f.Migration("withdrawn", "x").To("b"), f.Edit(func(in *usage.Input) {
+				in.Objects.Migrations[0].DeletionTimestamp, in.Objects.Migrations[0].Status.Phase = new(metav1.NewTime(f.Now)), virtv1.MigrationScheduling
+			})},
+			moves: list{"y>b"},
+		},
+		"a drain waits for a replica that another has evicted": {
+			parts: f.Parts{web("a", "b"), lost(time.Minute)}, drain: true, moves: list{"web0>b"}, says: "no move can start yet",
+		},
 		"a sibling that is terminating": {parts: f.Parts{web("a", "a"), lost(time.Minute)}, blocked: list{"web0:OwnerDisrupted", "web1:OwnerDisrupted"}},
 		"one that never finishes":       {parts: f.Parts{web("a", "a"), lost(time.Hour)}, moves: list{"web0>b"}},
 	}.run(t)
@@ -155,7 +164,7 @@ func TestAHoldThatIsFalseHoldsNothing(t *testing.T) {
 
 func TestBudgetsAreReadAsTheEvictionAPIDoes(t *testing.T) {
 	budget := func(name string, healthy, desired int32, unhealthy policyv1.UnhealthyPodEvictionPolicyType) f.Part {
-		return f.Parts{f.Budget(name, f.Matching("app", "web")).Allows(0), f.Edit(func(in *cluster.Input) {
+		return f.Parts{f.Budget(name, f.Matching("app", "web")).Allows(0), f.Edit(func(in *usage.Input) {
 			b := in.Objects.Budgets[len(in.Objects.Budgets)-1]
 			b.Status.CurrentHealthy, b.Status.DesiredHealthy, b.Status.ExpectedPods = healthy, desired, desired
 			b.Spec.UnhealthyPodEvictionPolicy = &unhealthy
@@ -210,12 +219,12 @@ func TestSchedulers(t *testing.T) {
 		{TopologyKey: corev1.LabelTopologyZone, MaxSkew: 1, WhenUnsatisfiable: corev1.DoNotSchedule},
 	}})
 	zones := f.Parts{f.Node("a").Zone("east"), f.Node("b").Zone("east"), f.Node("c").Zone("west")}
-	served := f.Parts{f.VM("x").On("a").Label("app", "db"), f.VM("y").On("b").Label("app", "db"), f.Edit(func(in *cluster.Input) {
+	served := f.Parts{f.VM("x").On("a").Label("app", "db"), f.VM("y").On("b").Label("app", "db"), f.Edit(func(in *usage.Input) {
 		in.Objects.Services = []*corev1.Service{{
 			ObjectMeta: metav1.ObjectMeta{Namespace: f.DefaultNamespace, Name: "db"}, Spec: corev1.ServiceSpec{Selector: map[string]string{"app": "db"}},
 		}}
 	})}
-	stork := f.Edit(func(in *cluster.Input) {
+	stork := f.Edit(func(in *usage.Input) {
 		for _, pod := range in.Objects.Pods {
 			pod.Spec.SchedulerName = "stork"
 		}
@@ -292,7 +301,7 @@ func TestASpikeInAnEmptyWindowIsNotLastingLoad(t *testing.T) {
 		read := func(r *f.ReadingsBuilder) f.Part {
 			return r.Node("a", load, 0.2).Node("b", 0.05, 0.2).VM("x", "a", 5, 2)
 		}
-		return f.Parts{f.VM("x").On("a").Size(8, "4Gi"), read(f.Readings()), read(f.LongReadings()), f.Edit(func(in *cluster.Input) {
+		return f.Parts{f.VM("x").On("a").Size(8, "4Gi"), read(f.Readings()), read(f.LongReadings()), f.Edit(func(in *usage.Input) {
 			for name, part := range missing {
 				node := in.Readings.Long.Nodes[name]
 				node.Missing = part

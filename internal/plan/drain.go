@@ -8,10 +8,11 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // Drain plans the whole evacuation of the nodes, as if they were cordoned. It changes no taint.
-func Drain(snapshot *cluster.Snapshot, p policy.Policy, names []string) *Plan {
+func Drain(snapshot *usage.Cluster, p policy.Policy, names []string) *Plan {
 	var nodes []*cluster.Node
 	var gone []string
 	for _, name := range names {
@@ -32,7 +33,7 @@ func Drain(snapshot *cluster.Snapshot, p policy.Policy, names []string) *Plan {
 }
 
 // Spare names the hosts that compaction could empty, however well used they are.
-func Spare(snapshot *cluster.Snapshot, p policy.Policy) []string {
+func Spare(snapshot *usage.Cluster, p policy.Policy) []string {
 	compact := policy.Compact{Below: map[corev1.ResourceName]float64{}}
 	if p.Goals.Compact != nil {
 		compact.Scope = p.Goals.Compact.Scope

@@ -10,12 +10,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	f "github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 func compacting() policy.Policy {
@@ -37,7 +37,7 @@ func TestCompaction(t *testing.T) {
 		}
 	}
 	for name, tc := range map[string]struct {
-		in             cluster.Input
+		in             usage.Input
 		emptied, moves int
 		blocked        move.Reason
 	}{
@@ -56,7 +56,7 @@ func TestCompaction(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := plan.Make(cluster.Build(tc.in), compacting())
+			p := plan.Make(usage.Build(tc.in), compacting())
 			named := tc.blocked == "" || slices.ContainsFunc(p.Blocked, func(b move.Blocked) bool { return b.Reason == tc.blocked })
 			if len(p.Emptied) != tc.emptied || len(p.Moves) != tc.moves || !named {
 				t.Errorf("%v go in %d moves, blocked %v; want %d in %d, and %q", p.Emptied, len(p.Moves), p.Blocked, tc.emptied, tc.moves, tc.blocked)

@@ -10,13 +10,14 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 const bestDestinations = 5
 
 // Explain makes the plan that Make would, and says what became of the subject on the way.
 // The plan is there even if the subject is not.
-func Explain(snapshot *cluster.Snapshot, p policy.Policy, subject Subject) (*Plan, *Explanation, error) {
+func Explain(snapshot *usage.Cluster, p policy.Policy, subject Subject) (*Plan, *Explanation, error) {
 	x := explainer{state: goal.NewState(snapshot, p), before: ledger.New(snapshot)}
 	err := x.find(subject)
 	x.plan = makeFrom(x.state, func() bool { return false })
@@ -28,7 +29,7 @@ func Explain(snapshot *cluster.Snapshot, p policy.Policy, subject Subject) (*Pla
 		Restraints: []Restraint{}, Destinations: []Host{}, Against: []Objection{}, Warnings: x.plan.Warnings,
 	}
 	e.Moves = slices.DeleteFunc(append([]move.Move{}, x.plan.Moves...), func(m move.Move) bool { return !x.concerns(m) })
-	e.History = slices.DeleteFunc(append([]move.Record{}, snapshot.Past...), func(r move.Record) bool { return !x.remembers(r) })
+	e.History = slices.DeleteFunc(append([]move.Record{}, snapshot.History...), func(r move.Record) bool { return !x.remembers(r) })
 	for _, g := range goal.Ranked {
 		e.Goals = append(e.Goals, x.verdict(g, e.Moves))
 	}
@@ -57,7 +58,7 @@ func (x *explainer) find(subject Subject) (err error) {
 		}
 		return nil
 	}
-	if x.workload, err = subject.workload(x.before.Snapshot); err != nil {
+	if x.workload, err = subject.workload(x.before.Cluster); err != nil {
 		return err
 	}
 	x.node, x.inquiry = x.workload.Node, x.state.Inquire(x.workload)
@@ -115,10 +116,10 @@ func (x *explainer) verdict(g move.Goal, moves []move.Move) Verdict {
 func (x *explainer) describeWorkload(e *Explanation) {
 	w := x.workload
 	e.Subject = Subject{Kind: OfPod, Namespace: w.Namespace.Name, Name: w.Name}
-	if use := w.Use[cluster.Short]; !w.Finished {
-		e.Use = &WorkloadUse{Cores: move.Rounded(use.CPU), MemoryBytes: int64(use.Memory), Estimated: w.Guessed}
+	if use := x.before.LoadOf(w).Use[usage.Short]; !w.Finished {
+		e.Use = &WorkloadUse{Cores: move.Rounded(use.CPU), MemoryBytes: int64(use.Memory), Estimated: x.before.LoadOf(w).Estimated}
 		if w.VM != nil {
-			e.Subject.Kind, e.Use.DirtyRate = OfVM, int64(w.VM.DirtyRate)
+			e.Subject.Kind, e.Use.DirtyRate = OfVM, int64(x.before.LoadOf(w).DirtyRate)
 		}
 	}
 	if len(e.Moves) > 0 {
@@ -160,8 +161,8 @@ func (x *explainer) host(n *cluster.Node) Host {
 	if i := slices.IndexFunc(x.plan.Nodes, func(other Node) bool { return other.Name == n.Name }); i >= 0 {
 		h.Standing = &x.plan.Nodes[i]
 	}
-	if n.Known() {
-		long := x.before.On(n).Use(cluster.Long).Over(n.Capacity)
+	if x.before.LoadOn(n).Known() {
+		long := x.before.On(n).Use(usage.Long).Over(n.Capacity)
 		h.Short, h.Long = new(hostLoad(x.before, n)), &move.HostLoad{CPU: move.Rounded(long.CPU), Memory: move.Rounded(long.Memory)}
 	}
 	return h

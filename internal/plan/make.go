@@ -5,20 +5,20 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // Make plans the route from a snapshot to the policy's goals.
-func Make(snapshot *cluster.Snapshot, p policy.Policy) *Plan {
+func Make(snapshot *usage.Cluster, p policy.Policy) *Plan {
 	return MakeUntil(snapshot, p, func() bool { return false })
 }
 
 // MakeUntil is Make with a time budget, on the caller's clock. It asks between one problem and the
 // next whether time is up, and then returns the plan so far, which is valid but may not be whole.
-func MakeUntil(snapshot *cluster.Snapshot, p policy.Policy, timeIsUp func() bool) *Plan {
+func MakeUntil(snapshot *usage.Cluster, p policy.Policy, timeIsUp func() bool) *Plan {
 	return makeFrom(goal.NewState(snapshot, p), timeIsUp)
 }
 

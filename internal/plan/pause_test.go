@@ -7,11 +7,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 func TestMovesWaitWhileHostsAreFailing(t *testing.T) {
@@ -32,7 +32,7 @@ func TestMovesWaitWhileHostsAreFailing(t *testing.T) {
 					{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastTransitionTime: metav1.NewTime(in.Now.Add(-tc.ago))},
 				}
 			}
-			made := plan.Make(cluster.Build(in), policy.Default())
+			made := plan.Make(usage.Build(in), policy.Default())
 			if made.Vitals.Paused != tc.paused || len(made.Moves) != tc.moves {
 				t.Errorf("paused for %q with %d moves, want %q and %d", made.Vitals.Paused, len(made.Moves), tc.paused, tc.moves)
 			}

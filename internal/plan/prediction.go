@@ -5,6 +5,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // predict says what a move of the first wave should do, given the cluster before the wave and after all of it.
@@ -13,21 +14,21 @@ func predict(shift goal.Shift, before, after *ledger.Ledger) move.Prediction {
 	if !shift.Relocates() {
 		return move.Prediction{}
 	}
-	p := move.Prediction{Made: before.Now.UTC(), Known: shift.From.Known() && shift.To.Known()}
+	p := move.Prediction{Made: before.Now.UTC(), Known: before.LoadOn(shift.From).Known() && before.LoadOn(shift.To).Known()}
 	if p.Known {
 		p.Before = move.Loads{From: hostLoad(before, shift.From), To: hostLoad(before, shift.To)}
 		p.After = move.Loads{From: hostLoad(after, shift.From), To: hostLoad(after, shift.To)}
 	}
 	if w := shift.Workload; w.VM != nil {
-		p.CPUDelay, p.DirtyRate, p.Throttled = move.Rounded(w.VM.CPUDelay), int64(w.VM.DirtyRate), w.VM.Transfer.Bandwidth > 0
-		if shift.From.Known() && !w.Guessed {
-			p.UsedBytes = int64(w.Use[cluster.Short].Memory)
+		p.CPUDelay, p.DirtyRate, p.Throttled = move.Rounded(before.LoadOf(w).CPUDelay), int64(before.LoadOf(w).DirtyRate), w.VM.Transfer.Bandwidth > 0
+		if before.LoadOn(shift.From).Known() && !before.LoadOf(w).Estimated {
+			p.UsedBytes = int64(before.LoadOf(w).Use[usage.Short].Memory)
 		}
 	}
 	return p
 }
 
 func hostLoad(l *ledger.Ledger, n *cluster.Node) move.HostLoad {
-	share := l.On(n).Use(cluster.Short).Over(n.Capacity)
+	share := l.On(n).Use(usage.Short).Over(n.Capacity)
 	return move.HostLoad{CPU: move.Rounded(share.CPU), Memory: move.Rounded(share.Memory)}
 }

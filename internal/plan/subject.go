@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // SubjectKind is what can be explained.
@@ -48,7 +49,7 @@ func ParseSubject(text string) (Subject, error) {
 }
 
 // workload finds the subject. A launcher pod stands for its VM.
-func (s Subject) workload(snapshot *cluster.Snapshot) (*cluster.Workload, error) {
+func (s Subject) workload(snapshot *usage.Cluster) (*cluster.Workload, error) {
 	found := slices.DeleteFunc(slices.Concat(snapshot.Workloads, snapshot.Finished), func(w *cluster.Workload) bool {
 		named := (s.Kind == OfVM && w.VM != nil && w.Name == s.Name) || (s.Kind == OfPod && w.Pod.Name == s.Name)
 		return !named || (s.Namespace != "" && s.Namespace != w.Namespace.Name)

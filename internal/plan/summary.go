@@ -9,8 +9,8 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
-	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
 )
 
 func nodesBefore(state *goal.State) []Node {
@@ -40,11 +40,11 @@ func taintChanges(state *goal.State) []TaintChange {
 	changes := []TaintChange{}
 	for i, n := range state.Ledger.Nodes {
 		has, wants := goal.CurrentTaints(n), state.Taints[i]
-		if n.HasTaint(string(softtaint.Compacting), corev1.TaintEffectPreferNoSchedule) {
-			has = append(has, softtaint.Compacting)
+		if n.HasTaint(string(wellknown.Compacting), corev1.TaintEffectPreferNoSchedule) {
+			has = append(has, wellknown.Compacting)
 		}
-		if state.Fit.Fate(n) == fit.Compacted {
-			wants = append(slices.Clip(wants), softtaint.Compacting)
+		if state.Fit.Emptying(n) == fit.Compacted {
+			wants = append(slices.Clip(wants), wellknown.Compacting)
 		}
 		if change := (TaintChange{Node: n.Name, Add: lacking(wants, has), Remove: lacking(has, wants)}); len(change.Add)+len(change.Remove) > 0 {
 			changes = append(changes, change)
@@ -54,7 +54,7 @@ func taintChanges(state *goal.State) []TaintChange {
 }
 
 // lacking returns the keys that are not among the others.
-func lacking(keys, others []softtaint.Key) []string {
+func lacking(keys, others []wellknown.SoftTaint) []string {
 	names := []string{}
 	for _, key := range keys {
 		if !slices.Contains(others, key) {
@@ -65,18 +65,18 @@ func lacking(keys, others []softtaint.Key) []string {
 }
 
 func pools(l *ledger.Ledger) []Pool {
-	all, index := []Pool{}, map[*cluster.Family]int{}
+	all, index := []Pool{}, map[*cluster.OwnerGroup]int{}
 	for _, w := range l.Workloads {
-		if w.VM == nil || w.VM.Pool == "" || w.Leaving || w.Retiring {
+		if w.VM == nil || w.VM.Pool == "" || w.Terminating || w.MarkedForDeletion {
 			continue
 		}
-		i, known := index[w.Family]
+		i, known := index[w.OwnerGroup]
 		if !known {
-			i, index[w.Family] = len(all), len(all)
+			i, index[w.OwnerGroup] = len(all), len(all)
 			all = append(all, Pool{Namespace: w.Namespace.Name, Name: w.VM.Pool, Before: map[string]int{}, After: map[string]int{}})
 		}
 		all[i].Before[w.Node.Name]++
-		all[i].After[l.Home(w).Name]++
+		all[i].After[l.AssumedNode(w).Name]++
 	}
 	return all
 }

@@ -44,7 +44,7 @@ func cutWaves(state *goal.State, steps []goal.Step) []move.Move {
 			}
 			launched = append(launched, step...)
 		}
-		replay.Land()
+		replay.Finish()
 		moves = append(moves, c.movesOf(launched, wave)...)
 		steps = deferred
 	}
@@ -55,7 +55,7 @@ func cutWaves(state *goal.State, steps []goal.Step) []move.Move {
 func (c cutter) movesOf(shifts []goal.Shift, wave int) []move.Move {
 	moves := make([]move.Move, len(shifts))
 	for i, shift := range shifts {
-		moves[i] = moveOf(shift, wave)
+		moves[i] = moveOf(c.ledger, shift, wave)
 		moves[i].DrainTaint = c.ledger.KubeVirt.DrainTaint
 	}
 	if wave == 1 && len(shifts) > 0 {
@@ -70,7 +70,7 @@ func (c cutter) movesOf(shifts []goal.Shift, wave int) []move.Move {
 func (c cutter) launch(step goal.Step) {
 	for _, shift := range step {
 		if shift.Relocates() {
-			c.ledger.Launch(shift.Workload, shift.To)
+			c.ledger.Start(shift.Workload, shift.To)
 		}
 	}
 }
@@ -92,14 +92,14 @@ func (c cutter) admit(step goal.Step, room *allowance) bool {
 }
 
 func (c cutter) arrives(shift goal.Shift) bool {
-	if shift.Workload.Finished || shift.Workload.Tether != cluster.Untethered {
+	if shift.Workload.Finished || shift.Workload.Ownership != cluster.Replaceable {
 		return true // it needs no room
 	}
 	probe := c.fit.Probe(shift.Workload)
 	if probe.Fits(shift.To, shift.Goal).Refused() {
 		return false
 	}
-	if shift.Workload.Needs.Pinned {
+	if shift.Workload.Requirements.Pinned {
 		return true
 	}
 	landings := probe.Landings(c.state.Taints)
@@ -110,9 +110,9 @@ func (c cutter) arrives(shift goal.Shift) bool {
 func depends(step, earlier goal.Step) bool {
 	for _, a := range step {
 		for _, b := range earlier {
-			if a.To == b.From || a.From == b.To || slices.ContainsFunc(a.Workload.Ties, func(tie cluster.Tie) bool {
-				other := b.Workload.TieTo(tie.Term)
-				return other.Holder || other.Member
+			if a.To == b.From || a.From == b.To || slices.ContainsFunc(a.Workload.Terms, func(tie cluster.TermRef) bool {
+				other := b.Workload.RefTo(tie.Term)
+				return other.Declares || other.Member
 			}) {
 				return true
 			}
@@ -121,12 +121,12 @@ func depends(step, earlier goal.Step) bool {
 	return false
 }
 
-func moveOf(shift goal.Shift, wave int) move.Move {
+func moveOf(l *ledger.Ledger, shift goal.Shift, wave int) move.Move {
 	w := shift.Workload
 	m := move.Move{
 		Action: w.Action(), Namespace: w.Namespace.Name, Name: w.Name, UID: w.UID, Owner: w.Owner(),
 		From: shift.From.Name, Goal: shift.Goal, Wave: wave, Reason: shift.Reason,
-		Unpinned: w.VM != nil && !w.Needs.Pinned, MemoryBytes: int64(goal.Memory(w)),
+		Unpinned: w.VM != nil && !w.Requirements.Pinned, MemoryBytes: int64(goal.Memory(l, w)),
 	}
 	if w.VM != nil {
 		m.BandwidthLimit = w.VM.Transfer.Bandwidth

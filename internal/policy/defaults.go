@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// systemCritical is the priority of system-cluster-critical.
-	systemCritical int32 = 2_000_000_000
-	// defaultMinGain keeps a host that hovers at its threshold from shedding VMs that change nothing.
-	defaultMinGain = 0.03
+	// SystemCritical is the priority of system-cluster-critical.
+	SystemCritical int32 = 2_000_000_000
+	// DefaultMinGain keeps a host that hovers at its threshold from shedding VMs that change nothing.
+	DefaultMinGain = 0.03
 )
 
 // Base returns the settings that hold where a config is silent. It enables no goal.
@@ -31,8 +31,8 @@ func Base() Policy {
 	}
 }
 
-// safeguards returns the built-in policy without its goals.
-func safeguards() Policy {
+// Safeguards returns the built-in policy without its goals.
+func Safeguards() Policy {
 	p := Base()
 	p.Namespaces.Exclude = wellknown.PlatformNamespaces()
 	p.Limits.Total, p.Limits.PerNode = new(5), new(2)
@@ -42,21 +42,21 @@ func safeguards() Policy {
 // Default returns the policy for a cluster that has none: KubeVirtRelieveAndMigrate and SoftTopologyAndDuplicates,
 // with AsymmetricLow and PrometheusCPUCombined. It also mends required affinities, and spares more platforms' namespaces.
 func Default() Policy {
-	p := safeguards()
+	p := Safeguards()
 	p.VirtualizationNodesOnly = true
-	ordinary := Scope{Protect: Protections{LocalStorage: true, PVC: true, Priority: new(systemCritical)}}
+	ordinary := Scope{Protect: Protections{LocalStorage: true, PVC: true, Priority: new(SystemCritical)}}
 	p.Goals = Goals{
 		NodeAffinity:   []NodeAffinity{{Scope: ordinary, Required: true}},
 		TopologySpread: []TopologySpread{{Scope: ordinary, Hard: true, Soft: true}},
 		AntiAffinity:   []AntiAffinity{{Scope: ordinary, Required: true}, {Scope: ordinary, Preferred: true}},
 		Duplicates:     []Duplicates{{Scope: ordinary}},
 		Load: &Load{
-			Scope:      Scope{Protect: Protections{PreferNoEviction: true, Priority: new(systemCritical)}},
+			Scope:      Scope{Protect: Protections{PreferNoEviction: true, Priority: new(SystemCritical)}},
 			Source:     Prometheus,
 			Profile:    threshold.CPUCombined,
 			Thresholds: threshold.Rule{Deviation: true, High: 0.1},
 			SoftTaints: true,
-			MinGain:    defaultMinGain,
+			MinGain:    DefaultMinGain,
 		},
 	}
 	return p

@@ -1,5 +1,4 @@
-// Package policy holds the one Policy that every config format is read into,
-// and a reader for each format. It does no I/O.
+// Package policy holds the one Policy that every config format is read into, and its defaults.
 package policy
 
 import (

@@ -3,7 +3,6 @@ package policy
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"sync"
@@ -47,7 +46,7 @@ func (s Schedule) NextOpening(t time.Time) (next time.Time, found bool) {
 func (s Schedule) openAt(local time.Time) bool {
 	minute, today := 60*local.Hour()+local.Minute(), local.Weekday()
 	return slices.ContainsFunc(s.Windows, func(w TimeWindow) bool {
-		from, to := w.minutes()
+		from, to := w.Minutes()
 		if from < to {
 			return from <= minute && minute < to && w.opensOn(today)
 		}
@@ -59,77 +58,37 @@ func (w TimeWindow) opensOn(day time.Weekday) bool {
 	return len(w.Days) == 0 || slices.Contains(w.Days, day.String()[:3])
 }
 
-func (w TimeWindow) minutes() (from, to int) {
-	return clockTime(cmp.Or(w.From, "00:00")).minutes(), clockTime(cmp.Or(w.To, "24:00")).minutes()
+// Minutes counts the window's start and end from midnight. Both must be valid times.
+func (w TimeWindow) Minutes() (from, to int) {
+	return minutesOf(cmp.Or(w.From, "00:00")), minutesOf(cmp.Or(w.To, "24:00"))
 }
 
 func (s Schedule) location() *time.Location {
-	if location, err := zoneName(s.TimeZone).load(); err == nil {
+	if location, err := LoadZone(s.TimeZone); err == nil {
 		return location
 	}
 	return time.UTC // reading refuses such a name
 }
 
-// The kinds of value in a schedule's keys.
-type (
-	zoneName  string
-	weekday   string
-	clockTime string
-)
+func minutesOf(clock string) int {
+	hour, _ := strconv.Atoi(clock[:len(clock)-3])
+	minute, _ := strconv.Atoi(clock[len(clock)-2:])
+	return 60*hour + minute
+}
 
 // zones keeps each zone from when its config was read, so that planning opens no file.
 var zones sync.Map
 
-func (z zoneName) load() (*time.Location, error) {
-	if known, ok := zones.Load(z); ok {
+// LoadZone returns the time zone of that name.
+func LoadZone(name string) (*time.Location, error) {
+	if known, ok := zones.Load(name); ok {
 		return known.(*time.Location), nil
 	}
-	location, err := time.LoadLocation(string(z))
+	location, err := time.LoadLocation(name)
 	// "Local" would make a terminal and the controller disagree.
-	if err != nil || z == "Local" {
-		return nil, fmt.Errorf("want a time zone such as Europe/Berlin or UTC, got %q", z)
+	if err != nil || name == "Local" {
+		return nil, fmt.Errorf("want a time zone such as Europe/Berlin or UTC, got %q", name)
 	}
-	zones.Store(z, location)
+	zones.Store(name, location)
 	return location, nil
-}
-
-func (z zoneName) check() error {
-	_, err := z.load()
-	return err
-}
-
-var weekdays = []string{"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"}
-
-func (d weekday) check() error {
-	if !slices.Contains(weekdays, string(d)) {
-		return fmt.Errorf("want one of Mon, Tue, Wed, Thu, Fri, Sat and Sun an entry, got %q", d)
-	}
-	return nil
-}
-
-var clockForm = regexp.MustCompile(`^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$`)
-
-func (c clockTime) check() error {
-	if !clockForm.MatchString(string(c)) {
-		return fmt.Errorf("want a time from 00:00 to 24:00, got %q", c)
-	}
-	return nil
-}
-
-// minutes counts from midnight. The time must have passed its check.
-func (c clockTime) minutes() int {
-	hour, _ := strconv.Atoi(string(c[:len(c)-3]))
-	minute, _ := strconv.Atoi(string(c[len(c)-2:]))
-	return 60*hour + minute
-}
-
-func (o *overlay) checkSchedule(s Schedule) {
-	for i, w := range s.Windows {
-		field := fmt.Sprintf("schedule.windows[%d]", i)
-		if from, to := w.minutes(); from == 24*60 {
-			o.refuse(field+".from", "want a time before 24:00; a day starts at 00:00")
-		} else if from == to {
-			o.refuse(field, "starts when it ends; for whole days, leave out from and to")
-		}
-	}
 }

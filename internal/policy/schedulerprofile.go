@@ -1,12 +1,6 @@
 package policy
 
-import (
-	"cmp"
-	"fmt"
-	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-)
+import corev1 "k8s.io/api/core/v1"
 
 // SchedulerProfile is what bears on placement in one profile of a KubeSchedulerConfiguration.
 type SchedulerProfile struct {
@@ -46,19 +40,7 @@ type DefaultConstraint struct {
 	WhenUnsatisfiable corev1.UnsatisfiableConstraintAction
 }
 
-// unusedDefaultConstraints warns of a scheduler's default spread that no goal would restore.
-func unusedDefaultConstraints(p Policy) (warnings []string) {
-	for _, profile := range p.Schedulers {
-		unused := func(c DefaultConstraint) bool {
-			return !slices.ContainsFunc(p.Goals.TopologySpread, func(g TopologySpread) bool {
-				return g.Soft && c.WhenUnsatisfiable == corev1.ScheduleAnyway || g.Hard && c.WhenUnsatisfiable != corev1.ScheduleAnyway
-			})
-		}
-		if i := slices.IndexFunc(profile.DefaultConstraints, unused); i >= 0 {
-			c := profile.DefaultConstraints[i]
-			warnings = append(warnings, fmt.Sprintf("the scheduler's default constraint on %s only predicts where pods land: no topologySpread goal restores %s spread",
-				c.TopologyKey, cmp.Or(c.WhenUnsatisfiable, corev1.DoNotSchedule)))
-		}
-	}
-	return warnings
+// SameName reports whether the two describe one profile.
+func (p SchedulerProfile) SameName(other SchedulerProfile) bool {
+	return p.Name == other.Name
 }

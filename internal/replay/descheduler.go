@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/sim"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
@@ -133,7 +133,7 @@ func (d *descheduler) taint(ctx context.Context, hosts classes) error {
 
 // evict takes VMs off the busiest hosts. An eviction lowers no reading, so only
 // the limits end it, and those still under way count against them.
-func (d *descheduler) evict(objects cluster.Objects, hosts classes) {
+func (d *descheduler) evict(objects object.Lists, hosts classes) {
 	migrating := map[types.NamespacedName]bool{}
 	for _, m := range objects.Migrations {
 		if !m.IsFinal() {
@@ -159,23 +159,23 @@ func (d *descheduler) evict(objects cluster.Objects, hosts classes) {
 	}
 }
 
-func vmOf(launcher *cluster.Pod) types.NamespacedName {
+func vmOf(launcher *object.Pod) types.NamespacedName {
 	return types.NamespacedName{Namespace: launcher.Namespace, Name: launcher.Annotations[virtv1.DomainAnnotation]}
 }
 
 // victims returns a host's launchers, the lowest priority first. Their load plays no part.
-func (d *descheduler) victims(pods []*cluster.Pod, n *corev1.Node) (victims []*cluster.Pod) {
+func (d *descheduler) victims(pods []*object.Pod, n *corev1.Node) (victims []*object.Pod) {
 	for _, pod := range pods {
 		if pod.Spec.NodeName == n.Name && pod.Status.Phase == corev1.PodRunning && vmOf(pod).Name != "" {
 			victims = append(victims, pod)
 		}
 	}
 	d.lots.Shuffle(len(victims), func(i, j int) { victims[i], victims[j] = victims[j], victims[i] })
-	slices.SortStableFunc(victims, func(a, b *cluster.Pod) int { return cmp.Compare(*a.Spec.Priority, *b.Spec.Priority) })
+	slices.SortStableFunc(victims, func(a, b *object.Pod) int { return cmp.Compare(*a.Spec.Priority, *b.Spec.Priority) })
 	return victims
 }
 
-func evictable(pod *cluster.Pod, under []*corev1.Node) bool {
+func evictable(pod *object.Pod, under []*corev1.Node) bool {
 	_, optedOut := pod.Annotations[preferNoEviction]
 	protected := slices.Contains([]string{"kube-system", "hypershift", "openshift"}, pod.Namespace) || strings.HasPrefix(pod.Namespace, "openshift-")
 	shunned := func(taint corev1.Taint) bool {

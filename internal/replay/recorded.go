@@ -15,6 +15,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/sim"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
 )
@@ -32,7 +33,7 @@ const (
 
 // recording is a real cluster on its way to becoming a scenario.
 type recording struct {
-	snapshot *cluster.Snapshot
+	snapshot *usage.Cluster
 	load     *attribution
 	spec     sim.Spec
 	// losses lists the subjects of each thing that the replay cannot carry over.
@@ -42,14 +43,14 @@ type recording struct {
 
 // FromCluster returns the scenario in which a cluster, placed as it is now, meets its past load again.
 // The steps are equal and end now. asked is the length that they were meant to cover.
-func FromCluster(s *cluster.Snapshot, steps []*metrics.Load, asked time.Duration) (Scenario, error) {
+func FromCluster(s *usage.Cluster, steps []*metrics.Load, asked time.Duration) (Scenario, error) {
 	first := slices.IndexFunc(steps, func(l *metrics.Load) bool { return len(l.Nodes) > 0 })
 	if first < 0 {
 		return Scenario{}, errors.New("there is no history of any of the cluster's nodes: " +
 			"check that this Prometheus scrapes their node-exporter (node_cpu_seconds_total, node_memory_MemAvailable_bytes)")
 	}
 	r := &recording{snapshot: s, load: newAttribution(s, steps[first:]), losses: map[string][]string{}, names: map[string]bool{}}
-	r.spec.Metrics = sim.Metrics{NoPressure: slices.ContainsFunc(s.Nodes, func(n *cluster.Node) bool { return n.Known() && !n.HasPressure }), NoHistory: true}
+	r.spec.Metrics = sim.Metrics{NoPressure: slices.ContainsFunc(s.Nodes, func(n *cluster.Node) bool { return s.LoadOn(n).Known() && !s.LoadOn(n).HasPressure }), NoHistory: true}
 	r.spec.Metrics.Lag.Duration = readingLag
 	r.addHosts()
 	r.addKubeVirt()
@@ -147,7 +148,7 @@ func (r *recording) addKubeVirt() {
 	if !kv.Pins {
 		r.spec.KubeVirt.Version = "v1.5.0"
 	}
-	for _, flight := range kv.Flights {
+	for _, flight := range kv.InFlight {
 		r.lose("migrations under way are not replayed, so these VMs start where they still are", flight.VM.String())
 	}
 	// The simulator has one bandwidth, so the commonest stands for all.
@@ -195,14 +196,14 @@ func (r *recording) addRemainders() {
 	explained := map[*cluster.Node]float64{}
 	for _, w := range r.snapshot.Workloads {
 		if replayed(w) {
-			explained[w.Node] += w.Use[cluster.Short].Memory
+			explained[w.Node] += r.snapshot.LoadOf(w).Use[usage.Short].Memory
 		}
 	}
 	for _, n := range r.snapshot.Nodes {
 		pod := sim.Pods{Owner: sim.DaemonSet, Workloads: sim.Workloads{
 			Name: n.Name, Namespace: remainderNamespace, Host: n.Name,
 			Cores: max(n.Capacity.CPU-float64(n.Allocatable(cluster.CPU))/1000, nextToNothing), MemoryGiB: nextToNothing / 2,
-			UsedGiB:     max((n.Load[cluster.Short].Use.Memory-explained[n])/bytesPerGiB, nextToNothing),
+			UsedGiB:     max((r.snapshot.LoadOn(n).Mean[usage.Short].Use.Memory-explained[n])/bytesPerGiB, nextToNothing),
 			Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
 		}}
 		if remainder := r.load.remainder[n.Name]; remainder != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/sim"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
@@ -67,20 +68,22 @@ type sighting struct {
 
 // attribution divides each host's past load between today's workloads and a remainder.
 type attribution struct {
-	steps []*metrics.Load
-	step  time.Duration
-	start time.Time
-	seen  map[seriesName][]sighting
+	cluster *usage.Cluster
+	steps   []*metrics.Load
+	step    time.Duration
+	start   time.Time
+	seen    map[seriesName][]sighting
 	// total and remainder hold the hosts that have any history, by name.
 	total, remainder map[string]curve
 	// patchy names the hosts with gaps, and guessed the workloads without series.
 	patchy, guessed []string
 }
 
-func newAttribution(s *cluster.Snapshot, steps []*metrics.Load) *attribution {
+func newAttribution(s *usage.Cluster, steps []*metrics.Load) *attribution {
 	step := steps[0].Window
 	a := &attribution{
-		steps: steps, step: step, start: s.Now.Add(-step * time.Duration(len(steps))),
+		cluster: s,
+		steps:   steps, step: step, start: s.Now.Add(-step * time.Duration(len(steps))),
 		seen: map[seriesName][]sighting{}, total: map[string]curve{}, remainder: map[string]curve{},
 	}
 	for i, load := range steps {
@@ -160,7 +163,7 @@ func (a *attribution) takeStep(w *cluster.Workload, step int, here []sighting) (
 func (a *attribution) guess(w *cluster.Workload) curve {
 	a.guessed = append(a.guessed, w.String())
 	wanted := make(curve, len(a.steps))
-	now, hostNow, total := w.Use[cluster.Long].CPU, w.Node.Load[cluster.Long].Use.CPU, a.total[w.Node.Name]
+	now, hostNow, total := a.cluster.LoadOf(w).Use[usage.Long].CPU, a.cluster.LoadOn(w.Node).Mean[usage.Long].Use.CPU, a.total[w.Node.Name]
 	for i := range wanted {
 		if !a.existed(w, i) {
 			continue

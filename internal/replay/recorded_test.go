@@ -12,6 +12,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/sim"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
@@ -99,7 +100,7 @@ func TestTheSimulatedClusterKeepsItsRules(t *testing.T) {
 		t.Fatal(err)
 	}
 	objects, _ := world.Objects(t.Context())
-	copied := cluster.Build(cluster.Input{Now: world.Now(), Objects: objects})
+	copied := usage.Build(usage.Input{Input: cluster.Input{Now: world.Now(), Objects: objects}})
 
 	type traits struct {
 		Node, Fixed         string
@@ -108,11 +109,11 @@ func TestTheSimulatedClusterKeepsItsRules(t *testing.T) {
 		Requests            cluster.Use
 	}
 	traitsOf := func(w *cluster.Workload) traits {
-		all := traits{Node: w.Node.Name, Fixed: string(w.Fixed.Reason), Held: w.Held, Ties: len(w.Ties), Requests: w.Requests.Use()}
-		if w.Family != nil {
-			all.Kin = len(w.Family.Members)
+		all := traits{Node: w.Node.Name, Fixed: string(w.Unmovable.Reason), Held: w.Held, Ties: len(w.Terms), Requests: w.Requests.Use()}
+		if w.OwnerGroup != nil {
+			all.Kin = len(w.OwnerGroup.Members)
 		}
-		all.Tolerant = min(1, len(w.Needs.Tolerations))
+		all.Tolerant = min(1, len(w.Requirements.Tolerations))
 		return all
 	}
 	for _, w := range original.Workloads {
@@ -125,7 +126,7 @@ func TestTheSimulatedClusterKeepsItsRules(t *testing.T) {
 		if n.Capacity != original.Node(n.Name).Capacity {
 			t.Errorf("%s has the capacity %v", n.Name, n.Capacity)
 		}
-		if key := labelUnder(fixture.Workload(t, copied, "zonal").Needs.Selector, reachLabel); n.Object.Labels[reachLabel+key] != "" {
+		if key := labelUnder(fixture.Workload(t, copied, "zonal").Requirements.Selector, reachLabel); n.Object.Labels[reachLabel+key] != "" {
 			reach = append(reach, n.Name)
 		}
 	}

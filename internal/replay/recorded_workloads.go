@@ -16,7 +16,9 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/sim"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 const (
@@ -28,12 +30,12 @@ const (
 
 // replayed leaves out what is on its way in or out.
 func replayed(w *cluster.Workload) bool {
-	return !w.Leaving && (w.VM != nil || w.Pod.Spec.NodeName != "")
+	return !w.Terminating && (w.VM != nil || w.Pod.Spec.NodeName != "")
 }
 
 func (r *recording) addWorkloads() {
 	var namespace *cluster.Namespace
-	done := map[*cluster.Family]bool{}
+	done := map[*cluster.OwnerGroup]bool{}
 	for _, w := range r.snapshot.Workloads {
 		if !replayed(w) {
 			continue
@@ -45,11 +47,11 @@ func (r *recording) addWorkloads() {
 		switch {
 		case w.VM != nil:
 			r.addVM(w)
-		case w.Family == nil || len(w.Family.Members) == 0:
+		case w.OwnerGroup == nil || len(w.OwnerGroup.Members) == 0:
 			r.addPods(w.Name, []*cluster.Workload{w}, r.load.take(w))
-		case !done[w.Family]:
-			done[w.Family] = true
-			r.addFamily(w.Family)
+		case !done[w.OwnerGroup]:
+			done[w.OwnerGroup] = true
+			r.addFamily(w.OwnerGroup)
 		}
 	}
 }
@@ -65,9 +67,9 @@ func (r *recording) describe(w *cluster.Workload) sim.Workloads {
 		}
 	}
 	d := sim.Workloads{
-		Namespace: w.Namespace.Name, Resources: requests, UsedGiB: max(w.Use[cluster.Short].Memory/bytesPerGiB, nextToNothing),
-		Labels: map[string]string{}, Annotations: map[string]string{}, NodeSelector: r.selector(w.Needs),
-		Affinity: w.Affinity(), Tolerations: w.Needs.Tolerations, Priority: w.Priority, Hold: w.Held,
+		Namespace: w.Namespace.Name, Resources: requests, UsedGiB: max(r.snapshot.LoadOf(w).Use[usage.Short].Memory/bytesPerGiB, nextToNothing),
+		Labels: map[string]string{}, Annotations: map[string]string{}, NodeSelector: r.selector(w.Requirements),
+		Affinity: w.Affinity(), Tolerations: w.Requirements.Tolerations, Priority: w.Priority, Hold: w.Held,
 		// Without a selector, a real constraint counts nothing.
 		Spread: slices.DeleteFunc(slices.Clone(w.SpreadConstraints()), func(c corev1.TopologySpreadConstraint) bool { return c.LabelSelector == nil }),
 	}
@@ -80,7 +82,7 @@ func (r *recording) describe(w *cluster.Workload) sim.Workloads {
 }
 
 // selector adds, for volumes and forbidden labels, a label that it puts on the hosts that will do.
-func (r *recording) selector(needs *cluster.Needs) map[string]string {
+func (r *recording) selector(needs *cluster.Requirements) map[string]string {
 	selector := map[string]string{}
 	maps.Copy(selector, needs.Selector)
 	if !slices.ContainsFunc(r.snapshot.Nodes, func(n *cluster.Node) bool { return !withinReach(needs, n.Object.Labels) }) {
@@ -96,7 +98,7 @@ func (r *recording) selector(needs *cluster.Needs) map[string]string {
 	return selector
 }
 
-func withinReach(needs *cluster.Needs, labels map[string]string) bool {
+func withinReach(needs *cluster.Requirements, labels map[string]string) bool {
 	for _, v := range needs.Volumes {
 		if volume.CheckNodeAffinity(v, labels) != nil {
 			return false
@@ -113,7 +115,7 @@ func withinReach(needs *cluster.Needs, labels map[string]string) bool {
 
 func (r *recording) addVM(w *cluster.Workload) {
 	vmi := w.VM.Instance
-	vm := sim.VMs{Workloads: r.describe(w), DirtyMiB: w.VM.DirtyRate / bytesPerMiB, CPUModel: labelUnder(w.Needs.Selector, virtv1.CPUModelLabel)}
+	vm := sim.VMs{Workloads: r.describe(w), DirtyMiB: r.snapshot.LoadOf(w).DirtyRate / bytesPerMiB, CPUModel: labelUnder(w.Requirements.Selector, virtv1.CPUModelLabel)}
 	vm.Name, vm.Host, vm.Cores = r.freeName(w.Namespace.Name, w.Name, 0), w.Node.Name, w.VM.VCPUs
 	vm.MemoryGiB = cmp.Or(w.VM.Memory(), w.Requests.Use().Memory) / bytesPerGiB
 	maps.Copy(vm.Labels, vmi.Labels)
@@ -126,11 +128,11 @@ func (r *recording) addVM(w *cluster.Workload) {
 		vm.EvictionStrategy = *vmi.Spec.EvictionStrategy
 	}
 	delete(vm.Labels, virtv1.NodeNameLabel)
-	vm.NotMigratable = string(w.Fixed.Reason)
-	vm.Paused = slices.ContainsFunc(vmi.Status.Conditions, func(c cluster.VMICondition) bool {
+	vm.NotMigratable = string(w.Unmovable.Reason)
+	vm.Paused = slices.ContainsFunc(vmi.Status.Conditions, func(c object.VMICondition) bool {
 		return c.Type == virtv1.VirtualMachineInstancePaused && c.Status == corev1.ConditionTrue
 	})
-	if w.Occupied.Reason == move.NotMigratable {
+	if w.Busy.Reason == move.NotMigratable {
 		vm.NotMigratable = string(move.NotMigratable)
 	}
 	if arch := w.Node.Object.Labels[corev1.LabelArchStable]; arch != "" && arch != "amd64" {
@@ -142,7 +144,7 @@ func (r *recording) addVM(w *cluster.Workload) {
 }
 
 // addFamily keeps replicas under one owner where it can: the simulator gives those one description and one load.
-func (r *recording) addFamily(family *cluster.Family) {
+func (r *recording) addFamily(family *cluster.OwnerGroup) {
 	members := slices.DeleteFunc(slices.Clone(family.Members), func(w *cluster.Workload) bool { return !replayed(w) })
 	loads, mean := make([]curve, len(members)), make(curve, len(r.load.steps))
 	for i, w := range members {
@@ -151,7 +153,7 @@ func (r *recording) addFamily(family *cluster.Family) {
 			mean[step] += cores / float64(len(members))
 		}
 	}
-	movable := len(members) > 1 && !members[0].Fixed.Refused()
+	movable := len(members) > 1 && !members[0].Unmovable.Refused()
 	if movable && alike(members, loads, mean) {
 		r.addPods(family.Name, members, mean)
 		return
@@ -171,7 +173,7 @@ func alike(members []*cluster.Workload, loads []curve, mean curve) bool {
 		for step, cores := range loads[i] {
 			apart += math.Abs(cores-mean[step]) / float64(len(mean))
 		}
-		if apart > alikeCores || w.Needs != first.Needs || w.Held != first.Held || w.Fixed.Refused() || !slices.Equal(w.Requests, first.Requests) {
+		if apart > alikeCores || w.Requirements != first.Requirements || w.Held != first.Held || w.Unmovable.Refused() || !slices.Equal(w.Requests, first.Requests) {
 			return false
 		}
 	}
@@ -188,7 +190,7 @@ func (r *recording) addPods(name string, replicas []*cluster.Workload, load curv
 		var used float64
 		for _, replica := range replicas {
 			pods.Hosts[replica.Node.Name]++
-			used += replica.Use[cluster.Short].Memory / bytesPerGiB
+			used += r.snapshot.LoadOf(replica).Use[usage.Short].Memory / bytesPerGiB
 		}
 		pods.UsedGiB = max(used/float64(len(replicas)), nextToNothing)
 	}
@@ -198,10 +200,10 @@ func (r *recording) addPods(name string, replicas []*cluster.Workload, load curv
 	if len(w.Ports) > 0 {
 		pods.HostPort = w.Ports[0].HostPort
 	}
-	if !w.Fixed.Refused() && len(w.Ports) > 1 {
+	if !w.Unmovable.Refused() && len(w.Ports) > 1 {
 		r.lose("only the first host port of these pods counts in the replay", w.String())
 	}
-	if !w.Fixed.Refused() && len(w.StorageClasses) > 0 {
+	if !w.Unmovable.Refused() && len(w.StorageClasses) > 0 {
 		r.lose("these pods' claims limit where they go, but a policy that spares pods with claims does not see them", w.String())
 	}
 	load.play(&pods.Workloads, r.load.step)
@@ -210,12 +212,12 @@ func (r *recording) addPods(name string, replicas []*cluster.Workload, load curv
 
 func ownerOf(w *cluster.Workload) sim.Owner {
 	switch {
-	case w.Tether == cluster.ToNode:
+	case w.Ownership == cluster.NodeBound:
 		return sim.DaemonSet
-	case w.Fixed.Refused():
+	case w.Unmovable.Refused():
 		return sim.NoOwner
-	case w.Family.Kind == string(sim.StatefulSet), w.Family.Kind == string(sim.Job):
-		return sim.Owner(w.Family.Kind)
+	case w.OwnerGroup.Kind == string(sim.StatefulSet), w.OwnerGroup.Kind == string(sim.Job):
+		return sim.Owner(w.OwnerGroup.Kind)
 	}
 	return sim.Deployment
 }

@@ -63,7 +63,7 @@ func (l *Log) Moved(r move.Record) {
 		return
 	}
 	level := zap.InfoLevel
-	if r.Miscarried() {
+	if r.Failed() {
 		level = zap.WarnLevel
 	}
 	log.Log(level, "move ended", zap.String("result", string(r.Result)), zap.String("landed", r.Landed), zap.String("detail", r.Detail))

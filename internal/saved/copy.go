@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
@@ -59,13 +59,14 @@ func optional[T any](value *T, convert func(T) T) *T {
 	return new(convert(*value))
 }
 
-func (c copier) input(in cluster.Input) *File {
+func (c copier) input(in usage.Input) *File {
 	o := in.Objects
 	return &File{
 		TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: Kind},
 		Taken:    in.Now.UTC(), Namespace: c.name(in.Namespace), TaintsTaken: in.TaintsTaken,
-		Warnings: each(in.Warnings, c.text), Past: each(in.Past, c.record),
-		Readings: readings{optional(in.Readings.Short, c.load), optional(in.Readings.Long, c.load)},
+		Warnings: each(in.Warnings, c.text), Past: each(in.History, c.record),
+		LoadFault: c.text(in.Readings.Fault),
+		Readings:  readings{optional(in.Readings.Short, c.load), optional(in.Readings.Long, c.load)},
 		Objects: objects{
 			Nodes: c.nodes(o.Nodes, o.Pods), Namespaces: each(o.Namespaces, c.namespace), Pods: each(o.Pods, c.pod),
 			Claims: each(o.Claims, c.claim), Volumes: each(o.Volumes, c.volume), Quotas: each(o.Quotas, c.quota),

@@ -10,15 +10,16 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // nodes keeps, of each node's images, those that some pod runs.
-func (c copier) nodes(nodes []*corev1.Node, pods []*cluster.Pod) []*corev1.Node {
+func (c copier) nodes(nodes []*corev1.Node, pods []*object.Pod) []*corev1.Node {
 	run := map[string]string{}
 	for _, pod := range pods {
 		for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-			run[cluster.ImageName(container.Image)] = container.Image
+			run[object.ImageName(container.Image)] = container.Image
 		}
 	}
 	return each(nodes, func(n *corev1.Node) *corev1.Node {
@@ -26,7 +27,7 @@ func (c copier) nodes(nodes []*corev1.Node, pods []*cluster.Pod) []*corev1.Node 
 		for _, image := range n.Status.Images {
 			for _, name := range image.Names {
 				if spelled, used := run[name]; used {
-					kept.Status.Images = append(kept.Status.Images, corev1.ContainerImage{Names: []string{cluster.ImageName(c.name(spelled))}, SizeBytes: image.SizeBytes})
+					kept.Status.Images = append(kept.Status.Images, corev1.ContainerImage{Names: []string{object.ImageName(c.name(spelled))}, SizeBytes: image.SizeBytes})
 				}
 			}
 		}
@@ -59,7 +60,7 @@ func (c copier) namespace(n *corev1.Namespace) *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: c.meta(n.ObjectMeta), Status: corev1.NamespaceStatus{Phase: n.Status.Phase}}
 }
 
-func (c copier) pod(p *cluster.Pod) *corev1.Pod {
+func (c copier) pod(p *object.Pod) *corev1.Pod {
 	spec, status := &p.Spec, &p.Status
 	return &corev1.Pod{
 		ObjectMeta: c.meta(p.ObjectMeta),
@@ -119,7 +120,7 @@ func blank[T any](value *T) *T {
 	return new(T)
 }
 
-func (c copier) podCondition(is cluster.PodCondition) corev1.PodCondition {
+func (c copier) podCondition(is object.PodCondition) corev1.PodCondition {
 	return corev1.PodCondition{Type: conditionType(c, is.Type), Status: is.Status, Reason: is.Reason, LastTransitionTime: is.LastTransitionTime}
 }
 
@@ -192,8 +193,8 @@ func (c copier) csiNode(n *storagev1.CSINode) *storagev1.CSINode {
 	}}
 }
 
-func (c copier) scheduler(s *cluster.OpenShiftScheduler) *cluster.OpenShiftScheduler {
-	kept := &cluster.OpenShiftScheduler{ObjectMeta: c.identity(s.ObjectMeta), Spec: s.Spec}
+func (c copier) scheduler(s *object.OpenShiftScheduler) *object.OpenShiftScheduler {
+	kept := &object.OpenShiftScheduler{ObjectMeta: c.identity(s.ObjectMeta), Spec: s.Spec}
 	kept.Spec.DefaultNodeSelector = c.selectorText(s.Spec.DefaultNodeSelector)
 	return kept
 }

@@ -5,24 +5,24 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
-func (c copier) vmi(from *cluster.VMI) *cluster.VMI {
+func (c copier) vmi(from *object.VMI) *object.VMI {
 	spec, status := &from.Spec, &from.Status
-	kept := &cluster.VMI{BackingUp: from.BackingUp}
+	kept := &object.VMI{BackingUp: from.BackingUp}
 	kept.ObjectMeta = c.meta(from.ObjectMeta)
-	kept.Spec = cluster.VMISpec{
+	kept.Spec = object.VMISpec{
 		Architecture: spec.Architecture, Domain: spec.Domain, LivenessProbe: spec.LivenessProbe, ReadinessProbe: spec.ReadinessProbe,
 		NodeSelector: c.labels(spec.NodeSelector), Affinity: optional(spec.Affinity, c.affinity),
 		Tolerations: each(spec.Tolerations, c.toleration), TopologySpreadConstraints: each(spec.TopologySpreadConstraints, c.spread),
 		EvictionStrategy: spec.EvictionStrategy, Volumes: c.disks(spec.Volumes),
 	}
-	kept.Spec.Domain.Devices.Interfaces = each(spec.Domain.Devices.Interfaces, func(nic cluster.VMIInterface) cluster.VMIInterface {
+	kept.Spec.Domain.Devices.Interfaces = each(spec.Domain.Devices.Interfaces, func(nic object.VMIInterface) object.VMIInterface {
 		nic.Binding = optional(nic.Binding, func(b virtv1.PluginBinding) virtv1.PluginBinding { return virtv1.PluginBinding{Name: c.name(b.Name)} })
 		return nic
 	})
-	kept.Status = cluster.VMIStatus{
+	kept.Status = object.VMIStatus{
 		Machine: status.Machine,
 		Phase:   status.Phase, NodeName: c.name(status.NodeName), EvacuationNodeName: c.name(status.EvacuationNodeName), Memory: status.Memory,
 		Conditions: each(status.Conditions, c.vmiCondition), MigrationState: optional(status.MigrationState, c.migrationState),
@@ -34,9 +34,9 @@ func (c copier) vmi(from *cluster.VMI) *cluster.VMI {
 }
 
 // disks keeps the volumes that a claim stands behind, or that cost memory.
-func (c copier) disks(volumes []cluster.VMIVolume) (kept []cluster.VMIVolume) {
+func (c copier) disks(volumes []object.VMIVolume) (kept []object.VMIVolume) {
 	for _, v := range volumes {
-		disk := cluster.VMIVolume{Name: c.name(v.Name), DownwardMetrics: v.DownwardMetrics}
+		disk := object.VMIVolume{Name: c.name(v.Name), DownwardMetrics: v.DownwardMetrics}
 		switch {
 		case v.PersistentVolumeClaim != nil:
 			disk.PersistentVolumeClaim = &virtv1.PersistentVolumeClaimVolumeSource{}
@@ -51,8 +51,8 @@ func (c copier) disks(volumes []cluster.VMIVolume) (kept []cluster.VMIVolume) {
 	return kept
 }
 
-func (c copier) vmiCondition(is cluster.VMICondition) cluster.VMICondition {
-	kept := cluster.VMICondition{Type: is.Type, Status: is.Status}
+func (c copier) vmiCondition(is object.VMICondition) object.VMICondition {
+	kept := object.VMICondition{Type: is.Type, Status: is.Status}
 	if is.Type == virtv1.VirtualMachineInstanceIsMigratable && is.Status == corev1.ConditionFalse {
 		kept.Reason, kept.Message = is.Reason, c.text(is.Message)
 	}
@@ -127,21 +127,21 @@ func (c copier) bindings(network virtv1.NetworkConfiguration) virtv1.NetworkConf
 
 // HyperShift's types already hold only what is read.
 
-func (c copier) nodePool(pool *cluster.NodePoolObject) *cluster.NodePoolObject {
-	kept := &cluster.NodePoolObject{ObjectMeta: c.identity(pool.ObjectMeta), Spec: pool.Spec, Status: pool.Status}
+func (c copier) nodePool(pool *object.NodePool) *object.NodePool {
+	kept := &object.NodePool{ObjectMeta: c.identity(pool.ObjectMeta), Spec: pool.Spec, Status: pool.Status}
 	kept.Spec.ClusterName = c.name(pool.Spec.ClusterName)
 	return kept
 }
 
-func (c copier) hostedCluster(hosted *cluster.HostedClusterObject) *cluster.HostedClusterObject {
-	kept := &cluster.HostedClusterObject{ObjectMeta: c.identity(hosted.ObjectMeta), Spec: hosted.Spec}
+func (c copier) hostedCluster(hosted *object.HostedCluster) *object.HostedCluster {
+	kept := &object.HostedCluster{ObjectMeta: c.identity(hosted.ObjectMeta), Spec: hosted.Spec}
 	credentials := &kept.Spec.Platform.KubeVirt.Credentials
 	credentials.InfraNamespace = c.name(credentials.InfraNamespace)
 	return kept
 }
 
-func (c copier) machine(machine *cluster.Machine) *cluster.Machine {
-	kept := &cluster.Machine{ObjectMeta: c.meta(machine.ObjectMeta), Spec: machine.Spec}
+func (c copier) machine(machine *object.Machine) *object.Machine {
+	kept := &object.Machine{ObjectMeta: c.meta(machine.ObjectMeta), Spec: machine.Spec}
 	kept.Spec.InfrastructureRef.Name = c.name(machine.Spec.InfrastructureRef.Name)
 	return kept
 }

@@ -18,9 +18,11 @@ import (
 	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
@@ -65,42 +67,42 @@ type objects struct {
 	Services          []*corev1.Service                         `json:"services,omitempty"`
 	Budgets           []*policyv1.PodDisruptionBudget           `json:"podDisruptionBudgets,omitempty"`
 	PriorityClasses   []*schedulingv1.PriorityClass             `json:"priorityClasses,omitempty"`
-	VMIs              []*cluster.VMI                            `json:"virtualMachineInstances,omitempty"`
+	VMIs              []*object.VMI                             `json:"virtualMachineInstances,omitempty"`
 	Migrations        []*virtv1.VirtualMachineInstanceMigration `json:"migrations,omitempty"`
 	MigrationPolicies []*migrationsv1.MigrationPolicy           `json:"migrationPolicies,omitempty"`
 	KubeVirts         []*virtv1.KubeVirt                        `json:"kubeVirts,omitempty"`
-	NodePools         []*cluster.NodePoolObject                 `json:"nodePools,omitempty"`
-	HostedClusters    []*cluster.HostedClusterObject            `json:"hostedClusters,omitempty"`
-	Machines          []*cluster.Machine                        `json:"machines,omitempty"`
-	Schedulers        []*cluster.OpenShiftScheduler             `json:"schedulers,omitempty"`
+	NodePools         []*object.NodePool                        `json:"nodePools,omitempty"`
+	HostedClusters    []*object.HostedCluster                   `json:"hostedClusters,omitempty"`
+	Machines          []*object.Machine                         `json:"machines,omitempty"`
+	Schedulers        []*object.OpenShiftScheduler              `json:"schedulers,omitempty"`
 }
 
 // New keeps what the planner reads of the input, which it does not change.
-func New(in cluster.Input) *File { return copier{verbatim{}}.input(in) }
+func New(in usage.Input) *File { return copier{verbatim{}}.input(in) }
 
 // Input returns what the plan was made from.
-func (f *File) Input() cluster.Input {
+func (f *File) Input() usage.Input {
 	o := f.Objects
-	return cluster.Input{
-		Now: f.Taken, Readings: cluster.Readings(f.Readings), Past: slices.Clone(f.Past),
+	return usage.Input{Readings: usage.Readings{Short: f.Readings.Short, Long: f.Readings.Long, Fault: f.LoadFault}, Input: cluster.Input{
+		Now: f.Taken, History: slices.Clone(f.Past),
 		Namespace: f.Namespace, TaintsTaken: f.TaintsTaken, Warnings: slices.Clone(f.Warnings),
-		Objects: cluster.Objects{
-			Nodes: o.Nodes, Namespaces: o.Namespaces, Pods: each(o.Pods, cluster.NewPod), Claims: o.Claims, Volumes: o.Volumes,
+		Objects: object.Lists{
+			Nodes: o.Nodes, Namespaces: o.Namespaces, Pods: each(o.Pods, object.NewPod), Claims: o.Claims, Volumes: o.Volumes,
 			Quotas: o.Quotas, Services: o.Services, Budgets: o.Budgets, PriorityClasses: o.PriorityClasses,
 			VMIs: o.VMIs, CSINodes: o.CSINodes, Schedulers: o.Schedulers,
 			Migrations: o.Migrations, MigrationPolicies: o.MigrationPolicies, KubeVirts: o.KubeVirts,
 			NodePools: o.NodePools, HostedClusters: o.HostedClusters, Machines: o.Machines,
 		},
-	}
+	}}
 }
 
 // Policy returns the cluster's own config: its KubeDescheduler, or nothing.
-func (f *File) Policy() ([]policy.File, error) {
+func (f *File) Policy() ([]config.File, error) {
 	if f.KubeDescheduler == nil {
 		return nil, nil
 	}
 	data, err := json.Marshal(f.KubeDescheduler)
-	return []policy.File{{Name: "the cluster", Data: data, FromCluster: true}}, err
+	return []config.File{{Name: "the cluster", Data: data, FromCluster: true}}, err
 }
 
 // Read decodes a document of our Kind.
@@ -143,13 +145,13 @@ func named[T any, P interface {
 	metav1.Object
 }](list []P) error {
 	seen := make(map[string]bool, len(list))
-	for _, object := range list {
-		if object == nil || object.GetName() == "" {
+	for _, obj := range list {
+		if obj == nil || obj.GetName() == "" {
 			return errors.New("an object has no metadata.name")
 		}
-		key := object.GetNamespace() + "/" + object.GetName()
+		key := obj.GetNamespace() + "/" + obj.GetName()
 		if seen[key] {
-			return fmt.Errorf("%s is listed twice", object.GetName())
+			return fmt.Errorf("%s is listed twice", obj.GetName())
 		}
 		seen[key] = true
 	}

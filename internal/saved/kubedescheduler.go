@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
@@ -52,7 +53,7 @@ type customizations struct {
 }
 
 // SetPolicy keeps the cluster's KubeDescheduler, given as JSON.
-func (f *File) SetPolicy(file policy.File) error {
+func (f *File) SetPolicy(file config.File) error {
 	if err := json.Unmarshal(file.Data, &f.KubeDescheduler); err != nil {
 		return fmt.Errorf("read the KubeDescheduler: %w", err)
 	}

@@ -19,13 +19,16 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/sim"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
@@ -50,7 +53,7 @@ func reread(t *testing.T, f *saved.File) *saved.File {
 	return must(source.NewFiles("-", strings.NewReader(encode(t, f))).Saved(t.Context()))
 }
 
-func planOf(in cluster.Input, p policy.Policy) *plan.Plan { return plan.Make(cluster.Build(in), p) }
+func planOf(in usage.Input, p policy.Policy) *plan.Plan { return plan.Make(usage.Build(in), p) }
 
 func same(name string) string { return name }
 
@@ -71,14 +74,14 @@ func decisions(p *plan.Plan, alias func(string) string) (lines []string) {
 	return lines
 }
 
-func kubeDescheduler(spec string) policy.File {
-	return policy.File{Name: "the cluster", Data: []byte(`{"apiVersion": "operator.openshift.io/v1", "kind": "KubeDescheduler",
+func kubeDescheduler(spec string) config.File {
+	return config.File{Name: "the cluster", Data: []byte(`{"apiVersion": "operator.openshift.io/v1", "kind": "KubeDescheduler",
 		"metadata": {"name": "cluster", "namespace": "openshift-kube-descheduler-operator"}, "spec": ` + spec + `}`)}
 }
 
-func readPolicy(t *testing.T, files ...policy.File) policy.Policy {
+func readPolicy(t *testing.T, files ...config.File) policy.Policy {
 	t.Helper()
-	p, _, err := policy.Read(files...)
+	p, _, err := config.Read(files...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -116,17 +119,17 @@ func playStory(t *testing.T, path string) {
 	if err := yaml.Unmarshal(must(os.ReadFile(path)), &story); err != nil {
 		t.Fatal(err)
 	}
-	var files []policy.File
+	var files []config.File
 	if story.Config != nil {
 		files = append(files, kubeDescheduler(string(story.Config)))
 	}
 	for _, data := range story.Policies {
-		files = append(files, policy.File{Name: path, Data: data})
+		files = append(files, config.File{Name: path, Data: data})
 	}
 	world := must(sim.New(story.Spec))
 	c := world.Cycle(readPolicy(t, files...))
-	c.Planner = func(in cluster.Input, p policy.Policy) *plan.Plan {
-		in.TaintsPassing = false
+	c.Planner = func(in usage.Input, p policy.Policy) *plan.Plan {
+		in.Run = cluster.Run{}
 		want, file := planOf(in, p), saved.New(in)
 		if story.Config != nil {
 			must(0, file.SetPolicy(files[0]))
@@ -147,11 +150,12 @@ func playStory(t *testing.T, path string) {
 	}
 }
 
-func demo(t *testing.T) cluster.Input {
+func demo(t *testing.T) usage.Input {
 	t.Helper()
 	world := must(sim.Demo())
-	return cluster.Input{
-		Now: world.Now(), Objects: must(world.Objects(t.Context())), Readings: must(world.Readings(t.Context(), nil, policy.Default())),
+	return usage.Input{
+		Input:    cluster.Input{Now: world.Now(), Objects: must(world.Objects(t.Context()))},
+		Readings: must(world.Readings(t.Context(), nil, policy.Default())),
 	}
 }
 
@@ -164,7 +168,7 @@ func TestNoSecretIsKept(t *testing.T) {
 	pod.Spec.Containers = []corev1.Container{{Command: []string{secret}, Args: []string{secret}, Env: []corev1.EnvVar{{Name: "A", Value: secret}}}}
 	pod.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{GitRepo: &corev1.GitRepoVolumeSource{Repository: secret}}}}
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: secret}}}}
-	vmi.Status.Conditions = []cluster.VMICondition{{Type: virtv1.VirtualMachineInstanceReady, Message: secret}}
+	vmi.Status.Conditions = []object.VMICondition{{Type: virtv1.VirtualMachineInstanceReady, Message: secret}}
 	file := saved.New(in)
 	must(0, file.SetPolicy(kubeDescheduler(`{"observedConfig": {"a": "hunter2"}, "unsupportedConfigOverrides": {"a": "hunter2"}}`)))
 	if text := encode(t, file); strings.Contains(text, secret) || !strings.Contains(text, wellknown.HoldAnnotation) {
@@ -185,7 +189,7 @@ func TestAliasesHideNamesAndKeepWhatTheyMean(t *testing.T) {
 	}
 	long := strings.Repeat("x", 64)
 	in.Objects.VMIs[0].Name, in.Warnings = long, []string{"acme.com does not answer"}
-	in.Past = []move.Record{{Action: move.Evict, Namespace: "acme", Name: "acme", Owner: "ReplicaSet/acme", Result: move.Failed, Detail: "acme"}}
+	in.History = []move.Record{{Action: move.Evict, Namespace: "acme", Name: "acme", Owner: "ReplicaSet/acme", Result: move.Failed, Detail: "acme"}}
 	own := kubeDescheduler(`{"profiles": ["KubeVirtRelieveAndMigrate"], "profileCustomizations": {
 		"namespaces": {"excluded": ["prod*", "acme"]}, "devActualUtilizationProfile": "query:up{job=\"acme\"}"}}`)
 	file := saved.New(in)

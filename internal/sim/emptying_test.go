@@ -9,10 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 const maxDrainCycles = 30
@@ -111,8 +111,8 @@ func (p *play) describeOnFailure(spec Spec) {
 }
 
 func (p *play) previewDrain(names ...string) *plan.Plan {
-	p.cycle.Planner = func(in cluster.Input, pol policy.Policy) *plan.Plan {
-		made := plan.Drain(cluster.Build(in), pol, names)
+	p.cycle.Planner = func(in usage.Input, pol policy.Policy) *plan.Plan {
+		made := plan.Drain(usage.Build(in), pol, names)
 		p.judgePlan(made)
 		return made
 	}

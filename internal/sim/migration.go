@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 const (
@@ -55,23 +55,23 @@ func (wl *workload) editVMI(change func(*virtv1.VirtualMachineInstance)) {
 	change(wl.vmi)
 }
 
-func (wl *workload) readVMI() *cluster.VMI {
+func (wl *workload) readVMI() *object.VMI {
 	if wl.vmiAsRead == nil {
-		wl.vmiAsRead = cluster.NewVMI(wl.vmi)
+		wl.vmiAsRead = object.NewVMI(wl.vmi)
 	}
 	return wl.vmiAsRead
 }
 
 // migrate creates a migration, pinned to a host unless that is nil or KubeVirt is too old.
 func (w *World) migrate(wl *workload, to *host) *migration {
-	object := &virtv1.VirtualMachineInstanceMigration{ObjectMeta: w.meta(wl.Namespace, fmt.Sprintf("%s-%05d", wl.name, w.serial))}
-	object.Labels = map[string]string{virtv1.MigrationSelectorLabel: wl.name}
-	object.Spec.VMIName = wl.name
+	obj := &virtv1.VirtualMachineInstanceMigration{ObjectMeta: w.meta(wl.Namespace, fmt.Sprintf("%s-%05d", wl.name, w.serial))}
+	obj.Labels = map[string]string{virtv1.MigrationSelectorLabel: wl.name}
+	obj.Spec.VMIName = wl.name
 	if to != nil && w.kubeVirt.pins() {
-		object.Spec.AddedNodeSelector = to.pin()
+		obj.Spec.AddedNodeSelector = to.pin()
 	}
-	object.Status.Phase = virtv1.MigrationPending
-	wl.migration = &migration{VirtualMachineInstanceMigration: object, vm: wl, from: wl.pod.host, since: w.now}
+	obj.Status.Phase = virtv1.MigrationPending
+	wl.migration = &migration{VirtualMachineInstanceMigration: obj, vm: wl, from: wl.pod.host, since: w.now}
 	w.migrations = append(w.migrations, wl.migration)
 	return wl.migration
 }

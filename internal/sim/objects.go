@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 const (
@@ -22,14 +22,14 @@ const (
 )
 
 // Objects returns the API objects as they are now. The caller must not change them.
-func (w *World) Objects(context.Context) (cluster.Objects, error) {
+func (w *World) Objects(context.Context) (object.Lists, error) {
 	if w.listed == nil {
 		w.listed = new(w.list())
 	}
 	return *w.listed, nil
 }
 
-func (w *World) list() cluster.Objects {
+func (w *World) list() object.Lists {
 	o := w.fixed
 	for _, h := range w.hosts {
 		o.Nodes = append(o.Nodes, h.node)

@@ -10,10 +10,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 const (
@@ -148,20 +149,20 @@ func (p *play) checkNothingIsLeft() {
 				last = a.record
 			}
 		}
-		return m.Goal == move.Compact && m.Wave > 1 && last.Miscarried()
+		return m.Goal == move.Compact && m.Wave > 1 && last.Failed()
 	}
 	if left := slices.DeleteFunc(slices.Clone(p.plans[len(p.plans)-1].Moves), backsOff); len(left) > 0 && !othersBusy {
 		p.t.Errorf("at %s nothing starts, yet the plan has %+v", p.Elapsed(), left)
 	}
 }
 
-type planner = func(cluster.Input, policy.Policy) *plan.Plan
+type planner = func(usage.Input, policy.Policy) *plan.Plan
 
 func (p *play) alsoShuffled(makePlan planner, d *dice) planner {
-	return func(in cluster.Input, pol policy.Policy) *plan.Plan {
+	return func(in usage.Input, pol policy.Policy) *plan.Plan {
 		made := makePlan(in, pol)
 		o := in.Objects
-		in.Objects = cluster.Objects{
+		in.Objects = object.Lists{
 			Nodes: shuffled(d, o.Nodes), Namespaces: shuffled(d, o.Namespaces), Pods: shuffled(d, o.Pods),
 			Claims: shuffled(d, o.Claims), Volumes: shuffled(d, o.Volumes), Quotas: shuffled(d, o.Quotas),
 			Budgets: shuffled(d, o.Budgets), VMIs: shuffled(d, o.VMIs), Migrations: shuffled(d, o.Migrations), KubeVirts: o.KubeVirts,

@@ -9,8 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
@@ -23,9 +23,9 @@ var faultDetails = map[Fault]string{
 
 // Readings returns the true mean load over the policy's windows, which end the lag before now.
 // The score of a policy's own query is the host's CPU use.
-func (w *World) Readings(_ context.Context, _ []*corev1.Node, p policy.Policy) (cluster.Readings, error) {
+func (w *World) Readings(_ context.Context, _ []*corev1.Node, p policy.Policy) (usage.Readings, error) {
 	scored := p.Goals.Load != nil && p.Goals.Load.Profile == threshold.Query
-	readings := cluster.Readings{Short: w.load(p.Windows.Short, scored), Long: w.load(p.Windows.Long, scored)}
+	readings := usage.Readings{Short: w.load(p.Windows.Short, scored), Long: w.load(p.Windows.Long, scored)}
 	w.addPatterns(readings.Long)
 	return readings, nil
 }

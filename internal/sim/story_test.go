@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
@@ -168,7 +169,7 @@ func (p *play) sleep(d time.Duration) { p.must(p.Sleep(p.t.Context(), d)) }
 func (p *play) untilBalanced() {
 	p.t.Helper()
 	_, err := p.cycle.Run(p.t.Context(), cycle.Options{UntilBalanced: true})
-	if slices.ContainsFunc(p.attempts(), func(a attempt) bool { return a.record.Miscarried() }) {
+	if slices.ContainsFunc(p.attempts(), func(a attempt) bool { return a.record.Failed() }) {
 		if err == nil {
 			p.t.Error("a move miscarried, but the run reported no error")
 		}
@@ -247,15 +248,15 @@ func readStory(t *testing.T, file string) (story, policy.Policy) {
 	if err := yaml.UnmarshalStrict(data, &s); err != nil {
 		t.Fatal(err)
 	}
-	var files []policy.File
+	var files []config.File
 	if s.Config != nil {
-		config := fmt.Appendf(nil, `{"apiVersion": "operator.openshift.io/v1", "kind": "KubeDescheduler", "metadata": {"name": "cluster"}, "spec": %s}`, s.Config)
-		files = append(files, policy.File{Name: "config", Data: config})
+		data := fmt.Appendf(nil, `{"apiVersion": "operator.openshift.io/v1", "kind": "KubeDescheduler", "metadata": {"name": "cluster"}, "spec": %s}`, s.Config)
+		files = append(files, config.File{Name: "config", Data: data})
 	}
 	for i, document := range s.Policies {
-		files = append(files, policy.File{Name: fmt.Sprintf("policies[%d]", i), Data: document})
+		files = append(files, config.File{Name: fmt.Sprintf("policies[%d]", i), Data: document})
 	}
-	p, _, err := policy.Read(files...)
+	p, _, err := config.Read(files...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // Promise is something that the product must never fail to do.
@@ -74,7 +74,7 @@ func (w *World) Cycle(p policy.Policy) *cycle.Cycle {
 	}
 	c := cycle.New(ends, p)
 	planner := c.Planner
-	c.Planner = func(in cluster.Input, p policy.Policy) *plan.Plan {
+	c.Planner = func(in usage.Input, p policy.Policy) *plan.Plan {
 		made := planner(in, p)
 		w.judgePlan(made)
 		return made

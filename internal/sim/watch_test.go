@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
 )
@@ -99,7 +99,7 @@ const oneVM = "hosts: [{name: a}, {name: b}]\nvms: [{name: it, host: a, busy: 10
 func TestWatcherCatchesBadConduct(t *testing.T) {
 	taint := plan.TaintChange{Node: "a", Add: []string{string(softtaint.Overutilized)}}
 	planning := func(p *play, makePlan func() *plan.Plan) {
-		p.cycle.Planner = func(cluster.Input, policy.Policy) *plan.Plan { return makePlan() }
+		p.cycle.Planner = func(usage.Input, policy.Policy) *plan.Plan { return makePlan() }
 		_, err := p.Rehearsed(p.t.Context(), p.cycle)
 		p.must(err)
 	}

@@ -21,7 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 // epoch is the time at which every run starts.
@@ -57,9 +57,9 @@ type World struct {
 	// migrated holds every migration that has succeeded, whoever asked for it.
 	migrated []Migrated
 	// fixed holds the objects that never change.
-	fixed cluster.Objects
+	fixed object.Lists
 	// listed caches Objects until something happens.
-	listed *cluster.Objects
+	listed *object.Lists
 	watch  watch
 }
 
@@ -84,10 +84,10 @@ type workload struct {
 	name string
 	vmi  *virtv1.VirtualMachineInstance
 	// vmiAsRead is nil until the VMI is listed, and after each edit.
-	vmiAsRead *cluster.VMI
+	vmiAsRead *object.VMI
 	// pod is the active one. Finished ones are litter.
 	pod    *pod
-	litter []*cluster.Pod
+	litter []*object.Pod
 	busy   series
 	stays  []stay
 	// gaps are the times in which busy is only a guess.
@@ -111,7 +111,7 @@ type stay struct {
 type pod struct {
 	*corev1.Pod
 	// asRead is nil until the pod is listed, and after each edit.
-	asRead   *cluster.Pod
+	asRead   *object.Pod
 	owner    *workload
 	host     *host
 	requests amounts
@@ -226,9 +226,9 @@ func (p *pod) edit(change func(*corev1.Pod)) {
 	change(p.Pod)
 }
 
-func (p *pod) read() *cluster.Pod {
+func (p *pod) read() *object.Pod {
 	if p.asRead == nil {
-		p.asRead = cluster.NewPod(p.Pod)
+		p.asRead = object.NewPod(p.Pod)
 	}
 	return p.asRead
 }

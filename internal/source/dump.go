@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
 )
 
@@ -54,31 +54,31 @@ func (d *dump) addDocument(document manifest.Document) error {
 	if k == nil {
 		return err
 	}
-	object, err := k.read(document)
+	obj, err := k.read(document)
 	if err != nil {
 		return err
 	}
-	if k.scope == namespaced && object.GetNamespace() == "" {
-		object.SetNamespace(metav1.NamespaceDefault)
+	if k.scope == namespaced && obj.GetNamespace() == "" {
+		obj.SetNamespace(metav1.NamespaceDefault)
 	}
-	if d.put(k, object) {
+	if d.put(k, obj) {
 		d.warnings = append(d.warnings, fmt.Sprintf("%s was saved at two different times; this copy is used", document))
 	}
 	return nil
 }
 
 // put stores an object, and reports whether it replaced another version of it.
-func (d *dump) put(k *kind, object metav1.Object) bool {
+func (d *dump) put(k *kind, obj metav1.Object) bool {
 	if d.byKey == nil {
 		d.byKey = map[objectKey]metav1.Object{}
 	}
-	key := objectKey{k, object.GetNamespace(), object.GetName()}
+	key := objectKey{k, obj.GetNamespace(), obj.GetName()}
 	earlier, seen := d.byKey[key]
 	if !seen {
 		d.order = append(d.order, key)
 	}
-	d.byKey[key] = object
-	return seen && earlier.GetResourceVersion() != object.GetResourceVersion()
+	d.byKey[key] = obj
+	return seen && earlier.GetResourceVersion() != obj.GetResourceVersion()
 }
 
 // kindOf returns nil for a kind that snapshots do not use.
@@ -100,8 +100,8 @@ func kindOf(d manifest.Document) (*kind, error) {
 	return kinds[i], nil
 }
 
-func (d *dump) objects() cluster.Objects {
-	var objects cluster.Objects
+func (d *dump) objects() object.Lists {
+	var objects object.Lists
 	for _, key := range d.order {
 		key.kind.add(&objects, d.byKey[key])
 	}
@@ -109,8 +109,8 @@ func (d *dump) objects() cluster.Objects {
 }
 
 // omissions warns of a dump that leaves out the very things that move.
-func omissions(o cluster.Objects) []string {
-	isLauncher := func(pod *cluster.Pod) bool { return pod.Labels[virtv1.AppLabel] == "virt-launcher" }
+func omissions(o object.Lists) []string {
+	isLauncher := func(pod *object.Pod) bool { return pod.Labels[virtv1.AppLabel] == "virt-launcher" }
 	switch {
 	case len(o.Pods) == 0:
 		return []string{"the snapshot has no pods, so its nodes look empty; save a whole one with: " + dumpCommand()}

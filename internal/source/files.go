@@ -12,8 +12,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
 )
 
@@ -69,10 +69,10 @@ func (f *Files) Saved(ctx context.Context) (*saved.File, error) {
 
 // Objects reads the files. A kind that they lack is empty, one that we do not
 // use is passed over, and of an object that appears twice the later counts.
-func (f *Files) Objects(ctx context.Context) (objects cluster.Objects, warnings []string, err error) {
+func (f *Files) Objects(ctx context.Context) (objects object.Lists, warnings []string, err error) {
 	d, err := f.await(ctx)
 	if err != nil {
-		return cluster.Objects{}, nil, err
+		return object.Lists{}, nil, err
 	}
 	if len(d.snapshots) > 0 {
 		in := d.snapshots[0].Input()
@@ -80,7 +80,7 @@ func (f *Files) Objects(ctx context.Context) (objects cluster.Objects, warnings 
 	}
 	objects = d.objects()
 	if len(objects.Nodes) == 0 {
-		return cluster.Objects{}, nil, fmt.Errorf("%w: %s: no nodes; save them with the rest: %s", ErrBadSnapshot, f.name(), dumpCommand())
+		return object.Lists{}, nil, fmt.Errorf("%w: %s: no nodes; save them with the rest: %s", ErrBadSnapshot, f.name(), dumpCommand())
 	}
 	return objects, slices.Concat(d.warnings, omissions(objects), gaps(objects)), nil
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 	oneNode    = "apiVersion: v1\nkind: Node\nmetadata: {name: a}\n"
 )
 
-func sampleObjects(t *testing.T) cluster.Objects {
+func sampleObjects(t *testing.T) object.Lists {
 	t.Helper()
 	objects, warnings, err := NewFiles(sampleDump, nil).Objects(t.Context())
 	if err != nil || len(warnings) > 0 {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 func TestHyperShiftsObjectsReachTheSnapshot(t *testing.T) {
@@ -19,7 +20,7 @@ func TestHyperShiftsObjectsReachTheSnapshot(t *testing.T) {
 	s := cluster.Build(cluster.Input{Objects: objects})
 	pools := []*cluster.NodePool{{
 		Namespace: "clusters-blue", Name: "workers", HostedCluster: "blue", ControlPlane: "clusters-blue",
-		Replicas: 3, Min: new(2), Max: new(6), Family: &cluster.Family{Kind: "NodePool", Name: "workers"},
+		Replicas: 3, Min: new(2), Max: new(6), OwnerGroup: &cluster.OwnerGroup{Kind: "NodePool", Name: "workers"},
 	}}
 	hosted := []*cluster.HostedCluster{{Namespace: "clusters-blue", Name: "blue", MaxNodesTotal: new(12)}}
 	if diff := cmp.Diff(pools, s.NodePools) + cmp.Diff(hosted, s.HostedClusters); diff != "" {
@@ -63,7 +64,7 @@ func TestMachinesAreOptionalAndReadInOneVersion(t *testing.T) {
 		"failing":        {status(500, "InternalError"), status(404, "NotFound"), 0, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			check := func(how string, objects cluster.Objects, warnings []string, err error) {
+			check := func(how string, objects object.Lists, warnings []string, err error) {
 				if err != nil || len(objects.Machines) != tc.machines || len(warnings) != tc.warnings ||
 					tc.warnings > 0 && !strings.Contains(warnings[0], "machines.cluster.x-k8s.io") {
 					t.Errorf("%s: got %d Machines, the warnings %q and the error %v", how, len(objects.Machines), warnings, err)
@@ -92,7 +93,7 @@ func TestOnlyAnOptionalKindThatIsAbsentIsAskedForSeldom(t *testing.T) {
 		{"NodePool", nil, longestRelist},
 		{"VirtualMachineInstance", absent, longestRelist},
 	} {
-		if got := (&feed{kind: kindNamed(tc.kind)}).longestPause(tc.failure); got != tc.want {
+		if got := (&informer{kind: kindNamed(tc.kind)}).longestPause(tc.failure); got != tc.want {
 			t.Errorf("%s after %v: got %s, want %s", tc.kind, tc.failure, got, tc.want)
 		}
 	}

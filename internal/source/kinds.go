@@ -9,8 +9,8 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 // A kind is one type of object in a snapshot, however it is read.
@@ -33,7 +33,7 @@ type handling struct {
 	decode func(manifest.Document) (metav1.Object, error)
 	// trim returns the object without what placement never reads. It may change the one that it is given.
 	trim func(metav1.Object) metav1.Object
-	add  func(*cluster.Objects, metav1.Object)
+	add  func(*object.Lists, metav1.Object)
 }
 
 var (
@@ -44,55 +44,55 @@ var (
 
 var migrationKind = &kind{
 	"VirtualMachineInstanceMigration", virt.WithResource("virtualmachineinstancemigrations"), namespaced,
-	handle(trimMigration, func(o *cluster.Objects) *[]*virtv1.VirtualMachineInstanceMigration { return &o.Migrations }),
+	handle(trimMigration, func(o *object.Lists) *[]*virtv1.VirtualMachineInstanceMigration { return &o.Migrations }),
 }
 
 var kinds = append([]*kind{
 	{
 		"Node", core.WithResource("nodes"), clusterWide,
-		handle(trimNode, func(o *cluster.Objects) *[]*corev1.Node { return &o.Nodes }),
+		handle(trimNode, func(o *object.Lists) *[]*corev1.Node { return &o.Nodes }),
 	},
 	{
 		"Namespace", core.WithResource("namespaces"), clusterWide,
-		handle(nil, func(o *cluster.Objects) *[]*corev1.Namespace { return &o.Namespaces }),
+		handle(nil, func(o *object.Lists) *[]*corev1.Namespace { return &o.Namespaces }),
 	},
 	{"Pod", core.WithResource("pods"), namespaced, podHandling},
 	{
 		"PersistentVolumeClaim", core.WithResource("persistentvolumeclaims"), namespaced,
-		handle(nil, func(o *cluster.Objects) *[]*corev1.PersistentVolumeClaim { return &o.Claims }),
+		handle(nil, func(o *object.Lists) *[]*corev1.PersistentVolumeClaim { return &o.Claims }),
 	},
 	{
 		"PersistentVolume", core.WithResource("persistentvolumes"), clusterWide,
-		handle(trimVolume, func(o *cluster.Objects) *[]*corev1.PersistentVolume { return &o.Volumes }),
+		handle(trimVolume, func(o *object.Lists) *[]*corev1.PersistentVolume { return &o.Volumes }),
 	},
 	{
 		"ResourceQuota", core.WithResource("resourcequotas"), namespaced,
-		handle(nil, func(o *cluster.Objects) *[]*corev1.ResourceQuota { return &o.Quotas }),
+		handle(nil, func(o *object.Lists) *[]*corev1.ResourceQuota { return &o.Quotas }),
 	},
 	{
 		"Service", core.WithResource("services"), namespaced,
-		handle(trimService, func(o *cluster.Objects) *[]*corev1.Service { return &o.Services }),
+		handle(trimService, func(o *object.Lists) *[]*corev1.Service { return &o.Services }),
 	},
 	{
 		"PodDisruptionBudget", policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"), namespaced,
-		handle(nil, func(o *cluster.Objects) *[]*policyv1.PodDisruptionBudget { return &o.Budgets }),
+		handle(nil, func(o *object.Lists) *[]*policyv1.PodDisruptionBudget { return &o.Budgets }),
 	},
 	{
 		"PriorityClass", schedulingv1.SchemeGroupVersion.WithResource("priorityclasses"), clusterWide,
-		handle(nil, func(o *cluster.Objects) *[]*schedulingv1.PriorityClass { return &o.PriorityClasses }),
+		handle(nil, func(o *object.Lists) *[]*schedulingv1.PriorityClass { return &o.PriorityClasses }),
 	},
 	{
 		"VirtualMachineInstance", virt.WithResource("virtualmachineinstances"), namespaced,
-		handle(trimVMI, func(o *cluster.Objects) *[]*cluster.VMI { return &o.VMIs }).decodedBy(decodeVMI),
+		handle(trimVMI, func(o *object.Lists) *[]*object.VMI { return &o.VMIs }).decodedBy(decodeVMI),
 	},
 	migrationKind,
 	{
 		"MigrationPolicy", migrationsv1.SchemeGroupVersion.WithResource("migrationpolicies"), clusterWide,
-		handle(nil, func(o *cluster.Objects) *[]*migrationsv1.MigrationPolicy { return &o.MigrationPolicies }),
+		handle(nil, func(o *object.Lists) *[]*migrationsv1.MigrationPolicy { return &o.MigrationPolicies }),
 	},
 	{
 		"KubeVirt", virt.WithResource("kubevirts"), namespaced,
-		handle(trimKubeVirt, func(o *cluster.Objects) *[]*virtv1.KubeVirt { return &o.KubeVirts }),
+		handle(trimKubeVirt, func(o *object.Lists) *[]*virtv1.KubeVirt { return &o.KubeVirts }),
 	},
 }, optionalKinds...)
 
@@ -100,20 +100,20 @@ var kinds = append([]*kind{
 func handle[T any, P interface {
 	*T
 	metav1.Object
-}](trim func(P), field func(*cluster.Objects) *[]P) handling {
+}](trim func(P), field func(*object.Lists) *[]P) handling {
 	return handling{
 		decode: func(d manifest.Document) (metav1.Object, error) {
-			object := P(new(T))
-			return object, d.Decode(object)
+			obj := P(new(T))
+			return obj, d.Decode(obj)
 		},
-		trim: func(object metav1.Object) metav1.Object {
-			trimMetadata(object)
+		trim: func(obj metav1.Object) metav1.Object {
+			trimMetadata(obj)
 			if trim != nil {
-				trim(object.(P))
+				trim(obj.(P))
 			}
-			return object
+			return obj
 		},
-		add: func(o *cluster.Objects, object metav1.Object) { *field(o) = append(*field(o), object.(P)) },
+		add: func(o *object.Lists, obj metav1.Object) { *field(o) = append(*field(o), obj.(P)) },
 	}
 }
 
@@ -124,9 +124,9 @@ func (h handling) decodedBy(decode func(manifest.Document) (metav1.Object, error
 
 // read decodes and trims a document.
 func (h handling) read(d manifest.Document) (metav1.Object, error) {
-	object, err := h.decode(d)
+	obj, err := h.decode(d)
 	if err != nil {
 		return nil, err
 	}
-	return h.trim(object), nil
+	return h.trim(obj), nil
 }

@@ -26,7 +26,7 @@ import (
 	"sigs.k8s.io/randfill"
 	"sigs.k8s.io/yaml"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 func must[T any](value T, err error) T {
@@ -78,7 +78,7 @@ func TestPodsFromTheWireEqualThoseDecodedInFull(t *testing.T) {
 			t.Fatal(diff)
 		}
 	}
-	if got[0].(*cluster.Pod).Spec.PodTemplate != got[1].(*cluster.Pod).Spec.PodTemplate {
+	if got[0].(*object.Pod).Spec.PodTemplate != got[1].(*object.Pod).Spec.PodTemplate {
 		t.Error("two pods of one owner do not share their template")
 	}
 }
@@ -99,7 +99,7 @@ func TestAnyPodFromTheWireEqualsItDecodedInFull(t *testing.T) {
 		message := must(random.Marshal())
 		must(0, decoded.Unmarshal(message))
 		want, got := kindNamed("Pod").trim(&decoded), must(reader.read(message))
-		if diff := cmp.Diff(want, got) + cmp.Diff(want, cluster.NewPod(got.Object())); diff != "" {
+		if diff := cmp.Diff(want, got) + cmp.Diff(want, object.NewPod(got.Object())); diff != "" {
 			t.Fatal(diff)
 		}
 	}
@@ -126,7 +126,7 @@ func TestVMIsReadInOnePassEqualThoseDecodedInFull(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if got[0].(*cluster.VMI).Spec.Affinity != got[1].(*cluster.VMI).Spec.Affinity {
+	if got[0].(*object.VMI).Spec.Affinity != got[1].(*object.VMI).Spec.Affinity {
 		t.Error("two VMs of one pool do not share their affinity")
 	}
 }

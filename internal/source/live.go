@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 // requestTimeout bounds each request, so that a hung server cannot hang us.
@@ -37,8 +37,8 @@ func NewLive(clients Clients) *Live { return &Live{clients: clients, timeout: re
 // Each list shows a different moment. So migrations are listed before and after
 // the rest, and one that was under way at any time between counts as under way:
 // its VM may have been seen on either node.
-func (l *Live) Objects(ctx context.Context) (objects cluster.Objects, warnings []string, err error) {
-	var before, after cluster.Objects
+func (l *Live) Objects(ctx context.Context) (objects object.Lists, warnings []string, err error) {
+	var before, after object.Lists
 	others := slices.DeleteFunc(slices.Clone(kinds), func(k *kind) bool { return k == migrationKind })
 	r := reading{live: l}
 	err = r.list(ctx, &before, migrationKind)
@@ -52,7 +52,7 @@ func (l *Live) Objects(ctx context.Context) (objects cluster.Objects, warnings [
 		err = r.missingRights()
 	}
 	if err != nil {
-		return cluster.Objects{}, nil, err
+		return object.Lists{}, nil, err
 	}
 	objects.Migrations = spanning(before.Migrations, after.Migrations)
 	slices.Sort(r.warnings)
@@ -69,7 +69,7 @@ type reading struct {
 }
 
 // list reads the kinds in parallel.
-func (r *reading) list(ctx context.Context, into *cluster.Objects, kinds ...*kind) error {
+func (r *reading) list(ctx context.Context, into *object.Lists, kinds ...*kind) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, k := range kinds {
 		group.Go(func() error {
@@ -85,8 +85,8 @@ func (r *reading) list(ctx context.Context, into *cluster.Objects, kinds ...*kin
 			case err != nil:
 				return r.live.explain("list "+resource, err)
 			}
-			for _, object := range objects {
-				k.add(into, object)
+			for _, obj := range objects {
+				k.add(into, obj)
 			}
 			return nil
 		})
@@ -132,16 +132,16 @@ func spanning(before, after []*virtv1.VirtualMachineInstanceMigration) []*virtv1
 
 // outOfSight reports whether err means that an object is absent, or that we have never had the right to see it.
 // A refusal after an answer says neither: an API server that is starting refuses everyone.
-func (l *Live) outOfSight(object string, err error) bool {
+func (l *Live) outOfSight(obj string, err error) bool {
 	if err == nil || apierrors.IsNotFound(err) {
-		l.allowed.Store(object, true)
+		l.allowed.Store(obj, true)
 	}
-	_, allowed := l.allowed.Load(object)
+	_, allowed := l.allowed.Load(obj)
 	return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && !allowed
 }
 
 // gaps warns of kinds whose absence makes the other objects misleading.
-func gaps(o cluster.Objects) []string {
+func gaps(o object.Lists) []string {
 	if len(o.VMIs) > 0 && len(o.KubeVirts) == 0 {
 		return []string{"there are VMs but no KubeVirt object, so KubeVirt's version and migration limits are assumed"}
 	}

@@ -21,8 +21,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
 // routes are answers by the last element of a request's path.
@@ -212,7 +212,7 @@ func TestAServerThatIsDownOrHung(t *testing.T) {
 		wantError(t, err, want)
 		_, _, err = live.KubeDescheduler(t.Context())
 		wantError(t, err, want)
-		_, err = live.Rival(t.Context())
+		_, err = live.Descheduler(t.Context())
 		wantError(t, err, want)
 	}
 }
@@ -224,7 +224,7 @@ func TestKubeDescheduler(t *testing.T) {
 	if !found || err != nil {
 		t.Fatalf("found %t, error %v", found, err)
 	}
-	if p, _, err := policy.Read(file); err != nil || len(p.Goals.Duplicates) != 1 {
+	if p, _, err := config.Read(file); err != nil || len(p.Goals.Duplicates) != 1 {
 		t.Errorf("got %+v, %v", p, err)
 	}
 
@@ -245,20 +245,20 @@ func TestRival(t *testing.T) {
 	forbidden, served := status(403, "Forbidden"), answer(200, "{}")
 	for name, tc := range map[string]struct {
 		deployments routes
-		want        Rival
+		want        Descheduler
 	}{
 		"absent":        {},
 		"no API":        {deployments: routes{"descheduler": forbidden, operatorNamespace: forbidden}},
 		"no namespace":  {deployments: routes{"descheduler": forbidden, "v1": served}},
-		"forbidden":     {routes{"descheduler": forbidden, "softtainter": forbidden, "v1": served, operatorNamespace: forbidden}, Rival{MayEvict: true, MayTaint: true}},
-		"an older role": {routes{"softtainter": forbidden, "v1": served, operatorNamespace: answer(200, `{"apiVersion": "v1", "kind": "Namespace"}`)}, Rival{MayTaint: true}},
+		"forbidden":     {routes{"descheduler": forbidden, "softtainter": forbidden, "v1": served, operatorNamespace: forbidden}, Descheduler{MayEvict: true, MayTaint: true}},
+		"an older role": {routes{"softtainter": forbidden, "v1": served, operatorNamespace: answer(200, `{"apiVersion": "v1", "kind": "Namespace"}`)}, Descheduler{MayTaint: true}},
 		"scaled down":   {deployments: routes{"descheduler": deployment(0, ""), "softtainter": deployment(0, "")}},
 		"bare dry run":  {deployments: routes{"descheduler": deployment(1, "--dry-run")}},
-		"predictive":    {routes{"descheduler": deployment(1, "--dry-run=true"), "softtainter": deployment(1, "")}, Rival{Tainting: true}},
-		"automatic":     {routes{"descheduler": deployment(1, "-v=2")}, Rival{Evicting: true}},
-		"dry run off":   {routes{"descheduler": deployment(1, "--dry-run=false")}, Rival{Evicting: true}},
+		"predictive":    {routes{"descheduler": deployment(1, "--dry-run=true"), "softtainter": deployment(1, "")}, Descheduler{Tainting: true}},
+		"automatic":     {routes{"descheduler": deployment(1, "-v=2")}, Descheduler{Evicting: true}},
+		"dry run off":   {routes{"descheduler": deployment(1, "--dry-run=false")}, Descheduler{Evicting: true}},
 	} {
-		if got, err := serveSample(t, tc.deployments).Rival(t.Context()); got != tc.want || err != nil {
+		if got, err := serveSample(t, tc.deployments).Descheduler(t.Context()); got != tc.want || err != nil {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}

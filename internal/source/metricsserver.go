@@ -15,6 +15,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
@@ -42,7 +43,7 @@ func NewMetricsServer(config *rest.Config) (*MetricsServer, error) {
 
 // Readings returns the latest sample, which stands for both windows. A pod's sample does not say where it
 // was taken, so the snapshot cannot correct for a move, and has both of its nodes settle instead.
-func (s *MetricsServer) Readings(ctx context.Context, now time.Time, nodes []*corev1.Node) (cluster.Readings, error) {
+func (s *MetricsServer) Readings(ctx context.Context, now time.Time, nodes []*corev1.Node) (usage.Readings, error) {
 	var ofNodes *metricsapi.NodeMetricsList
 	var ofPods *metricsapi.PodMetricsList
 	group, ctx := errgroup.WithContext(ctx)
@@ -55,11 +56,11 @@ func (s *MetricsServer) Readings(ctx context.Context, now time.Time, nodes []*co
 		return err
 	})
 	if err := group.Wait(); err != nil {
-		return cluster.Readings{}, fmt.Errorf("read load from metrics-server: %w%s", err, metricsServerFix(err))
+		return usage.Readings{}, fmt.Errorf("read load from metrics-server: %w%s", err, metricsServerFix(err))
 	}
 	load := nodeSamples(now, nodes, ofNodes.Items)
 	load.Workloads = podSamples(now, ofPods.Items)
-	return cluster.Readings{Short: load, Long: load}, nil
+	return usage.Readings{Short: load, Long: load}, nil
 }
 
 func metricsServerFix(err error) string {

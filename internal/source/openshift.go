@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 )
 
 const operatorNamespace = "openshift-kube-descheduler-operator"
@@ -22,16 +22,16 @@ const operatorNamespace = "openshift-kube-descheduler-operator"
 var KubeDeschedulers = schema.GroupVersionResource{Group: "operator.openshift.io", Version: "v1", Resource: "kubedeschedulers"}
 
 // KubeDescheduler returns the policy that OpenShift's descheduler operator reads.
-func (l *Live) KubeDescheduler(ctx context.Context) (file policy.File, found bool, err error) {
+func (l *Live) KubeDescheduler(ctx context.Context) (file config.File, found bool, err error) {
 	object, err := l.KubeDeschedulerObject(ctx)
 	if object == nil {
-		return policy.File{}, false, err
+		return config.File{}, false, err
 	}
 	data, err := object.MarshalJSON()
 	if err != nil {
-		return policy.File{}, false, fmt.Errorf("encode the KubeDescheduler: %w", err)
+		return config.File{}, false, fmt.Errorf("encode the KubeDescheduler: %w", err)
 	}
-	return policy.File{Name: "the cluster", Data: data, FromCluster: true}, true, nil
+	return config.File{Name: "the cluster", Data: data, FromCluster: true}, true, nil
 }
 
 // KubeDeschedulerObject returns nil if there is none. One that may exist but cannot
@@ -52,8 +52,8 @@ func (l *Live) KubeDeschedulerObject(ctx context.Context) (*unstructured.Unstruc
 	return object, nil
 }
 
-// Rival is what OpenShift's descheduler is doing.
-type Rival struct {
+// Descheduler is what OpenShift's descheduler is doing.
+type Descheduler struct {
 	// Evicting is set while the descheduler runs, other than as a dry run.
 	Evicting bool
 	// Tainting is set while its soft tainter runs.
@@ -62,25 +62,25 @@ type Rival struct {
 	MayEvict, MayTaint bool
 }
 
-// RivalRight is the fix for a Rival that may evict or taint.
-const RivalRight = "let this user get the Deployments descheduler and softtainter in " + operatorNamespace
+// DeschedulerRight is the fix for a Descheduler that may evict or taint.
+const DeschedulerRight = "let this user get the Deployments descheduler and softtainter in " + operatorNamespace
 
-// Rival looks at the descheduler's Deployments.
-func (l *Live) Rival(ctx context.Context) (Rival, error) {
+// Descheduler looks at the descheduler's Deployments.
+func (l *Live) Descheduler(ctx context.Context) (Descheduler, error) {
 	descheduler, deschedulerHidden, err := l.operand(ctx, "descheduler")
 	if err != nil {
-		return Rival{}, err
+		return Descheduler{}, err
 	}
 	// The operator's manifest spells it otherwise, but its code sets this name.
 	tainter, tainterHidden, err := l.operand(ctx, "softtainter")
 	if err != nil {
-		return Rival{}, err
+		return Descheduler{}, err
 	}
-	rival := Rival{Evicting: running(descheduler) && !dryRun(descheduler), Tainting: running(tainter)}
+	found := Descheduler{Evicting: running(descheduler) && !dryRun(descheduler), Tainting: running(tainter)}
 	if (deschedulerHidden || tainterHidden) && l.mayHaveOperator(ctx) {
-		rival.MayEvict, rival.MayTaint = deschedulerHidden, tainterHidden
+		found.MayEvict, found.MayTaint = deschedulerHidden, tainterHidden
 	}
-	return rival, nil
+	return found, nil
 }
 
 // operand returns one of the operator's Deployments, or nil if it is absent or hidden from us.

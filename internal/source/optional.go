@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 var (
@@ -17,19 +17,19 @@ var (
 	clusterAPI    = schema.GroupVersion{Group: "cluster.x-k8s.io", Version: "v1beta2"}
 	oldClusterAPI = schema.GroupVersion{Group: clusterAPI.Group, Version: "v1beta1"}
 
-	machineHandling = handle(nil, func(o *cluster.Objects) *[]*cluster.Machine { return &o.Machines })
+	machineHandling = handle(nil, func(o *object.Lists) *[]*object.Machine { return &o.Machines })
 )
 
 var csiNodeKind = &kind{
 	"CSINode", storagev1.SchemeGroupVersion.WithResource("csinodes"), clusterWide,
-	handle(trimCSINode, func(o *cluster.Objects) *[]*storagev1.CSINode { return &o.CSINodes }),
+	handle(trimCSINode, func(o *object.Lists) *[]*storagev1.CSINode { return &o.CSINodes }),
 }
 
 var schedulerKind = &kind{
 	"Scheduler",
 	schema.GroupVersionResource{Group: "config.openshift.io", Version: "v1", Resource: "schedulers"},
 	clusterWide,
-	handle(nil, func(o *cluster.Objects) *[]*cluster.OpenShiftScheduler { return &o.Schedulers }),
+	handle(nil, func(o *object.Lists) *[]*object.OpenShiftScheduler { return &o.Schedulers }),
 }
 
 // optionalKinds are those without which a plan stops no VM, so that no failure to read one may stop a plan.
@@ -37,11 +37,11 @@ var optionalKinds = []*kind{
 	csiNodeKind, schedulerKind,
 	{
 		"NodePool", hyperShift.WithResource("nodepools"), namespaced,
-		handle(nil, func(o *cluster.Objects) *[]*cluster.NodePoolObject { return &o.NodePools }),
+		handle(nil, func(o *object.Lists) *[]*object.NodePool { return &o.NodePools }),
 	},
 	{
 		"HostedCluster", hyperShift.WithResource("hostedclusters"), namespaced,
-		handle(nil, func(o *cluster.Objects) *[]*cluster.HostedClusterObject { return &o.HostedClusters }),
+		handle(nil, func(o *object.Lists) *[]*object.HostedCluster { return &o.HostedClusters }),
 	},
 	{"Machine", clusterAPI.WithResource("machines"), namespaced, machineHandling},
 	{"Machine", oldClusterAPI.WithResource("machines"), namespaced, machineHandling},

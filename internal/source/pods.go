@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 // Field numbers from Kubernetes' generated.proto files, which never change.
@@ -50,11 +50,11 @@ var (
 type podReader struct {
 	mu sync.Mutex
 	wire
-	labels, annotations shelf[map[string]string]
-	owners              shelf[[]metav1.OwnerReference]
-	volumes             shelf[[]corev1.Volume]
-	templates           shelf[*cluster.PodTemplate]
-	states              shelf[*cluster.PodState]
+	labels, annotations interner[map[string]string]
+	owners              interner[[]metav1.OwnerReference]
+	volumes             interner[[]corev1.Volume]
+	templates           interner[*object.PodTemplate]
+	states              interner[*object.PodState]
 
 	parts podParts
 	// scratch holds one container, or its status.
@@ -97,7 +97,7 @@ func (r *podReader) page(list []byte) (page, error) {
 	return page{objects, metadata.Continue, metadata.ResourceVersion}, w.err
 }
 
-func (r *podReader) read(message []byte) (*cluster.Pod, error) {
+func (r *podReader) read(message []byte) (*object.Pod, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.err = nil
@@ -106,13 +106,13 @@ func (r *podReader) read(message []byte) (*cluster.Pod, error) {
 	r.splitSpec(r.body(message, podSpec))
 	r.splitStatus(r.body(message, podStatus))
 
-	pod := new(cluster.Pod)
+	pod := new(object.Pod)
 	r.note(pod.Unmarshal(r.parts.meta))
 	trimMetadata(pod) // before it has parts that others may be reading
 	pod.Spec.NodeName = intern(string(r.parts.nodeName))
 	r.times = corev1.PodStatus{Conditions: r.times.Conditions[:0]}
 	r.note(r.times.Unmarshal(r.parts.times))
-	pod.Status.StartTime, pod.Status.Conditions = r.times.StartTime, cluster.NewPodConditions(trimPodStatus(&r.times).Conditions)
+	pod.Status.StartTime, pod.Status.Conditions = r.times.StartTime, object.NewPodConditions(trimPodStatus(&r.times).Conditions)
 	r.share(pod)
 	return pod, r.err
 }
@@ -174,21 +174,21 @@ func (r *podReader) splitStatus(message []byte) {
 	}
 }
 
-func (r *podReader) share(pod *cluster.Pod) {
+func (r *podReader) share(pod *object.Pod) {
 	w, p := &r.wire, &r.parts
 	pod.Labels = part(w, &r.labels, p.labels, func(m *metav1.ObjectMeta) map[string]string { return internKeys(m.Labels) })
 	pod.Annotations = part(w, &r.annotations, p.annotations, func(m *metav1.ObjectMeta) map[string]string { return internKeys(m.Annotations) })
 	pod.OwnerReferences = part(w, &r.owners, p.owners, func(m *metav1.ObjectMeta) []metav1.OwnerReference { return trimOwners(m.OwnerReferences) })
 	pod.Spec.Volumes = part(w, &r.volumes, p.volumes, func(s *corev1.PodSpec) []corev1.Volume { return trimPodSpec(s).Volumes })
-	pod.Spec.PodTemplate = part(w, &r.templates, p.template, func(s *corev1.PodSpec) *cluster.PodTemplate { return cluster.NewPodTemplate(trimPodSpec(s)) })
-	pod.Status.PodState = part(w, &r.states, p.state, func(s *corev1.PodStatus) *cluster.PodState { return cluster.NewPodState(trimPodStatus(s)) })
+	pod.Spec.PodTemplate = part(w, &r.templates, p.template, func(s *corev1.PodSpec) *object.PodTemplate { return object.NewPodTemplate(trimPodSpec(s)) })
+	pod.Status.PodState = part(w, &r.states, p.state, func(s *corev1.PodStatus) *object.PodState { return object.NewPodState(trimPodStatus(s)) })
 }
 
-// part returns what pick takes from a message of type M, which is decoded only if the shelf lacks it.
+// part returns what pick takes from a message of type M, which is decoded only if the interner lacks it.
 func part[T, M any, P interface {
 	*M
 	Unmarshal([]byte) error
-}](w *wire, s *shelf[T], message []byte, pick func(P) T) T {
+}](w *wire, s *interner[T], message []byte, pick func(P) T) T {
 	value, err := s.get(message, func(message []byte) (T, error) {
 		decoded := P(new(M))
 		err := decoded.Unmarshal(message)

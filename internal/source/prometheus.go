@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
@@ -46,7 +46,7 @@ func NewPrometheus(client *metrics.Client) *Prometheus { return &Prometheus{clie
 
 // Readings returns the load over both of the policy's windows. Of a large cluster
 // it reads the nodes alone, and leaves their workloads to Workloads.
-func (s *Prometheus) Readings(ctx context.Context, now time.Time, nodes []*corev1.Node, p policy.Policy) (cluster.Readings, error) {
+func (s *Prometheus) Readings(ctx context.Context, now time.Time, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
 	if len(nodes) <= mostReadWhole {
 		short, long := queries(now, nodes, p, metrics.Scope{})
 		return s.read(ctx, short, long, &keptLoad{})
@@ -57,7 +57,7 @@ func (s *Prometheus) Readings(ctx context.Context, now time.Time, nodes []*corev
 }
 
 // Workloads reads the nodes in focus with their workloads, so that both cover the same time.
-func (s *Prometheus) Workloads(ctx context.Context, now time.Time, nodes []*corev1.Node, p policy.Policy, focus cluster.Focus) (cluster.Readings, error) {
+func (s *Prometheus) Workloads(ctx context.Context, now time.Time, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error) {
 	short, long := queries(now, nodes, p, metrics.Scope{Nodes: focus.Nodes})
 	if !focus.Moved { // A window that ended before a move has no series of it at its destination.
 		long.At = reusableEnd(now, long.Window)
@@ -89,7 +89,7 @@ func queries(now time.Time, nodes []*corev1.Node, p policy.Policy, scope metrics
 }
 
 // read returns both windows or neither, since the short one alone would make a spike look lasting.
-func (s *Prometheus) read(ctx context.Context, short, long metrics.Query, kept *keptLoad) (cluster.Readings, error) {
+func (s *Prometheus) read(ctx context.Context, short, long metrics.Query, kept *keptLoad) (usage.Readings, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	read := func(q metrics.Query, into **metrics.Load) {
 		group.Go(func() (err error) {
@@ -99,14 +99,14 @@ func (s *Prometheus) read(ctx context.Context, short, long metrics.Query, kept *
 			return refuseBlend(*into)
 		})
 	}
-	readings := cluster.Readings{Long: kept.load}
+	readings := usage.Readings{Long: kept.load}
 	read(short, &readings.Short)
 	// An answer with warnings may be partial, and is worth another try.
 	if kept.load == nil || len(kept.load.Warnings) > 0 || !reflect.DeepEqual(kept.query, long) {
 		read(long, &readings.Long)
 	}
 	if err := group.Wait(); err != nil {
-		return cluster.Readings{}, err
+		return usage.Readings{}, err
 	}
 	*kept = keptLoad{long, readings.Long}
 	return readings, nil

@@ -14,8 +14,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
@@ -43,19 +43,19 @@ func TestALargeClustersLongWindowIsReused(t *testing.T) {
 	for _, step := range []struct {
 		name         string
 		second       int
-		focus        cluster.Focus
+		focus        usage.Focus
 		reads, endAt int
 	}{
 		{name: "the first reading", second: 10, reads: 1},
 		{name: "the next cycle", second: 40},
-		{name: "workloads", second: 41, focus: cluster.Focus{Nodes: names[:1]}, reads: 1},
-		{name: "the same workloads", second: 71, focus: cluster.Focus{Nodes: names[:1]}},
-		{name: "other workloads", second: 80, focus: cluster.Focus{Nodes: names[:2]}, reads: 1},
-		{name: "after a move", second: 90, focus: cluster.Focus{Nodes: names[:2], Moved: true}, reads: 1, endAt: 90},
+		{name: "workloads", second: 41, focus: usage.Focus{Nodes: names[:1]}, reads: 1},
+		{name: "the same workloads", second: 71, focus: usage.Focus{Nodes: names[:1]}},
+		{name: "other workloads", second: 80, focus: usage.Focus{Nodes: names[:2]}, reads: 1},
+		{name: "after a move", second: 90, focus: usage.Focus{Nodes: names[:2], Moved: true}, reads: 1, endAt: 90},
 		{name: "two minutes on", second: 130, reads: 1, endAt: 120},
 	} {
 		now := start.Add(time.Duration(step.second) * time.Second)
-		var got cluster.Readings
+		var got usage.Readings
 		var err error
 		if step.focus.Nodes == nil {
 			got, err = source.Readings(t.Context(), now, nodes, p)
@@ -141,7 +141,7 @@ func TestTheLargestClusterStaysUnderTheSampleLimit(t *testing.T) {
 		t.Errorf("the largest query for nodes selects %d samples, want %d", largest, want)
 	}
 	largest = 0
-	if _, err := source.Workloads(t.Context(), time.Now(), nodes, policy.Default(), cluster.Focus{Nodes: names[:inFocus]}); err != nil {
+	if _, err := source.Workloads(t.Context(), time.Now(), nodes, policy.Default(), usage.Focus{Nodes: names[:inFocus]}); err != nil {
 		t.Fatal(err)
 	}
 	const labels, points = 7, 120

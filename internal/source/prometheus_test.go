@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
@@ -49,7 +49,7 @@ func TestTheShortWindowIsNotUsedAlone(t *testing.T) {
 		}
 		return &metrics.Load{}, nil
 	})}
-	if got, err := source.Readings(t.Context(), time.Now(), nil, p); !errors.Is(err, tooMuch) || got != (cluster.Readings{}) {
+	if got, err := source.Readings(t.Context(), time.Now(), nil, p); !errors.Is(err, tooMuch) || got != (usage.Readings{}) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -65,7 +65,7 @@ func TestABlendInEitherWindowRefusesBoth(t *testing.T) {
 			return load, nil
 		})}
 		got, err := source.Readings(t.Context(), time.Now(), nil, p)
-		if wantError(t, err, "a and 1 more is blended: why"); got != (cluster.Readings{}) {
+		if wantError(t, err, "a and 1 more is blended: why"); got != (usage.Readings{}) {
 			t.Errorf("got %+v, want no readings", got)
 		}
 	}

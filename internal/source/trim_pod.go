@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 var podHandling = handling{
@@ -15,14 +15,14 @@ var podHandling = handling{
 		pod := new(corev1.Pod)
 		return pod, d.Decode(pod)
 	},
-	trim: func(object metav1.Object) metav1.Object {
-		pod := object.(*corev1.Pod)
+	trim: func(obj metav1.Object) metav1.Object {
+		pod := obj.(*corev1.Pod)
 		trimMetadata(pod)
 		trimPodSpec(&pod.Spec)
 		trimPodStatus(&pod.Status)
-		return cluster.NewPod(pod)
+		return object.NewPod(pod)
 	},
-	add: func(o *cluster.Objects, pod metav1.Object) { o.Pods = append(o.Pods, pod.(*cluster.Pod)) },
+	add: func(o *object.Lists, pod metav1.Object) { o.Pods = append(o.Pods, pod.(*object.Pod)) },
 }
 
 // trimPodSpec and trimPodStatus see to the lists, which a cluster.Pod takes over whole.

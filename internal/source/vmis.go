@@ -9,16 +9,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 // vmiDocument also has the backup status, which is newer than the KubeVirt types that we build with.
 type vmiDocument struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     cluster.VMISpec   `json:"spec"`
+	Spec     object.VMISpec    `json:"spec"`
 	Status   struct {
-		cluster.VMIStatus
+		object.VMIStatus
 		ChangedBlockTracking struct {
 			BackupStatus *struct {
 				Completed bool `json:"completed"`
@@ -27,14 +27,14 @@ type vmiDocument struct {
 	} `json:"status"`
 }
 
-func (d *vmiDocument) vmi() *cluster.VMI {
+func (d *vmiDocument) vmi() *object.VMI {
 	backup := d.Status.ChangedBlockTracking.BackupStatus
-	return &cluster.VMI{ObjectMeta: d.Metadata, Spec: d.Spec, Status: d.Status.VMIStatus, BackingUp: backup != nil && !backup.Completed}
+	return &object.VMI{ObjectMeta: d.Metadata, Spec: d.Spec, Status: d.Status.VMIStatus, BackingUp: backup != nil && !backup.Completed}
 }
 
-func trimVMI(vmi *cluster.VMI) {
-	unread := func(v cluster.VMIVolume) bool { return v == cluster.VMIVolume{Name: v.Name} }
-	vmi.Spec.Volumes = append([]cluster.VMIVolume(nil), slices.DeleteFunc(vmi.Spec.Volumes, unread)...)
+func trimVMI(vmi *object.VMI) {
+	unread := func(v object.VMIVolume) bool { return v == object.VMIVolume{Name: v.Name} }
+	vmi.Spec.Volumes = append([]object.VMIVolume(nil), slices.DeleteFunc(vmi.Spec.Volumes, unread)...)
 	vmi.Status.Phase, vmi.Status.NodeName = intern(vmi.Status.Phase), intern(vmi.Status.NodeName)
 	trimMigrationState(vmi.Status.MigrationState)
 }
@@ -56,10 +56,10 @@ func vmiPage(k *kind, body []byte) (page, error) {
 		Items    []*vmiDocument  `json:"items"`
 	}
 	err := json.Unmarshal(body, &list, jsontext.AllowDuplicateNames(true), json.WithUnmarshalers(json.JoinUnmarshalers(
-		skipped[[]metav1.ManagedFieldsEntry](), shared[cluster.NodeSelector](), shared[[]cluster.VMICondition](),
+		skipped[[]metav1.ManagedFieldsEntry](), shared[object.NodeSelector](), shared[[]object.VMICondition](),
 		shared[*corev1.Affinity](), shared[[]corev1.Toleration](), shared[[]corev1.TopologySpreadConstraint](),
-		shared[corev1.ResourceList](), shared[*virtv1.CPU](), shared[*cluster.VMIMemory](), shared[*virtv1.MemoryStatus](),
-		shared[cluster.VMIDevices](), shared[*virtv1.Machine](),
+		shared[corev1.ResourceList](), shared[*virtv1.CPU](), shared[*object.VMIMemory](), shared[*virtv1.MemoryStatus](),
+		shared[object.VMIDevices](), shared[*virtv1.Machine](),
 	)))
 	if err != nil || list.Kind != k.name+"List" {
 		return customPage(k, body)
@@ -82,7 +82,7 @@ func skipped[T any]() *json.Unmarshalers {
 }
 
 func shared[T any]() *json.Unmarshalers {
-	var s shelf[T]
+	var s interner[T]
 	return json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, into *T) error {
 		encoded, err := decoder.ReadValue()
 		if err == nil {

@@ -15,46 +15,46 @@ import (
 	"k8s.io/client-go/tools/cache"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
 const (
 	syncPoll = 20 * time.Millisecond
-	// maxDoubts bounds what piles up while nobody reads, as under a controller that idles for months.
-	maxDoubts = 1000
+	// maxStale bounds what piles up while nobody reads, as under a controller that idles for months.
+	maxStale = 1000
 )
 
 // Watch reads from caches that follow an API server. It answers only while all of
 // them are in touch with the server, and never from before a write that it was told of.
 type Watch struct {
-	feeds            []*feed
-	nodes, pods, vms *feed
+	informers        []*informer
+	nodes, pods, vms *informer
 	news             chan struct{}
 	stop             context.CancelFunc
 	running          sync.WaitGroup
 
 	mu sync.Mutex
-	// doubts name the objects whose cached copy may be behind what we know to have happened.
-	doubts map[doubt]struct{}
+	// stale name the objects whose cached copy may be behind what we know to have happened.
+	stale map[staleObject]struct{}
 }
 
-type doubt struct {
-	feed *feed
-	name cache.ObjectName
+type staleObject struct {
+	informer *informer
+	name     cache.ObjectName
 }
 
 // Watch starts to fill the caches. Call Stop when done.
 func (l *Live) Watch(ctx context.Context) *Watch {
-	w := &Watch{news: make(chan struct{}, 1), doubts: map[doubt]struct{}{}}
+	w := &Watch{news: make(chan struct{}, 1), stale: map[staleObject]struct{}{}}
 	ctx, w.stop = context.WithCancel(ctx)
-	byName := map[string]*feed{}
+	byName := map[string]*informer{}
 	for _, k := range kinds {
-		byName[k.name] = &feed{l, k, newMirror(w.changed)}
-		w.feeds = append(w.feeds, byName[k.name])
+		byName[k.name] = &informer{l, k, newStore(w.changed)}
+		w.informers = append(w.informers, byName[k.name])
 	}
 	w.nodes, w.pods, w.vms = byName["Node"], byName["Pod"], byName["VirtualMachineInstance"]
-	for _, f := range w.feeds {
+	for _, f := range w.informers {
 		w.running.Go(func() { f.run(ctx) })
 	}
 	return w
@@ -71,9 +71,9 @@ func (w *Watch) News() <-chan struct{} { return w.news }
 
 func (w *Watch) changed(before, after metav1.Object) {
 	ended := migrating(before) && !migrating(after)
-	if m, ok := before.(*virtv1.VirtualMachineInstanceMigration); ok && ended && w.doubtCount() < maxDoubts {
+	if m, ok := before.(*virtv1.VirtualMachineInstanceMigration); ok && ended && w.staleCount() < maxStale {
 		// Each kind has its own watch, so the VM may still be shown on the node that it has left.
-		w.doubt(w.vms, m.Namespace, m.Spec.VMIName)
+		w.markStale(w.vms, m.Namespace, m.Spec.VMIName)
 	}
 	if ended || !takesWork(before) && takesWork(after) {
 		select {
@@ -83,14 +83,14 @@ func (w *Watch) changed(before, after metav1.Object) {
 	}
 }
 
-func migrating(object metav1.Object) bool {
-	m, ok := object.(*virtv1.VirtualMachineInstanceMigration)
+func migrating(obj metav1.Object) bool {
+	m, ok := obj.(*virtv1.VirtualMachineInstanceMigration)
 	return ok && !m.IsFinal()
 }
 
 // takesWork waits for the taints that a new node starts with to come off.
-func takesWork(object metav1.Object) bool {
-	node, ok := object.(*corev1.Node)
+func takesWork(obj metav1.Object) bool {
+	node, ok := obj.(*corev1.Node)
 	return ok && !node.Spec.Unschedulable && node.Labels[virtv1.NodeSchedulable] != "false" &&
 		!slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady }) &&
 		slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
@@ -99,7 +99,7 @@ func takesWork(object metav1.Object) bool {
 }
 
 // Tainted takes note that we have written to a node.
-func (w *Watch) Tainted(node string) { w.doubt(w.nodes, "", node) }
+func (w *Watch) Tainted(node string) { w.markStale(w.nodes, "", node) }
 
 // Untainted takes note that we have taken soft taints off whichever nodes had them.
 func (w *Watch) Untainted() {
@@ -115,44 +115,44 @@ func (w *Watch) Untainted() {
 func (w *Watch) Moved(r move.Record) {
 	switch {
 	case r.Action == move.Evict:
-		w.doubt(w.pods, r.Namespace, r.Name)
+		w.markStale(w.pods, r.Namespace, r.Name)
 	case !r.UnderWay():
-		w.doubt(w.vms, r.Namespace, r.Name)
+		w.markStale(w.vms, r.Namespace, r.Name)
 	}
 }
 
-func (w *Watch) doubt(f *feed, namespace, name string) {
+func (w *Watch) markStale(f *informer, namespace, name string) {
 	if name == "" {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.doubts[doubt{f, cache.NewObjectName(namespace, name)}] = struct{}{}
+	w.stale[staleObject{f, cache.NewObjectName(namespace, name)}] = struct{}{}
 }
 
-func (w *Watch) doubtCount() int {
+func (w *Watch) staleCount() int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return len(w.doubts)
+	return len(w.stale)
 }
 
 // Objects returns the cluster. The objects are shared, and must not be changed.
-func (w *Watch) Objects(ctx context.Context) (objects cluster.Objects, warnings []string, err error) {
+func (w *Watch) Objects(ctx context.Context) (objects object.Lists, warnings []string, err error) {
 	if err := w.awaitSync(ctx); err != nil {
-		return cluster.Objects{}, nil, err
+		return object.Lists{}, nil, err
 	}
-	take := func(f *feed) {
-		for _, object := range f.list() {
-			f.kind.add(&objects, object)
+	take := func(f *informer) {
+		for _, obj := range f.list() {
+			f.kind.add(&objects, obj)
 		}
 	}
-	// Migrations come first, so that the VM of each that shows as ended has been doubted by now.
-	migrations := slices.IndexFunc(w.feeds, func(f *feed) bool { return f.kind == migrationKind })
-	take(w.feeds[migrations])
-	if err := w.settleDoubts(ctx); err != nil {
-		return cluster.Objects{}, nil, err
+	// Migrations come first, so that the VM of each that shows as ended has been marked stale by now.
+	migrations := slices.IndexFunc(w.informers, func(f *informer) bool { return f.kind == migrationKind })
+	take(w.informers[migrations])
+	if err := w.rereadStale(ctx); err != nil {
+		return object.Lists{}, nil, err
 	}
-	for i, f := range w.feeds {
+	for i, f := range w.informers {
 		if i != migrations {
 			take(f)
 		}
@@ -168,7 +168,7 @@ func (w *Watch) awaitSync(ctx context.Context) error {
 	var late string
 	err := wait.PollUntilContextCancel(ctx, syncPoll, true, func(context.Context) (bool, error) {
 		late = ""
-		for _, f := range w.feeds {
+		for _, f := range w.informers {
 			if synced, fault := f.state(); fault != nil && !synced {
 				return false, fault
 			} else if !synced {
@@ -183,15 +183,15 @@ func (w *Watch) awaitSync(ctx context.Context) error {
 	return err
 }
 
-func (w *Watch) settleDoubts(ctx context.Context) error {
+func (w *Watch) rereadStale(ctx context.Context) error {
 	w.mu.Lock()
-	doubts := slices.Collect(maps.Keys(w.doubts))
-	clear(w.doubts)
+	unconfirmed := slices.Collect(maps.Keys(w.stale))
+	clear(w.stale)
 	w.mu.Unlock()
-	for i, d := range doubts {
-		if err := w.settle(ctx, d); err != nil {
-			for _, left := range doubts[i:] {
-				w.doubt(left.feed, left.name.Namespace, left.name.Name)
+	for i, d := range unconfirmed {
+		if err := w.reread(ctx, d); err != nil {
+			for _, left := range unconfirmed[i:] {
+				w.markStale(left.informer, left.name.Namespace, left.name.Name)
 			}
 			return err
 		}
@@ -199,10 +199,10 @@ func (w *Watch) settleDoubts(ctx context.Context) error {
 	return nil
 }
 
-// settle rereads an object and, for a VM, the pod that its last migration brought.
-func (w *Watch) settle(ctx context.Context, d doubt) error {
-	object, err := d.feed.reread(ctx, d.name)
-	if vmi, ok := object.(*cluster.VMI); ok && vmi.Status.MigrationState != nil && vmi.Status.MigrationState.TargetPod != "" {
+// reread rereads an object and, for a VM, the pod that its last migration brought.
+func (w *Watch) reread(ctx context.Context, d staleObject) error {
+	obj, err := d.informer.reread(ctx, d.name)
+	if vmi, ok := obj.(*object.VMI); ok && vmi.Status.MigrationState != nil && vmi.Status.MigrationState.TargetPod != "" {
 		_, err = w.pods.reread(ctx, cache.NewObjectName(vmi.Namespace, vmi.Status.MigrationState.TargetPod))
 	}
 	return err

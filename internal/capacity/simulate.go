@@ -1,0 +1,168 @@
+package capacity
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
+)
+
+// Need is a kind of want that more hosts might meet.
+type Need string
+
+// An OverloadedHost is over a ceiling in both windows, and no other host can take enough of its VMs.
+const (
+	PendingVM      Need = "PendingVM"
+	OverloadedHost Need = "OverloadedHost"
+)
+
+// Unmet is a need that no group can meet within its maximum.
+type Unmet struct {
+	Need      Need   `json:"need"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	Detail    string `json:"detail"`
+}
+
+// outcome is how the cluster would end up with some more hosts.
+type outcome struct {
+	unmet []Unmet
+	// unplaced counts the VMs behind the unmet needs. More new hosts than that cannot help.
+	unplaced int
+	// intakes holds what the hosts of each order would take.
+	intakes []intake
+}
+
+type intake struct {
+	hosts, pending, moved int
+	requested             cluster.Use
+}
+
+// placer gives each VM the first host that takes it, old hosts before new ones.
+type placer struct {
+	outcome
+	ledger   *ledger.Ledger
+	fit      *fit.Checker
+	hosts    []*cluster.Node
+	ceilings policy.Ceilings
+}
+
+func (s *survey) simulate(orders []order) outcome {
+	additions := make([]addition, len(orders))
+	for i, o := range orders {
+		additions[i] = addition{Like: o.group.like, Hosts: o.hosts}
+	}
+	future := newWhatIf(s.now, &s.cache, additions...)
+	l := ledger.New(future.Cluster)
+	st := placer{ledger: l, fit: fit.New(l, s.policy), ceilings: s.policy.Ceilings, hosts: slices.Concat(future.Existing, slices.Concat(future.Added...))}
+	st.start(future.Pending)
+	for _, n := range future.Existing {
+		if st.fit.InScope(n) && l.LoadOn(n).Known() && st.excess(n) != (cluster.Use{}) {
+			st.relieve(n)
+		}
+	}
+	for _, added := range future.Added {
+		st.intakes = append(st.intakes, st.intake(added, future.Pending))
+	}
+	return st.outcome
+}
+
+// start places the largest first. One that a hard spread refuses may fit once others have started.
+func (st *placer) start(pending []*cluster.Workload) {
+	waiting := slices.SortedStableFunc(slices.Values(pending), func(x, y *cluster.Workload) int {
+		return cmp.Or(cmp.Compare(y.Requests.Of(cluster.Memory), x.Requests.Of(cluster.Memory)), cmp.Compare(y.Requests.Of(cluster.CPU), x.Requests.Of(cluster.CPU)))
+	})
+	for before := 0; before != len(waiting); {
+		before = len(waiting)
+		waiting = slices.DeleteFunc(waiting, func(w *cluster.Workload) bool {
+			probe := st.fit.Probe(w)
+			return st.place(w, func(n *cluster.Node) bool { return probe.Copies(n, fit.ByRequests) > 0 })
+		})
+	}
+	for _, w := range waiting {
+		st.unplaced++
+		st.unmet = append(st.unmet, Unmet{PendingVM, w.Namespace.Name, w.Name, st.obstacle(w)})
+	}
+}
+
+func (st *placer) place(w *cluster.Workload, takes func(*cluster.Node) bool) bool {
+	i := slices.IndexFunc(st.hosts, takes)
+	if i >= 0 {
+		st.ledger.Move(w, st.hosts[i])
+	}
+	return i >= 0
+}
+
+// obstacle gives the refusal of a host that suits the VM, if any does.
+func (st *placer) obstacle(w *cluster.Workload) string {
+	probe, detail := st.fit.Probe(w), "no host is Ready"
+	for _, n := range st.hosts {
+		if !n.Ready {
+			continue
+		}
+		if detail = probe.Schedulable(n).Detail(); !probe.Suits(w.Requirements, n).Refused() {
+			break
+		}
+	}
+	return detail
+}
+
+// excess is the lasting share of the node by which it is over each ceiling.
+func (st *placer) excess(n *cluster.Node) cluster.Use {
+	short, long := st.ledger.On(n).Use(usage.Short), st.ledger.On(n).Use(usage.Long)
+	lasting := cluster.Use{CPU: min(short.CPU, long.CPU), Memory: min(short.Memory, long.Memory)}
+	const rounding = 1e-9
+	return lasting.Over(n.Capacity).Minus(cluster.Use{CPU: st.ceilings.CPU + rounding, Memory: st.ceilings.Memory + rounding})
+}
+
+// relieve moves VMs off a host, those that help most first, if that brings it under the ceilings.
+func (st *placer) relieve(n *cluster.Node) {
+	excess := st.excess(n)
+	help := func(w *cluster.Workload) float64 {
+		share := st.ledger.LoadOf(w).Use[usage.Long].Over(n.Capacity)
+		return share.CPU*excess.CPU + share.Memory*excess.Memory
+	}
+	movable := slices.DeleteFunc(slices.Clone(st.ledger.On(n).Assumed()), func(w *cluster.Workload) bool {
+		return w.VM == nil || w.Node != n || w.Unmovable.Refused() || w.Held || w.PrefersNoEviction || w.Namespace.Held || n.Held
+	})
+	slices.SortStableFunc(movable, func(x, y *cluster.Workload) int { return cmp.Compare(help(y), help(x)) })
+	relieved := st.ledger.Attempt(func() bool {
+		return slices.ContainsFunc(movable, func(w *cluster.Workload) bool {
+			probe := st.fit.Probe(w)
+			st.place(w, func(to *cluster.Node) bool {
+				return probe.Copies(to, fit.UnderCeilings) > 0 && !probe.Fits(to, move.Load).Refused()
+			})
+			return st.excess(n) == cluster.Use{}
+		})
+	})
+	if !relieved {
+		st.unplaced += len(movable)
+		st.unmet = append(st.unmet, Unmet{Need: OverloadedHost, Name: n.Name, Detail: "too few of its VMs can move for it to get under the ceilings"})
+	}
+}
+
+func (st *placer) intake(added []*cluster.Node, pending []*cluster.Workload) (in intake) {
+	for _, n := range added {
+		before := in.pending + in.moved
+		for _, w := range st.ledger.On(n).Assumed() {
+			switch {
+			case w.VM == nil:
+				continue
+			case slices.Contains(pending, w):
+				in.pending++
+			default:
+				in.moved++
+			}
+			in.requested = in.requested.Plus(w.Requests.Use())
+		}
+		if in.pending+in.moved > before {
+			in.hosts++
+		}
+	}
+	return in
+}

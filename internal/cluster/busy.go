@@ -1,0 +1,74 @@
+package cluster
+
+import (
+	"slices"
+
+	virtv1 "kubevirt.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
+)
+
+// busyVM says what keeps a VM from migrating just now. Where nothing
+// in the cluster will end that, the detail says what a person can do.
+func (kv *KubeVirt) busyVM(vmi *object.VMI, pods []*object.Pod) move.Refusal {
+	switch {
+	case vmi.DeletionTimestamp != nil:
+		return move.Refuse(move.NotRunning, "it is shutting down")
+	case vmi.Status.Phase != virtv1.Running:
+		return move.Refuse(move.NotRunning, "its phase is %q", vmi.Status.Phase)
+	case len(pods) > 1:
+		other := pods[max(0, slices.IndexFunc(pods, func(pod *object.Pod) bool { return pod.Spec.NodeName != vmi.Status.NodeName }))]
+		return move.Refuse(move.Busy, "it has %d unfinished launcher pods; if %s does not end, delete that pod", len(pods), other.Name)
+	case len(pods) == 0 || pods[0].Spec.NodeName != vmi.Status.NodeName || pods[0].DeletionTimestamp != nil:
+		return move.Refuse(move.NotRunning, "no running launcher pod is in view on its node")
+	case vmiHas(vmi, virtv1.VirtualMachineInstancePaused):
+		return move.Refuse(move.NotRunning, "it is paused")
+	case !vmiHas(vmi, virtv1.VirtualMachineInstanceIsMigratable):
+		return move.Refuse(move.NotMigratable, "KubeVirt has not reported it as LiveMigratable")
+	case vmi.BackingUp:
+		return move.Refuse(move.Busy, "a backup is running")
+	case len(vmi.Status.MigratedVolumes) == 0 && !vmiHas(vmi, virtv1.VirtualMachineInstanceVolumesChange):
+		return move.Refusal{}
+	case kv.updatesByMigration():
+		return move.Refuse(move.Busy, "its volumes are being migrated")
+	}
+	// Any migration would now copy its disks too, which nobody has asked of us.
+	return move.Refuse(move.Busy, "its volumes wait for a migration that KubeVirt will not start; "+
+		"add LiveMigrate to workloadUpdateMethods, or migrate the VM yourself")
+}
+
+// updateConditions have KubeVirt migrate a VM, where it updates by migration. Any migration meets them.
+var updateConditions = []virtv1.VirtualMachineInstanceConditionType{
+	virtv1.VirtualMachineInstanceVCPUChange,
+	virtv1.VirtualMachineInstanceMemoryChange,
+	virtv1.VirtualMachineInstanceMigrationRequired,
+}
+
+// awaited says what someone else is about to do with the VM. Balancing leaves the VM to them, and a drain does not wait.
+func (kv *KubeVirt) awaited(vmi *object.VMI) move.Refusal {
+	if markedForEvacuation(vmi) {
+		if vmi.Labels[wellknown.MachineNameLabel] != "" {
+			return move.Refuse(move.Busy, "it is marked for evacuation, so Cluster API deletes it unless a drain migrates it first")
+		}
+		return move.Refuse(move.Busy, "it is marked for evacuation, which KubeVirt leaves to another controller; a drain migrates it")
+	}
+	if !kv.updatesByMigration() {
+		return move.Refusal{}
+	}
+	if _, outdated := vmi.Labels[virtv1.OutdatedLauncherImageLabel]; outdated {
+		return move.Refuse(move.Busy, "KubeVirt is about to migrate it, to update its launcher")
+	}
+	for _, condition := range updateConditions {
+		if vmiHas(vmi, condition) {
+			return move.Refuse(move.Busy, "KubeVirt is about to migrate it itself (%s)", condition)
+		}
+	}
+	return move.Refusal{}
+}
+
+// markedForEvacuation passes over a mark that names a node which the VM has left.
+func markedForEvacuation(vmi *object.VMI) bool {
+	return vmi.Status.EvacuationNodeName != "" && vmi.Status.EvacuationNodeName == vmi.Status.NodeName
+}

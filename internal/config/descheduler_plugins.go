@@ -1,0 +1,213 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+)
+
+const (
+	requiredAffinity  = "requiredDuringSchedulingIgnoredDuringExecution"
+	preferredAffinity = "preferredDuringSchedulingIgnoredDuringExecution"
+)
+
+var lifetimeStates = []string{
+	"Pending", "Running", "Succeeded", "Failed", "Unknown",
+	"NodeAffinity", "NodeLost", "Shutdown", "UnexpectedAdmissionError",
+	"PodInitializing", "ContainerCreating", "ImagePullBackOff", "CrashLoopBackOff", "CreateContainerConfigError",
+	"ErrImagePull", "CreateContainerError", "InvalidImageName",
+	"OOMKilled", "Error", "Completed", "DeadlineExceeded", "Evicted", "ContainerCannotRun", "StartError",
+}
+
+// filterArgs are the arguments that most plugins share.
+type filterArgs struct {
+	metav1.TypeMeta `json:",inline"`
+	Namespaces      includeExclude        `json:"namespaces"`
+	LabelSelector   *metav1.LabelSelector `json:"labelSelector"`
+}
+
+func (r *deschedulerReader) scope(call pluginCall, args filterArgs) policy.Scope {
+	scope := call.evictor
+	scope.Namespaces = r.namespaces(call.field+".namespaces", args.Namespaces)
+	scope.Selector = r.selectorObject(call.field+".labelSelector", args.LabelSelector)
+	return scope
+}
+
+func (r *deschedulerReader) checkWords(field string, given []string, valid ...string) {
+	choices := map[string]bool{}
+	for _, word := range valid {
+		choices[word] = true
+	}
+	chooseEach(&r.findings, field, given, choices)
+}
+
+func (r *deschedulerReader) readDuplicates(call pluginCall) {
+	var args struct {
+		filterArgs        `json:",inline"`
+		ExcludeOwnerKinds []string `json:"excludeOwnerKinds"`
+	}
+	r.decodePart(call.field, call.args, &args)
+	r.goals.Duplicates = append(r.goals.Duplicates, policy.Duplicates{Scope: r.scope(call, args.filterArgs), ExcludeOwnerKinds: args.ExcludeOwnerKinds})
+}
+
+func (r *deschedulerReader) readTopologySpread(call pluginCall) {
+	var args struct {
+		filterArgs  `json:",inline"`
+		Constraints []string `json:"constraints"`
+		NodeFit     *bool    `json:"topologyBalanceNodeFit"`
+	}
+	r.decodePart(call.field, call.args, &args)
+	r.checkWords(call.field+".constraints", args.Constraints, "DoNotSchedule", "ScheduleAnyway")
+	if args.NodeFit != nil && !*args.NodeFit {
+		r.warn(call.field+".topologyBalanceNodeFit", alwaysChecksFit)
+	}
+	goal := policy.TopologySpread{
+		Scope: r.scope(call, args.filterArgs),
+		Hard:  len(args.Constraints) == 0 || slices.Contains(args.Constraints, "DoNotSchedule"),
+		Soft:  slices.Contains(args.Constraints, "ScheduleAnyway"),
+	}
+	r.goals.TopologySpread = append(r.goals.TopologySpread, goal)
+	if goal.Soft {
+		// A preferred anti-affinity is the older way to ask for a soft spread.
+		r.goals.AntiAffinity = append(r.goals.AntiAffinity, policy.AntiAffinity{Scope: goal.Scope, Preferred: true})
+	}
+}
+
+func (r *deschedulerReader) readAntiAffinity(call pluginCall) {
+	var args filterArgs
+	r.decodePart(call.field, call.args, &args)
+	r.goals.AntiAffinity = append(r.goals.AntiAffinity, policy.AntiAffinity{Scope: r.scope(call, args), Required: true})
+}
+
+func (r *deschedulerReader) readNodeAffinity(call pluginCall) {
+	var args struct {
+		filterArgs `json:",inline"`
+		Types      []string `json:"nodeAffinityType"`
+	}
+	if r.decodePart(call.field, call.args, &args) && len(args.Types) == 0 {
+		r.refuse(call.field+".nodeAffinityType", "name at least one, such as %s", requiredAffinity)
+	}
+	r.checkWords(call.field+".nodeAffinityType", args.Types, requiredAffinity, preferredAffinity)
+	r.goals.NodeAffinity = append(r.goals.NodeAffinity, policy.NodeAffinity{
+		Scope:     r.scope(call, args.filterArgs),
+		Required:  slices.Contains(args.Types, requiredAffinity),
+		Preferred: slices.Contains(args.Types, preferredAffinity),
+	})
+}
+
+func (r *deschedulerReader) readTaints(call pluginCall) {
+	var args struct {
+		filterArgs       `json:",inline"`
+		PreferNoSchedule bool     `json:"includePreferNoSchedule"`
+		Included         []string `json:"includedTaints"`
+		Excluded         []string `json:"excludedTaints"`
+	}
+	r.decodePart(call.field, call.args, &args)
+	if len(args.Included) > 0 && len(args.Excluded) > 0 {
+		r.refuse(call.field, "set includedTaints or excludedTaints, not both")
+	}
+	r.goals.Taints = append(r.goals.Taints, policy.Taints{
+		Scope: r.scope(call, args.filterArgs), PreferNoSchedule: args.PreferNoSchedule, Included: args.Included, Excluded: args.Excluded,
+	})
+}
+
+type conditionArgs struct {
+	Type          string `json:"type"`
+	Status        string `json:"status"`
+	Reason        string `json:"reason"`
+	MinAgeSeconds int32  `json:"minTimeSinceLastTransitionSeconds"`
+}
+
+func (r *deschedulerReader) readLifetime(call pluginCall) {
+	var args struct {
+		filterArgs `json:",inline"`
+		MaxSeconds *int32          `json:"maxPodLifeTimeSeconds"`
+		States     []string        `json:"states"`
+		Conditions []conditionArgs `json:"conditions"`
+		ExitCodes  []int32         `json:"exitCodes"`
+		OwnerKinds includeExclude  `json:"ownerKinds"`
+		Init       bool            `json:"includingInitContainers"`
+		Ephemeral  bool            `json:"includingEphemeralContainers"`
+	}
+	if r.decodePart(call.field, call.args, &args) && args.MaxSeconds == nil && len(args.States)+len(args.Conditions)+len(args.ExitCodes) == 0 {
+		r.refuse(call.field, "set maxPodLifeTimeSeconds, states, conditions or exitCodes, or every pod would match")
+	}
+	r.checkWords(call.field+".states", args.States, lifetimeStates...)
+	r.checkOneList(call.field+".ownerKinds", args.OwnerKinds)
+	goal := policy.Lifetime{
+		Scope:  r.scope(call, args.filterArgs),
+		MaxAge: r.optionalSeconds(call.field+".maxPodLifeTimeSeconds", args.MaxSeconds),
+		States: args.States, ExitCodes: args.ExitCodes,
+		IncludeOwnerKinds: args.OwnerKinds.Include, ExcludeOwnerKinds: args.OwnerKinds.Exclude,
+		InitContainers: args.Init, EphemeralContainers: args.Ephemeral,
+	}
+	for i, c := range args.Conditions {
+		field := fmt.Sprintf("%s.conditions[%d]", call.field, i)
+		if c == (conditionArgs{}) {
+			r.refuse(field, "set type, status, reason or minTimeSinceLastTransitionSeconds")
+		}
+		choose(&r.findings, field+".status", c.Status, map[string]bool{"": true, "True": true, "False": true, "Unknown": true})
+		age := r.optionalSeconds(field+".minTimeSinceLastTransitionSeconds", &c.MinAgeSeconds)
+		goal.Conditions = append(goal.Conditions, policy.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, MinAge: *age})
+	}
+	r.goals.Lifetime = append(r.goals.Lifetime, goal)
+}
+
+func (r *deschedulerReader) readRestarts(call pluginCall) {
+	var args struct {
+		filterArgs `json:",inline"`
+		Threshold  int32    `json:"podRestartThreshold"`
+		Init       bool     `json:"includingInitContainers"`
+		States     []string `json:"states"`
+	}
+	if r.decodePart(call.field, call.args, &args) && args.Threshold < 1 {
+		r.refuse(call.field+".podRestartThreshold", "want 1 or more, got %d", args.Threshold)
+	}
+	r.checkWords(call.field+".states", args.States, "Running", "CrashLoopBackOff")
+	r.goals.Restarts = append(r.goals.Restarts, policy.Restarts{
+		Scope: r.scope(call, args.filterArgs), Threshold: args.Threshold, InitContainers: args.Init, States: args.States,
+	})
+}
+
+func (r *deschedulerReader) readFailedPods(call pluginCall) {
+	var args struct {
+		filterArgs        `json:",inline"`
+		MinSeconds        *int32   `json:"minPodLifetimeSeconds"`
+		Reasons           []string `json:"reasons"`
+		ExitCodes         []int32  `json:"exitCodes"`
+		ExcludeOwnerKinds []string `json:"excludeOwnerKinds"`
+		Init              bool     `json:"includingInitContainers"`
+	}
+	r.decodePart(call.field, call.args, &args)
+	goal := policy.FailedPods{
+		Scope: r.scope(call, args.filterArgs), MinAge: time.Hour,
+		Reasons: args.Reasons, ExitCodes: args.ExitCodes, ExcludeOwnerKinds: args.ExcludeOwnerKinds, InitContainers: args.Init,
+	}
+	if age := r.optionalSeconds(call.field+".minPodLifetimeSeconds", args.MinSeconds); age != nil {
+		goal.MinAge = *age
+	}
+	r.goals.FailedPods = append(r.goals.FailedPods, goal)
+}
+
+func (r *deschedulerReader) readMigrationAware(call pluginCall) {
+	var args struct {
+		metav1.TypeMeta `json:",inline"`
+		Base            metav1.Duration `json:"migrationCooldown"`
+		Max             metav1.Duration `json:"maxMigrationCooldown"`
+		Window          metav1.Duration `json:"migrationHistoryWindow"`
+	}
+	r.decodePart(call.field, call.args, &args)
+	at, cooldown := call.field+".", &r.policy.Cooldown
+	takeCooldown(cooldown, policy.Cooldown{
+		Base:   r.elapsed(at+"migrationCooldown", args.Base),
+		Max:    r.elapsed(at+"maxMigrationCooldown", args.Max),
+		Window: r.elapsed(at+"migrationHistoryWindow", args.Window),
+	})
+	if cooldown.Max < cooldown.Base {
+		r.refuse(at+"maxMigrationCooldown", "%s is below migrationCooldown, %s", cooldown.Max, cooldown.Base)
+	}
+}

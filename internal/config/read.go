@@ -1,0 +1,174 @@
+// Package config reads each format of config into a policy.Policy, and writes one back as a RebalancePolicy. It does no I/O.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/redact"
+)
+
+// File is the content of a config, with the name to use for it in messages.
+type File struct {
+	Name string
+	Data []byte
+	// FromCluster marks the cluster's own KubeDescheduler, in which an unknown field is only a warning.
+	FromCluster bool
+}
+
+// document is one policy of a file, with its reader.
+type document struct {
+	manifest.Document
+	read format
+}
+
+// A format sets in p what the document says. Its warnings and errors name the document.
+type format func(d manifest.Document, p *policy.Policy) (warnings []string, err error)
+
+var formats = map[schema.GroupKind]format{
+	{Group: "operator.openshift.io", Kind: "KubeDescheduler"}: readKubeDescheduler,
+	{Group: "descheduler", Kind: "DeschedulerPolicy"}:         readDeschedulerPolicy,
+	{Group: "virt-rebalancer.io", Kind: "RebalancePolicy"}:    readRebalancePolicy,
+	{Group: schedulerGroup, Kind: schedulerConfigKind}:        readSchedulerConfig,
+	{Group: schedulerGroup, Kind: schedulerPolicyKind}:        readSchedulerPolicy,
+	{Group: "", Kind: schedulerPolicyKind}:                    readSchedulerPolicy,
+}
+
+// policyVersions holds the kinds that nobody else uses.
+var policyVersions = map[string]string{
+	"KubeDescheduler":   kubeDeschedulerVersion,
+	"DeschedulerPolicy": deschedulerVersion,
+	"RebalancePolicy":   "virt-rebalancer.io/v1alpha1",
+	schedulerConfigKind: schedulerConfigVersion,
+}
+
+var namesPolicyKind = regexp.MustCompile(`\bkind["']?\s*:\s*["']?(KubeDescheduler|KubeSchedulerConfiguration|(Descheduler|Rebalance)?Policy)\b`)
+
+// Read merges the policies in the files: the later wins, and namespace exclusions
+// add up. Other objects are passed over, but each file must hold a policy. With
+// no files it returns Default. The warnings name each setting that has no effect.
+// Neither they nor the error quote a password.
+func Read(files ...File) (p policy.Policy, warnings []string, err error) {
+	if len(files) == 0 {
+		return policy.Default(), nil, nil
+	}
+	var documents []document
+	var faults []error
+	for _, file := range files {
+		found, err := policiesIn(file)
+		documents, faults = append(documents, found...), append(faults, err)
+	}
+	start, unaware := startFor(documents)
+	m := merger{policy: start}
+	for _, d := range documents {
+		more, err := m.add(d.Document, d.read)
+		warnings, faults = append(warnings, more...), append(faults, err)
+	}
+	if err := errors.Join(faults...); err != nil {
+		return policy.Policy{}, nil, redact.Error(err)
+	}
+	if unaware != nil {
+		warnings = append(warnings, droppedFrom(m.policy, *unaware)...)
+	}
+	warnings = append(warnings, unusedDefaultConstraints(m.policy)...)
+	for i, warning := range warnings {
+		warnings[i] = redact.Text(warning)
+	}
+	return m.policy, warnings, nil
+}
+
+// formatOf returns nil for an unrelated object.
+func formatOf(d manifest.Document) format {
+	if read := formats[d.GroupVersionKind().GroupKind()]; read != nil {
+		return read
+	}
+	if isChartValues(d) {
+		return readChartValues
+	}
+	// Beside another policy, a slip in the apiVersion or the kind would otherwise go unnoticed.
+	kind := manifest.Nearest(d.Kind, slices.Sorted(maps.Keys(policyVersions)))
+	if kind == "" || (kind != d.Kind && d.APIVersion != policyVersions[kind]) {
+		return nil
+	}
+	return func(d manifest.Document, _ *policy.Policy) ([]string, error) {
+		if kind != d.Kind {
+			return nil, d.Wrap(fmt.Errorf("kind: unknown value %q; did you mean %q?", d.Kind, kind))
+		}
+		return nil, wrongVersion(d, policyVersions[kind])
+	}
+}
+
+func policiesIn(file File) ([]document, error) {
+	documents, err := manifest.Parse(file.Name, file.Data)
+	if err != nil {
+		return nil, err
+	}
+	var policies []document
+	for _, d := range documents {
+		held, err := heldByConfigMap(d)
+		if err != nil {
+			return nil, err
+		}
+		for _, d := range append([]manifest.Document{d}, held...) {
+			switch read := formatOf(d); {
+			case file.FromCluster:
+				policies = append(policies, document{d, readOwnKubeDescheduler})
+			case read != nil:
+				policies = append(policies, document{d, read})
+			}
+		}
+	}
+	if len(policies) == 0 {
+		return nil, fmt.Errorf("%s: no policy found%s; want a KubeDescheduler, a DeschedulerPolicy, a RebalancePolicy, "+
+			"a KubeSchedulerConfiguration, a scheduler Policy, or chart values with %s", file.Name, kindsFound(documents), chartPolicyKey)
+	}
+	return policies, nil
+}
+
+// heldByConfigMap returns the documents in those values of a ConfigMap that name a policy's kind.
+func heldByConfigMap(d manifest.Document) (held []manifest.Document, err error) {
+	if d.Kind != "ConfigMap" {
+		return nil, nil
+	}
+	var configMap struct {
+		Data map[string]string `json:"data"`
+	}
+	if err := d.Decode(&configMap); err != nil {
+		return nil, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(configMap.Data)) {
+		if text := configMap.Data[key]; namesPolicyKind.MatchString(text) {
+			documents, err := manifest.Parse(fmt.Sprintf("%s: data[%s]", d, key), []byte(text))
+			if err != nil {
+				return nil, err
+			}
+			held = append(held, documents...)
+		}
+	}
+	return held, nil
+}
+
+func kindsFound(documents []manifest.Document) string {
+	var kinds []string
+	for _, d := range documents {
+		if d.Kind != "" && !slices.Contains(kinds, d.Kind) {
+			kinds = append(kinds, d.Kind)
+		}
+	}
+	if len(kinds) == 0 {
+		return ""
+	}
+	return ", only " + strings.Join(kinds, ", ")
+}
+
+func wrongVersion(d manifest.Document, want string) error {
+	return d.Wrap(fmt.Errorf("apiVersion: want %s, got %q", want, d.APIVersion))
+}
