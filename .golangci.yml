@@ -27,7 +27,7 @@ linters:
       rules:
         planner:
           files:
-            - "**/internal/{wellknown,move,policy,cluster,ledger,fit,goal,plan,capacity}/**"
+            - "**/internal/{wellknown,move,policy,object,reading,cluster,usage,ledger,fit,cost,eligibility,penalty,utilization,search,goal,plan,capacity}/**"
             - "**/metrics/threshold/**"
             - "!$test"
           deny:

@@ -159,7 +159,7 @@ func disagreements(objects object.Lists, verdicts []verdict) (found []string) {
 	checker := fit.New(ledger.New(snapshot), policy.Base())
 	for _, v := range verdicts {
 		workload := snapshot.Workloads[slices.IndexFunc(snapshot.Workloads, func(w *cluster.Workload) bool { return w.Name == v.pod })]
-		if refusal := checker.Schedulable(workload, snapshot.Node(v.node)); refusal.Refused() != (v.complaint != "") {
+		if refusal := checker.Probe(workload).Schedulable(snapshot.Node(v.node)); refusal.Refused() != (v.complaint != "") {
 			node := objects.Nodes[slices.IndexFunc(objects.Nodes, func(n *corev1.Node) bool { return n.Name == v.node })]
 			pod, _ := json.Marshal(workload.Pod) // API objects always encode
 			found = append(found, fmt.Sprintf("%s on %s:\nthe scheduler's complaint: %q\nfit's: %q %s\npod: %s\nnode: %v %v",

@@ -66,7 +66,7 @@ func TestTargetPodsAreThosePredicted(t *testing.T) {
 func checkPrediction(t *testing.T, sb *sandbox.Sandbox, vm sandbox.ShapedVM) {
 	snapshot := usage.Build(usage.Input{Input: cluster.Input{Now: time.Now(), Objects: read(t, sb)}})
 	workload := snapshot.Workloads[slices.IndexFunc(snapshot.Workloads, func(w *cluster.Workload) bool { return w.VM != nil && w.Name == vm.Key.Name })]
-	if refusal := fit.New(ledger.New(snapshot), policy.Base()).Schedulable(workload, snapshot.Node(vm.To)); refusal.Refused() {
+	if refusal := fit.New(ledger.New(snapshot), policy.Base()).Probe(workload).Schedulable(snapshot.Node(vm.To)); refusal.Refused() {
 		t.Errorf("%s is refused as %s: %s", vm.To, refusal.Reason, refusal.Detail())
 	}
 	if workload.Unmovable.Refused() || workload.Busy.Refused() {

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
@@ -46,9 +46,9 @@ func Glance(now *usage.Cluster, p policy.Policy) *Report { return begin(now, p).
 // Assess returns the whole report.
 func Assess(now *usage.Cluster, p policy.Policy) *Report {
 	s := begin(now, p)
-	state := goal.NewState(s.now, p)
-	s.addLosses(state)
-	s.addGrowth(state)
+	sim := search.New(s.now, p)
+	s.addLosses(sim)
+	s.addGrowth(sim)
 	s.Spare = append(s.Spare, plan.Spare(s.now, p)...)
 	return s.Report
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
@@ -139,11 +139,11 @@ func (t *hostedCluster) summary(s *usage.Cluster) HostedCluster {
 	return HostedCluster{Name: t.name, WorstHost: worst(byHost), WorstZone: worst(byZone(s)), Autoscaler: t.autoscaler}
 }
 
-func (s *survey) addLosses(state *goal.State) {
-	s.Hosts, s.Zones = s.losses(state, byHost), s.losses(state, byZone(s.now))
+func (s *survey) addLosses(sim *search.Simulation) {
+	s.Hosts, s.Zones = s.losses(sim, byHost), s.losses(sim, byZone(s.now))
 }
 
-func (s *survey) losses(state *goal.State, placeOf locator) []Loss {
+func (s *survey) losses(sim *search.Simulation, placeOf locator) []Loss {
 	nodes, hit, vms := map[string][]*cluster.Node{}, map[string][]Exposure{}, map[string]int{}
 	for _, n := range s.now.Nodes {
 		nodes[placeOf(n)] = append(nodes[placeOf(n)], n)
@@ -161,11 +161,8 @@ func (s *survey) losses(state *goal.State, placeOf locator) []Loss {
 	}
 	losses := []Loss{}
 	for _, place := range slices.Sorted(maps.Keys(nodes)) {
-		loss := Loss{Name: place, VMs: vms[place], Stranded: []StrandedVM{}, Clusters: append([]Exposure{}, hit[place]...)}
+		loss := Loss{Name: place, VMs: vms[place], Stranded: restarter{sim}.stranded(nodes[place]), Clusters: append([]Exposure{}, hit[place]...)}
 		slices.SortFunc(loss.Clusters, worstFirst)
-		for _, b := range state.Rehoused(nodes[place]) {
-			loss.Stranded = append(loss.Stranded, StrandedVM{b.Namespace, b.Name, b.Reason, b.Detail})
-		}
 		losses = append(losses, loss)
 	}
 	slices.SortStableFunc(losses, func(x, y Loss) int {

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 )
 
 // mostAdded bounds the hosts that are tried for one group.
@@ -47,19 +47,19 @@ type option struct {
 }
 
 // addGrowth lets one group after another grow, the best first, while any of them helps.
-func (s *survey) addGrowth(state *goal.State) {
-	groups := s.hostGroups(state)
+func (s *survey) addGrowth(sim *search.Simulation) {
+	groups := s.hostGroups(sim)
 	var orders []order
 	for _, g := range groups {
 		if short := g.Min - len(g.hosts); short > 0 {
 			orders = append(orders, order{g, min(short, mostAdded)})
 		}
 	}
-	standing := s.simulate(orders)
-	for len(standing.unmet) > 0 {
+	current := s.simulate(orders)
+	for len(current.unmet) > 0 {
 		var options []option
 		for _, g := range groups {
-			if o, helps := s.try(g, orders, standing); helps {
+			if o, helps := s.try(g, orders, current); helps {
 				options = append(options, o)
 			}
 		}
@@ -67,10 +67,10 @@ func (s *survey) addGrowth(state *goal.State) {
 			break
 		}
 		best := slices.MinFunc(options, bestFirst)
-		orders, standing = append(orders, best.order), best.outcome
+		orders, current = append(orders, best.order), best.outcome
 		groups = slices.DeleteFunc(groups, func(g *hostGroup) bool { return g == best.group })
 	}
-	s.Unmet = append(s.Unmet, standing.unmet...)
+	s.Unmet = append(s.Unmet, current.unmet...)
 	for i, o := range orders {
 		g := o.group
 		at := slices.IndexFunc(s.Growth, func(earlier Growth) bool { return earlier.Group == g.Name })
@@ -79,21 +79,21 @@ func (s *survey) addGrowth(state *goal.State) {
 			s.Growth = append(s.Growth, Growth{Group: g.Name, Hosts: len(g.hosts), Like: g.like.Name, BelowMinimum: len(g.hosts) < g.Min})
 		}
 		s.Growth[at].Add += o.hosts
-		s.Growth[at].PendingVMs += standing.intakes[i].pending
-		s.Growth[at].MovedVMs += standing.intakes[i].moved
+		s.Growth[at].PendingVMs += current.intakes[i].pending
+		s.Growth[at].MovedVMs += current.intakes[i].moved
 	}
 }
 
 // try finds the fewest further hosts with which the group helps all that it can.
-func (s *survey) try(g *hostGroup, earlier []order, standing outcome) (best option, helps bool) {
-	hosts := min(standing.unplaced, mostAdded)
+func (s *survey) try(g *hostGroup, earlier []order, current outcome) (best option, helps bool) {
+	hosts := min(current.unplaced, mostAdded)
 	if g.Max != nil {
 		hosts = min(hosts, *g.Max-max(len(g.hosts), g.Min))
 	}
 	// Under a hard spread, every empty host draws a VM, so fewer may do as well.
 	for hosts > 0 {
 		result := s.simulate(append(slices.Clone(earlier), order{g, hosts}))
-		if len(result.unmet) >= len(standing.unmet) || helps && len(result.unmet) > len(best.outcome.unmet) {
+		if len(result.unmet) >= len(current.unmet) || helps && len(result.unmet) > len(best.outcome.unmet) {
 			break
 		}
 		used := result.intakes[len(earlier)].hosts
@@ -115,13 +115,13 @@ func (o option) waste() float64 {
 	return math.Round(100 * (2 - taken.CPU - taken.Memory))
 }
 
-func (s *survey) hostGroups(state *goal.State) []*hostGroup {
+func (s *survey) hostGroups(sim *search.Simulation) []*hostGroup {
 	byName := map[string]*hostGroup{}
 	for _, n := range s.now.Nodes {
-		if !state.Fit.InScope(n) {
+		if !sim.Fit.InScope(n) {
 			continue
 		}
-		name := state.Standing(n).Group
+		name := sim.Utilization.Group(n).Name
 		if byName[name] == nil {
 			byName[name] = &hostGroup{HostGroup: policy.HostGroup{Name: name}}
 		}

@@ -5,10 +5,12 @@ import (
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/eligibility"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
@@ -46,10 +48,11 @@ type intake struct {
 // placer gives each VM the first host that takes it, old hosts before new ones.
 type placer struct {
 	outcome
-	ledger   *ledger.Ledger
-	fit      *fit.Checker
-	hosts    []*cluster.Node
-	ceilings policy.Ceilings
+	ledger      *ledger.Ledger
+	fit         *fit.Checker
+	eligibility *eligibility.Checker
+	hosts       []*cluster.Node
+	ceilings    policy.Ceilings
 }
 
 func (s *survey) simulate(orders []order) outcome {
@@ -60,6 +63,7 @@ func (s *survey) simulate(orders []order) outcome {
 	future := newWhatIf(s.now, &s.cache, additions...)
 	l := ledger.New(future.Cluster)
 	st := placer{ledger: l, fit: fit.New(l, s.policy), ceilings: s.policy.Ceilings, hosts: slices.Concat(future.Existing, slices.Concat(future.Added...))}
+	st.eligibility = eligibility.New(l, st.fit, s.policy)
 	st.start(future.Pending)
 	for _, n := range future.Existing {
 		if st.fit.InScope(n) && l.LoadOn(n).Known() && st.excess(n) != (cluster.Use{}) {
@@ -74,9 +78,7 @@ func (s *survey) simulate(orders []order) outcome {
 
 // start places the largest first. One that a hard spread refuses may fit once others have started.
 func (st *placer) start(pending []*cluster.Workload) {
-	waiting := slices.SortedStableFunc(slices.Values(pending), func(x, y *cluster.Workload) int {
-		return cmp.Or(cmp.Compare(y.Requests.Of(cluster.Memory), x.Requests.Of(cluster.Memory)), cmp.Compare(y.Requests.Of(cluster.CPU), x.Requests.Of(cluster.CPU)))
-	})
+	waiting := slices.SortedStableFunc(slices.Values(pending), search.LargestFirst)
 	for before := 0; before != len(waiting); {
 		before = len(waiting)
 		waiting = slices.DeleteFunc(waiting, func(w *cluster.Workload) bool {
@@ -105,7 +107,7 @@ func (st *placer) obstacle(w *cluster.Workload) string {
 		if !n.Ready {
 			continue
 		}
-		if detail = probe.Schedulable(n).Detail(); !probe.Suits(w.Requirements, n).Refused() {
+		if detail = probe.Schedulable(n).Detail(); !st.fit.Suits(w.Requirements, n).Refused() {
 			break
 		}
 	}
@@ -128,14 +130,14 @@ func (st *placer) relieve(n *cluster.Node) {
 		return share.CPU*excess.CPU + share.Memory*excess.Memory
 	}
 	movable := slices.DeleteFunc(slices.Clone(st.ledger.On(n).Assumed()), func(w *cluster.Workload) bool {
-		return w.VM == nil || w.Node != n || w.Unmovable.Refused() || w.Held || w.PrefersNoEviction || w.Namespace.Held || n.Held
+		return w.VM == nil || w.Node != n || st.eligibility.CheckLasting(w, &eligibility.Request{}).Refused()
 	})
 	slices.SortStableFunc(movable, func(x, y *cluster.Workload) int { return cmp.Compare(help(y), help(x)) })
 	relieved := st.ledger.Attempt(func() bool {
 		return slices.ContainsFunc(movable, func(w *cluster.Workload) bool {
 			probe := st.fit.Probe(w)
 			st.place(w, func(to *cluster.Node) bool {
-				return probe.Copies(to, fit.UnderCeilings) > 0 && !probe.Fits(to, move.Load).Refused()
+				return probe.Copies(to, fit.UnderCeilings) > 0 && !probe.Fits(to, move.Ordinary).Refused()
 			})
 			return st.excess(n) == cluster.Use{}
 		})

@@ -93,3 +93,8 @@ func nodeReady(n *corev1.Node) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 	})
 }
+
+// HasSoftTaint reports whether the node carries one of virt-rebalancer's taints.
+func (n *Node) HasSoftTaint(key wellknown.SoftTaint) bool {
+	return n.HasTaint(string(key), corev1.TaintEffectPreferNoSchedule)
+}

@@ -46,10 +46,17 @@ func (s *Snapshot) Node(name string) *Node { return s.nodes[name] }
 // NamespaceNamed returns the namespace of that name, or nil.
 func (s *Snapshot) NamespaceNamed(name string) *Namespace { return s.namespaces[name] }
 
-// Find returns a VM or an unfinished pod, or nil. The action tells a VM from a pod of the same name.
+// Find returns a VM or a pod, or nil. The action tells a VM from a pod of the same name.
 func (s *Snapshot) Find(action move.Action, namespace, name string) *Workload {
-	if ns := s.namespaces[namespace]; ns != nil {
-		return ns.Find(action, name)
+	ns := s.namespaces[namespace]
+	if ns == nil {
+		return nil
+	}
+	if w := ns.Find(action, name); w != nil || action != move.Evict {
+		return w
+	}
+	if i := slices.IndexFunc(s.Finished, func(w *Workload) bool { return w.Namespace == ns && w.Name == name }); i >= 0 {
+		return s.Finished[i]
 	}
 	return nil
 }
@@ -81,7 +88,7 @@ type Namespace struct {
 	services []*Service
 }
 
-// Find is Snapshot.Find within the namespace.
+// Find is Snapshot.Find within the namespace, without the finished pods.
 func (ns *Namespace) Find(action move.Action, name string) *Workload {
 	i, _ := slices.BinarySearchFunc(ns.Workloads, name, func(w *Workload, name string) int { return strings.Compare(w.Name, name) })
 	for ; i < len(ns.Workloads) && ns.Workloads[i].Name == name; i++ {

@@ -131,3 +131,6 @@ func (w *Workload) Owner() string {
 }
 
 func (w *Workload) String() string { return w.Namespace.Name + "/" + w.Name }
+
+// Occupies is false of a pod that belongs to its node or follows a VM, and so keeps no node from being empty.
+func (w *Workload) Occupies() bool { return w.Ownership != NodeBound && !w.Follows }

@@ -10,7 +10,7 @@ import (
 const rounding = 1e-9
 
 // peak is the share of the node that would be in use, by the busier window. Reservations count,
-// since they may never leave, but for the CPU of one that changes places with the workload.
+// since the move that would end one may fail.
 func (p *Probe) peak(n *cluster.Node) cluster.Use {
 	var peak cluster.Use
 	if p.vacates(n) {
@@ -20,11 +20,7 @@ func (p *Probe) peak(n *cluster.Node) cluster.Use {
 	for window := range usage.Windows {
 		use := account.Use(window).Plus(account.UseOf(p.workload, window))
 		for _, reserved := range account.Reservations() {
-			own := account.UseOf(reserved, window)
-			if p.ledger.Moved(reserved) && p.ledger.AssumedNode(reserved) == p.from {
-				own.CPU = 0
-			}
-			use = use.Plus(own)
+			use = use.Plus(account.UseOf(reserved, window))
 		}
 		share := use.Over(n.Capacity)
 		peak = cluster.Use{CPU: max(peak.CPU, share.CPU), Memory: max(peak.Memory, share.Memory)}
@@ -34,21 +30,22 @@ func (p *Probe) peak(n *cluster.Node) cluster.Use {
 
 func memoryCeiling(p *Probe) test {
 	return func(n *cluster.Node) move.Refusal {
-		return underCeiling(n, "memory", p.peak(n).Memory, p.policy.Ceilings.Memory)
+		return underCeiling(n, "memory", p.peak(n).Memory, p.checker.policy.Ceilings.Memory)
 	}
 }
 
 // CPUCeiling says whether the node would stay under the CPU ceiling, which urgent goals may pass.
 func (p *Probe) CPUCeiling(n *cluster.Node) move.Refusal {
-	if refusal := underCeiling(n, "CPU", p.peak(n).CPU, p.policy.Ceilings.CPU); refusal.Refused() || p.vacates(n) {
+	if refusal := underCeiling(n, "CPU", p.peak(n).CPU, p.checker.policy.Ceilings.CPU); refusal.Refused() || p.vacates(n) {
 		return refusal
 	}
-	return underCeiling(n, "shared-pool CPU", p.ledger.On(n).SharedPoolUse(p.workload), p.policy.Ceilings.CPU)
+	return underCeiling(n, "shared-pool CPU", p.ledger.On(n).SharedPoolUse(p.workload), p.checker.policy.Ceilings.CPU)
 }
 
 func underCeiling(n *cluster.Node, resource string, share, ceiling float64) move.Refusal {
 	if share <= ceiling+rounding {
 		return move.Refusal{}
 	}
-	return move.Refuse(move.AboveCeiling, "%s use on %s would reach %.0f%%, over the ceiling of %.0f%%", resource, n.Name, 100*share, 100*ceiling)
+	reached, limit := move.Versus(100*share, 100*ceiling, 0)
+	return move.Refuse(move.AboveCeiling, "%s use on %s would reach %s%%, over the ceiling of %s%%", resource, n.Name, reached, limit)
 }

@@ -29,7 +29,7 @@ func (p *Probe) Interdependent() bool {
 
 // Copies counts the VMs like this one that could start on the node. If it is Interdependent, only the first is proved.
 func (p *Probe) Copies(n *cluster.Node, bar Bar) int {
-	if !n.Ready || p.Objections(p.workload.Requirements, n).Any(WrongLabels|WrongVolumes|Tainted|Cordoned) {
+	if !n.Ready || p.checker.Objections(p.workload.Requirements, n).Any(WrongLabels|WrongVolumes|Tainted|Cordoned) {
 		return 0
 	}
 	copies := math.MaxInt
@@ -55,7 +55,7 @@ func (p *Probe) portsCopied(n *cluster.Node) bool {
 
 func (p *Probe) copiesUnderCeilings(n *cluster.Node) int {
 	account, copies := p.ledger.On(n), float64(math.MaxInt32)
-	limit := cluster.Use{CPU: p.policy.Ceilings.CPU + rounding, Memory: p.policy.Ceilings.Memory + rounding}.Of(n.Capacity)
+	limit := cluster.Use{CPU: p.checker.policy.Ceilings.CPU + rounding, Memory: p.checker.policy.Ceilings.Memory + rounding}.Of(n.Capacity)
 	bound := func(room, each float64) {
 		if room < 0 {
 			copies = 0

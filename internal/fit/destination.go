@@ -32,8 +32,8 @@ func (c *Checker) usable(n *cluster.Node) bool {
 	return c.InScope(n) && n.Ready && !n.Held && !n.Cordoned && !n.HasDrainTaint && !c.Leaving(n)
 }
 
-// Receives says whether a goal may send workloads with these requirements to the node, room permitting.
-func (c *Checker) Receives(required *cluster.Requirements, n *cluster.Node, goal move.Goal) move.Refusal {
+// Receives says whether a move may take workloads with these requirements to the node, room permitting.
+func (c *Checker) Receives(required *cluster.Requirements, n *cluster.Node, urgency move.Urgency) move.Refusal {
 	switch {
 	case c.Open(required, n):
 		return move.Refusal{}
@@ -47,15 +47,15 @@ func (c *Checker) Receives(required *cluster.Requirements, n *cluster.Node, goal
 		return move.Refuse(move.NodeUnavailable, "%s is cordoned", n.Name)
 	case n.HasDrainTaint:
 		return move.Refuse(move.NodeUnavailable, "%s has KubeVirt's drain taint, %s", n.Name, c.ledger.KubeVirt.DrainTaint)
-	case c.notEmptied(n, goal).Refused():
-		return c.notEmptied(n, goal)
+	case c.notEmptied(n, urgency).Refused():
+		return c.notEmptied(n, urgency)
 	case c.labelsPresence(n).Refused():
 		return c.labelsPresence(n)
 	}
 	if refusal := c.Suits(required, n); refusal.Refused() {
 		return refusal
 	}
-	if refusal := c.likeCPU(required, n); refusal.Refused() || goal.Urgent() {
+	if refusal := c.likeCPU(required, n); refusal.Refused() || urgency == move.Urgent {
 		return refusal
 	}
 	return move.Refuse(move.NodeAvoided, "%s has the taint %s", n.Name, Untolerated(required, n.Object, discouraging).ToString())

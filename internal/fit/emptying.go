@@ -19,7 +19,7 @@ const (
 func (c *Checker) Emptying(n *cluster.Node) Emptying { return c.emptying[n.Index] }
 
 // SetEmptying decides it, for every checker of the snapshot.
-func (c *Checker) SetEmptying(n *cluster.Node, fate Emptying) { c.emptying[n.Index] = fate }
+func (c *Checker) SetEmptying(n *cluster.Node, emptying Emptying) { c.emptying[n.Index] = emptying }
 
 // Leaving reports whether we, or an autoscaler, are about to empty the node.
 func (c *Checker) Leaving(n *cluster.Node) bool {
@@ -27,11 +27,11 @@ func (c *Checker) Leaving(n *cluster.Node) bool {
 }
 
 // notEmptied refuses a node that is leaving, except as an urgent goal's last resort.
-func (c *Checker) notEmptied(n *cluster.Node, goal move.Goal) move.Refusal {
+func (c *Checker) notEmptied(n *cluster.Node, urgency move.Urgency) move.Refusal {
 	switch {
 	case c.Emptying(n) == Drained:
 		return move.Refuse(move.NodeUnavailable, "%s is being drained", n.Name)
-	case goal.Urgent():
+	case urgency == move.Urgent:
 	case n.MarkedForDeletion != "":
 		return move.Refuse(move.NodeAvoided, "%s is about to be removed: %s", n.Name, n.MarkedForDeletion)
 	case c.Emptying(n) == Compacted:

@@ -61,7 +61,8 @@ func (c *Checker) On(l *ledger.Ledger) *Checker {
 
 // Probe asks about one workload on many nodes. It holds until the ledger changes.
 type Probe struct {
-	*Checker
+	checker  *Checker
+	ledger   *ledger.Ledger
 	workload *cluster.Workload
 	from     *cluster.Node
 	// restarts is set for a VM that starts afresh, and so leaves no pod behind.
@@ -72,7 +73,7 @@ type Probe struct {
 
 // Probe prepares the questions about a workload, which must not be terminating.
 func (c *Checker) Probe(w *cluster.Workload) *Probe {
-	p := &Probe{Checker: c, workload: w, from: c.ledger.AssumedNode(w)}
+	p := &Probe{checker: c, ledger: c.ledger, workload: w, from: c.ledger.AssumedNode(w)}
 	p.schedulerTests, p.ownTests = p.prepare(schedulerRules), p.prepare(ownRules)
 	return p
 }
@@ -87,14 +88,9 @@ func (p *Probe) prepare(rules []rule) []test {
 	return tests
 }
 
-// Schedulable says whether the scheduler's filters would accept the workload's next pod on the node.
-func (c *Checker) Schedulable(w *cluster.Workload, n *cluster.Node) move.Refusal {
-	return c.Probe(w).Schedulable(n)
-}
-
 // Schedulable says whether the scheduler's filters would accept the next pod on the node.
 func (p *Probe) Schedulable(n *cluster.Node) move.Refusal {
-	if refusal := p.Suits(p.workload.Requirements, n); refusal.Refused() {
+	if refusal := p.checker.Suits(p.workload.Requirements, n); refusal.Refused() {
 		return refusal
 	}
 	if p.workload.VM != nil && n == p.from {
@@ -103,15 +99,15 @@ func (p *Probe) Schedulable(n *cluster.Node) move.Refusal {
 	return firstRefusal(p.schedulerTests, n)
 }
 
-// Fits says whether the workload may be moved to the node for a goal.
-func (p *Probe) Fits(n *cluster.Node, goal move.Goal) move.Refusal {
-	if refusal := p.Receives(p.workload.Requirements, n, goal); refusal.Refused() {
+// Fits says whether the workload may be moved to the node.
+func (p *Probe) Fits(n *cluster.Node, urgency move.Urgency) move.Refusal {
+	if refusal := p.checker.Receives(p.workload.Requirements, n, urgency); refusal.Refused() {
 		return refusal
 	}
 	if refusal := p.Schedulable(n); refusal.Refused() {
 		return refusal
 	}
-	if refusal := firstRefusal(p.ownTests, n); refusal.Refused() || goal.Urgent() {
+	if refusal := firstRefusal(p.ownTests, n); refusal.Refused() || urgency == move.Urgent {
 		return refusal
 	}
 	return p.CPUCeiling(n)
@@ -130,3 +126,6 @@ func firstRefusal(tests []test, n *cluster.Node) move.Refusal {
 func (p *Probe) vacates(n *cluster.Node) bool {
 	return (p.workload.VM == nil || p.restarts) && n == p.from
 }
+
+// From returns the node that the workload would leave.
+func (p *Probe) From() *cluster.Node { return p.from }

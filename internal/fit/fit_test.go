@@ -49,13 +49,13 @@ type table map[string]struct {
 	want  answer
 }
 
-func (cases table) run(t *testing.T) { cases.runFor(t, move.Load, policy.Base()) }
+func (cases table) run(t *testing.T) { cases.runFor(t, move.Ordinary, policy.Base()) }
 
-func (cases table) runFor(t *testing.T, goal move.Goal, p policy.Policy) {
+func (cases table) runFor(t *testing.T, urgency move.Urgency, p policy.Policy) {
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
 			l := newLedger(tc.parts)
-			tc.want.check(t, fit.New(l, p).Probe(fixture.Workload(t, l.Cluster, "w")).Fits(l.Node("to"), goal))
+			tc.want.check(t, fit.New(l, p).Probe(fixture.Workload(t, l.Cluster, "w")).Fits(l.Node("to"), urgency))
 		})
 	}
 }
@@ -82,7 +82,7 @@ func TestItsOwnNode(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLedger(tc.part)
-			tc.want.check(t, fit.New(l, policy.Base()).Schedulable(l.Workloads[0], l.Node("from")))
+			tc.want.check(t, fit.New(l, policy.Base()).Probe(l.Workloads[0]).Schedulable(l.Node("from")))
 		})
 	}
 }
@@ -95,10 +95,10 @@ func TestEarlierMovesCount(t *testing.T) {
 	checker, w, other := fit.New(l, policy.Base()), fixture.Workload(t, l.Cluster, "w"), fixture.Workload(t, l.Cluster, "other")
 	short := answer{reason: move.InsufficientResources}
 
-	fits.check(t, checker.Schedulable(w, l.Node("to")))
+	fits.check(t, checker.Probe(w).Schedulable(l.Node("to")))
 	l.Start(other, l.Node("to"))
-	short.check(t, checker.Schedulable(w, l.Node("to")))
-	short.check(t, checker.Schedulable(w, l.Node("third")))
+	short.check(t, checker.Probe(w).Schedulable(l.Node("to")))
+	short.check(t, checker.Probe(w).Schedulable(l.Node("third")))
 	l.Finish()
-	fits.check(t, checker.Schedulable(w, l.Node("third")))
+	fits.check(t, checker.Probe(w).Schedulable(l.Node("third")))
 }

@@ -43,11 +43,11 @@ func (c *Checker) image(name string) *cachedImage {
 }
 
 // imageScores is ImageLocality, which draws a pod back to the node that it has left.
-func (p *Probe) imageScores(nodes []*cluster.Node) []float64 {
+func imageScores(p *Probe, nodes []*cluster.Node) []float64 {
 	var images []*cachedImage
 	for _, containers := range [][]corev1.Container{p.workload.Pod.Spec.InitContainers, p.workload.Pod.Spec.Containers} {
 		for i := range containers {
-			images = append(images, p.image(containers[i].Image))
+			images = append(images, p.checker.image(containers[i].Image))
 		}
 	}
 	most := mostImageBytes * float64(max(1, len(images)))

@@ -50,8 +50,8 @@ func unpinnedCPU(p *Probe) test {
 		return nil
 	}
 	for _, n := range p.ledger.Nodes {
-		if o := p.Objections(required, n); n != p.from && p.Emptying(n) != Drained && o&^Avoided == UnlikeCPU {
-			refusal := move.Refuse(move.CPUMismatch, "its migration cannot be pinned: %s", p.likeCPU(required, n).Detail())
+		if o := p.checker.Objections(required, n); n != p.from && p.checker.Emptying(n) != Drained && o&^Avoided == UnlikeCPU {
+			refusal := move.Refuse(move.CPUMismatch, "its migration cannot be pinned: %s", p.checker.likeCPU(required, n).Detail())
 			return func(*cluster.Node) move.Refusal { return refusal }
 		}
 	}

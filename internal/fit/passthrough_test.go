@@ -38,11 +38,11 @@ func TestHostPassthroughNeedsALikeCPU(t *testing.T) {
 	}
 	optedIn := policy.Base()
 	optedIn.HostPassthrough.AllowUnknownCPU = true
-	for _, goal := range []move.Goal{move.Load, move.Drain} {
-		differing.runFor(t, goal, policy.Base())
-		differing.runFor(t, goal, optedIn)
-		unknown(answer{move.CPUMismatch, "hostPassthrough.allowUnknownCPU"}).runFor(t, goal, policy.Base())
-		unknown(fits).runFor(t, goal, optedIn)
+	for _, urgency := range []move.Urgency{move.Ordinary, move.Urgent} {
+		differing.runFor(t, urgency, policy.Base())
+		differing.runFor(t, urgency, optedIn)
+		unknown(answer{move.CPUMismatch, "hostPassthrough.allowUnknownCPU"}).runFor(t, urgency, policy.Base())
+		unknown(fits).runFor(t, urgency, optedIn)
 	}
 }
 
@@ -56,7 +56,7 @@ func TestADrainTaintClosesANodeToAVMThatToleratesIt(t *testing.T) {
 		"the default key":      {tolerant("kubevirt.io/drain"), answer{move.NodeUnavailable, "drain taint, kubevirt.io/drain"}},
 		"a configured key":     {append(tolerant(own), configured), answer{move.NodeUnavailable, "drain taint, " + own}},
 		"a key that is not it": {tolerant(own), fits},
-	}.runFor(t, move.Drain, policy.Base())
+	}.runFor(t, move.Urgent, policy.Base())
 }
 
 func TestWhatOnlyALauncherHas(t *testing.T) {
@@ -70,5 +70,5 @@ func TestWhatOnlyALauncherHas(t *testing.T) {
 		"but no longer binds its own VM":       {parts{onLauncher(vm(), apart), other("to")}, fits},
 		"a node affinity on every launcher":    {parts{onLauncher(vm(), gold), onLauncher(other("from"), gold)}, answer{move.NodeSelectorMismatch, "required node affinity"}},
 		"a node affinity on only one":          {parts{onLauncher(vm(), gold), other("from")}, fits},
-	}.runFor(t, move.Drain, policy.Base())
+	}.runFor(t, move.Urgent, policy.Base())
 }

@@ -25,7 +25,7 @@ func (c *Checker) labelsPresence(n *cluster.Node) move.Refusal {
 }
 
 func serviceAffinity(p *Probe) test {
-	confinement := p.Confinement(p.workload)
+	confinement := p.checker.Confinement(p.workload)
 	if len(confinement) == 0 {
 		return nil
 	}

@@ -53,10 +53,10 @@ func TestServiceAffinity(t *testing.T) {
 				fixture.Node("from").Label("region", "east"), to().Label("region", "west"), fixture.Node("bare")))
 			checker, w := fit.New(l, p), fixture.Workload(t, l.Cluster, "w")
 			if tc.moved != "" {
-				east.check(t, checker.Probe(w).Fits(l.Node("to"), move.Rules))
+				east.check(t, checker.Probe(w).Fits(l.Node("to"), move.Urgent))
 				l.Move(fixture.Workload(t, l.Cluster, tc.moved), l.Node("to"))
 			}
-			tc.want.check(t, checker.Probe(w).Fits(l.Node("to"), move.Rules))
+			tc.want.check(t, checker.Probe(w).Fits(l.Node("to"), move.Urgent))
 		})
 	}
 }
@@ -68,5 +68,5 @@ func TestLabelsPresenceBindsUrgentMovesToo(t *testing.T) {
 		"all that is wanted": {parts{vm(), to().Label("rack", "").Label("row", "1")}, fits},
 		"only some":          {parts{vm(), to().Label("rack", "")}, answer{move.PlacementRule, "lacks the label row"}},
 		"a forbidden one":    {parts{pod(), to().Label("rack", "").Label("row", "1").Label("retiring", "")}, answer{move.PlacementRule, "has the label retiring"}},
-	}.runFor(t, move.Rules, p)
+	}.runFor(t, move.Urgent, p)
 }

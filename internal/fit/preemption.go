@@ -18,11 +18,11 @@ func preemption(p *Probe) test {
 		}
 	}
 	for _, w := range arriving {
-		if p.preempts(w) {
+		if p.checker.preempts(w) {
 			margins[p.ledger.AssumedNode(w)] = append(margins[p.ledger.AssumedNode(w)], w)
 		}
 	}
-	own := p.preempts(p.workload)
+	own := p.checker.preempts(p.workload)
 	if !own && len(margins) == 0 {
 		return nil
 	}

@@ -131,8 +131,8 @@ func (c *comparison) compare(when string) {
 			}
 			v := c.slow.judge(w, n)
 			expect("Schedulable", probe.Schedulable(n), v.forScheduler())
-			expect("Fits for Load", probe.Fits(n, move.Load), v.forGoal(move.Load))
-			expect("Fits for Rules", probe.Fits(n, move.Rules), v.forGoal(move.Rules))
+			expect("Fits, ordinary", probe.Fits(n, move.Ordinary), v.at(move.Ordinary))
+			expect("Fits, urgent", probe.Fits(n, move.Urgent), v.at(move.Urgent))
 			// Only a rule that refuses alone is put to the test, since any other could answer for it.
 			if len(v) == 0 {
 				c.seen["fits"]++
@@ -155,7 +155,7 @@ func TestPlannedMovesFitByTheReference(t *testing.T) {
 				wave = m.Wave
 			}
 			w, to := fixture.Workload(t, s, m.Name), s.Node(m.To)
-			if v := slow.judge(w, to).forGoal(m.Goal); len(v) > 0 {
+			if v := slow.judge(w, to).at(m.Traits.Urgency); len(v) > 0 {
 				t.Fatalf("wave %d moves %s from %s to %s for %s, but the reference finds %v", m.Wave, w, m.From, m.To, m.Goal, v)
 			}
 			slow.launch(w, to)

@@ -93,8 +93,8 @@ func (v verdict) forScheduler() verdict {
 	return v.without(cordonedToUs, aboveMemoryCeiling, aboveCPUCeiling)
 }
 
-func (v verdict) forGoal(goal move.Goal) verdict {
-	if goal.Urgent() {
+func (v verdict) at(urgency move.Urgency) verdict {
+	if urgency == move.Urgent {
 		return v.without(aboveCPUCeiling)
 	}
 	return v
@@ -250,9 +250,6 @@ func (r reference) useWith(next placed, here []placed, window usage.Window) clus
 		if !r.snapshot.LoadOn(n).Known() {
 			requests := requestsOf(p.NextPod())
 			own = cluster.Use{CPU: max(own.CPU, requests.Cpu().AsApproximateFloat64()), Memory: max(own.Memory, requests.Memory().AsApproximateFloat64())}
-		}
-		if p.leaving && r.assumed[p.Workload] == r.assumed[next.Workload] {
-			own.CPU = 0 // the two change places
 		}
 		use = use.Plus(own)
 	}

@@ -34,7 +34,7 @@ func TestScope(t *testing.T) {
 		"not selected":     {parts{pod()}, outside},
 		"runs no VMs":      {parts{pod(), plain, fixture.VM("db").On("from")}, outside},
 		"without KubeVirt": {parts{pod(), plain}, fits},
-	}.runFor(t, move.Load, p)
+	}.runFor(t, move.Ordinary, p)
 }
 
 func TestLabels(t *testing.T) {
@@ -80,7 +80,7 @@ func TestTaints(t *testing.T) {
 	table{
 		"Rules passes a soft taint": {parts{vm(), to().Taint("upgrade", soft)}, fits},
 		"but no hard one":           {parts{vm(), to().Taint("gpu", corev1.TaintEffectNoSchedule)}, answer{move.UntoleratedTaint, "gpu"}},
-	}.runFor(t, move.Rules, policy.Base())
+	}.runFor(t, move.Urgent, policy.Base())
 }
 
 func TestVolumes(t *testing.T) {

@@ -34,7 +34,7 @@ func TestRequests(t *testing.T) {
 		"no such device":       {parts{pod().Requests(gpu, "1")}, short(gpu)},
 		"hugepages":            {parts{pod().Requests(hugepages, "2Gi"), to().Offers(hugepages, "2Gi")}, fits},
 		"too few hugepages":    {parts{pod().Requests(hugepages, "2Gi"), to().Offers(hugepages, "1Gi")}, short(hugepages)},
-	}.runFor(t, move.Rules, policy.Base())
+	}.runFor(t, move.Urgent, policy.Base())
 }
 
 func TestPreemption(t *testing.T) {
@@ -91,7 +91,7 @@ func TestCeilings(t *testing.T) {
 	table{
 		"Rules passes the CPU ceiling": {parts{vm(), now(0.81, 0.5)}, fits},
 		"nothing passes the other":     {parts{vm(), now(0.5, 0.81)}, overMemory},
-	}.runFor(t, move.Rules, policy.Base())
+	}.runFor(t, move.Urgent, policy.Base())
 }
 
 func TestQuota(t *testing.T) {

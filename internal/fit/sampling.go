@@ -22,13 +22,13 @@ func sampleSize(nodes, percent int) int {
 }
 
 // leastWinningScore returns the lowest score with which one of the feasible nodes may be picked.
-func (p *Probe) leastWinningScore(feasible []*cluster.Node, total []float64) float64 {
+func leastWinningScore(p *Probe, feasible []*cluster.Node, total []float64) float64 {
 	size := sampleSize(len(p.ledger.Nodes), p.workload.Scheduler.PercentageOfNodesToScore)
 	scoreOf := func(n *cluster.Node) float64 { return total[n.Index] }
 	if len(feasible) <= size {
 		return slices.Max(scoreEach(feasible, scoreOf))
 	}
-	scores := scoreEach(p.inSearchOrder(feasible), scoreOf)
+	scores := scoreEach(inSearchOrder(p, feasible), scoreOf)
 	ranked := slices.Sorted(slices.Values(scores))
 	slices.Reverse(ranked)
 	likely := int(math.Ceil(math.Log(sampleRisk) / math.Log(1-float64(size)/float64(len(feasible)))))
@@ -51,7 +51,7 @@ func longestRunBelow(scores []float64, least float64) (longest int) {
 }
 
 // inSearchOrder takes a node of each zone in turn, as the scheduler lists them when it starts.
-func (p *Probe) inSearchOrder(nodes []*cluster.Node) []*cluster.Node {
+func inSearchOrder(p *Probe, nodes []*cluster.Node) []*cluster.Node {
 	turn, seen := make([]int, len(p.ledger.Nodes)), map[cluster.Domain]int{}
 	for _, n := range p.ledger.Nodes {
 		zone := p.ledger.Zones.Of(n)

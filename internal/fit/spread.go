@@ -53,19 +53,19 @@ func (p *Probe) eligibleFor(term *cluster.Term, all []cluster.TermRef, inTransit
 	if term.HonorsTaints {
 		e.excluded |= Tainted
 	}
-	if known := p.eligible[e]; known != nil {
+	if known := p.checker.eligible[e]; known != nil {
 		return known
 	}
 	nodes := &eligibleNodes{counted: make([]bool, len(p.ledger.Nodes))}
 	seen := make([]bool, len(term.Topology.Names))
 	for i, n := range p.ledger.Nodes {
-		nodes.counted[i] = hasKeys(n, all) && !p.Objections(e.required, n).Any(e.excluded) && (!e.withoutDrained || p.Emptying(n) != Drained)
+		nodes.counted[i] = hasKeys(n, all) && !p.checker.Objections(e.required, n).Any(e.excluded) && (!e.withoutDrained || p.checker.Emptying(n) != Drained)
 		if domain := term.Topology.Of(n); nodes.counted[i] && !seen[domain] {
 			seen[domain] = true
 			nodes.domains++
 		}
 	}
-	p.eligible[e] = nodes
+	p.checker.eligible[e] = nodes
 	return nodes
 }
 

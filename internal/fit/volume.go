@@ -5,7 +5,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	volumehelper "k8s.io/component-helpers/storage/volume"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 )
@@ -16,7 +17,7 @@ const zoneSeparator = "__"
 // unreachableVolume names the first of the volumes that the node cannot reach.
 func unreachableVolume(volumes []*corev1.PersistentVolume, node *corev1.Node) string {
 	for _, volume := range volumes {
-		if volumehelper.CheckNodeAffinity(volume, node.Labels) != nil || !inZone(volume, node) {
+		if !meetsAffinity(volume, node) || !inZone(volume, node) {
 			return volume.Name
 		}
 	}
@@ -37,4 +38,14 @@ func inZone(volume *corev1.PersistentVolume, node *corev1.Node) bool {
 		}
 	}
 	return matches || !zoned
+}
+
+// meetsAffinity goes by the node's labels alone, as the scheduler does for a volume.
+func meetsAffinity(volume *corev1.PersistentVolume, node *corev1.Node) bool {
+	affinity := volume.Spec.NodeAffinity
+	if affinity == nil || affinity.Required == nil {
+		return true
+	}
+	met, _ := corev1helpers.MatchNodeSelectorTerms(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: node.Labels}}, affinity.Required)
+	return met // terms that cannot be read match nothing
 }

@@ -1,57 +1,56 @@
-// Package goal finds problems of placement and proposes the moves that mend
-// them. A proposed step fits, strictly improves its own goal, and worsens none ranked above it.
+// Package goal says what a goal is. Each one has a package of its own below this, and package plan ranks them.
 package goal
 
 import (
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/eligibility"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 )
 
-// Ranked lists the goals, highest first.
-var Ranked = []move.Goal{move.Rules, move.Spread, move.Load, move.Compact, move.Lifecycle}
-
-// finders holds, for each goal, the functions that list its problems as the ledger stands.
-var finders = map[move.Goal][]func(*State) []Problem{
-	move.Rules:     {untoleratedTaints, requiredNodeAffinity, hardSkew, requiredAntiAffinity},
-	move.Spread:    {softSkew, preferredAntiAffinity, preferredNodeAffinity, duplicates},
-	move.Load:      {hotNodes},
-	move.Compact:   {underusedNodes},
-	move.Lifecycle: {failedPods, restartingPods, oldPods},
+// Goal is one reason to move workloads. A value serves one plan, so it may keep notes between calls.
+type Goal interface {
+	// Name is the goal of its moves in plans, records and metrics.
+	Name() move.Goal
+	Traits() move.Traits
+	// Scopes holds the scope of each part of the policy that pursues the goal. Without any, the goal is off.
+	Scopes() []policy.Scope
+	// Problems lists what is wrong as the simulation stands. It is not asked of a goal that is off.
+	Problems(s *search.Simulation) []Problem
+	// Admit rechecks a step of an earlier plan, and returns it as it would be made now. It refuses
+	// with move.NoBetterNode if the step solves none of the goal's problems, and so has not earned its Traits.
+	Admit(s *search.Simulation, step search.Step) (search.Step, move.Refusal)
 }
 
-// Problem proposes the next step towards its own solution, from the ledger as it stands when called.
-type Problem func() Outcome
+// Problem proposes the next step towards its own solution, from the simulation as it stands when called.
+// A step fits, strictly improves its own goal, and worsens none that ranks higher.
+type Problem func() search.Result
 
-// Problems lists what is wrong under one goal.
-func (s *State) Problems(g move.Goal) []Problem {
-	var problems []Problem
-	for _, find := range finders[g] {
-		problems = append(problems, find(s)...)
+// Preparer is a Goal that has to decide something before any goal moves anything.
+type Preparer interface {
+	Prepare(s *search.Simulation)
+}
+
+// Warner is a Goal that may have to do without something.
+type Warner interface {
+	Warn(s *search.Simulation)
+}
+
+// Auditor is a Goal that reports problems which the policy leaves alone. It is asked after the last move, even if it is off.
+type Auditor interface {
+	Audit(s *search.Simulation) []move.Blocked
+}
+
+// Purpose returns the purpose of a goal's moves, to which the caller adds what makes a move help.
+func Purpose(g Goal) search.Purpose {
+	return search.Purpose{Goal: g.Name(), Request: eligibility.Request{Traits: g.Traits(), Scopes: g.Scopes()}}
+}
+
+// AdmitOne is Admit for a step of one move, which has to serve the purpose.
+func AdmitOne(s *search.Simulation, step search.Step, purpose search.Purpose) (search.Step, move.Refusal) {
+	if len(step.Moves) != 1 {
+		return step, search.NoBetterNode
 	}
-	return problems
+	m, refusal := purpose.Admit(s, step.Moves[0])
+	return search.Step{ID: step.ID, Moves: []search.Move{m}}, refusal
 }
-
-// Outcome is a step, or the reasons why there is none. It is empty if the problem is gone.
-type Outcome struct {
-	// Steps has a second entry where the first only makes room for it.
-	Steps []Step
-	// Blocked beside a step names better choices that could not be had.
-	Blocked []move.Blocked
-}
-
-// Step is one move, or several that help only together.
-type Step []Shift
-
-// Shift is a move in the planner's terms.
-type Shift struct {
-	Workload *cluster.Workload
-	// To is nil for a pod that nothing will replace, and may be From for one that is only renewed.
-	From, To *cluster.Node
-	Goal     move.Goal
-	Reason   string
-	// Waits is set for a move that is part of a whole, and cannot start yet.
-	Waits bool
-}
-
-// Relocates reports whether the workload ends up on another node.
-func (s Shift) Relocates() bool { return s.To != nil && s.To != s.From }

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"slices"
+
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
@@ -98,4 +100,14 @@ func (a *Account) addRequests(w *cluster.Workload, sign int) {
 	for _, amount := range w.RequestsOn(a.node) {
 		a.requested[amount.Resource] += int64(sign) * amount.Quantity
 	}
+}
+
+// RequestedShare is the share of a resource that is requested.
+func (a *Account) RequestedShare(r cluster.Resource) float64 {
+	return float64(a.requested[r]) / float64(max(1, a.node.Allocatable(r)))
+}
+
+// Occupants returns the workloads that have to leave for the node to count as empty.
+func (a *Account) Occupants() []*cluster.Workload {
+	return slices.DeleteFunc(slices.Clone(a.assumed), func(w *cluster.Workload) bool { return !w.Occupies() })
 }

@@ -16,7 +16,7 @@ const (
 // Goal names what a move is for.
 type Goal string
 
-// The goals, highest rank first.
+// The built-in goals. Package plan ranks them.
 const (
 	Rules     Goal = "Rules"
 	Spread    Goal = "Spread"
@@ -45,6 +45,9 @@ type Move struct {
 	// Wave counts from 1. A cycle starts wave 1, which is empty while others hold the slots.
 	Wave   int    `json:"wave"`
 	Reason string `json:"reason"`
+	// Step is shared by the two moves of a swap, and by a move and the one that makes room for it.
+	Step StepID `json:"step,omitempty"`
+	Role Role   `json:"role,omitempty"`
 	// Unpinned marks a migration that KubeVirt is too old to steer.
 	Unpinned bool `json:"unpinned,omitempty"`
 	// MemoryBytes is the memory that a migration has to copy.
@@ -53,6 +56,7 @@ type Move struct {
 	BandwidthLimit float64 `json:"-"`
 	// DrainTaint is the key of the taint that has KubeVirt evacuate a node.
 	DrainTaint string `json:"-"`
+	Traits     Traits `json:"-"`
 	// Prediction is set in the first wave, and goes into the move's record.
 	Prediction Prediction `json:"-"`
 }
@@ -69,6 +73,3 @@ type Blocked struct {
 	Reason  Reason `json:"reason"`
 	Detail  string `json:"detail"`
 }
-
-// Urgent reports whether the goal may pass the CPU ceiling, and use nodes that others ask us to avoid.
-func (g Goal) Urgent() bool { return g == Rules || g == Drain }

@@ -26,6 +26,7 @@ const (
 	MigrationsFailing Reason = "MigrationsFailing" // most recent migrations failed
 	OutsideWindow     Reason = "OutsideWindow"     // none of the policy's time windows is open
 	HourlyBudgetSpent Reason = "HourlyBudgetSpent" // the hour's migrations are used up
+	StepBroken        Reason = "StepBroken"        // the move before it in its step did not succeed
 )
 
 // Why a node is no destination.

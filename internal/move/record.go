@@ -39,6 +39,11 @@ type Record struct {
 	Goal      Goal      `json:"goal"`
 	From      string    `json:"from"`
 	To        string    `json:"to"`
+	Step      StepID    `json:"step,omitempty"`
+	// Then is the step's second move, which may start once this one has succeeded.
+	Then *Move `json:"then,omitempty"`
+	// MayReturn is set for a pod that was evicted only to be replaced, so that its own node is as good as any.
+	MayReturn bool `json:"mayReturn,omitempty"`
 	// Migration names the VirtualMachineInstanceMigration.
 	Migration string    `json:"migration,omitempty"`
 	Started   time.Time `json:"started"`

@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
-// Skip is an approved move that no longer holds.
+// Skip is a planned move that no longer holds.
 type Skip struct {
 	Move   move.Move
 	Reason move.Reason
@@ -26,61 +27,79 @@ type workloadKey struct {
 
 func keyOf(m move.Move) workloadKey { return workloadKey{m.Action, m.Namespace, m.Name} }
 
-func indexWorkloads(snapshot *usage.Cluster) map[workloadKey]*cluster.Workload {
-	index := map[workloadKey]*cluster.Workload{}
-	for _, w := range slices.Concat(snapshot.Finished, snapshot.Workloads) {
-		index[workloadKey{w.Action(), w.Namespace.Name, w.Name}] = w
-	}
-	return index
-}
-
 // Approved plans those of the approved moves that have not been tried and still hold, and no
-// others. Each is rechecked with the moves before it, and the waves are cut afresh.
-func Approved(snapshot *usage.Cluster, p policy.Policy, approved, tried []move.Move) *Plan {
-	state := goal.NewApproved(snapshot, p, approved)
-	made, r, workloads := begin(state), route{state: state}, indexWorkloads(snapshot)
-	left := slices.DeleteFunc(slices.Clone(approved), func(m move.Move) bool {
+// others. Each is rechecked with the moves before it, and the waves are built afresh.
+func Approved(c *usage.Cluster, p policy.Policy, approved, tried []move.Move) *Plan {
+	b := newBalancer(search.New(c, p))
+	// The nodes that are being emptied are those that the moves say, not those that a goal would now choose.
+	var emptying []*cluster.Node
+	for _, m := range approved {
+		if g, n := b.goals.named(m.Goal), c.Node(m.From); isOn(g) && g.Traits().EmptiesNodes && n != nil {
+			emptying = append(emptying, n)
+		}
+	}
+	b.sim.SetEmptying(fit.Compacted, emptying...)
+	made := b.begin()
+	for _, step := range stepsOf(slices.DeleteFunc(slices.Clone(approved), func(m move.Move) bool {
 		return slices.ContainsFunc(tried, func(other move.Move) bool { return keyOf(other) == keyOf(m) })
-	})
-	for len(left) > 0 {
-		m, w := left[0], workloads[keyOf(left[0])]
-		var step goal.Step
-		var refusal move.Refusal
-		if len(left) > 1 {
-			step = state.RecheckSwap(w, workloads[keyOf(left[1])], m, left[1])
-		}
-		if step == nil {
-			step, refusal = state.Recheck(w, m)
-		}
-		if refusal.Refused() {
-			made.Skipped = append(made.Skipped, Skip{m, refusal.Reason, refusal.Detail()})
-		} else {
-			r.take([]goal.Step{step})
-		}
-		left = left[max(1, len(step)):]
+	})) {
+		made.Skipped = append(made.Skipped, b.takeApproved(step)...)
 	}
-	r.finish(made)
-	// With some of its moves deleted or skipped, a node is not emptied after all. It stays marked only for those that are left.
-	for _, n := range state.Emptied() {
-		if state.HasTenants(n) && state.Ledger.On(n).Departures() == 0 {
-			state.Keep(n)
-		}
-	}
-	made.Taints = taintChanges(state)
-	made.Emptied = slices.DeleteFunc(made.Emptied, func(name string) bool { return state.HasTenants(snapshot.Node(name)) })
+	b.finish(made)
+	// With its moves deleted or skipped, a node is not emptied after all.
+	b.sim.SetEmptying(fit.NotEmptied, slices.DeleteFunc(emptying, func(n *cluster.Node) bool {
+		account := b.sim.Ledger.On(n)
+		return len(account.Occupants()) == 0 || account.Departures() > 0
+	})...)
+	made.Taints = taintChanges(b.sim)
+	made.Emptied = slices.DeleteFunc(made.Emptied, func(name string) bool { return len(b.sim.Ledger.On(c.Node(name)).Occupants()) > 0 })
 	return made
 }
 
-// CheckEvictions returns ErrEvictsVM if one of the evictions names a VM, or its launcher.
-func CheckEvictions(snapshot *usage.Cluster, moves []move.Move) error {
-	workloads := indexWorkloads(snapshot)
+// takeApproved takes the step if it holds as a whole, and otherwise those of its moves that hold by themselves.
+func (b *builder) takeApproved(approved move.Step) (skipped []Skip) {
+	r := newRechecker(b.sim, b.goals)
+	if len(approved.Moves) == 2 {
+		if step, holds := r.pair(approved); holds {
+			b.take(step)
+			return nil
+		}
+	}
+	for _, m := range approved.Moves {
+		if step, refusal := r.one(m, true); refusal.Refused() {
+			skipped = append(skipped, Skip{m, refusal.Reason, refusal.Detail()})
+		} else {
+			b.take(step)
+		}
+	}
+	return skipped
+}
+
+// stepsOf groups a file's moves. In a file without step ids, a swap is two moves in a row that exchange their nodes.
+func stepsOf(moves []move.Move) (steps []move.Step) {
 	for _, m := range moves {
-		if m.Action != move.Evict || workloads[keyOf(m)] != nil {
+		last := len(steps) - 1
+		i := slices.IndexFunc(steps, func(step move.Step) bool { return m.Step != "" && step.ID == m.Step })
+		if m.Step == "" && last >= 0 && steps[last].ID == "" && steps[last].Moves[0].From == m.To && steps[last].Moves[0].To == m.From {
+			i = last
+		}
+		if i >= 0 && len(steps[i].Moves) == 1 {
+			steps[i].Moves = append(steps[i].Moves, m)
+		} else {
+			steps = append(steps, move.Step{ID: m.Step, Moves: []move.Move{m}})
+		}
+	}
+	return steps
+}
+
+// CheckEvictions returns ErrEvictsVM if one of the evictions names a VM, or its launcher.
+func CheckEvictions(c *usage.Cluster, moves []move.Move) error {
+	for _, m := range moves {
+		ns := c.NamespaceNamed(m.Namespace)
+		if m.Action != move.Evict || ns == nil || c.Find(m.Action, m.Namespace, m.Name) != nil {
 			continue
 		}
-		if slices.ContainsFunc(snapshot.Workloads, func(w *cluster.Workload) bool {
-			return w.VM != nil && w.Namespace.Name == m.Namespace && (w.Name == m.Name || w.Pod.Name == m.Name)
-		}) {
+		if slices.ContainsFunc(ns.Workloads, func(w *cluster.Workload) bool { return w.VM != nil && (w.Name == m.Name || w.Pod.Name == m.Name) }) {
 			return fmt.Errorf("%s/%s: %w", m.Namespace, m.Name, ErrEvictsVM)
 		}
 	}

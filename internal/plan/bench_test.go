@@ -98,7 +98,7 @@ func benchmarkStages(b *testing.B, in usage.Input) {
 			for _, w := range snapshot.Workloads[:perNode] {
 				probe := checker.Probe(w)
 				for _, n := range snapshot.Nodes {
-					probe.Fits(n, move.Load)
+					probe.Fits(n, move.Ordinary)
 				}
 			}
 		}

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	f "github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
@@ -89,25 +88,6 @@ func TestDrain(t *testing.T) {
 			p := plan.Drain(f.Snapshot(f.Nodes("a", "b"), tc.parts), policy.Default(), []string{"a"})
 			if len(p.Moves) != 1 || p.Moves[0].Wave != tc.wave || len(p.Blocked) > 0 {
 				t.Errorf("got %+v and blocked %+v, want one move in wave %d", p.Moves, p.Blocked, tc.wave)
-			}
-		})
-	}
-}
-
-func TestALostVMRestartsWithoutItsPast(t *testing.T) {
-	apart := f.Apart(corev1.LabelTopologyZone, f.Matching("k", "v"))
-	for name, tc := range map[string]struct {
-		parts    f.Parts
-		stranded int
-	}{
-		"on an older CPU":      {f.Parts{f.Node("a").CPUModel(f.DefaultVendor, "Newer", f.DefaultModel), f.Node("b"), f.VM("one").On("a")}, 0},
-		"in its own zone":      {f.Parts{f.Node("a").Zone("z"), f.Node("b").Zone("z"), f.VM("one").On("a").Label("k", "v").Placed(apart)}, 0},
-		"but not past a taint": {f.Parts{f.Node("a"), f.Node("b").Taint("x", corev1.TaintEffectNoSchedule), f.VM("one").On("a")}, 1},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := f.Snapshot(tc.parts)
-			if got := goal.NewState(s, policy.Default()).Rehoused(s.Nodes[:1]); len(got) != tc.stranded {
-				t.Errorf("stranded %+v, want %d", got, tc.stranded)
 			}
 		})
 	}

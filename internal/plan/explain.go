@@ -10,6 +10,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
@@ -18,9 +19,10 @@ const bestDestinations = 5
 // Explain makes the plan that Make would, and says what became of the subject on the way.
 // The plan is there even if the subject is not.
 func Explain(snapshot *usage.Cluster, p policy.Policy, subject Subject) (*Plan, *Explanation, error) {
-	x := explainer{state: goal.NewState(snapshot, p), before: ledger.New(snapshot)}
+	x := explainer{builder: newBalancer(search.New(snapshot, p)), before: ledger.New(snapshot)}
+	x.builder.prepare()
 	err := x.find(subject)
-	x.plan = makeFrom(x.state, func() bool { return false })
+	x.plan = x.builder.make(never)
 	if err != nil {
 		return x.plan, nil, err
 	}
@@ -30,7 +32,7 @@ func Explain(snapshot *usage.Cluster, p policy.Policy, subject Subject) (*Plan, 
 	}
 	e.Moves = slices.DeleteFunc(append([]move.Move{}, x.plan.Moves...), func(m move.Move) bool { return !x.concerns(m) })
 	e.History = slices.DeleteFunc(append([]move.Record{}, snapshot.History...), func(r move.Record) bool { return !x.remembers(r) })
-	for _, g := range goal.Ranked {
+	for _, g := range x.builder.goals {
 		e.Goals = append(e.Goals, x.verdict(g, e.Moves))
 	}
 	if x.workload != nil {
@@ -42,18 +44,18 @@ func Explain(snapshot *usage.Cluster, p policy.Policy, subject Subject) (*Plan, 
 }
 
 type explainer struct {
-	state  *goal.State
-	before *ledger.Ledger
-	plan   *Plan
-	node   *cluster.Node
-	// workload is nil, and inquiry empty, where the subject is the node.
-	workload *cluster.Workload
-	inquiry  *goal.Inquiry
+	builder *builder
+	before  *ledger.Ledger
+	plan    *Plan
+	node    *cluster.Node
+	// workload is nil, and diagnosis empty, where the subject is the node.
+	workload  *cluster.Workload
+	diagnosis *search.Diagnosis
 }
 
 func (x *explainer) find(subject Subject) (err error) {
 	if subject.Kind == OfNode {
-		if x.node, x.inquiry = x.before.Node(subject.Name), (&goal.Inquiry{}); x.node == nil {
+		if x.node, x.diagnosis = x.before.Node(subject.Name), (&search.Diagnosis{}); x.node == nil {
 			return fmt.Errorf("there is no %s; 'kubectl get nodes' lists the names", subject)
 		}
 		return nil
@@ -61,7 +63,11 @@ func (x *explainer) find(subject Subject) (err error) {
 	if x.workload, err = subject.workload(x.before.Cluster); err != nil {
 		return err
 	}
-	x.node, x.inquiry = x.workload.Node, x.state.Inquire(x.workload)
+	var scopes []policy.Scope
+	for _, g := range x.builder.goals {
+		scopes = append(scopes, g.Scopes()...)
+	}
+	x.node, x.diagnosis = x.workload.Node, x.builder.sim.Diagnose(x.workload, scopes)
 	return nil
 }
 
@@ -85,30 +91,31 @@ func (x *explainer) remembers(r move.Record) bool {
 	return r.Action == w.Action() && (x.is(r.Namespace, r.Name) || (r.Owner != "" && r.Owner == w.Owner() && r.Namespace == w.Namespace.Name))
 }
 
-func (x *explainer) verdict(g move.Goal, moves []move.Move) Verdict {
+func (x *explainer) verdict(of goal.Goal, moves []move.Move) Verdict {
+	g := of.Name()
 	v := Verdict{Goal: g, Finding: NoProblem}
 	for _, b := range x.plan.Blocked {
 		// Whatever keeps a node from being emptied keeps all that runs there.
-		if b.Goal == g && b.Node == x.node.Name && (x.workload == nil || b.Name == "" || g == move.Compact || x.is(b.Namespace, b.Name)) {
+		if b.Goal == g && b.Node == x.node.Name && (x.workload == nil || b.Name == "" || of.Traits().EmptiesNodes || x.is(b.Namespace, b.Name)) {
 			v.Blocked = append(v.Blocked, b)
 		}
 	}
 	leaves := slices.IndexFunc(moves, func(m move.Move) bool { return m.Goal == g && m.From == x.node.Name })
-	switch look, looked := x.inquiry.Looks[g]; {
-	case !x.state.Enabled(g) && len(v.Blocked) == 0:
+	switch ranking, found := x.diagnosis.ByGoal[g]; {
+	case !isOn(of) && len(v.Blocked) == 0:
 		v.Finding = GoalOff
 	case leaves >= 0:
 		v.Finding, v.Problem = Moves, moves[leaves].Reason
 	case len(v.Blocked) > 0:
 		v.Finding, v.Problem = Stays, v.Blocked[0].Problem
-	case look.Refusal.Refused():
-		v.Finding, v.Problem = Stays, look.Problem
+	case ranking.Refusal.Refused():
+		v.Finding, v.Problem = Stays, ranking.Problem
 		v.Blocked = []move.Blocked{{
 			Namespace: x.workload.Namespace.Name, Name: x.workload.Name, Node: x.node.Name,
-			Goal: g, Problem: look.Problem, Reason: look.Refusal.Reason, Detail: look.Refusal.Detail(),
+			Goal: g, Problem: ranking.Problem, Reason: ranking.Refusal.Reason, Detail: ranking.Refusal.Detail(),
 		}}
-	case looked:
-		v.Finding, v.Problem = PassedOver, look.Problem
+	case found:
+		v.Finding, v.Problem = PassedOver, ranking.Problem
 	}
 	return v
 }
@@ -125,25 +132,25 @@ func (x *explainer) describeWorkload(e *Explanation) {
 	if len(e.Moves) > 0 {
 		return // a goal that moves it has shown that none binds it
 	}
-	for _, r := range x.inquiry.Restraints {
+	for _, r := range x.diagnosis.Refusals {
 		e.Restraints = append(e.Restraints, Restraint{r.Reason, r.Detail()})
 	}
 }
 
-// describeDestinations shows the look of the goal that moves the workload, or else of the highest that tried to.
+// describeDestinations shows the ranking of the goal that moves the workload, or else of the highest that tried to.
 func (x *explainer) describeDestinations(e *Explanation) {
-	look := x.inquiry.Open
-	for _, g := range goal.Ranked {
-		if own, looked := x.inquiry.Looks[g]; looked && (len(e.Moves) == 0 || e.Moves[0].Goal == g) {
-			look, e.DestinationsFor = own, g
+	ranking := x.diagnosis.Harmless
+	for _, g := range Goals() {
+		if own, found := x.diagnosis.ByGoal[g]; found && (len(e.Moves) == 0 || e.Moves[0].Goal == g) {
+			ranking, e.DestinationsFor = own, g
 			break
 		}
 	}
-	for _, n := range look.Destinations[:min(len(look.Destinations), bestDestinations)] {
+	for _, n := range ranking.Destinations[:min(len(ranking.Destinations), bestDestinations)] {
 		e.Destinations = append(e.Destinations, x.host(n))
 	}
 	for _, n := range x.before.Nodes {
-		refusal := look.Against[n]
+		refusal := ranking.Against[n]
 		if !refusal.Refused() {
 			continue
 		}

@@ -3,12 +3,11 @@ package plan
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
 // ErrEvictsVM is a saved plan that would stop a VM.
@@ -50,6 +49,7 @@ func ReadMoves(file string, data []byte) ([]move.Move, error) {
 }
 
 func checkMove(m move.Move) error {
+	g := goalsOf(policy.Policy{}).named(m.Goal)
 	switch {
 	case m.Action != move.Migrate && m.Action != move.Evict:
 		return fmt.Errorf("the action must be Migrate or Evict, not %q", m.Action)
@@ -57,13 +57,15 @@ func checkMove(m move.Move) error {
 		return ErrEvictsVM
 	case m.Goal == move.Drain:
 		return errors.New("it is part of a drain, which 'virt-rebalancer drain' carries out")
-	case !slices.Contains(goal.Ranked, m.Goal):
-		return fmt.Errorf("the goal must be one of %v, not %q", goal.Ranked, m.Goal)
-	case m.Goal == move.Lifecycle && m.Action == move.Migrate:
-		return errors.New("the goal Lifecycle is only for pods")
+	case g == nil:
+		return fmt.Errorf("the goal must be one of %v, not %q", Goals(), m.Goal)
+	case g.Traits().InPlace && m.Action == move.Migrate:
+		return fmt.Errorf("the goal %s is only for pods", m.Goal)
+	case m.Role != "" && m.Role != move.MakesRoom && m.Role != move.SwapsBack:
+		return fmt.Errorf("the role must be %s or %s, or be left out, not %q", move.MakesRoom, move.SwapsBack, m.Role)
 	case m.Namespace == "" || m.Name == "" || m.From == "":
 		return errors.New("namespace, name and from are all needed")
-	case m.Goal != move.Lifecycle && (m.To == "" || m.To == m.From):
+	case !g.Traits().InPlace && (m.To == "" || m.To == m.From):
 		return errors.New("to has to name another node than from")
 	}
 	return nil

@@ -15,7 +15,7 @@ const (
 	Kind       = "RebalancePlan"
 )
 
-// Plan is the whole route to balance. Its lists are never null in JSON.
+// Plan is all the moves that it takes to reach the goals. Its lists are never null in JSON.
 type Plan struct {
 	APIVersion string    `json:"apiVersion"`
 	Kind       string    `json:"kind"`
@@ -29,10 +29,14 @@ type Plan struct {
 	Warnings []string       `json:"warnings"`
 	// Emptied names the nodes that compaction or a drain leaves empty.
 	Emptied []string `json:"emptied,omitempty"`
+	// Steps hold the same moves, in the order in which the steps were proved.
+	Steps []move.Step `json:"-"`
 	// Skipped are the approved moves that no longer hold.
 	Skipped []Skip `json:"-"`
 	// Vitals are for the controller's metrics.
 	Vitals Vitals `json:"-"`
+
+	basis basis
 }
 
 // Vitals describe the cluster as the plan found it.
@@ -58,6 +62,8 @@ type Node struct {
 	LoadAfter  float64 `json:"loadAfter"`
 	// Thresholds is nil for an Unknown node.
 	Thresholds *threshold.Band `json:"thresholds,omitempty"`
+	// WhyCooler says why the class is cooler than LoadBefore alone would make it, if it is.
+	WhyCooler string `json:"-"`
 }
 
 // TaintChange lists the keys of the soft taints that a node gains and loses.

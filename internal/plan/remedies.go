@@ -21,6 +21,7 @@ var advice = map[move.Reason]string{
 	move.OwnerDisrupted:    "wait for the pod that the detail names, and mend or delete it if it does not get Ready",
 	move.QuotaExceeded:     "raise the namespace's quota, which has to hold a second pod during the move",
 	move.LimitReached:      "raise that limit",
+	move.StepBroken:        "make the plan again",
 	move.HostsFailing:      "bring the lost hosts back, or wait",
 	move.MigrationsFailing: "find out why migrations fail: 'kubectl get vmim -A' lists them",
 	move.OutsideWindow:     "wait for the next time window, or widen the policy's",

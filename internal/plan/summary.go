@@ -3,47 +3,46 @@ package plan
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/utilization"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
-func nodesBefore(state *goal.State) []Node {
+func nodesBefore(s *search.Simulation) []Node {
 	nodes := []Node{}
-	for _, n := range state.Ledger.Nodes {
-		if !state.Fit.InScope(n) {
+	for _, n := range s.Ledger.Nodes {
+		if !s.Fit.InScope(n) {
 			continue
 		}
-		standing := state.Standing(n)
-		node := Node{Name: n.Name, Group: standing.Group, Class: standing.Class, LoadBefore: standing.Load}
-		if standing.Class != threshold.Unknown {
-			node.Thresholds = &standing.Band
+		now := s.Utilization.Classify(n)
+		node := Node{Name: n.Name, Group: s.Utilization.Group(n).Name, WhyCooler: s.Utilization.WhyCooler(n), Class: now.Class, LoadBefore: now.Load}
+		if now.Class != threshold.Unknown {
+			node.Thresholds = &now.Band
 		}
 		nodes = append(nodes, node)
 	}
 	return nodes
 }
 
-func addNodesAfter(state *goal.State, nodes []Node) {
+func addNodesAfter(s *search.Simulation, nodes []Node) {
 	for i := range nodes {
-		standing := state.Standing(state.Ledger.Node(nodes[i].Name))
-		nodes[i].ClassAfter, nodes[i].LoadAfter = standing.Class, standing.Load
+		now := s.Utilization.Classify(s.Ledger.Node(nodes[i].Name))
+		nodes[i].ClassAfter, nodes[i].LoadAfter = now.Class, now.Load
 	}
 }
 
-func taintChanges(state *goal.State) []TaintChange {
-	changes := []TaintChange{}
-	for i, n := range state.Ledger.Nodes {
-		has, wants := goal.CurrentTaints(n), state.Taints[i]
-		if n.HasTaint(string(wellknown.Compacting), corev1.TaintEffectPreferNoSchedule) {
+func taintChanges(s *search.Simulation) []TaintChange {
+	changes, current := []TaintChange{}, utilization.CurrentTaints(s.Ledger.Nodes)
+	for i, n := range s.Ledger.Nodes {
+		has, wants := current[i], s.Taints[i]
+		if n.HasSoftTaint(wellknown.Compacting) {
 			has = append(has, wellknown.Compacting)
 		}
-		if state.Fit.Emptying(n) == fit.Compacted {
+		if s.Fit.Emptying(n) == fit.Compacted {
 			wants = append(slices.Clip(wants), wellknown.Compacting)
 		}
 		if change := (TaintChange{Node: n.Name, Add: lacking(wants, has), Remove: lacking(has, wants)}); len(change.Add)+len(change.Remove) > 0 {
@@ -79,4 +78,14 @@ func pools(l *ledger.Ledger) []Pool {
 		all[i].After[l.AssumedNode(w).Name]++
 	}
 	return all
+}
+
+// emptied names the nodes that are chosen to be emptied, and the drained ones on which the plan leaves nothing.
+func emptied(s *search.Simulation) (names []string) {
+	for _, n := range s.Ledger.Nodes {
+		if emptying := s.Fit.Emptying(n); emptying == fit.Compacted || (emptying == fit.Drained && len(s.Ledger.On(n).Occupants()) == 0) {
+			names = append(names, n.Name)
+		}
+	}
+	return names
 }

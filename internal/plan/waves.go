@@ -2,118 +2,104 @@ package plan
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 )
 
-// cutter replays the route. The route was proved one finished move after
-// another, whereas the moves of a wave hold room at both ends at once.
-type cutter struct {
-	state  *goal.State
-	ledger *ledger.Ledger
-	fit    *fit.Checker
+// wave is a set of moves that are under way together. Steps are proved one
+// finished move after another, whereas these hold room at both ends at once.
+type wave struct {
+	sim     *search.Simulation
+	ledger  *ledger.Ledger
+	fit     *fit.Checker
+	limiter *limiter
 }
 
-// cutWaves returns the steps' moves, each in the earliest wave that can take it.
-func cutWaves(state *goal.State, steps []goal.Step) []move.Move {
-	moves := []move.Move{}
-	if len(steps) == 0 {
-		return moves
+// admits says whether the move can start beside those that have.
+func (v wave) admits(m search.Move) move.Refusal {
+	w := m.Workload
+	if refusal := v.limiter.allows(m); refusal.Refused() || w.Finished || w.Ownership != cluster.Replaceable {
+		return refusal // what nothing replaces elsewhere needs no room
 	}
-	replay := state.Ledger.Rewound()
-	c := cutter{state, replay, state.Fit.On(replay)}
-	for wave := 1; len(steps) > 0; wave++ {
-		room := newAllowance(state)
-		if wave == 1 {
-			room.yield()
-		}
-		var deferred []goal.Step
-		var launched []goal.Shift
-		for i, step := range steps {
-			// A later wave is only a forecast, and its first step was proved in the route.
-			if wave > 1 && i == 0 {
-				room.take(step)
-				c.launch(step)
-			} else if slices.ContainsFunc(deferred, func(earlier goal.Step) bool { return depends(step, earlier) }) || !c.admit(step, room) {
-				deferred = append(deferred, step)
-				continue
-			}
-			launched = append(launched, step...)
-		}
+	probe := v.fit.Probe(w)
+	fits := func(n *cluster.Node) move.Refusal { return probe.Fits(n, m.Traits.Urgency) }
+	if w.Requirements.Pinned {
+		return fits(m.To)
+	}
+	landing, refusal := v.sim.Landing(probe, m.Traits, fits)
+	if !refusal.Refused() && landing != m.To {
+		return move.Refuse(move.LandingUnknown, "the scheduler is now expected to choose %s", landing.Name)
+	}
+	return refusal
+}
+
+func (v wave) start(m search.Move) {
+	v.limiter.count(m)
+	if m.Relocates() {
+		v.ledger.Start(m.Workload, m.To)
+	}
+}
+
+// pendingStep is a step of which some moves have no wave yet.
+type pendingStep struct {
+	// index is its place among the plan's steps.
+	index int
+	moves []search.Move
+}
+
+// buildWaves puts each move in the earliest wave that can take it. The second move of a step is in a later wave than the first.
+func buildWaves(s *search.Simulation, proved []search.Step) (steps []move.Step, moves []move.Move) {
+	if len(proved) == 0 {
+		return nil, []move.Move{}
+	}
+	pending := make([]pendingStep, len(proved))
+	for i, step := range proved {
+		steps, pending[i] = append(steps, stepOf(s, step)), pendingStep{i, step.Moves}
+	}
+	replay := s.Ledger.Rewound()
+	for number := 1; len(pending) > 0; number++ {
+		var started []pendingStep
+		started, pending = wave{s, replay, s.Fit.On(replay), newLimiter(s, number == 1)}.fill(pending)
 		replay.Finish()
-		moves = append(moves, c.movesOf(launched, wave)...)
-		steps = deferred
-	}
-	return moves
-}
-
-// movesOf returns the moves of a wave that has just landed.
-func (c cutter) movesOf(shifts []goal.Shift, wave int) []move.Move {
-	moves := make([]move.Move, len(shifts))
-	for i, shift := range shifts {
-		moves[i] = moveOf(c.ledger, shift, wave)
-		moves[i].DrainTaint = c.ledger.KubeVirt.DrainTaint
-	}
-	if wave == 1 && len(shifts) > 0 {
-		before := c.ledger.Rewound()
-		for i, shift := range shifts {
-			moves[i].Prediction = predict(shift, before, c.ledger)
-		}
-	}
-	return moves
-}
-
-func (c cutter) launch(step goal.Step) {
-	for _, shift := range step {
-		if shift.Relocates() {
-			c.ledger.Start(shift.Workload, shift.To)
-		}
-	}
-}
-
-func (c cutter) admit(step goal.Step, room *allowance) bool {
-	admitted := room.holds(step) && c.ledger.Attempt(func() bool {
-		for _, shift := range step {
-			if !c.arrives(shift) {
-				return false
+		before := sync.OnceValue(replay.Rewound)
+		for _, step := range started {
+			all := steps[step.index].Moves
+			m := &all[len(all)-len(step.moves)]
+			if m.Wave = number; number == 1 {
+				m.Prediction = predict(step.moves[0], before(), replay)
 			}
-			c.launch(goal.Step{shift})
+			moves = append(moves, *m)
 		}
-		return true
-	})
-	if admitted {
-		room.take(step)
 	}
-	return admitted
+	return steps, moves
 }
 
-func (c cutter) arrives(shift goal.Shift) bool {
-	if shift.Workload.Finished || shift.Workload.Ownership != cluster.Replaceable {
-		return true // it needs no room
+// fill starts the next move of each step that the wave can take, and returns those steps and what is left for later waves.
+func (v wave) fill(pending []pendingStep) (started, left []pendingStep) {
+	for i, step := range pending {
+		// A later wave is only a forecast, and its first move was proved with all before it done.
+		if proved := i == 0 && !v.limiter.startsNow; !proved && (slices.ContainsFunc(left, step.dependsOn) || v.admits(step.moves[0]).Refused()) {
+			left = append(left, step)
+			continue
+		}
+		v.start(step.moves[0])
+		if started = append(started, step); len(step.moves) > 1 {
+			left = append(left, pendingStep{step.index, step.moves[1:]})
+		}
 	}
-	probe := c.fit.Probe(shift.Workload)
-	if probe.Fits(shift.To, shift.Goal).Refused() {
-		return false
-	}
-	if shift.Workload.Requirements.Pinned {
-		return true
-	}
-	landings := probe.Landings(c.state.Taints)
-	return len(landings) > 0 && landings[0] == shift.To && (shift.Goal == move.Lifecycle || !slices.Contains(landings, shift.From))
+	return started, left
 }
 
-// depends reports whether a step's worth may rest on an earlier one, so that it must not overtake it.
-func depends(step, earlier goal.Step) bool {
-	for _, a := range step {
-		for _, b := range earlier {
-			if a.To == b.From || a.From == b.To || slices.ContainsFunc(a.Workload.Terms, func(tie cluster.TermRef) bool {
-				other := b.Workload.RefTo(tie.Term)
-				return other.Declares || other.Member
-			}) {
+// dependsOn reports whether a step's worth may rest on an earlier one, so that it must not overtake it.
+func (s pendingStep) dependsOn(earlier pendingStep) bool {
+	for _, a := range s.moves {
+		for _, b := range earlier.moves {
+			if a.To == b.From || a.From == b.To || shareTerm(a.Workload, b.Workload) {
 				return true
 			}
 		}
@@ -121,18 +107,29 @@ func depends(step, earlier goal.Step) bool {
 	return false
 }
 
-func moveOf(l *ledger.Ledger, shift goal.Shift, wave int) move.Move {
-	w := shift.Workload
-	m := move.Move{
-		Action: w.Action(), Namespace: w.Namespace.Name, Name: w.Name, UID: w.UID, Owner: w.Owner(),
-		From: shift.From.Name, Goal: shift.Goal, Wave: wave, Reason: shift.Reason,
-		Unpinned: w.VM != nil && !w.Requirements.Pinned, MemoryBytes: int64(goal.Memory(l, w)),
+func shareTerm(a, b *cluster.Workload) bool {
+	return slices.ContainsFunc(a.Terms, func(ref cluster.TermRef) bool {
+		other := b.RefTo(ref.Term)
+		return other.Declares || other.Member
+	})
+}
+
+// stepOf names the workloads and nodes of a step.
+func stepOf(s *search.Simulation, step search.Step) move.Step {
+	moves := make([]move.Move, len(step.Moves))
+	for i, m := range step.Moves {
+		w := m.Workload
+		moves[i] = move.Move{
+			Action: w.Action(), Namespace: w.Namespace.Name, Name: w.Name, UID: w.UID, Owner: w.Owner(),
+			From: m.From.Name, Goal: m.Goal, Traits: m.Traits, Role: m.Role, Reason: m.Reason,
+			Unpinned: w.VM != nil && !w.Requirements.Pinned, MemoryBytes: int64(s.Cost.Memory(w)), DrainTaint: s.Ledger.KubeVirt.DrainTaint,
+		}
+		if w.VM != nil {
+			moves[i].BandwidthLimit = w.VM.Transfer.Bandwidth
+		}
+		if m.To != nil {
+			moves[i].To = m.To.Name
+		}
 	}
-	if w.VM != nil {
-		m.BandwidthLimit = w.VM.Transfer.Bandwidth
-	}
-	if shift.To != nil {
-		m.To = shift.To.Name
-	}
-	return m
+	return move.NewStep(step.ID, moves...)
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 )
@@ -71,7 +70,7 @@ func (g gauges) work(p *plan.Plan) {
 	for _, b := range p.Blocked {
 		blocked[[2]string{string(b.Goal), string(b.Reason)}]++
 	}
-	for _, name := range goal.Ranked {
+	for _, name := range plan.Goals() {
 		g.set(plannedMoves, planned[name], string(name))
 	}
 	for labels, count := range blocked {

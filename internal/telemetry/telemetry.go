@@ -12,7 +12,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 )
@@ -91,7 +90,7 @@ func New(version string) *Telemetry {
 // startCounters exports zeros, without which increase() would miss each series' first event.
 func (t *Telemetry) startCounters() {
 	for _, action := range []move.Action{move.Migrate, move.Evict} {
-		for _, g := range goal.Ranked {
+		for _, g := range plan.Goals() {
 			for _, result := range results {
 				t.moves.WithLabelValues(string(action), string(g), string(result))
 			}

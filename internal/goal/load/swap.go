@@ -1,0 +1,105 @@
+package load
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/utilization"
+)
+
+// These bound the search, which runs for every node that no single move can cool.
+const swapVictims, swapHosts = 4, 8
+
+// swap exchanges a busy VM for a quieter one, where every single move is too large or too small.
+// The busy one goes first and has to fit by itself, so a swap that stops halfway overloads no host.
+func (c *cooling) swap() (search.Step, bool) {
+	if !maySwap(c.sim) {
+		return search.Step{}, false
+	}
+	victims := slices.DeleteFunc(slices.Clone(c.workloads), func(w *cluster.Workload) bool { return !c.swappable(w) || c.search.PreFilter(w).Refused() })
+	if len(victims) == 0 {
+		return search.Step{}, false
+	}
+	c.sim.Work += len(c.sim.Ledger.Nodes)
+	var found []exchange
+	for _, host := range c.coolestHosts() {
+		for _, out := range victims[:min(len(victims), swapVictims)] {
+			found = append(found, c.exchanges(out, host)...)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b exchange) int { return cmp.Compare(b.net, a.net) })
+	for _, e := range found {
+		back := c.search.Move(c.sim, e.In, c.node, "it changes places with the busier "+e.Out.String())
+		back.Role = move.SwapsBack
+		step := search.NewStep(c.search.Move(c.sim, e.Out, back.From, c.search.Problem(e.Out)), back)
+		if c.sim.FitsInTurn(step, &c.search.Purpose) {
+			return step, true
+		}
+	}
+	return search.Step{}, false
+}
+
+// maySwap is false while the second migration could not follow the first.
+func maySwap(s *search.Simulation) bool {
+	return min(s.Policy.Limits.PlanSize, s.Eligibility.MigrationsLeft()) >= 2 && !s.Eligibility.Pause.HalfOpen
+}
+
+func (c *cooling) swappable(w *cluster.Workload) bool {
+	return w.Requirements.Pinned && !c.sim.Utilization.Estimated(w) && c.eligible(w)
+}
+
+// coolestHosts returns the first few of the group that are not hot, and have a VM to give.
+func (c *cooling) coolestHosts() (coolest []*cluster.Node) {
+	u := c.sim.Utilization
+	hosts := slices.DeleteFunc(slices.Clone(u.Group(c.node).Measured), func(n *cluster.Node) bool { return u.Heats(n, utilization.Exchange{}) })
+	slices.SortStableFunc(hosts, func(a, b *cluster.Node) int { return search.LowerFirst(u.Fullness(a), u.Fullness(b)) })
+	for _, host := range hosts {
+		if len(coolest) < swapHosts && slices.ContainsFunc(c.sim.Ledger.On(host).Assumed(), c.swappable) {
+			coolest = append(coolest, host)
+		}
+	}
+	return coolest
+}
+
+// exchange is a possible swap, and its gain less its cost.
+type exchange struct {
+	utilization.Exchange
+	net float64
+}
+
+func (c *cooling) exchanges(out *cluster.Workload, host *cluster.Node) (found []exchange) {
+	for _, in := range c.sim.Ledger.On(host).Assumed() {
+		both := utilization.Exchange{Out: out, In: in}
+		// The second migration has to earn the least gain too.
+		cost := c.sim.Cost.Of(out) + c.sim.Cost.Of(in) + c.minGain
+		if in.Requirements.Pinned && !c.worthwhile(host, both, cost).Refused() && c.swappable(in) {
+			found = append(found, exchange{both, c.sim.Utilization.Gain(c.node, host, both) - cost})
+		}
+	}
+	return found
+}
+
+// admitSwap takes two moves that exchange VMs, if that still heats neither node.
+func (g balancer) admitSwap(s *search.Simulation, step search.Step) (search.Step, move.Refusal) {
+	there, back, u, purpose := step.Moves[0], step.Moves[1], s.Utilization, goal.Purpose(g)
+	if there.From != back.To || there.To != back.From || !maySwap(s) {
+		return step, search.NoBetterNode
+	}
+	for _, m := range step.Moves {
+		if !m.Workload.Requirements.Pinned || u.Unsure(m.From, m.To).Refused() || s.Eligibility.Check(m.Workload, &purpose.Request).Refused() {
+			return step, search.NoBetterNode
+		}
+	}
+	both := utilization.Exchange{Out: there.Workload, In: back.Workload}
+	// The two loads may have changed places since, so that the swap would now heat the node that it was to cool.
+	reversed := u.Heats(there.From, utilization.Exchange{Out: both.In, In: both.Out}) && u.Gain(there.From, there.To, both) <= utilization.Rounding
+	if reversed || u.Heats(there.To, both) || !s.FitsInTurn(step, &purpose) {
+		return step, search.NoBetterNode
+	}
+	there.Traits, back.Traits, back.Role = purpose.Traits, purpose.Traits, move.SwapsBack
+	return search.Step{ID: step.ID, Moves: []search.Move{there, back}}, move.Refusal{}
+}

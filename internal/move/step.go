@@ -1,0 +1,62 @@
+package move
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// StepID names a step. It follows from the step's moves, so it is the same in every plan that holds them.
+type StepID string
+
+// Role is the part that a move plays in a step of two. It is empty for a move that serves its goal by itself.
+type Role string
+
+const (
+	// MakesRoom is the first move of a step: it frees the room that the second needs.
+	MakesRoom Role = "MakesRoom"
+	// SwapsBack is the second move of a swap: a quieter VM goes to the node that a busier one has left.
+	SwapsBack Role = "SwapsBack"
+)
+
+// Step is one move, or two that help only together. The second starts only once the
+// first has succeeded, and the first is safe by itself, so either may fail.
+type Step struct {
+	ID    StepID
+	Moves []Move
+}
+
+// NewStep returns the step of the moves. It derives an id where none is given.
+func NewStep(id StepID, moves ...Move) Step {
+	if id == "" {
+		hash := sha256.New()
+		for _, m := range moves {
+			fmt.Fprintln(hash, m.Action, m.Namespace, m.Name, m.From, m.To)
+		}
+		id = StepID(hex.EncodeToString(hash.Sum(nil)[:6]))
+	}
+	step := Step{ID: id, Moves: slices.Clone(moves)}
+	for i := range step.Moves {
+		step.Moves[i].Step = id
+	}
+	return step
+}
+
+// Record returns the record of the step's first move, which has just got under way. It carries the rest of the step.
+func (s Step) Record(started time.Time) Record {
+	r := s.Moves[0].Record(started)
+	if len(s.Moves) > 1 {
+		r.Then = new(s.Moves[1])
+	}
+	return r
+}
+
+// Record returns the record of a move that has just got under way.
+func (m Move) Record(started time.Time) Record {
+	return Record{
+		Action: m.Action, Namespace: m.Namespace, Name: m.Name, UID: m.UID, Owner: m.Owner,
+		Goal: m.Goal, From: m.From, To: m.To, Step: m.Step, MayReturn: m.Traits.InPlace, Started: started,
+	}
+}

@@ -1,0 +1,91 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/goal/placement"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+)
+
+// begin returns a plan that describes the cluster before any move.
+func (b *builder) begin() *Plan {
+	s := b.sim
+	return &Plan{
+		APIVersion: APIVersion, Kind: Kind, Created: s.Ledger.Now, Nodes: nodesBefore(s), Taints: []TaintChange{},
+		Vitals: Vitals{Violations: placement.Violations(s), LoadSampled: s.Ledger.Sampled, Paused: s.Eligibility.Pause.Why.Reason},
+	}
+}
+
+// finish adds the steps, and the cluster as they leave it.
+func (b *builder) finish(made *Plan) {
+	s := b.sim
+	made.Steps, made.Moves = buildWaves(s, b.steps)
+	made.Blocked = b.blocked(made.Moves)
+	made.Pools, made.Emptied = pools(s.Ledger), emptied(s)
+	addNodesAfter(s, made.Nodes)
+	made.Warnings = distinct(s.Ledger.Warnings, s.Warnings, b.warnings(made))
+	made.basis = basisOf(s, b.goals)
+}
+
+// blocked names each workload that stays once for each goal that wanted it moved.
+func (b *builder) blocked(moves []move.Move) []move.Blocked {
+	type subject struct {
+		namespace, name, node string
+		goal                  move.Goal
+	}
+	named := map[subject]bool{}
+	for _, m := range moves {
+		named[subject{m.Namespace, m.Name, m.From, ""}] = true
+	}
+	blocked := []move.Blocked{}
+	for _, x := range slices.Concat(b.unsolved, b.passedOver) {
+		if key := (subject{x.Namespace, x.Name, x.Node, x.Goal}); !named[key] && !named[subject{x.Namespace, x.Name, x.Node, ""}] {
+			named[key] = true
+			blocked = append(blocked, x)
+		}
+	}
+	return blocked
+}
+
+func (b *builder) warnings(made *Plan) (warnings []string) {
+	limits := b.sim.Policy.Limits
+	if b.full {
+		warnings = append(warnings, fmt.Sprintf("the plan stops at its limit of %d moves; later cycles plan the rest", limits.PlanSize))
+	}
+	if b.late {
+		warnings = append(warnings, fmt.Sprintf("planning stopped at its time budget of %s; the moves so far hold, and later cycles plan the rest", limits.PlanningTime))
+	}
+	if b.unexamined > 0 {
+		warnings = append(warnings, fmt.Sprintf("so many problems have no solution that %d more were not looked at; later cycles take them in turn", b.unexamined))
+	}
+	if len(made.Moves) > 0 && len(made.FirstWave()) == 0 {
+		warnings = append(warnings, "no move can start yet: "+b.whyNoneStarts())
+	}
+	unread := slices.DeleteFunc(slices.Clone(made.Moves), func(m move.Move) bool { return !b.sim.Ledger.Readings.Unread(m.From) })
+	if len(unread) > 0 {
+		warnings = append(warnings, fmt.Sprintf(
+			"%d of the moves take a workload's load from its size: a cycle reads workloads on only some of a large cluster's nodes", len(unread)))
+	}
+	return warnings
+}
+
+func (b *builder) whyNoneStarts() string {
+	switch first := b.steps[0].Moves[0]; {
+	case newLimiter(b.sim, true).evacuating:
+		return evacuationWaits
+	case first.Waits:
+		return first.Workload.String() + " has to wait for its budget, its siblings or its turn"
+	}
+	return "the moves under way take up the limits or the room"
+}
+
+func distinct(lists ...[]string) []string {
+	kept, seen := []string{}, map[string]bool{}
+	for _, s := range slices.Concat(lists...) {
+		if !seen[s] {
+			kept, seen[s] = append(kept, s), true
+		}
+	}
+	return kept
+}

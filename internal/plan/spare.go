@@ -1,0 +1,21 @@
+package plan
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
+)
+
+// Spare names the hosts that compaction could empty, however well used they are.
+func Spare(c *usage.Cluster, p policy.Policy) []string {
+	everyNode := policy.Compact{Below: map[corev1.ResourceName]float64{}}
+	if p.Goals.Compact != nil {
+		everyNode.Scope = p.Goals.Compact.Scope
+	}
+	p.Goals, p.Schedule, p.Cooldown, p.Limits = policy.Goals{Compact: &everyNode}, policy.Schedule{}, policy.Cooldown{}, policy.Base().Limits
+	b := newBalancer(search.New(c, p))
+	b.prepare()
+	return emptied(b.sim)
+}

@@ -1,0 +1,223 @@
+package search
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/eligibility"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/penalty"
+)
+
+// Candidate filters the destinations of one workload. It holds until the ledger changes.
+type Candidate struct {
+	sim       *Simulation
+	purpose   *Purpose
+	workload  *cluster.Workload
+	from      *cluster.Node
+	probe     *fit.Probe
+	selectors eligibility.Destinations
+	// refusedNodes are those that the history rules out.
+	refusedNodes map[string]move.Refusal
+	penaltyTo    func(*cluster.Node) penalty.Penalty
+}
+
+// Candidate prepares the filter for a workload.
+func (s *Simulation) Candidate(w *cluster.Workload, p *Purpose) *Candidate {
+	return &Candidate{
+		sim: s, purpose: p, workload: w, from: s.Ledger.AssumedNode(w), probe: s.Fit.Probe(w),
+		selectors: s.Eligibility.Destinations(w, &p.Request), refusedNodes: s.Eligibility.RefusedNodes(w, &p.Request), penaltyTo: s.Penalty.Change(w),
+	}
+}
+
+// stage is how far a node got through the filter. The refusal of the node that got furthest says most.
+type stage int
+
+const (
+	useless stage = iota
+	unavailable
+	notWorthwhile
+	harmful
+	unfit
+	accepted
+)
+
+// status is what the filter made of one node.
+type status struct {
+	stage   stage
+	refusal move.Refusal
+}
+
+// wants asks all that the purpose asks of a node, and nothing about room.
+func (c *Candidate) wants(n *cluster.Node) status {
+	var help move.Refusal
+	if c.purpose.Helps != nil {
+		help = c.purpose.Helps(c.workload, n)
+	}
+	if help.Reason == move.NoBetterNode {
+		return status{useless, help}
+	}
+	if refusal := c.sim.Fit.Receives(c.workload.Requirements, n, c.purpose.Urgency); refusal.Refused() {
+		return status{unavailable, refusal}
+	}
+	if refusal := c.selectors.Admit(n); refusal.Refused() {
+		return status{unavailable, refusal}
+	}
+	if help.Refused() {
+		return status{notWorthwhile, help}
+	}
+	if refusal := c.purpose.worsens(c.penaltyTo(n), n); refusal.Refused() {
+		return status{harmful, refusal}
+	}
+	return status{stage: accepted}
+}
+
+// fits asks whether the node can take the workload now, whatever for.
+func (c *Candidate) fits(n *cluster.Node) move.Refusal {
+	if refusal := c.refusedNodes[n.Name]; refusal.Refused() {
+		return refusal
+	}
+	return c.probe.Fits(n, c.purpose.Urgency)
+}
+
+// Filter says whether the node is an acceptable destination. Of several reasons, it gives the lack of fit.
+func (c *Candidate) Filter(n *cluster.Node) move.Refusal {
+	if refusal := c.fits(n); refusal.Refused() {
+		return refusal
+	}
+	return c.wants(n).refusal
+}
+
+// filterByPurpose is Filter for a search, in which the room on a node that would not help is beside the point.
+func (c *Candidate) filterByPurpose(n *cluster.Node) move.Refusal {
+	if refusal := c.wants(n).refusal; refusal.Refused() {
+		return refusal
+	}
+	return c.fits(n)
+}
+
+// Landing returns where the scheduler is expected to put the workload, if every node that it might pick is acceptable.
+func (c *Candidate) Landing() (*cluster.Node, move.Refusal) {
+	to, refusal := c.sim.Landing(c.probe, c.purpose.Traits, c.Filter)
+	if refusal.Reason == move.NoBetterNode && !c.purpose.InPlace {
+		if miss := c.nearestMiss(); miss.Refused() {
+			return nil, miss
+		}
+	}
+	return to, refusal
+}
+
+// Landing returns the node that the scheduler is likeliest to pick for a workload that
+// cannot be pinned. It refuses unless every node that it might pick passes the filter.
+func (s *Simulation) Landing(probe *fit.Probe, traits move.Traits, filter func(*cluster.Node) move.Refusal) (*cluster.Node, move.Refusal) {
+	// Where the workload only has to go, it does not matter which of the acceptable nodes is picked.
+	if refusal := probe.Predictable(); refusal.Refused() && !traits.Ordered && !traits.InPlace {
+		return nil, refusal
+	}
+	landings, from := probe.Landings(s.Taints), probe.From()
+	switch {
+	case len(landings) == 0 && traits.InPlace:
+		why := probe.Schedulable(from)
+		return nil, move.Refuse(cmp.Or(why.Reason, move.NodeUnavailable), "no node would take its replacement: %s", why.Detail())
+	case len(landings) == 0:
+		return nil, move.Refuse(move.NoBetterNode, "the scheduler would find no node for it")
+	case slices.Contains(landings, from) && !traits.InPlace:
+		return nil, move.Refuse(move.WouldReturn, "the scheduler is expected to put it back on %s", from.Name)
+	}
+	for _, n := range landings {
+		if why := filter(n); why.Refused() {
+			return nil, move.Refuse(why.Reason, "the scheduler may choose %s: %s", n.Name, why.Detail())
+		}
+	}
+	return landings[0], move.Refusal{}
+}
+
+// WhyNot says why the workload has no destination, or nothing if it has one.
+func (c *Candidate) WhyNot() move.Refusal {
+	miss := c.nearestMiss()
+	if !miss.Refused() && !c.workload.Requirements.Pinned {
+		_, miss = c.Landing()
+	}
+	return miss
+}
+
+// nearestMiss prefers the refusal of a node that the workload may use, but for room. It refuses nothing if a node would do.
+func (c *Candidate) nearestMiss() move.Refusal {
+	miss, rank := move.Refuse(move.NoBetterNode, "no other node would be left"), 0
+	for _, n := range c.sim.Ledger.Nodes {
+		if !c.stays(n) || !c.sim.Fit.InScope(n) {
+			continue
+		}
+		refusal, nearness := c.Filter(n), 1
+		if !refusal.Refused() {
+			return refusal
+		}
+		if c.sim.Fit.Open(c.workload.Requirements, n) {
+			nearness++
+		}
+		if nearness > rank {
+			miss, rank = refusal, nearness
+		}
+	}
+	return miss
+}
+
+// stays reports whether the node is another than the workload's, and is not being emptied.
+func (c *Candidate) stays(n *cluster.Node) bool {
+	return n != c.from && c.sim.Fit.Emptying(n) == fit.NotEmptied
+}
+
+// Destinations yields the acceptable nodes: those with the lowest penalty first, and then in the given order.
+func (c *Candidate) Destinations(order func(a, b *cluster.Node) int) iter.Seq[*cluster.Node] {
+	return func(yield func(*cluster.Node) bool) {
+		if !c.workload.Requirements.Pinned {
+			if landing, refusal := c.sim.Landing(c.probe, c.purpose.Traits, c.Filter); !refusal.Refused() {
+				yield(landing)
+			}
+			return
+		}
+		type destination struct {
+			node    *cluster.Node
+			avoided bool
+			penalty penalty.Penalty
+		}
+		var found []destination
+		for _, n := range c.sim.Ledger.Nodes {
+			if c.stays(n) && !c.Filter(n).Refused() {
+				found = append(found, destination{n, !c.sim.Fit.Open(c.workload.Requirements, n), c.penaltyTo(n)})
+			}
+		}
+		slices.SortStableFunc(found, func(a, b destination) int {
+			if first := cmp.Or(FalseFirst(a.avoided, b.avoided), a.penalty.Compare(b.penalty)); first != 0 {
+				return first
+			}
+			return order(a.node, b.node)
+		})
+		for _, d := range found {
+			if !yield(d.node) {
+				return
+			}
+		}
+	}
+}
+
+// FitsInTurn reports whether each of a step's moves fits once the one before has ended, and whether together they raise no penalty.
+func (s *Simulation) FitsInTurn(step Step, p *Purpose) (ok bool) {
+	s.Ledger.Attempt(func() bool {
+		var change penalty.Penalty
+		for _, m := range step.Moves {
+			candidate := s.Candidate(m.Workload, p)
+			if candidate.fits(m.To).Refused() || candidate.selectors.Admit(m.To).Refused() {
+				return false
+			}
+			change = change.Plus(candidate.penaltyTo(m.To))
+			s.Ledger.Move(m.Workload, m.To)
+		}
+		ok = !change.WorsensAbove(penalty.Levels)
+		return false
+	})
+	return ok
+}

@@ -1,0 +1,69 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/utilization"
+)
+
+// FalseFirst orders false before true.
+func FalseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+// LowerFirst orders two loads, and takes them as equal if only rounding tells them apart.
+func LowerFirst(a, b float64) int {
+	if a-b < utilization.Rounding && b-a < utilization.Rounding {
+		return 0
+	}
+	return cmp.Compare(a, b)
+}
+
+// LargestFirst orders workloads by their requests, memory before CPU.
+func LargestFirst(a, b *cluster.Workload) int {
+	return cmp.Or(cmp.Compare(b.Requests.Of(cluster.Memory), a.Requests.Of(cluster.Memory)), cmp.Compare(b.Requests.Of(cluster.CPU), a.Requests.Of(cluster.CPU)))
+}
+
+// Requested is the share of the node that is requested, by the scarcer of CPU and memory.
+func (s *Simulation) Requested(n *cluster.Node) float64 {
+	account := s.Ledger.On(n)
+	return max(account.RequestedShare(cluster.CPU), account.RequestedShare(cluster.Memory))
+}
+
+// FullestFirst orders nodes so that large gaps stay whole, and empty nodes empty.
+func (s *Simulation) FullestFirst(a, b *cluster.Node) int {
+	return LowerFirst(s.Requested(b), s.Requested(a))
+}
+
+// SortHardestFirst sorts workloads for packing. Those that cannot be pinned come after those that
+// can, and those that must be near others come after the others.
+func (s *Simulation) SortHardestFirst(queue []*cluster.Workload) {
+	choices := map[*cluster.Requirements]int{}
+	for _, w := range queue {
+		if _, counted := choices[w.Requirements]; !counted {
+			choices[w.Requirements] = len(s.OpenNodes(w.Requirements))
+		}
+	}
+	follows := func(w *cluster.Workload) bool {
+		return slices.ContainsFunc(w.Terms, func(t cluster.TermRef) bool { return t.Declares && t.Term.Required && t.Term.Kind == cluster.Affinity })
+	}
+	// Cluster API deletes a marked VM as soon as it has drained the guest.
+	marked := func(w *cluster.Workload) bool { return w.VM != nil && w.VM.MarkedForEvacuation }
+	slices.SortStableFunc(queue, func(a, b *cluster.Workload) int {
+		return cmp.Or(
+			FalseFirst(follows(a), follows(b)),
+			FalseFirst(b.Requirements.Pinned, a.Requirements.Pinned),
+			FalseFirst(marked(b), marked(a)),
+			cmp.Compare(choices[a.Requirements], choices[b.Requirements]),
+			LargestFirst(a, b),
+		)
+	})
+}

@@ -1,0 +1,54 @@
+package search
+
+import (
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+)
+
+// Move is a move.Move before it has a wave, with the snapshot's own objects in place of their names.
+type Move struct {
+	Workload *cluster.Workload
+	// To is nil for a pod that nothing will replace, and may be From for one that is only replaced.
+	From, To *cluster.Node
+	Goal     move.Goal
+	Traits   move.Traits
+	Role     move.Role
+	Reason   string
+	// Waits is set for a move that is part of a whole, and cannot start yet.
+	Waits bool
+}
+
+// Relocates reports whether the workload ends up on another node.
+func (m Move) Relocates() bool { return m.To != nil && m.To != m.From }
+
+// Step is the planner's form of a move.Step.
+type Step struct {
+	// ID is empty unless the step comes from an earlier plan.
+	ID    move.StepID
+	Moves []Move
+}
+
+// NewStep returns the step of the moves.
+func NewStep(moves ...Move) Step { return Step{Moves: moves} }
+
+// Result is what came of a problem: steps, or the reasons why there are none. It is empty if the problem is gone.
+type Result struct {
+	Steps []Step
+	// Blocked, beside a step, names better choices that could not be had.
+	Blocked []move.Blocked
+}
+
+// Refused is a workload that stays, and why.
+type Refused struct {
+	Workload *cluster.Workload
+	Why      move.Refusal
+}
+
+// Blocked reports the workload as a problem that a goal leaves unsolved.
+func (r Refused) Blocked(g move.Goal, problem string) move.Blocked {
+	w := r.Workload
+	return move.Blocked{
+		Namespace: w.Namespace.Name, Name: w.Name, Node: w.Node.Name,
+		Goal: g, Problem: problem, Reason: r.Why.Reason, Detail: r.Why.Detail(),
+	}
+}
