@@ -19,7 +19,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
@@ -182,9 +182,9 @@ func without(objects object.Lists, forget func(*corev1.PodSpec)) object.Lists {
 // read reads as the program does, so a field that reading drops shows as a disagreement.
 func read(t *testing.T, sb *sandbox.Sandbox) object.Lists {
 	t.Helper()
-	clients, err := source.NewClients(sb.ControlPlane.Config(controlplane.Program))
+	clients, err := kube.NewClients(sb.ControlPlane.Config(controlplane.Program))
 	must(t, err)
-	objects, _, err := source.NewLive(clients).Objects(t.Context())
+	objects, _, err := kube.NewLive(clients).Objects(t.Context())
 	must(t, err)
 	return objects
 }

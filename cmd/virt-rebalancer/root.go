@@ -12,7 +12,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/redact"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	filesource "github.com/virt-rebalancer/virt-rebalancer/internal/source/file"
 )
 
 const (
@@ -76,7 +76,7 @@ func execute(ctx context.Context, args []string, s streams) int {
 	if !parsed {
 		fmt.Fprintf(s.err, "See '%s --help'.\n", cmd.CommandPath())
 	}
-	if _, usage := errors.AsType[usageError](err); usage || !parsed || errors.Is(err, source.ErrBadSnapshot) {
+	if _, usage := errors.AsType[usageError](err); usage || !parsed || errors.Is(err, filesource.ErrBadSnapshot) {
 		return exitUsage
 	}
 	return exitFailure

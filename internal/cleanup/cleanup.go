@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 )
 
 const pollInterval = time.Second
@@ -24,7 +24,7 @@ type Options struct {
 }
 
 type cleaner struct {
-	source.Clients
+	kube.Clients
 	Options
 	// Namespace holds the history, the lease and the controller.
 	Namespace string
@@ -73,7 +73,7 @@ func (r *Result) Text(bool) string {
 }
 
 // Run goes on past a step that fails. The result is nil if it could not begin.
-func Run(ctx context.Context, clients source.Clients, namespace string, opts Options) (*Result, error) {
+func Run(ctx context.Context, clients kube.Clients, namespace string, opts Options) (*Result, error) {
 	c := &cleaner{Clients: clients, Options: opts, Namespace: namespace}
 	c.result = Result{APIVersion: "virt-rebalancer.io/v1alpha1", Kind: "Cleanup", DryRun: c.DryRun, Removed: []Item{}, Warnings: []string{}}
 	if err := c.ensureNoController(ctx); err != nil {

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/history"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
 )
 
@@ -28,7 +28,7 @@ const (
 var kubeDeschedulers = schema.GroupVersionResource{Group: "operator.openshift.io", Version: "v1", Resource: "kubedeschedulers"}
 
 func (c *cleaner) taints(ctx context.Context) error {
-	rival, err := source.NewLive(c.Clients).Descheduler(ctx)
+	rival, err := kube.NewLive(c.Clients).Descheduler(ctx)
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (c *cleaner) taints(ctx context.Context) error {
 	case rival.Tainting:
 		c.warn("the load taints are left alone, since OpenShift's descheduler operator manages them")
 	case rival.MayTaint:
-		c.warn("the load taints are left alone, since OpenShift's descheduler operator may manage them; " + source.DeschedulerRight)
+		c.warn("the load taints are left alone, since OpenShift's descheduler operator may manage them; " + kube.DeschedulerRight)
 	default:
 		keys = append(keys, softtaint.Appropriate, softtaint.Overutilized)
 	}

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	virtfake "kubevirt.io/client-go/kubevirt/fake"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
 )
 
@@ -28,7 +28,7 @@ func TestWhatIsTheOperatorsStays(t *testing.T) {
 		{Key: string(softtaint.Overutilized), Effect: corev1.TaintEffectPreferNoSchedule},
 		{Key: string(softtaint.Compacting), Effect: corev1.TaintEffectPreferNoSchedule},
 	}
-	clients := source.Clients{
+	clients := kube.Clients{
 		Kube: fake.NewClientset(
 			&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "hot"}, Spec: corev1.NodeSpec{Taints: taints}},
 			&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: operatorNamespace, Name: "softtainter"}}),

@@ -16,7 +16,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/telemetry"
 )
 
@@ -35,7 +35,7 @@ const (
 type leader struct {
 	*Controller
 	session *live.Session
-	watch   *source.Watch
+	watch   *kube.Watch
 	close   func()
 
 	state state
@@ -128,11 +128,11 @@ func (l *leader) step(ctx context.Context) error {
 }
 
 // look reads the config, and what OpenShift's descheduler is doing.
-func (l *leader) look(ctx context.Context) (source.Descheduler, error) {
+func (l *leader) look(ctx context.Context) (kube.Descheduler, error) {
 	files, unreadable := l.Files(ctx)
 	object, err := l.Site.KubeDescheduler(ctx)
 	if err != nil && (!apierrors.IsForbidden(err) || len(files) == 0 || l.object != nil) {
-		return source.Descheduler{}, err
+		return kube.Descheduler{}, err
 	}
 	l.object = object
 	tainted := l.config.wantsSoftTaints()

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/klog/v2"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 )
 
 // taintsAnnotation is on the Lease while soft taints of ours may be on the nodes. It outlives a crash.
@@ -98,7 +98,7 @@ func (l *lease) write(
 	ctx, cancel := context.WithTimeout(ctx, l.election.RenewDeadline)
 	defer cancel()
 	l.mu.Lock()
-	metav1.SetMetaDataAnnotation(&object.ObjectMeta, source.StateAnnotation, l.state)
+	metav1.SetMetaDataAnnotation(&object.ObjectMeta, kube.StateAnnotation, l.state)
 	l.mu.Unlock()
 	metav1.SetMetaDataAnnotation(&object.ObjectMeta, taintsAnnotation, fmt.Sprint(l.tainting.Load()))
 	metav1.SetMetaDataLabel(&object.ObjectMeta, "app.kubernetes.io/managed-by", "virt-rebalancer")
@@ -145,7 +145,7 @@ func (l *lease) hold(ctx context.Context, work func(term context.Context) error)
 	won := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock: &resourcelock.LeaseLock{
-			LeaseMeta: metav1.ObjectMeta{Namespace: l.namespace, Name: source.LeaseName},
+			LeaseMeta: metav1.ObjectMeta{Namespace: l.namespace, Name: kube.LeaseName},
 			Client:    l, LockConfig: resourcelock.ResourceLockConfig{Identity: l.identity},
 		},
 		LeaseDuration: l.election.LeaseDuration, RenewDeadline: l.election.RenewDeadline, RetryPeriod: l.election.RetryPeriod,

@@ -9,13 +9,13 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 )
 
 // observer passes a cycle's progress on, and tells the caches of our writes.
 type observer struct {
 	listeners []cycle.Observer
-	watch     *source.Watch
+	watch     *kube.Watch
 }
 
 func (o observer) Planned(p *plan.Plan) {

@@ -2,7 +2,7 @@ package controller
 
 import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/telemetry"
 )
 
@@ -13,7 +13,7 @@ type state struct {
 }
 
 var (
-	acting     = state{telemetry.Acting, source.StateActing, "workloads are moved as the policy asks"}
+	acting     = state{telemetry.Acting, kube.StateActing, "workloads are moved as the policy asks"}
 	predictive = state{telemetry.Predictive, "Predictive", "the mode is Predictive, so moves are planned and reported, but not made"}
 	unmanaged  = state{telemetry.Paused, "Unmanaged", "the managementState is Unmanaged, so nothing is changed"}
 	removed    = state{telemetry.Idle, "Removed", "the managementState is Removed, so nothing is moved or tainted"}
@@ -26,10 +26,10 @@ var (
 			"and its descheduler and softtainter Deployments but keep the KubeDescheduler, " +
 			"or set the KubeDescheduler's mode to Predictive and run virt-rebalancer with --mode Automatic",
 	}
-	unsure = state{telemetry.Yielding, "DeschedulerUnknown", "OpenShift's descheduler may be evicting pods, and two balancers would fight; " + source.DeschedulerRight}
+	unsure = state{telemetry.Yielding, "DeschedulerUnknown", "OpenShift's descheduler may be evicting pods, and two balancers would fight; " + kube.DeschedulerRight}
 )
 
-func stateOf(c *settings, descheduler source.Descheduler) state {
+func stateOf(c *settings, descheduler kube.Descheduler) state {
 	switch p := c.policy; {
 	case p == nil && c.fault != nil:
 		return noneValid

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 )
 
 const (
@@ -95,7 +95,7 @@ func (c *Controller) writeConditions(ctx context.Context, object *unstructured.U
 	defer cancel()
 	err := unstructured.SetNestedSlice(object.Object, conditions, "status", "conditions")
 	if err == nil {
-		client := c.Site.Clients().Dynamic.Resource(source.KubeDeschedulers).Namespace(object.GetNamespace())
+		client := c.Site.Clients().Dynamic.Resource(kube.KubeDeschedulers).Namespace(object.GetNamespace())
 		_, err = client.UpdateStatus(ctx, object, metav1.UpdateOptions{})
 	}
 	if err != nil && !apierrors.IsConflict(err) { // the next step reads it afresh
@@ -106,7 +106,7 @@ func (c *Controller) writeConditions(ctx context.Context, object *unstructured.U
 
 // event is about the KubeDescheduler or, where there is none, the Lease.
 func (c *Controller) event(object *unstructured.Unstructured, kind string, about condition) {
-	subject := &corev1.ObjectReference{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: c.Namespace, Name: source.LeaseName}
+	subject := &corev1.ObjectReference{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: c.Namespace, Name: kube.LeaseName}
 	if object != nil {
 		subject = &corev1.ObjectReference{
 			APIVersion: object.GetAPIVersion(), Kind: object.GetKind(),

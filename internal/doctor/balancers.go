@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 )
 
 func checkBalancers(e *exam) (found Findings) {
@@ -37,11 +37,11 @@ func (e *exam) activeRivals() (found Findings) {
 			"set its KubeDescheduler's mode to Predictive, then run with --mode Automatic"))
 	}
 	if descheduler.MayEvict {
-		found = append(found, declining("OpenShift's descheduler may be evicting pods, so virt-rebalancer declines to act", source.DeschedulerRight))
+		found = append(found, declining("OpenShift's descheduler may be evicting pods, so virt-rebalancer declines to act", kube.DeschedulerRight))
 	}
 	taints := e.Policy.Goals.Load != nil && e.Policy.Goals.Load.SoftTaints
 	if descheduler.MayTaint && taints {
-		found = append(found, warning("OpenShift's descheduler operator may manage the soft taints, so they are left alone", source.DeschedulerRight))
+		found = append(found, warning("OpenShift's descheduler operator may manage the soft taints, so they are left alone", kube.DeschedulerRight))
 	}
 	if descheduler.Tainting && taints {
 		found = append(found, warning("OpenShift's descheduler operator manages the soft taints, so they are left to it",

@@ -7,7 +7,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
@@ -33,17 +33,17 @@ type Server struct {
 	denied      []right
 	rightsErr   error
 	openShift   bool
-	descheduler source.Descheduler
+	descheduler kube.Descheduler
 	// controller names our own controller, if it is acting.
 	controller     string
 	deschedulerErr error
 }
 
 // Ask puts its questions to the API server. The namespace is that of the history and the lease.
-func Ask(ctx context.Context, clients source.Clients, namespace string) *Server {
+func Ask(ctx context.Context, clients kube.Clients, namespace string) *Server {
 	s := &Server{}
 	s.denied, s.rightsErr = deniedRights(ctx, clients.Kube.AuthorizationV1().SelfSubjectAccessReviews(), namespace)
-	reader := source.NewLive(clients)
+	reader := kube.NewLive(clients)
 	s.openShift = reader.MayBeOpenShift(ctx)
 	if s.descheduler, s.deschedulerErr = reader.Descheduler(ctx); s.deschedulerErr == nil {
 		s.controller, s.deschedulerErr = reader.ActingController(ctx, namespace)

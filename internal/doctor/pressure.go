@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/load"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
 func checkPressure(e *exam) Findings {
 	var none, lacking metrics.PressureSeries
-	needed, nodes := source.PressureNeeded(e.Policy), e.measuredNodes()
+	needed, nodes := load.PressureNeeded(e.Policy), e.measuredNodes()
 	switch {
 	case needed == none:
 		return Findings{fine("the policy needs no pressure readings")}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/history"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 )
 
 const (
@@ -97,9 +97,9 @@ func rights(namespace string) (all []right) {
 	add(toRecord, "get update", "configmaps", namespace, history.Name)
 	add(toSeeRival, "get", "deployments.apps", operatorNamespace, "descheduler")
 	add(toSeeRival, "get", "deployments.apps", operatorNamespace, "softtainter")
-	add(toSeeRival, "get", leases, namespace, source.LeaseName)
+	add(toSeeRival, "get", leases, namespace, kube.LeaseName)
 	add(toRun, "create", leases, namespace, "")
-	add(toRun, "update", leases, namespace, source.LeaseName)
+	add(toRun, "update", leases, namespace, kube.LeaseName)
 	return all
 }
 

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/load"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
@@ -88,7 +88,7 @@ func (c *configuredPrometheus) Readings(ctx context.Context, nodes []*corev1.Nod
 		if err != nil {
 			return usage.Readings{}, fmt.Errorf("use the config's Prometheus: %w", err)
 		}
-		c.client, c.token = loadSource{source.NewPrometheus(client)}, token
+		c.client, c.token = loadSource{load.NewPrometheus(client)}, token
 	}
 	return c.client.Readings(ctx, nodes, p)
 }

@@ -18,7 +18,8 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/history"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/file"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 	"github.com/virt-rebalancer/virt-rebalancer/migrator"
 	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
 )
@@ -30,8 +31,8 @@ const (
 	deschedulerEvicts = "OpenShift's descheduler is evicting pods, and two balancers would fight: " +
 		"set its KubeDescheduler's mode to Predictive, then run with --mode Automatic"
 	deschedulerTaints   = "OpenShift's descheduler operator manages them"
-	deschedulerMayEvict = "OpenShift's descheduler may be evicting pods, and two balancers would fight; " + source.DeschedulerRight
-	deschedulerMayTaint = "OpenShift's descheduler operator may manage them; " + source.DeschedulerRight
+	deschedulerMayEvict = "OpenShift's descheduler may be evicting pods, and two balancers would fight; " + kube.DeschedulerRight
+	deschedulerMayTaint = "OpenShift's descheduler operator may manage them; " + kube.DeschedulerRight
 	controllerActs      = "the virt-rebalancer controller (%s) is acting, and two balancers would fight: " +
 		"leave the work to it, or first set its policy's managementState to Unmanaged"
 	controllerTaints = "the virt-rebalancer controller manages them"
@@ -51,24 +52,24 @@ type Site struct {
 }
 
 type api struct {
-	source.Clients
-	*source.Live
+	kube.Clients
+	*kube.Live
 	config *rest.Config
 }
 
 // Connect returns the site at an API server. It does not contact the server.
 func Connect(config *rest.Config) (*Site, error) {
-	clients, err := source.NewClients(config)
+	clients, err := kube.NewClients(config)
 	if err != nil {
 		return nil, err
 	}
-	reader := source.NewLive(clients)
+	reader := kube.NewLive(clients)
 	return &Site{Namespace: DefaultNamespace, objects: reader, api: &api{clients, reader, config}}, nil
 }
 
 // Saved returns the site in a snapshot's files, or on stdin if path is "-".
 func Saved(path string, stdin io.Reader) *Site {
-	return &Site{Namespace: DefaultNamespace, objects: source.NewFiles(path, stdin)}
+	return &Site{Namespace: DefaultNamespace, objects: file.NewFiles(path, stdin)}
 }
 
 // Policy returns the cluster's own config: its KubeDescheduler, or nothing.
@@ -88,7 +89,7 @@ func (s *Site) Policy(ctx context.Context) ([]config.File, error) {
 }
 
 // Clients returns the clients of a running cluster.
-func (s *Site) Clients() source.Clients { return s.api.Clients }
+func (s *Site) Clients() kube.Clients { return s.api.Clients }
 
 // KubeDescheduler returns a running cluster's KubeDescheduler, or nil.
 func (s *Site) KubeDescheduler(ctx context.Context) (*unstructured.Unstructured, error) {
@@ -100,7 +101,7 @@ type Session struct {
 	*cycle.Cycle
 	site        *Site
 	objects     objectSource
-	descheduler source.Descheduler
+	descheduler kube.Descheduler
 	load        loadChoice
 	// armed is set in a one-shot run that may act. It looks for other balancers before every cycle.
 	armed bool
@@ -143,7 +144,7 @@ func (s *Site) Open(ctx context.Context, p policy.Policy, prometheus *Prometheus
 
 // Attend wires a controller's cycle to a running cluster: it reads from caches, and may act.
 // The caller decides when, with Configure and LookForDescheduler. Call release when done; it cancels no move.
-func (s *Site) Attend(ctx context.Context) (session *Session, watch *source.Watch, release func()) {
+func (s *Site) Attend(ctx context.Context) (session *Session, watch *kube.Watch, release func()) {
 	watch = s.api.Watch(ctx)
 	session = s.newSession(watch)
 	session.KeepTaints = true
@@ -162,10 +163,10 @@ func (s *Session) Configure(ctx context.Context, p policy.Policy, prometheus *Pr
 }
 
 // LookForDescheduler sees what OpenShift's descheduler is doing, and leaves it the soft taints while it manages them.
-func (s *Session) LookForDescheduler(ctx context.Context) (source.Descheduler, error) {
+func (s *Session) LookForDescheduler(ctx context.Context) (kube.Descheduler, error) {
 	descheduler, err := s.site.api.Descheduler(ctx)
 	if err != nil {
-		return source.Descheduler{}, err
+		return kube.Descheduler{}, err
 	}
 	s.descheduler, s.TaintsTaken = descheduler, ""
 	if descheduler.Tainting {

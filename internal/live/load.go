@@ -11,7 +11,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/load"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
@@ -82,7 +82,7 @@ func (c *loadChoice) useNamed(flags metrics.Config) error {
 	if err != nil {
 		return err
 	}
-	c.source = loadSource{source.NewPrometheus(client)}
+	c.source = loadSource{load.NewPrometheus(client)}
 	return nil
 }
 
@@ -118,13 +118,13 @@ func (o optionalLoad) Readings(ctx context.Context, nodes []*corev1.Node, p poli
 	return usage.Readings{}, nil
 }
 
-type metricsServer struct{ reader *source.MetricsServer }
+type metricsServer struct{ reader *load.MetricsServer }
 
 func newMetricsServer(api *api) (cycle.LoadSource, error) {
 	if api == nil {
 		return nil, errors.New("the policy reads load from metrics-server, which a snapshot does not have")
 	}
-	reader, err := source.NewMetricsServer(api.config)
+	reader, err := load.NewMetricsServer(api.config)
 	if err != nil {
 		return nil, err
 	}

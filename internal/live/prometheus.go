@@ -13,7 +13,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/load"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
@@ -46,18 +46,18 @@ func discover(ctx context.Context, flags metrics.Config, api *api) (_ cycle.Load
 	}
 	flags.Route = route
 	configs := routeConfigs(flags, url, api.config)
-	var load loadSource
+	var sources loadSource
 	for _, config := range configs {
 		client, err := metrics.New(config)
 		if err != nil {
 			return nil, "", err
 		}
-		load = append(load, source.NewPrometheus(client))
+		sources = append(sources, load.NewPrometheus(client))
 	}
 	if configs[0].HTTPClientConfig.Authorization == nil {
-		return tokenless{load, url}, route, nil
+		return tokenless{sources, url}, route, nil
 	}
-	return load, route, nil
+	return sources, route, nil
 }
 
 // tokenless is a Route for which there is no token. The installer's kubeconfig has only a certificate.
@@ -99,22 +99,22 @@ func routeConfigs(config metrics.Config, url string, cluster *rest.Config) []met
 }
 
 // loadSource holds clients for one Prometheus, which differ in the authorities that they trust.
-type loadSource []*source.Prometheus
+type loadSource []*load.Prometheus
 
 func (l loadSource) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
-	return l.ask(func(client *source.Prometheus) (usage.Readings, error) {
+	return l.ask(func(client *load.Prometheus) (usage.Readings, error) {
 		return client.Readings(ctx, time.Now(), nodes, p)
 	})
 }
 
 func (l loadSource) Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error) {
-	return l.ask(func(client *source.Prometheus) (usage.Readings, error) {
+	return l.ask(func(client *load.Prometheus) (usage.Readings, error) {
 		return client.Workloads(ctx, time.Now(), nodes, p, focus)
 	})
 }
 
 // ask reads with the first client that trusts the server.
-func (l loadSource) ask(read func(*source.Prometheus) (usage.Readings, error)) (readings usage.Readings, err error) {
+func (l loadSource) ask(read func(*load.Prometheus) (usage.Readings, error)) (readings usage.Readings, err error) {
 	for _, client := range l {
 		readings, err = read(client)
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); !untrusted {

@@ -14,7 +14,8 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/file"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/load"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
@@ -51,7 +52,7 @@ func (s *Session) ClusterPolicy(ctx context.Context) ([]config.File, error) {
 
 // snapshot returns the site's file, if the snapshot command wrote it.
 func (s *Site) snapshot(ctx context.Context) (*saved.File, error) {
-	if files, ok := s.objects.(*source.Files); ok {
+	if files, ok := s.objects.(*file.Files); ok {
 		return files.Saved(ctx)
 	}
 	return nil, nil
@@ -80,7 +81,7 @@ func mismatches(file *saved.File, p policy.Policy) (warnings []string) {
 	}
 	var none metrics.PressureSeries
 	var unscored, otherPressure bool
-	needed := source.PressureNeeded(p)
+	needed := load.PressureNeeded(p)
 	for _, node := range short.Nodes {
 		unscored = unscored || goal.Query != "" && node.Score == nil
 		otherPressure = otherPressure || needed != none && (node.Pressure != nil) != (node.Lacks(needed) == none)

@@ -27,7 +27,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/sim"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/file"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
@@ -50,7 +50,7 @@ func encode(t *testing.T, f *saved.File) string {
 
 func reread(t *testing.T, f *saved.File) *saved.File {
 	t.Helper()
-	return must(source.NewFiles("-", strings.NewReader(encode(t, f))).Saved(t.Context()))
+	return must(file.NewFiles("-", strings.NewReader(encode(t, f))).Saved(t.Context()))
 }
 
 func planOf(in usage.Input, p policy.Policy) *plan.Plan { return plan.Make(usage.Build(in), p) }
@@ -224,7 +224,7 @@ var update = flag.Bool("update", false, "rewrite the plan of the stored sample")
 const sample = "testdata/v1alpha1.json"
 
 func TestTheStoredSample(t *testing.T) {
-	file := must(source.NewFiles(sample, nil).Saved(t.Context()))
+	file := must(file.NewFiles(sample, nil).Saved(t.Context()))
 	made := planOf(file.Input(), readPolicy(t, must(file.Policy())...))
 	got := strings.Join(decisions(made, same), "")
 	if *update {
@@ -247,7 +247,7 @@ func TestBadFilesAreRefused(t *testing.T) {
 		"name it alone":                         good + `{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a"}}`,
 		"standard input":                        good[:len(good)/2],
 	} {
-		if _, err := source.NewFiles("-", strings.NewReader(text)).Saved(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := file.NewFiles("-", strings.NewReader(text)).Saved(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}

@@ -1,3 +1,5 @@
+// Package source lists the kinds of object that a snapshot is built from, and trims each
+// object to what placement needs. Its subpackages read an API server, files and load.
 package source
 
 import (
@@ -6,6 +8,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 	virtv1 "kubevirt.io/api/core/v1"
 	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
 
@@ -13,11 +16,11 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
-// A kind is one type of object in a snapshot, however it is read.
-type kind struct {
-	name     string
-	resource schema.GroupVersionResource
-	scope    scope
+// A Kind is one type of object in a snapshot, however it is read.
+type Kind struct {
+	Name     string
+	Resource schema.GroupVersionResource
+	Scope    scope
 	handling
 }
 
@@ -25,15 +28,15 @@ type scope int
 
 const (
 	clusterWide scope = iota
-	namespaced
+	Namespaced
 )
 
 // handling is the part of a kind that depends on its Go type.
 type handling struct {
 	decode func(manifest.Document) (metav1.Object, error)
-	// trim returns the object without what placement never reads. It may change the one that it is given.
-	trim func(metav1.Object) metav1.Object
-	add  func(*object.Lists, metav1.Object)
+	// Trim returns the object without what placement never reads. It may change the one that it is given.
+	Trim func(metav1.Object) metav1.Object
+	Add  func(*object.Lists, metav1.Object)
 }
 
 var (
@@ -42,12 +45,12 @@ var (
 	virt = schema.GroupVersion{Group: "kubevirt.io", Version: "v1"}
 )
 
-var migrationKind = &kind{
-	"VirtualMachineInstanceMigration", virt.WithResource("virtualmachineinstancemigrations"), namespaced,
+var MigrationKind = &Kind{
+	"VirtualMachineInstanceMigration", virt.WithResource("virtualmachineinstancemigrations"), Namespaced,
 	handle(trimMigration, func(o *object.Lists) *[]*virtv1.VirtualMachineInstanceMigration { return &o.Migrations }),
 }
 
-var kinds = append([]*kind{
+var Kinds = append([]*Kind{
 	{
 		"Node", core.WithResource("nodes"), clusterWide,
 		handle(trimNode, func(o *object.Lists) *[]*corev1.Node { return &o.Nodes }),
@@ -56,9 +59,9 @@ var kinds = append([]*kind{
 		"Namespace", core.WithResource("namespaces"), clusterWide,
 		handle(nil, func(o *object.Lists) *[]*corev1.Namespace { return &o.Namespaces }),
 	},
-	{"Pod", core.WithResource("pods"), namespaced, podHandling},
+	{"Pod", core.WithResource("pods"), Namespaced, podHandling},
 	{
-		"PersistentVolumeClaim", core.WithResource("persistentvolumeclaims"), namespaced,
+		"PersistentVolumeClaim", core.WithResource("persistentvolumeclaims"), Namespaced,
 		handle(nil, func(o *object.Lists) *[]*corev1.PersistentVolumeClaim { return &o.Claims }),
 	},
 	{
@@ -66,15 +69,15 @@ var kinds = append([]*kind{
 		handle(trimVolume, func(o *object.Lists) *[]*corev1.PersistentVolume { return &o.Volumes }),
 	},
 	{
-		"ResourceQuota", core.WithResource("resourcequotas"), namespaced,
+		"ResourceQuota", core.WithResource("resourcequotas"), Namespaced,
 		handle(nil, func(o *object.Lists) *[]*corev1.ResourceQuota { return &o.Quotas }),
 	},
 	{
-		"Service", core.WithResource("services"), namespaced,
+		"Service", core.WithResource("services"), Namespaced,
 		handle(trimService, func(o *object.Lists) *[]*corev1.Service { return &o.Services }),
 	},
 	{
-		"PodDisruptionBudget", policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"), namespaced,
+		"PodDisruptionBudget", policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"), Namespaced,
 		handle(nil, func(o *object.Lists) *[]*policyv1.PodDisruptionBudget { return &o.Budgets }),
 	},
 	{
@@ -82,16 +85,16 @@ var kinds = append([]*kind{
 		handle(nil, func(o *object.Lists) *[]*schedulingv1.PriorityClass { return &o.PriorityClasses }),
 	},
 	{
-		"VirtualMachineInstance", virt.WithResource("virtualmachineinstances"), namespaced,
+		"VirtualMachineInstance", virt.WithResource("virtualmachineinstances"), Namespaced,
 		handle(trimVMI, func(o *object.Lists) *[]*object.VMI { return &o.VMIs }).decodedBy(decodeVMI),
 	},
-	migrationKind,
+	MigrationKind,
 	{
 		"MigrationPolicy", migrationsv1.SchemeGroupVersion.WithResource("migrationpolicies"), clusterWide,
 		handle(nil, func(o *object.Lists) *[]*migrationsv1.MigrationPolicy { return &o.MigrationPolicies }),
 	},
 	{
-		"KubeVirt", virt.WithResource("kubevirts"), namespaced,
+		"KubeVirt", virt.WithResource("kubevirts"), Namespaced,
 		handle(trimKubeVirt, func(o *object.Lists) *[]*virtv1.KubeVirt { return &o.KubeVirts }),
 	},
 }, optionalKinds...)
@@ -106,14 +109,14 @@ func handle[T any, P interface {
 			obj := P(new(T))
 			return obj, d.Decode(obj)
 		},
-		trim: func(obj metav1.Object) metav1.Object {
-			trimMetadata(obj)
+		Trim: func(obj metav1.Object) metav1.Object {
+			TrimMetadata(obj)
 			if trim != nil {
 				trim(obj.(P))
 			}
 			return obj
 		},
-		add: func(o *object.Lists, obj metav1.Object) { *field(o) = append(*field(o), obj.(P)) },
+		Add: func(o *object.Lists, obj metav1.Object) { *field(o) = append(*field(o), obj.(P)) },
 	}
 }
 
@@ -122,11 +125,22 @@ func (h handling) decodedBy(decode func(manifest.Document) (metav1.Object, error
 	return h
 }
 
-// read decodes and trims a document.
-func (h handling) read(d manifest.Document) (metav1.Object, error) {
+// Read decodes and trims a document.
+func (h handling) Read(d manifest.Document) (metav1.Object, error) {
 	obj, err := h.decode(d)
 	if err != nil {
 		return nil, err
 	}
-	return h.trim(obj), nil
+	return h.Trim(obj), nil
+}
+
+// BuiltIn reports whether every API server has the kind, and can send it as protobuf.
+func (k *Kind) BuiltIn() bool { return scheme.Scheme.IsGroupRegistered(k.Resource.Group) }
+
+// Gaps warns of kinds whose absence makes the other objects misleading.
+func Gaps(o object.Lists) []string {
+	if len(o.VMIs) > 0 && len(o.KubeVirts) == 0 {
+		return []string{"there are VMs but no KubeVirt object, so KubeVirt's version and migration limits are assumed"}
+	}
+	return nil
 }

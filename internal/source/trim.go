@@ -27,7 +27,7 @@ var (
 	}
 )
 
-func keepsAnnotation(key string) bool {
+func KeepsAnnotation(key string) bool {
 	if key == virtv1.IgnitionAnnotation { // a guest's whole first-boot config, secrets included
 		return false
 	}
@@ -38,41 +38,41 @@ func keepsAnnotation(key string) bool {
 	})
 }
 
-func trimMetadata(object metav1.Object) {
+func TrimMetadata(object metav1.Object) {
 	var kept map[string]string // a new map, since one that is deleted from never shrinks
 	for key, value := range object.GetAnnotations() {
-		if keepsAnnotation(key) {
+		if KeepsAnnotation(key) {
 			if kept == nil {
 				kept = map[string]string{}
 			}
-			kept[intern(key)] = value
+			kept[Intern(key)] = value
 		}
 	}
 	object.SetAnnotations(kept)
-	object.SetLabels(internKeys(object.GetLabels()))
-	object.SetNamespace(intern(object.GetNamespace()))
-	object.SetOwnerReferences(trimOwners(object.GetOwnerReferences()))
+	object.SetLabels(InternKeys(object.GetLabels()))
+	object.SetNamespace(Intern(object.GetNamespace()))
+	object.SetOwnerReferences(TrimOwners(object.GetOwnerReferences()))
 	object.SetGenerateName("")
 	object.SetFinalizers(nil)
 	object.SetManagedFields(nil)
 }
 
-func trimOwners(owners []metav1.OwnerReference) []metav1.OwnerReference {
+func TrimOwners(owners []metav1.OwnerReference) []metav1.OwnerReference {
 	for i, o := range owners {
-		owners[i] = metav1.OwnerReference{Kind: intern(o.Kind), Name: o.Name, UID: o.UID, Controller: o.Controller}
+		owners[i] = metav1.OwnerReference{Kind: Intern(o.Kind), Name: o.Name, UID: o.UID, Controller: o.Controller}
 	}
 	return owners
 }
 
-// intern lets the objects share a word that many have.
-func intern[S ~string](word S) S {
+// Intern lets the objects share a word that many have.
+func Intern[S ~string](word S) S {
 	if word == "" {
 		return ""
 	}
 	return S(unique.Make(string(word)).Value())
 }
 
-func internKeys(set map[string]string) map[string]string {
+func InternKeys(set map[string]string) map[string]string {
 	if len(set) == 0 {
 		return nil
 	}
@@ -81,7 +81,7 @@ func internKeys(set map[string]string) map[string]string {
 		if value == "true" { // as are most of the hundreds of labels that KubeVirt gives a node
 			value = "true"
 		}
-		interned[intern(key)] = value
+		interned[Intern(key)] = value
 	}
 	return interned
 }
@@ -91,14 +91,14 @@ func trimNode(node *corev1.Node) {
 	s.VolumesInUse, s.VolumesAttached, s.RuntimeHandlers = nil, nil, nil
 	for _, image := range s.Images {
 		for i := range image.Names {
-			image.Names[i] = intern(image.Names[i])
+			image.Names[i] = Intern(image.Names[i])
 		}
 	}
 }
 
 func trimCSINode(node *storagev1.CSINode) {
 	for i, driver := range node.Spec.Drivers {
-		node.Spec.Drivers[i] = storagev1.CSINodeDriver{Name: intern(driver.Name), Allocatable: driver.Allocatable}
+		node.Spec.Drivers[i] = storagev1.CSINodeDriver{Name: Intern(driver.Name), Allocatable: driver.Allocatable}
 	}
 }
 

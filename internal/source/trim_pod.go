@@ -15,30 +15,30 @@ var podHandling = handling{
 		pod := new(corev1.Pod)
 		return pod, d.Decode(pod)
 	},
-	trim: func(obj metav1.Object) metav1.Object {
+	Trim: func(obj metav1.Object) metav1.Object {
 		pod := obj.(*corev1.Pod)
-		trimMetadata(pod)
-		trimPodSpec(&pod.Spec)
-		trimPodStatus(&pod.Status)
+		TrimMetadata(pod)
+		TrimPodSpec(&pod.Spec)
+		TrimPodStatus(&pod.Status)
 		return object.NewPod(pod)
 	},
-	add: func(o *object.Lists, pod metav1.Object) { o.Pods = append(o.Pods, pod.(*object.Pod)) },
+	Add: func(o *object.Lists, pod metav1.Object) { o.Pods = append(o.Pods, pod.(*object.Pod)) },
 }
 
-// trimPodSpec and trimPodStatus see to the lists, which a cluster.Pod takes over whole.
-func trimPodSpec(s *corev1.PodSpec) *corev1.PodSpec {
+// TrimPodSpec and trimPodStatus see to the lists, which a cluster.Pod takes over whole.
+func TrimPodSpec(s *corev1.PodSpec) *corev1.PodSpec {
 	s.InitContainers, s.Containers = trimEach(s.InitContainers, trimContainer), trimEach(s.Containers, trimContainer)
 	s.Volumes = trimEach(slices.DeleteFunc(s.Volumes, sameAnywhere), trimPodVolume)
 	return s
 }
 
-func trimPodStatus(s *corev1.PodStatus) *corev1.PodStatus {
+func TrimPodStatus(s *corev1.PodStatus) *corev1.PodStatus {
 	for _, list := range []*[]corev1.ContainerStatus{&s.InitContainerStatuses, &s.ContainerStatuses, &s.EphemeralContainerStatuses} {
 		*list = trimEach(*list, trimContainerStatus)
 	}
 	for i := range s.Conditions {
 		c := &s.Conditions[i]
-		c.Type, c.Status = intern(c.Type), intern(c.Status)
+		c.Type, c.Status = Intern(c.Type), Intern(c.Status)
 	}
 	return s
 }

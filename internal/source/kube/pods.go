@@ -1,4 +1,4 @@
-package source
+package kube
 
 import (
 	"slices"
@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
 
 // Field numbers from Kubernetes' generated.proto files, which never change.
@@ -108,11 +109,11 @@ func (r *podReader) read(message []byte) (*object.Pod, error) {
 
 	pod := new(object.Pod)
 	r.note(pod.Unmarshal(r.parts.meta))
-	trimMetadata(pod) // before it has parts that others may be reading
-	pod.Spec.NodeName = intern(string(r.parts.nodeName))
+	source.TrimMetadata(pod) // before it has parts that others may be reading
+	pod.Spec.NodeName = source.Intern(string(r.parts.nodeName))
 	r.times = corev1.PodStatus{Conditions: r.times.Conditions[:0]}
 	r.note(r.times.Unmarshal(r.parts.times))
-	pod.Status.StartTime, pod.Status.Conditions = r.times.StartTime, object.NewPodConditions(trimPodStatus(&r.times).Conditions)
+	pod.Status.StartTime, pod.Status.Conditions = r.times.StartTime, object.NewPodConditions(source.TrimPodStatus(&r.times).Conditions)
 	r.share(pod)
 	return pod, r.err
 }
@@ -125,7 +126,7 @@ func (r *podReader) splitMetadata(message []byte) {
 		case metaLabels:
 			p.labels = append(p.labels, f.whole...)
 		case metaAnnotations:
-			if keepsAnnotation(string(r.body(f.body, entryKey))) {
+			if source.KeepsAnnotation(string(r.body(f.body, entryKey))) {
 				p.annotations = append(p.annotations, f.whole...)
 			}
 		case metaOwners:
@@ -176,12 +177,12 @@ func (r *podReader) splitStatus(message []byte) {
 
 func (r *podReader) share(pod *object.Pod) {
 	w, p := &r.wire, &r.parts
-	pod.Labels = part(w, &r.labels, p.labels, func(m *metav1.ObjectMeta) map[string]string { return internKeys(m.Labels) })
-	pod.Annotations = part(w, &r.annotations, p.annotations, func(m *metav1.ObjectMeta) map[string]string { return internKeys(m.Annotations) })
-	pod.OwnerReferences = part(w, &r.owners, p.owners, func(m *metav1.ObjectMeta) []metav1.OwnerReference { return trimOwners(m.OwnerReferences) })
-	pod.Spec.Volumes = part(w, &r.volumes, p.volumes, func(s *corev1.PodSpec) []corev1.Volume { return trimPodSpec(s).Volumes })
-	pod.Spec.PodTemplate = part(w, &r.templates, p.template, func(s *corev1.PodSpec) *object.PodTemplate { return object.NewPodTemplate(trimPodSpec(s)) })
-	pod.Status.PodState = part(w, &r.states, p.state, func(s *corev1.PodStatus) *object.PodState { return object.NewPodState(trimPodStatus(s)) })
+	pod.Labels = part(w, &r.labels, p.labels, func(m *metav1.ObjectMeta) map[string]string { return source.InternKeys(m.Labels) })
+	pod.Annotations = part(w, &r.annotations, p.annotations, func(m *metav1.ObjectMeta) map[string]string { return source.InternKeys(m.Annotations) })
+	pod.OwnerReferences = part(w, &r.owners, p.owners, func(m *metav1.ObjectMeta) []metav1.OwnerReference { return source.TrimOwners(m.OwnerReferences) })
+	pod.Spec.Volumes = part(w, &r.volumes, p.volumes, func(s *corev1.PodSpec) []corev1.Volume { return source.TrimPodSpec(s).Volumes })
+	pod.Spec.PodTemplate = part(w, &r.templates, p.template, func(s *corev1.PodSpec) *object.PodTemplate { return object.NewPodTemplate(source.TrimPodSpec(s)) })
+	pod.Status.PodState = part(w, &r.states, p.state, func(s *corev1.PodStatus) *object.PodState { return object.NewPodState(source.TrimPodStatus(s)) })
 }
 
 // part returns what pick takes from a message of type M, which is decoded only if the interner lacks it.

@@ -1,4 +1,4 @@
-package source
+package kube
 
 import (
 	"fmt"
@@ -23,6 +23,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
 
 // routes are answers by the last element of a request's path.
@@ -56,14 +57,14 @@ func serveSample(t *testing.T, overrides routes) *Live {
 		t.Fatal(err)
 	}
 	lists := routes{}
-	for _, k := range kinds {
+	for _, k := range source.Kinds {
 		var items []string
 		for _, d := range documents {
-			if d.GroupVersionKind() == k.resource.GroupVersion().WithKind(k.name) {
+			if d.GroupVersionKind() == k.Resource.GroupVersion().WithKind(k.Name) {
 				items = append(items, string(d.JSON))
 			}
 		}
-		lists[apiPath(k.resource.GroupVersion())+"/"+k.resource.Resource] = paged(k, items...)
+		lists[apiPath(k.Resource.GroupVersion())+"/"+k.Resource.Resource] = paged(k, items...)
 	}
 	return connect(t, func(w http.ResponseWriter, r *http.Request) {
 		for _, handler := range []http.HandlerFunc{overrides[path.Base(r.URL.Path)], lists[r.URL.Path], status(404, "NotFound")} {
@@ -75,7 +76,7 @@ func serveSample(t *testing.T, overrides routes) *Live {
 	})
 }
 
-func paged(k *kind, items ...string) http.HandlerFunc {
+func paged(k *source.Kind, items ...string) http.HandlerFunc {
 	if len(items) == 0 {
 		items = []string{""}
 	}
@@ -86,7 +87,7 @@ func paged(k *kind, items ...string) http.HandlerFunc {
 			next = strconv.Itoa(i + 1)
 		}
 		answer(200, fmt.Sprintf(`{"apiVersion": %q, "kind": "%sList", "metadata": {"continue": %q}, "items": [%s]}`,
-			k.resource.GroupVersion(), k.name, next, items[i]))(w, r)
+			k.Resource.GroupVersion(), k.Name, next, items[i]))(w, r)
 	}
 }
 
@@ -150,7 +151,7 @@ func TestAMigrationThatOverlapsTheReadIsUnderWay(t *testing.T) {
 			name, phase, _ := strings.Cut(entry, "=")
 			items = append(items, fmt.Sprintf(`{"metadata": {"name": %q}, "status": {"phase": %q}}`, name, phase))
 		}
-		return paged(migrationKind, strings.Join(items, ","))
+		return paged(source.MigrationKind, strings.Join(items, ","))
 	}
 	live := serveSample(t, routes{"virtualmachineinstancemigrations": inTurn(
 		migrations("old=Succeeded", "ends=Running", "deleted=Running", "advances=Pending"),

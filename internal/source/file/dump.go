@@ -1,4 +1,4 @@
-package source
+package file
 
 import (
 	"errors"
@@ -12,6 +12,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
 
 // A dump gathers the objects of several files, each once, in the order of first appearance.
@@ -24,7 +25,7 @@ type dump struct {
 }
 
 type objectKey struct {
-	kind            *kind
+	kind            *source.Kind
 	namespace, name string
 }
 
@@ -54,11 +55,11 @@ func (d *dump) addDocument(document manifest.Document) error {
 	if k == nil {
 		return err
 	}
-	obj, err := k.read(document)
+	obj, err := k.Read(document)
 	if err != nil {
 		return err
 	}
-	if k.scope == namespaced && obj.GetNamespace() == "" {
+	if k.Scope == source.Namespaced && obj.GetNamespace() == "" {
 		obj.SetNamespace(metav1.NamespaceDefault)
 	}
 	if d.put(k, obj) {
@@ -68,7 +69,7 @@ func (d *dump) addDocument(document manifest.Document) error {
 }
 
 // put stores an object, and reports whether it replaced another version of it.
-func (d *dump) put(k *kind, obj metav1.Object) bool {
+func (d *dump) put(k *source.Kind, obj metav1.Object) bool {
 	if d.byKey == nil {
 		d.byKey = map[objectKey]metav1.Object{}
 	}
@@ -82,28 +83,28 @@ func (d *dump) put(k *kind, obj metav1.Object) bool {
 }
 
 // kindOf returns nil for a kind that snapshots do not use.
-func kindOf(d manifest.Document) (*kind, error) {
+func kindOf(d manifest.Document) (*source.Kind, error) {
 	if d.Kind == "" {
 		return nil, d.Wrap(errors.New("kind is missing"))
 	}
-	i := slices.IndexFunc(kinds, func(k *kind) bool { return k.name == d.Kind })
+	i := slices.IndexFunc(source.Kinds, func(k *source.Kind) bool { return k.Name == d.Kind })
 	switch {
 	case i < 0:
 		return nil, nil
 	case d.APIVersion == "":
 		return nil, d.Wrap(errors.New("apiVersion is missing"))
-	case d.GroupVersionKind().Group != kinds[i].resource.Group: // such as Longhorn's Node, or Knative's Service
+	case d.GroupVersionKind().Group != source.Kinds[i].Resource.Group: // such as Longhorn's Node, or Knative's Service
 		return nil, nil
 	case d.Name == "":
 		return nil, d.Wrap(errors.New("metadata.name is missing"))
 	}
-	return kinds[i], nil
+	return source.Kinds[i], nil
 }
 
 func (d *dump) objects() object.Lists {
 	var objects object.Lists
 	for _, key := range d.order {
-		key.kind.add(&objects, d.byKey[key])
+		key.kind.Add(&objects, d.byKey[key])
 	}
 	return objects
 }

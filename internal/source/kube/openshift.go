@@ -1,4 +1,4 @@
-package source
+package kube
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
 
 const operatorNamespace = "openshift-kube-descheduler-operator"
@@ -110,7 +111,7 @@ func (l *Live) mayHaveOperator(ctx context.Context) bool {
 
 // MayBeOpenShift is false of a server that lacks the API of OpenShift's Scheduler.
 func (l *Live) MayBeOpenShift(ctx context.Context) bool {
-	return l.mayServe(ctx, schedulerKind.resource.GroupVersion())
+	return l.mayServe(ctx, source.SchedulerKind.Resource.GroupVersion())
 }
 
 // running also counts a Deployment that is starting or stopping, as it could act at any moment.

@@ -1,4 +1,4 @@
-package source
+package kube
 
 // internerSize bounds an interner. Equal values mostly come together, as lists are in order of namespace and name.
 const internerSize = 512

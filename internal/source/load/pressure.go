@@ -1,4 +1,4 @@
-package source
+package load
 
 import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"

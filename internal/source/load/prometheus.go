@@ -1,4 +1,5 @@
-package source
+// Package load reads the load of nodes and workloads from Prometheus or metrics-server.
+package load
 
 import (
 	"cmp"

@@ -1,7 +1,5 @@
-// Package source reads what a snapshot is built from: objects from an API
-// server or from files, and load from Prometheus. It writes nothing, and keeps
-// of each object only what placement needs.
-package source
+// Package kube reads objects from an API server, by listing or by watching. It writes nothing.
+package kube
 
 import (
 	"cmp"

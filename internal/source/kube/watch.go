@@ -1,4 +1,4 @@
-package source
+package kube
 
 import (
 	"context"
@@ -17,6 +17,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
 
 const (
@@ -49,9 +50,9 @@ func (l *Live) Watch(ctx context.Context) *Watch {
 	w := &Watch{news: make(chan struct{}, 1), stale: map[staleObject]struct{}{}}
 	ctx, w.stop = context.WithCancel(ctx)
 	byName := map[string]*informer{}
-	for _, k := range kinds {
-		byName[k.name] = &informer{l, k, newStore(w.changed)}
-		w.informers = append(w.informers, byName[k.name])
+	for _, k := range source.Kinds {
+		byName[k.Name] = &informer{l, k, newStore(w.changed)}
+		w.informers = append(w.informers, byName[k.Name])
 	}
 	w.nodes, w.pods, w.vms = byName["Node"], byName["Pod"], byName["VirtualMachineInstance"]
 	for _, f := range w.informers {
@@ -143,11 +144,11 @@ func (w *Watch) Objects(ctx context.Context) (objects object.Lists, warnings []s
 	}
 	take := func(f *informer) {
 		for _, obj := range f.list() {
-			f.kind.add(&objects, obj)
+			f.kind.Add(&objects, obj)
 		}
 	}
 	// Migrations come first, so that the VM of each that shows as ended has been marked stale by now.
-	migrations := slices.IndexFunc(w.informers, func(f *informer) bool { return f.kind == migrationKind })
+	migrations := slices.IndexFunc(w.informers, func(f *informer) bool { return f.kind == source.MigrationKind })
 	take(w.informers[migrations])
 	if err := w.rereadStale(ctx); err != nil {
 		return object.Lists{}, nil, err
@@ -156,11 +157,11 @@ func (w *Watch) Objects(ctx context.Context) (objects object.Lists, warnings []s
 		if i != migrations {
 			take(f)
 		}
-		if _, fault := f.state(); f.kind.optional() {
-			warnings = append(warnings, f.kind.missed(fault)...)
+		if _, fault := f.state(); f.kind.Optional() {
+			warnings = append(warnings, f.kind.Missed(fault)...)
 		}
 	}
-	return objects, append(gaps(objects), warnings...), nil
+	return objects, append(source.Gaps(objects), warnings...), nil
 }
 
 // awaitSync waits for a cache that is being filled, but not for one that has failed.
@@ -172,7 +173,7 @@ func (w *Watch) awaitSync(ctx context.Context) error {
 			if synced, fault := f.state(); fault != nil && !synced {
 				return false, fault
 			} else if !synced {
-				late = f.kind.resource.Resource
+				late = f.kind.Resource.Resource
 			}
 		}
 		return late == "", nil

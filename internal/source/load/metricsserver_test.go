@@ -1,4 +1,4 @@
-package source
+package load
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package source
+package kube
 
 import (
 	"context"
@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
 
 // The pause before a kind is listed again grows, to spare a server that is in trouble.
@@ -32,7 +33,7 @@ const (
 // An informer keeps a store up to date. Unlike a shared informer, it knows when it has lost touch with the server.
 type informer struct {
 	live *Live
-	kind *kind
+	kind *source.Kind
 	*store
 }
 
@@ -55,7 +56,7 @@ func (f *informer) run(ctx context.Context) {
 		},
 	}}
 	reflector := cache.NewReflectorWithOptions(source, nil, f.store, cache.ReflectorOptions{
-		Name: f.kind.resource.Resource, TypeDescription: f.kind.name,
+		Name: f.kind.Resource.Resource, TypeDescription: f.kind.Name,
 	})
 	for pause := firstRelist; ctx.Err() == nil; pause *= 2 {
 		began := time.Now()
@@ -76,7 +77,7 @@ func (f *informer) run(ctx context.Context) {
 }
 
 func (f *informer) longestPause(failure error) time.Duration {
-	if f.kind.optional() && (apierrors.IsNotFound(failure) || apierrors.IsForbidden(failure)) {
+	if f.kind.Optional() && (apierrors.IsNotFound(failure) || apierrors.IsForbidden(failure)) {
 		return longestAbsentRelist
 	}
 	return longestRelist
@@ -84,14 +85,14 @@ func (f *informer) longestPause(failure error) time.Duration {
 
 // interrupted notes why the watch is not open.
 func (f *informer) interrupted(ctx context.Context, err error) {
-	resource := f.kind.resource.GroupResource().String()
+	resource := f.kind.Resource.GroupResource().String()
 	switch {
 	case err == nil:
 		f.setState(false, nil)
-	case f.kind.optional():
+	case f.kind.Optional():
 		_ = f.Replace(nil, "") // it cannot fail
 		f.setState(true, err)
-	case !f.kind.builtIn() && f.live.absent(ctx, f.kind.resource.GroupVersion(), err):
+	case !f.kind.BuiltIn() && f.live.absent(ctx, f.kind.Resource.GroupVersion(), err):
 		f.setState(true, f.Replace(nil, ""))
 	case apierrors.IsForbidden(err):
 		f.setState(false, fmt.Errorf("%w; bind this user to a ClusterRole that may list and watch %s", err, resource))
@@ -114,10 +115,10 @@ func (f *informer) listAll(ctx context.Context, _ metav1.ListOptions) (runtime.O
 
 func (f *informer) watch(ctx context.Context, options metav1.ListOptions) (events watch.Interface, err error) {
 	options.Watch = true
-	if f.kind.builtIn() {
-		events, err = f.request("").SpecificallyVersionedParams(&options, scheme.ParameterCodec, core).Watch(ctx)
+	if f.kind.BuiltIn() {
+		events, err = f.request("").SpecificallyVersionedParams(&options, scheme.ParameterCodec, corev1.SchemeGroupVersion).Watch(ctx)
 	} else {
-		events, err = f.live.clients.Dynamic.Resource(f.kind.resource).Watch(ctx, options)
+		events, err = f.live.clients.Dynamic.Resource(f.kind.Resource).Watch(ctx, options)
 	}
 	if err != nil {
 		return nil, err
@@ -171,10 +172,10 @@ func (f *informer) convert(received runtime.Object) (metav1.Object, error) {
 		if err != nil {
 			return nil, err
 		}
-		return f.kind.read(manifest.Document{JSON: data})
+		return f.kind.Read(manifest.Document{JSON: data})
 	}
-	if types, _, err := scheme.Scheme.ObjectKinds(received); err != nil || types[0].Kind != f.kind.name {
-		return nil, fmt.Errorf("the answer is not a %s", f.kind.name)
+	if types, _, err := scheme.Scheme.ObjectKinds(received); err != nil || types[0].Kind != f.kind.Name {
+		return nil, fmt.Errorf("the answer is not a %s", f.kind.Name)
 	}
 	if pod, ok := received.(*corev1.Pod); ok { // or else pods would share less and less as they change
 		message, err := pod.Marshal()
@@ -183,12 +184,12 @@ func (f *informer) convert(received runtime.Object) (metav1.Object, error) {
 		}
 		return f.live.pods.read(message)
 	}
-	return f.kind.trim(received.(metav1.Object)), nil
+	return f.kind.Trim(received.(metav1.Object)), nil
 }
 
 func (f *informer) request(namespace string) *rest.Request {
-	return f.live.clients.Kube.CoreV1().RESTClient().Get().AbsPath(apiPath(f.kind.resource.GroupVersion())).
-		NamespaceIfScoped(namespace, namespace != "").Resource(f.kind.resource.Resource)
+	return f.live.clients.Kube.CoreV1().RESTClient().Get().AbsPath(apiPath(f.kind.Resource.GroupVersion())).
+		NamespaceIfScoped(namespace, namespace != "").Resource(f.kind.Resource.Resource)
 }
 
 // reread reads one object past the watch. It returns nil for one that is gone,
@@ -197,10 +198,10 @@ func (f *informer) reread(ctx context.Context, name cache.ObjectName) (object me
 	ctx, cancel := context.WithTimeout(ctx, f.live.timeout)
 	defer cancel()
 	var received runtime.Object
-	if f.kind.builtIn() {
+	if f.kind.BuiltIn() {
 		received, err = f.request(name.Namespace).Name(name.Name).Do(ctx).Get()
 	} else {
-		received, err = f.live.clients.Dynamic.Resource(f.kind.resource).Namespace(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+		received, err = f.live.clients.Dynamic.Resource(f.kind.Resource).Namespace(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
 	}
 	if err == nil {
 		object, err = f.convert(received)
@@ -209,7 +210,7 @@ func (f *informer) reread(ctx context.Context, name cache.ObjectName) (object me
 	case apierrors.IsNotFound(err):
 		return nil, nil
 	case err != nil:
-		return nil, f.live.explain("get "+f.kind.name+" "+name.String(), err)
+		return nil, f.live.explain("get "+f.kind.Name+" "+name.String(), err)
 	}
 	f.advance(object)
 	return object, nil

@@ -1,4 +1,4 @@
-package source
+package kube
 
 import (
 	"bytes"
@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
 
 func must[T any](value T, err error) T {
@@ -63,8 +64,8 @@ func encodeVMIs(items []string, next string) []byte {
 	return fmt.Appendf(nil, `{"items":[%s],"kind":"VirtualMachineInstanceList","metadata":{"continue":%q}}`, strings.Join(items, ","), next)
 }
 
-func kindNamed(name string) *kind {
-	return kinds[slices.IndexFunc(kinds, func(k *kind) bool { return k.name == name })]
+func kindNamed(name string) *source.Kind {
+	return source.Kinds[slices.IndexFunc(source.Kinds, func(k *source.Kind) bool { return k.Name == name })]
 }
 
 func TestPodsFromTheWireEqualThoseDecodedInFull(t *testing.T) {
@@ -74,7 +75,7 @@ func TestPodsFromTheWireEqualThoseDecodedInFull(t *testing.T) {
 	want := must(runtime.Decode(scheme.Codecs.UniversalDeserializer(), body)).(*corev1.PodList).Items
 	clear(body) // the buffer is used again
 	for i := range want {
-		if diff := cmp.Diff(kindNamed("Pod").trim(&want[i]), got[i]); diff != "" {
+		if diff := cmp.Diff(kindNamed("Pod").Trim(&want[i]), got[i]); diff != "" {
 			t.Fatal(diff)
 		}
 	}
@@ -98,7 +99,7 @@ func TestAnyPodFromTheWireEqualsItDecodedInFull(t *testing.T) {
 		filler.Fill(&random)
 		message := must(random.Marshal())
 		must(0, decoded.Unmarshal(message))
-		want, got := kindNamed("Pod").trim(&decoded), must(reader.read(message))
+		want, got := kindNamed("Pod").Trim(&decoded), must(reader.read(message))
 		if diff := cmp.Diff(want, got) + cmp.Diff(want, object.NewPod(got.Object())); diff != "" {
 			t.Fatal(diff)
 		}

@@ -1,4 +1,4 @@
-package source
+package kube
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
 
 // requestTimeout bounds each request, so that a hung server cannot hang us.
@@ -39,14 +40,14 @@ func NewLive(clients Clients) *Live { return &Live{clients: clients, timeout: re
 // its VM may have been seen on either node.
 func (l *Live) Objects(ctx context.Context) (objects object.Lists, warnings []string, err error) {
 	var before, after object.Lists
-	others := slices.DeleteFunc(slices.Clone(kinds), func(k *kind) bool { return k == migrationKind })
+	others := slices.DeleteFunc(slices.Clone(source.Kinds), func(k *source.Kind) bool { return k == source.MigrationKind })
 	r := reading{live: l}
-	err = r.list(ctx, &before, migrationKind)
+	err = r.list(ctx, &before, source.MigrationKind)
 	if err == nil {
 		err = r.list(ctx, &objects, others...)
 	}
 	if err == nil {
-		err = r.list(ctx, &after, migrationKind)
+		err = r.list(ctx, &after, source.MigrationKind)
 	}
 	if err == nil {
 		err = r.missingRights()
@@ -56,7 +57,7 @@ func (l *Live) Objects(ctx context.Context) (objects object.Lists, warnings []st
 	}
 	objects.Migrations = spanning(before.Migrations, after.Migrations)
 	slices.Sort(r.warnings)
-	return objects, append(gaps(objects), r.warnings...), nil
+	return objects, append(source.Gaps(objects), r.warnings...), nil
 }
 
 // reading is one pass over the cluster. It goes on after a refusal, to name every missing right at once.
@@ -69,24 +70,24 @@ type reading struct {
 }
 
 // list reads the kinds in parallel.
-func (r *reading) list(ctx context.Context, into *object.Lists, kinds ...*kind) error {
+func (r *reading) list(ctx context.Context, into *object.Lists, kinds ...*source.Kind) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, k := range kinds {
 		group.Go(func() error {
-			resource := k.resource.GroupResource().String()
+			resource := k.Resource.GroupResource().String()
 			objects, err := r.live.list(ctx, k)
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			switch {
-			case k.optional():
-				r.warnings = append(r.warnings, k.missed(err)...)
+			case k.Optional():
+				r.warnings = append(r.warnings, k.Missed(err)...)
 			case apierrors.IsForbidden(err):
 				r.forbidden, r.refusal = append(r.forbidden, resource), err
 			case err != nil:
 				return r.live.explain("list "+resource, err)
 			}
 			for _, obj := range objects {
-				k.add(into, obj)
+				k.Add(into, obj)
 			}
 			return nil
 		})
@@ -138,12 +139,4 @@ func (l *Live) outOfSight(obj string, err error) bool {
 	}
 	_, allowed := l.allowed.Load(obj)
 	return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && !allowed
-}
-
-// gaps warns of kinds whose absence makes the other objects misleading.
-func gaps(o object.Lists) []string {
-	if len(o.VMIs) > 0 && len(o.KubeVirts) == 0 {
-		return []string{"there are VMs but no KubeVirt object, so KubeVirt's version and migration limits are assumed"}
-	}
-	return nil
 }

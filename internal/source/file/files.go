@@ -1,4 +1,5 @@
-package source
+// Package file reads objects from the output of kubectl, or from a snapshot file.
+package file
 
 import (
 	"context"
@@ -15,6 +16,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
 
 // ErrBadSnapshot is in every error that the files are to blame for.
@@ -82,7 +84,7 @@ func (f *Files) Objects(ctx context.Context) (objects object.Lists, warnings []s
 	if len(objects.Nodes) == 0 {
 		return object.Lists{}, nil, fmt.Errorf("%w: %s: no nodes; save them with the rest: %s", ErrBadSnapshot, f.name(), dumpCommand())
 	}
-	return objects, slices.Concat(d.warnings, omissions(objects), gaps(objects)), nil
+	return objects, slices.Concat(d.warnings, omissions(objects), source.Gaps(objects)), nil
 }
 
 func (f *Files) name() string {
@@ -158,9 +160,9 @@ func readBounded(r io.Reader) ([]byte, error) {
 // dumpCommand saves every kind that a snapshot needs.
 func dumpCommand() string {
 	var resources []string
-	for _, k := range kinds {
-		if k.builtIn() || !k.optional() { // kubectl fails on a kind that the server lacks
-			resources = append(resources, k.resource.Resource)
+	for _, k := range source.Kinds {
+		if k.BuiltIn() || !k.Optional() { // kubectl fails on a kind that the server lacks
+			resources = append(resources, k.Resource.Resource)
 		}
 	}
 	return "kubectl get " + strings.Join(resources, ",") + " -A -o json"

@@ -1,4 +1,4 @@
-package source
+package file
 
 import (
 	"context"
@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	sampleDump = "testdata/dump.yaml"
+	sampleDump = "../testdata/dump.yaml"
 	oneNode    = "apiVersion: v1\nkind: Node\nmetadata: {name: a}\n"
 )
 

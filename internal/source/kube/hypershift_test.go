@@ -1,4 +1,4 @@
-package source
+package kube
 
 import (
 	"net/http"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
 
 func TestHyperShiftsObjectsReachTheSnapshot(t *testing.T) {
@@ -34,7 +35,9 @@ func TestHyperShiftsObjectsReachTheSnapshot(t *testing.T) {
 // emptyLists serves every kind as empty, and holds watches open, wherever the overrides do not answer.
 func emptyLists(t *testing.T, overrides map[string]http.HandlerFunc) *Live {
 	return connect(t, func(w http.ResponseWriter, r *http.Request) {
-		i := slices.IndexFunc(kinds, func(k *kind) bool { return r.URL.Path == apiPath(k.resource.GroupVersion())+"/"+k.resource.Resource })
+		i := slices.IndexFunc(source.Kinds, func(k *source.Kind) bool {
+			return r.URL.Path == apiPath(k.Resource.GroupVersion())+"/"+k.Resource.Resource
+		})
 		switch {
 		case r.FormValue("watch") == "true":
 			answer(200, "")(w, r)
@@ -43,7 +46,7 @@ func emptyLists(t *testing.T, overrides map[string]http.HandlerFunc) *Live {
 		case overrides[r.URL.Path] != nil:
 			overrides[r.URL.Path](w, r)
 		case i >= 0:
-			paged(kinds[i])(w, r)
+			paged(source.Kinds[i])(w, r)
 		default:
 			status(404, "NotFound")(w, r)
 		}

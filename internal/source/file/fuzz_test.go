@@ -1,4 +1,4 @@
-package source
+package file
 
 import (
 	"bytes"
@@ -11,7 +11,7 @@ import (
 
 // FuzzSnapshot checks that a file is refused as a bad snapshot, or else can be indexed.
 func FuzzSnapshot(f *testing.F) {
-	sample, err := os.ReadFile("testdata/dump.yaml")
+	sample, err := os.ReadFile("../testdata/dump.yaml")
 	if err != nil {
 		f.Fatal(err)
 	}

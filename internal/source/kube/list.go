@@ -1,4 +1,4 @@
-package source
+package kube
 
 import (
 	"bytes"
@@ -21,6 +21,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/redact"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
 
 // pageSize bounds how many untrimmed objects of a kind are in memory at once.
@@ -34,24 +35,21 @@ type page struct {
 	version string
 }
 
-// builtIn reports whether every API server has the kind, and can send it as protobuf.
-func (k *kind) builtIn() bool { return scheme.Scheme.IsGroupRegistered(k.resource.Group) }
-
 // list returns every object of a kind, trimmed.
-func (l *Live) list(ctx context.Context, k *kind) ([]metav1.Object, error) {
+func (l *Live) list(ctx context.Context, k *source.Kind) ([]metav1.Object, error) {
 	all, err := l.listPages(ctx, k)
 	if apierrors.IsResourceExpired(err) { // the server compacted its history between two pages
 		all, err = l.listPages(ctx, k)
 	}
-	if !k.builtIn() && !k.optional() && l.absent(ctx, k.resource.GroupVersion(), err) {
+	if !k.BuiltIn() && !k.Optional() && l.absent(ctx, k.Resource.GroupVersion(), err) {
 		return nil, nil
 	}
 	return all.objects, err
 }
 
-func (l *Live) listPages(ctx context.Context, k *kind) (page, error) {
+func (l *Live) listPages(ctx context.Context, k *source.Kind) (page, error) {
 	if l.superseded(ctx, k) {
-		return page{}, apierrors.NewNotFound(k.resource.GroupResource(), "")
+		return page{}, apierrors.NewNotFound(k.Resource.GroupResource(), "")
 	}
 	var (
 		objects []metav1.Object
@@ -69,17 +67,17 @@ func (l *Live) listPages(ctx context.Context, k *kind) (page, error) {
 	}
 }
 
-func (l *Live) page(ctx context.Context, k *kind, token string, buffer *bytes.Buffer) (page, error) {
+func (l *Live) page(ctx context.Context, k *source.Kind, token string, buffer *bytes.Buffer) (page, error) {
 	ctx, cancel := context.WithTimeout(ctx, l.timeout)
 	defer cancel()
 	client, decode := l.clients.Virt.KubevirtV1().RESTClient(), customPage
 	switch {
-	case k.builtIn():
+	case k.BuiltIn():
 		client, decode = l.clients.Kube.CoreV1().RESTClient(), l.builtInPage
-	case k.name == virtv1.VirtualMachineInstanceGroupVersionKind.Kind:
+	case k.Name == virtv1.VirtualMachineInstanceGroupVersionKind.Kind:
 		decode = vmiPage
 	}
-	request := client.Get().AbsPath(apiPath(k.resource.GroupVersion()), k.resource.Resource).Param("limit", strconv.Itoa(pageSize))
+	request := client.Get().AbsPath(apiPath(k.Resource.GroupVersion()), k.Resource.Resource).Param("limit", strconv.Itoa(pageSize))
 	if token != "" {
 		request.Param("continue", token)
 	}
@@ -114,38 +112,38 @@ func protobufPods(body []byte) (list []byte, ok bool) {
 	return list, list != nil
 }
 
-func (l *Live) builtInPage(k *kind, body []byte) (page, error) {
-	if list, ok := protobufPods(body); ok && k.name == "Pod" {
+func (l *Live) builtInPage(k *source.Kind, body []byte) (page, error) {
+	if list, ok := protobufPods(body); ok && k.Name == "Pod" {
 		return l.pods.page(list)
 	}
 	list, _, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil)
 	if err != nil {
-		return page{}, fmt.Errorf("the answer is not a %sList (%w); check that the kubeconfig names an API server", k.name, err)
+		return page{}, fmt.Errorf("the answer is not a %sList (%w); check that the kubeconfig names an API server", k.Name, err)
 	}
-	if types, _, err := scheme.Scheme.ObjectKinds(list); err != nil || types[0].Kind != k.name+"List" {
-		return page{}, fmt.Errorf("the answer is not a %sList", k.name)
+	if types, _, err := scheme.Scheme.ObjectKinds(list); err != nil || types[0].Kind != k.Name+"List" {
+		return page{}, fmt.Errorf("the answer is not a %sList", k.Name)
 	}
 	p := page{next: list.(metav1.ListInterface).GetContinue(), version: list.(metav1.ListInterface).GetResourceVersion()}
 	err = meta.EachListItem(list, func(item runtime.Object) error {
-		p.objects = append(p.objects, k.trim(item.(metav1.Object)))
+		p.objects = append(p.objects, k.Trim(item.(metav1.Object)))
 		return nil
 	})
 	return p, err
 }
 
 // customPage decodes as files are decoded, since a typed client would lose the fields that are newer than its types.
-func customPage(k *kind, body []byte) (page, error) {
+func customPage(k *source.Kind, body []byte) (page, error) {
 	var list struct {
 		Kind     string            `json:"kind"`
 		Metadata metav1.ListMeta   `json:"metadata"`
 		Items    []json.RawMessage `json:"items"`
 	}
-	if json.Unmarshal(body, &list) != nil || list.Kind != k.name+"List" {
-		return page{}, fmt.Errorf("the answer is not a %sList; check that the kubeconfig names an API server", k.name)
+	if json.Unmarshal(body, &list) != nil || list.Kind != k.Name+"List" {
+		return page{}, fmt.Errorf("the answer is not a %sList; check that the kubeconfig names an API server", k.Name)
 	}
 	p := page{next: list.Metadata.Continue, version: list.Metadata.ResourceVersion}
 	for _, item := range list.Items {
-		object, err := k.read(manifest.Document{JSON: item})
+		object, err := k.Read(manifest.Document{JSON: item})
 		if err != nil {
 			return page{}, malformed(k, item)
 		}
@@ -155,10 +153,10 @@ func customPage(k *kind, body []byte) (page, error) {
 }
 
 // malformed reads an item again to name it, which would double the cost of reading a sound one.
-func malformed(k *kind, item []byte) error {
+func malformed(k *source.Kind, item []byte) error {
 	documents, err := manifest.Parse("the answer", item)
 	if err == nil && len(documents) == 1 {
-		_, err = k.read(documents[0])
+		_, err = k.Read(documents[0])
 	}
 	return cmp.Or(err, errors.New("the answer holds a malformed item"))
 }
@@ -197,4 +195,15 @@ func (l *Live) explain(action string, err error) error {
 		fix = "; check the API server's health, and try again"
 	}
 	return fmt.Errorf("%s at %s: %w%s", action, l.clients.Host, redact.Error(err), fix)
+}
+
+// superseded reports whether the server also has the kind's newer version, which is then read instead.
+func (l *Live) superseded(ctx context.Context, k *source.Kind) bool {
+	if k.Resource.GroupVersion() != source.OldClusterAPI {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, l.timeout)
+	defer cancel()
+	return l.clients.Kube.CoreV1().RESTClient().Get().AbsPath(apiPath(source.ClusterAPI), k.Resource.Resource).Param("limit", "1").
+		SetHeader("Accept", "application/json").Do(ctx).Error() == nil
 }
