@@ -2,6 +2,7 @@ package kube
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -132,7 +133,7 @@ func TestVMIsReadInOnePassEqualThoseDecodedInFull(t *testing.T) {
 	}
 }
 
-// BenchmarkList also reports the heap that each object keeps.
+// BenchmarkList also reports the heap that each object keeps. It shows what podReader saves over client-go.
 func BenchmarkList(b *testing.B) {
 	const objects = 5000
 	pages := map[string][][]byte{}
@@ -157,17 +158,41 @@ func BenchmarkList(b *testing.B) {
 		_, _ = w.Write(body)
 	}))
 	defer server.Close()
-	for _, name := range []string{"Pod", "VirtualMachineInstance"} {
-		b.Run(name, func(b *testing.B) {
+	list := func(ctx context.Context, l *Live, k *source.Kind) ([]metav1.Object, error) { return l.list(ctx, k) }
+	for _, tc := range []struct {
+		name, kind string
+		list       func(context.Context, *Live, *source.Kind) ([]metav1.Object, error)
+	}{
+		{"Pod", "Pod", list},
+		{"PodByClientGo", "Pod", listPodsByClientGo},
+		{"VirtualMachineInstance", "VirtualMachineInstance", list},
+	} {
+		b.Run(tc.name, func(b *testing.B) {
 			b.ReportAllocs()
 			var kept []metav1.Object
 			before := heapInUse()
 			for b.Loop() {
-				kept = must(NewLive(must(NewClients(&rest.Config{Host: server.URL}))).list(b.Context(), kindNamed(name)))
+				kept = must(tc.list(b.Context(), NewLive(must(NewClients(&rest.Config{Host: server.URL}))), kindNamed(tc.kind)))
 			}
 			b.ReportMetric((heapInUse()-before)/float64(len(kept)), "kept-B/object")
 			goruntime.KeepAlive(kept)
 		})
+	}
+}
+
+// listPodsByClientGo is the alternative to podReader: decode each page in full, and trim it.
+func listPodsByClientGo(ctx context.Context, l *Live, k *source.Kind) (pods []metav1.Object, err error) {
+	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+		list, err := l.clients.Kube.CoreV1().Pods("").List(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		for i := range list.Items {
+			pods = append(pods, k.Trim(&list.Items[i]))
+		}
+		if options.Continue = list.Continue; list.Continue == "" {
+			return pods, nil
+		}
 	}
 }
 
