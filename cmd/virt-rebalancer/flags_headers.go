@@ -3,12 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	promconfig "github.com/prometheus/common/config"
 	"github.com/spf13/pflag"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/input"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/promapi"
 )
 
@@ -64,7 +64,7 @@ func headerOfValue(value string) (promconfig.Header, error) {
 }
 
 func headerOfFile(path string) (promconfig.Header, error) {
-	data, err := os.ReadFile(path)
+	data, err := input.Credential.ReadFile(path)
 	if err == nil {
 		err = promapi.CheckHeaderValue(strings.TrimSpace(string(data)))
 	}

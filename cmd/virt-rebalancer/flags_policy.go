@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/input"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
@@ -31,17 +30,17 @@ func (f *policyFlags) addTo(cmd *cobra.Command) {
 
 // files reads what --config names.
 func (f *policyFlags) files(ctx context.Context, stdin io.Reader) ([]config.File, error) {
-	return readFiles(ctx, "--config", f.paths, stdin)
+	return readFiles(ctx, "--config", input.Config, f.paths, stdin)
 }
 
-func readFiles(ctx context.Context, flag string, paths []string, stdin io.Reader) ([]config.File, error) {
+func readFiles(ctx context.Context, flag string, kind input.Kind, paths []string, stdin io.Reader) ([]config.File, error) {
 	files := make([]config.File, len(paths))
 	// An interrupt cannot end a read from a terminal or a pipe, so it does not wait for one.
 	done := make(chan error, 1)
 	go func() {
 		var err error
 		for i := 0; i < len(files) && err == nil; i++ {
-			files[i], err = readConfig(paths[i], stdin)
+			files[i], err = readFile(kind, paths[i], stdin)
 		}
 		done <- err
 	}()
@@ -56,19 +55,14 @@ func readFiles(ctx context.Context, flag string, paths []string, stdin io.Reader
 	}
 }
 
-func readConfig(path string, stdin io.Reader) (config.File, error) {
-	name, content := "standard input", stdin
-	if path != stdinPath {
-		file, err := os.Open(path)
-		if err != nil {
-			return config.File{}, err
-		}
-		defer file.Close()
-		name, content = path, file
+func readFile(kind input.Kind, path string, stdin io.Reader) (config.File, error) {
+	if path == stdinPath {
+		const name = "standard input"
+		data, err := kind.Read(name, stdin)
+		return config.File{Name: name, Data: data}, err
 	}
-	// One byte too many is enough for the reader to refuse it.
-	data, err := io.ReadAll(io.LimitReader(content, manifest.MaxSize+1))
-	return config.File{Name: name, Data: data}, err
+	data, err := kind.ReadFile(path)
+	return config.File{Name: path, Data: data}, err
 }
 
 // policy merges the files, and applies --mode.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/input"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/promapi"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
@@ -77,9 +79,22 @@ func (f *prometheusFlags) check() error {
 	for _, file := range []struct{ flag, path string }{
 		{"token", f.tokenFile}, {"ca", f.tls.CAFile}, {"cert", f.tls.CertFile}, {"key", f.tls.KeyFile},
 	} {
-		if _, err := os.Stat(file.path); file.path != "" && err != nil {
+		if err := checkCredentialFile(file.path); err != nil {
 			return badUsage("--prometheus-%s-file: %w", file.flag, err)
 		}
 	}
 	return nil
+}
+
+// checkCredentialFile refuses a file that is missing or too large, since Prometheus's client reads it with no limit.
+// The client reports any other fault, which may pass before the next request.
+func checkCredentialFile(path string) error {
+	if path == "" {
+		return nil
+	}
+	if _, err := input.Credential.ReadFile(path); errors.Is(err, input.ErrTooLarge) {
+		return err
+	}
+	_, err := os.Stat(path)
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/input"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 )
@@ -29,7 +30,7 @@ func (r *rebalance) runApproved(ctx context.Context) error {
 	if err := errors.Join(r.check(), r.checkPlanFlags()); err != nil {
 		return err
 	}
-	files, err := readFiles(ctx, "--plan", []string{r.planFile}, r.in)
+	files, err := readFiles(ctx, "--plan", input.Plan, []string{r.planFile}, r.in)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/controller"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/input"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/telemetry"
@@ -146,7 +147,7 @@ func reloader(paths []string, first []config.File) func(context.Context) ([]conf
 	return func(context.Context) (files []config.File, err error) {
 		files = slices.Clone(first)
 		for _, i := range regular {
-			if files[i], err = readConfig(paths[i], nil); err != nil {
+			if files[i], err = readFile(input.Config, paths[i], nil); err != nil {
 				return first, badUsage("read --config: %w", err)
 			}
 		}

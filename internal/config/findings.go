@@ -71,8 +71,8 @@ func (f *findings) decodePart(field string, data []byte, into any) bool {
 	case field == "":
 		f.faults = append(f.faults, err)
 	default:
-		for line := range strings.SplitSeq(err.Error(), "\n") {
-			f.refuse(field, "%s", strings.TrimLeft(strings.TrimPrefix(line, part.String()), ": "))
+		for _, cause := range manifest.Causes(err) {
+			f.refuse(field, "%v", cause)
 		}
 	}
 	return part.Decode(into) == nil

@@ -112,8 +112,9 @@ func policiesIn(file File) ([]document, error) {
 		return nil, err
 	}
 	var policies []document
+	heldBytes := 0
 	for _, d := range documents {
-		held, err := heldByConfigMap(d)
+		held, err := heldByConfigMap(d, &heldBytes)
 		if err != nil {
 			return nil, err
 		}
@@ -133,8 +134,12 @@ func policiesIn(file File) ([]document, error) {
 	return policies, nil
 }
 
+// maxHeldBytes bounds all that the ConfigMaps of a file hold, since each value has a limit of its own on aliases.
+const maxHeldBytes = 16 << 20
+
 // heldByConfigMap returns the documents in those values of a ConfigMap that name a policy's kind.
-func heldByConfigMap(d manifest.Document) (held []manifest.Document, err error) {
+// It adds their size to total.
+func heldByConfigMap(d manifest.Document, total *int) (held []manifest.Document, err error) {
 	if d.Kind != "ConfigMap" {
 		return nil, nil
 	}
@@ -149,6 +154,12 @@ func heldByConfigMap(d manifest.Document) (held []manifest.Document, err error) 
 			documents, err := manifest.Parse(fmt.Sprintf("%s: data[%s]", d, key), []byte(text))
 			if err != nil {
 				return nil, err
+			}
+			for _, one := range documents {
+				*total += len(one.JSON)
+			}
+			if *total > maxHeldBytes {
+				return nil, d.Wrap(fmt.Errorf("the policies in ConfigMaps expand past the limit of %d MiB", maxHeldBytes>>20))
 			}
 			held = append(held, documents...)
 		}

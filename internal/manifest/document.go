@@ -38,12 +38,24 @@ func (d Document) String() string {
 	return d.File + ": " + d.Kind + " " + path.Join(d.Namespace, d.Name)
 }
 
-// Wrap returns err with the file and the object in front.
-func (d Document) Wrap(err error) error { return fmt.Errorf("%s: %w", d, err) }
-
 // Decode fills the value that into points at, and passes over unknown keys.
 // An error names the file, the object and the field.
 func (d Document) Decode(into any) error {
+	if err := d.checkNumbers(into); err != nil {
+		return err
+	}
+	return d.decode(into)
+}
+
+// checkNumbers refuses an absurd number that would be parsed as one, by decoding a masked copy.
+func (d Document) checkNumbers(into any) error {
+	if d.JSON = maskAbsurdNumbers(d.JSON); d.JSON == nil {
+		return nil
+	}
+	return d.decode(reflect.New(reflect.TypeOf(into).Elem()).Interface())
+}
+
+func (d Document) decode(into any) error {
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(d.JSON, into); err != nil {
 		return d.explain(err, reflect.TypeOf(into).Elem())
 	}
@@ -52,6 +64,9 @@ func (d Document) Decode(into any) error {
 
 // DecodeStrict is like Decode, but refuses each unknown key, with the nearest valid one.
 func (d Document) DecodeStrict(into any) error {
+	if err := d.checkNumbers(into); err != nil {
+		return err
+	}
 	unknown, err := kjson.UnmarshalStrict(d.JSON, into, kjson.DisallowUnknownFields)
 	if err != nil {
 		return d.explain(err, reflect.TypeOf(into).Elem())
@@ -66,7 +81,7 @@ func (d Document) DecodeStrict(into any) error {
 }
 
 // explain adds the field at fault to a decoding error. Quantities, times and
-// durations do not say where they stand, so the field is found by trial.
+// durations do not say where they stand, so the field is found by decoding each part alone.
 func (d Document) explain(cause error, target reflect.Type) error {
 	var tree any
 	decoder := json.NewDecoder(bytes.NewReader(d.JSON))
@@ -81,12 +96,19 @@ func (d Document) explain(cause error, target reflect.Type) error {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](cause); ok {
 		cause = fmt.Errorf("want %s, got %s", describe(mismatch.Type), mismatch.Value)
 	}
+	if field == "" {
+		return d.Wrap(cause)
+	}
 	return d.Wrap(fmt.Errorf("%s: %w", strings.TrimPrefix(field, "."), cause))
 }
 
 // narrow returns the path and the error of the smallest part of value that fails when tried alone.
 func narrow(value any, cause error, try func(any) error) (string, error) {
 	switch value := value.(type) {
+	case string:
+		if value == absurdMask {
+			return "", errAbsurdNumber
+		}
 	case map[string]any:
 		if try(map[string]any{}) != nil {
 			break

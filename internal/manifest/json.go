@@ -2,10 +2,11 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 var (
@@ -24,70 +25,36 @@ func splitJSON(text []byte) ([]root, error) {
 		if len(text) == 0 {
 			return roots, nil
 		}
-		size, err := measure(text)
+		size, err := firstValue(text)
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", line+newlines(text[:size]), err)
 		}
-		value := text[:size]
-		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(value, new(ignored))); ok {
-			return nil, fmt.Errorf("line %d: %w", line+newlines(value[:syntax.Offset]), syntax)
-		}
-		roots = append(roots, root{line, value})
-		line, text = line+newlines(value), text[size:]
+		roots = append(roots, root{line, text[:size]})
+		line, text = line+newlines(text[:size]), text[size:]
 	}
 }
 
 func newlines(text []byte) int { return bytes.Count(text, []byte("\n")) }
 
-// ignored lets json.Unmarshal check syntax and build nothing.
-type ignored struct{}
-
-func (*ignored) UnmarshalJSON([]byte) error { return nil }
-
-// measure returns the size of the first value in text, or where it nests too
-// deeply or repeats a key, which encoding/json lets pass. It leaves syntax unchecked.
-func measure(text []byte) (int, error) {
-	var (
-		open       []map[string]bool // the keys so far of each open object or array
-		lastString []byte
-	)
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case '"':
-			end := closingQuote(text, i)
-			lastString, i = text[i+1:end], end
-		case '{', '[':
-			if len(open) == maxDepth {
-				return i, errTooDeep
-			}
-			open = append(open, map[string]bool{})
-		case '}', ']':
-			if len(open) <= 1 {
-				return i + 1, nil
-			}
-			open = open[:len(open)-1]
-		case ':':
-			if len(open) == 0 || lastString == nil {
-				return i + 1, nil
-			}
-			keys := open[len(open)-1]
-			if keys[string(lastString)] {
-				return i, fmt.Errorf("duplicate key %q", lastString)
-			}
-			keys[string(lastString)], lastString = true, nil
-		}
-	}
-	return len(text), nil
+// newTokenizer reads text in place. Like Kubernetes, it accepts half of a surrogate pair.
+func newTokenizer(text []byte, options ...jsontext.Options) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(text), append(options, jsontext.AllowInvalidUTF8(true))...)
 }
 
-func closingQuote(text []byte, opening int) int {
-	for i := opening + 1; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case '"':
-			return i
+// firstValue returns the offset at which the first value in text ends, or at which it is faulty.
+func firstValue(text []byte) (int64, error) {
+	for tokens := newTokenizer(text); ; {
+		_, err := tokens.ReadToken()
+		syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
+		switch {
+		case malformed && errors.Is(err, jsontext.ErrDuplicateName):
+			return syntax.ByteOffset, fmt.Errorf("duplicate key %q", syntax.JSONPointer.LastToken())
+		case malformed:
+			return syntax.ByteOffset, syntax.Err
+		case tokens.StackDepth() > maxDepth:
+			return tokens.InputOffset(), errTooDeep
+		case err != nil || tokens.StackDepth() == 0:
+			return tokens.InputOffset(), err
 		}
 	}
-	return len(text)
 }

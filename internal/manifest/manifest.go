@@ -13,12 +13,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxSize is the most bytes in one file.
-const MaxSize = 2 << 30
-
 const (
-	// Parsed YAML takes many times its size in memory, which JSON does not.
-	maxYAMLSize = 512 << 20
+	// maxYAMLKeys bounds one mapping, which the library decodes in quadratic time.
+	maxYAMLKeys = 10_000
 	// maxDepth bounds nesting. A CRD's schema, the deepest of real objects, reaches about 40.
 	maxDepth = 200
 	// maxAliasBytes bounds what the aliases in one file expand to, since a few lines can ask for terabytes.
@@ -52,18 +49,24 @@ func Parse(file string, data []byte) ([]Document, error) {
 	return documents, nil
 }
 
-func split(data []byte) ([]root, error) {
-	if int64(len(data)) > MaxSize {
-		return nil, fmt.Errorf("the file is over the limit of %d MiB; split it", MaxSize>>20)
-	}
+// IsJSON reports whether a file that starts with these bytes is read as JSON.
+func IsJSON(start []byte) bool {
+	text, _ := toUTF8(start) // Parse reports a fault
+	return jsonStart.Match(text)
+}
+
+func toUTF8(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	return text, err
+}
+
+func split(data []byte) ([]root, error) {
+	text, err := toUTF8(data)
 	switch {
 	case err != nil:
 		return nil, err
 	case jsonStart.Match(text):
 		return splitJSON(text)
-	case len(text) > maxYAMLSize:
-		return nil, fmt.Errorf("the file is over the limit of %d MiB for YAML; save it as JSON", maxYAMLSize>>20)
 	default:
 		return splitYAML(text)
 	}
@@ -84,7 +87,7 @@ func unpack(d Document) ([]Document, error) {
 		} `json:"metadata"`
 		Items []json.RawMessage `json:"items"`
 	}{APIVersion: d.APIVersion, Kind: d.Kind}
-	if err := d.Decode(&head); err != nil {
+	if err := d.decode(&head); err != nil {
 		return nil, err
 	}
 	d.APIVersion, d.Kind, d.Namespace, d.Name = head.APIVersion, head.Kind, head.Metadata.Namespace, head.Metadata.Name

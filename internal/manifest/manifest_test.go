@@ -79,23 +79,26 @@ func aliasBomb() string {
 func TestRefusals(t *testing.T) {
 	deep := strings.Repeat("[", 300) + strings.Repeat("]", 300)
 	for name, tc := range map[string]struct{ text, want string }{
-		"empty":              {"", "the file is empty"},
-		"only comments":      {"# nothing\n---\n", "the file is empty"},
-		"duplicate YAML key": {"kind: A\n---\nspec:\n  mode: a\n  mode: b\n", `line 5: duplicate key "mode"`},
-		"duplicate JSON key": {"{}\n{\"spec\": {\n\"mode\": {\"mode\": 1},\n\"mode\": 2}}", `line 4: duplicate key "mode"`},
-		"YAML syntax":        {"a: b\n\tc: d\n", "line 2"},
-		"JSON syntax":        {"{\"a\": 1,\n\"b\": 2,\n}", "line 3: invalid character '}'"},
-		"cut JSON":           {"{\"a\": 1,\n\"b\": \"x\\", "line 2: "},
-		"cut list":           {"apiVersion: v1\nitems:\n- kind: Node\n", "was the file cut short?"},
-		"a table":            {"NAME STATUS\nhost-1 Ready\n", "the document at line 1: want an object"},
-		"null item":          {"kind: List\nitems: [null]\n", "items[0] of the document at line 1: want an object"},
-		"numeric name":       {"kind: Node\nmetadata: {name: 7}\n", "metadata.name: want a string, got number"},
-		"template":           {"name: {{ .Values.name }}\n", "line 1: a key must be a string"},
-		"merged scalar":      {"a: {<<: 1}\n", "line 1: << takes a mapping"},
-		"deep YAML":          {"a: " + deep, "nesting is over the limit"},
-		"deep JSON":          {`{"a": ` + deep + "}", "nesting is over the limit"},
-		"alias loop":         {"a: &a [*a]\n", "nesting is over the limit"},
-		"alias bomb":         {aliasBomb(), "aliases expand past the limit"},
+		"empty":                   {"", "the file is empty"},
+		"only comments":           {"# nothing\n---\n", "the file is empty"},
+		"duplicate YAML key":      {"kind: A\n---\nspec:\n  mode: a\n  mode: b\n", `line 5: duplicate key "mode"`},
+		"duplicate JSON key":      {"{}\n{\"spec\": {\n\"mode\": {\"mode\": 1},\n\"mode\": 2}}", `line 4: duplicate key "mode"`},
+		"YAML syntax":             {"a: b\n\tc: d\n", "line 2"},
+		"JSON syntax":             {"{\"a\": 1,\n\"b\": 2,\n}", "line 2: invalid character ','"},
+		"cut JSON":                {"{\"a\": 1,\n\"b\": \"x\\", "line 2: "},
+		"cut list":                {"apiVersion: v1\nitems:\n- kind: Node\n", "was the file cut short?"},
+		"a table":                 {"NAME STATUS\nhost-1 Ready\n", "the document at line 1: want an object"},
+		"null item":               {"kind: List\nitems: [null]\n", "items[0] of the document at line 1: want an object"},
+		"numeric name":            {"kind: Node\nmetadata: {name: 7}\n", "metadata.name: want a string, got number"},
+		"template":                {"name: {{ .Values.name }}\n", "line 1: a key must be a string"},
+		"merged scalar":           {"a: {<<: 1}\n", "line 1: yaml: map merge requires map"},
+		"deep YAML":               {"a: " + deep, "nesting is over the limit"},
+		"deep JSON":               {`{"a": ` + deep + "}", "nesting is over the limit"},
+		"alias loop":              {"a: &a [*a]\n", "nesting is over the limit"},
+		"alias of a long string":  {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 20) + "]", "aliases expand past the limit"},
+		"wide mapping":            {strings.Repeat("a: 1\n", 10_001), "over the limit of 10000 keys"},
+		"JSON cut between values": {"{\"a\": [1,\n2", "line 2: unexpected EOF"},
+		"alias bomb":              {aliasBomb(), "aliases expand past the limit"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := manifest.Parse("f.yaml", []byte(tc.text))
@@ -152,5 +155,57 @@ func TestPastingSlipsAreNamed(t *testing.T) {
 		if _, err := manifest.Parse("f", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func parseOne(t *testing.T, text string) manifest.Document {
+	t.Helper()
+	documents, err := manifest.Parse("f", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return documents[0]
+}
+
+func TestYAMLValues(t *testing.T) {
+	for text, want := range map[string]string{
+		"{on: off, 010: 010, 1.0: 'no', ~: ~}":           `{"010":8,"1.0":"no","on":false,"~":null}`,
+		"{a: 2024-01-02, b: !!str yes, c: 1e3}":          `{"a":"2024-01-02","b":"yes","c":1000}`,
+		"{a: &x yes, *x : 1}":                            `{"a":true,"yes":1}`,
+		"{a: &a {b: 1, c: 1}, d: {b: null, <<: *a}}":     `{"a":{"b":1,"c":1},"d":{"b":null,"c":1}}`,
+		"{a: &a [{b: 1}, {b: 2}], c: {<<: *a}, '<<': 1}": `{"\u003c\u003c":1,"a":[{"b":1},{"b":2}],"c":{"b":1}}`,
+	} {
+		if got := string(parseOne(t, text).JSON); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestAbsurdNumbersAreRefusedOnlyWhereANumberIsWanted(t *testing.T) {
+	const pod = `{"kind": "Pod", "metadata": {"name": "p", "labels": {%q: %[1]q}}, "spec": {"overhead": {"cpu": %s}}}`
+	for _, number := range []string{"1e-999999999", "1e999999999", "-1.5E+0004294967295", "1" + strings.Repeat("0", 100)} {
+		for _, start := range []string{"", "# YAML\n"} {
+			for _, value := range []string{number, `"` + number + `"`, `" ` + number + ` "`} {
+				d := parseOne(t, start+fmt.Sprintf(pod, number, value))
+				for _, err := range []error{d.Decode(&corev1.Pod{}), d.DecodeStrict(&corev1.Pod{})} {
+					if err == nil || !strings.Contains(err.Error(), "spec.overhead.cpu: the number is over the limit") {
+						t.Errorf("%s%s: got %v", start, value, err)
+					}
+				}
+			}
+			var got corev1.Pod
+			err := parseOne(t, start+fmt.Sprintf(pod, number, "1e3")).Decode(&got)
+			if err != nil || got.Labels[number] != number || got.Spec.Overhead.Cpu().Value() != 1000 {
+				t.Errorf("%s as a label: got %v, %v", number, got.Labels, err)
+			}
+		}
+	}
+}
+
+func TestCausesLeaveOutTheDocument(t *testing.T) {
+	var into struct{}
+	causes := manifest.Causes(parseOne(t, "{a: 1, b: 2}").DecodeStrict(&into))
+	if got, want := fmt.Sprint(causes), `[unknown field "a" unknown field "b"]`; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
+	"strconv"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -20,7 +22,7 @@ var (
 func splitYAML(text []byte) ([]root, error) {
 	var (
 		roots []root
-		c     converter
+		z     normalizer
 	)
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
@@ -33,20 +35,16 @@ func splitYAML(text []byte) ([]root, error) {
 		if top.ShortTag() == "!!null" {
 			continue
 		}
-		value, err := c.value(top, position{})
+		data, err := z.toJSON(top)
 		if err != nil {
 			return nil, err
-		}
-		data, err := json.Marshal(value)
-		if err != nil {
-			return nil, fmt.Errorf("the document at line %d: %w", top.Line, err)
 		}
 		roots = append(roots, root{top.Line, data})
 	}
 }
 
-// pastingSlips break YAML in ways that its parser's messages do not name.
-var pastingSlips = []struct {
+// pasteErrors break YAML in ways that its parser's messages do not name.
+var pasteErrors = []struct {
 	form  *regexp.Regexp
 	cause string
 }{
@@ -56,116 +54,16 @@ var pastingSlips = []struct {
 }
 
 func withLikelyCause(err error, text []byte) error {
-	for _, slip := range pastingSlips {
-		if at := slip.form.FindIndex(text); at != nil {
-			return fmt.Errorf("%w (line %d %s)", err, 1+newlines(text[:at[0]]), slip.cause)
+	for _, mistake := range pasteErrors {
+		if at := mistake.form.FindIndex(text); at != nil {
+			return fmt.Errorf("%w (line %d %s)", err, 1+newlines(text[:at[0]]), mistake.cause)
 		}
 	}
 	return err
 }
 
-// converter turns YAML nodes into the values that kubectl would send for them.
-// The YAML library's own conversion differs: it rewrites dates, and takes "yes" for a string.
-type converter struct {
-	aliasBytes int
-}
-
-type position struct {
-	depth   int
-	inAlias bool
-}
-
 // nodeBytes is what a node counts against the alias limit, besides its text.
 const nodeBytes = 16
-
-func (c *converter) value(n *yaml.Node, at position) (any, error) {
-	if at.depth++; at.depth > maxDepth {
-		return nil, fmt.Errorf("line %d: %w", n.Line, errTooDeep)
-	}
-	if err := c.count(n, at); err != nil {
-		return nil, err
-	}
-	switch n.Kind {
-	case yaml.AliasNode:
-		return c.value(n.Alias, position{at.depth, true})
-	case yaml.MappingNode:
-		return c.mapping(n, at)
-	case yaml.SequenceNode:
-		items := make([]any, len(n.Content))
-		for i, item := range n.Content {
-			var err error
-			if items[i], err = c.value(item, at); err != nil {
-				return nil, err
-			}
-		}
-		return items, nil
-	default:
-		return scalar(n)
-	}
-}
-
-func (c *converter) count(n *yaml.Node, at position) error {
-	if at.inAlias {
-		c.aliasBytes += nodeBytes + len(n.Value)
-	}
-	if c.aliasBytes > maxAliasBytes {
-		return fmt.Errorf("line %d: %w", n.Line, errTooManyAliases)
-	}
-	return nil
-}
-
-func (c *converter) mapping(n *yaml.Node, at position) (map[string]any, error) {
-	fields := make(map[string]any, len(n.Content)/2)
-	var merge *yaml.Node
-	for i := 0; i < len(n.Content); i += 2 {
-		key, keyAt, line := n.Content[i], at, n.Content[i].Line
-		if key.Kind == yaml.AliasNode {
-			key, keyAt.inAlias = key.Alias, true
-		}
-		if key.Kind != yaml.ScalarNode {
-			return nil, fmt.Errorf("line %d: a key must be a string; is this an unrendered template?", line)
-		}
-		if _, repeated := fields[key.Value]; repeated {
-			return nil, fmt.Errorf("line %d: duplicate key %q", line, key.Value)
-		}
-		if err := c.count(key, keyAt); err != nil {
-			return nil, err
-		}
-		value, err := c.value(n.Content[i+1], at)
-		if err != nil {
-			return nil, err
-		}
-		fields[key.Value] = value
-		if key.ShortTag() == "!!merge" {
-			merge = key
-		}
-	}
-	if merge == nil {
-		return fields, nil
-	}
-	return fields, inherit(fields, merge)
-}
-
-// inherit replaces the merge key with the fields that it names. A mapping's own fields win, then the earlier source.
-func inherit(fields map[string]any, merge *yaml.Node) error {
-	sources, several := fields[merge.Value].([]any)
-	if !several {
-		sources = []any{fields[merge.Value]}
-	}
-	delete(fields, merge.Value)
-	for _, source := range sources {
-		inherited, ok := source.(map[string]any)
-		if !ok {
-			return fmt.Errorf("line %d: << takes a mapping or a list of mappings", merge.Line)
-		}
-		for key, value := range inherited {
-			if _, set := fields[key]; !set {
-				fields[key] = value
-			}
-		}
-	}
-	return nil
-}
 
 // oldBooleans are YAML 1.1's, which Kubernetes still reads.
 var oldBooleans = map[string]bool{
@@ -173,16 +71,80 @@ var oldBooleans = map[string]bool{
 	"n": false, "N": false, "no": false, "No": false, "NO": false, "off": false, "Off": false, "OFF": false,
 }
 
-func scalar(n *yaml.Node) (any, error) {
-	if truth, ok := oldBooleans[n.Value]; ok && n.Style == 0 {
-		return truth, nil
-	}
-	if tag := n.ShortTag(); tag == "!!str" || tag == "!!timestamp" {
-		return n.Value, nil
+// A normalizer readies the nodes of one file for the library's decoding. It enforces the limits, since the
+// library counts aliases but not their size, and retags the scalars that Kubernetes reads differently.
+type normalizer struct{ aliasBytes int }
+
+func (z *normalizer) toJSON(top *yaml.Node) ([]byte, error) {
+	normal, err := z.normalize(top, 1, false, false)
+	if err != nil {
+		return nil, err
 	}
 	var value any
-	if err := n.Decode(&value); err != nil {
-		return nil, fmt.Errorf("line %d: %w", n.Line, err)
+	var data []byte
+	if err = normal.Decode(&value); err == nil {
+		data, err = json.Marshal(value)
 	}
-	return value, nil
+	if err != nil {
+		return nil, fmt.Errorf("the document at line %d: %w", top.Line, err)
+	}
+	return data, nil
+}
+
+// normalize returns the node to decode in place of n.
+func (z *normalizer) normalize(n *yaml.Node, depth int, aliased, isKey bool) (_ *yaml.Node, err error) {
+	if n.Kind == yaml.AliasNode {
+		n, aliased = n.Alias, true
+	}
+	if aliased {
+		z.aliasBytes += nodeBytes + len(n.Value)
+	}
+	switch {
+	case z.aliasBytes > maxAliasBytes:
+		return nil, fmt.Errorf("line %d: %w", n.Line, errTooManyAliases)
+	case n.Kind == yaml.ScalarNode:
+		return retag(n, isKey), nil
+	case depth > maxDepth:
+		return nil, fmt.Errorf("line %d: %w", n.Line, errTooDeep)
+	case isKey:
+		return nil, fmt.Errorf("line %d: a key must be a string; is this an unrendered template?", n.Line)
+	}
+	for i, child := range n.Content {
+		if n.Content[i], err = z.normalize(child, depth+1, aliased, n.Kind == yaml.MappingNode && i%2 == 0); err != nil {
+			return nil, err
+		}
+	}
+	return n, checkKeys(n)
+}
+
+// retag returns a copy if it changes anything, since an anchored scalar may be both a key and a value.
+func retag(n *yaml.Node, isKey bool) *yaml.Node {
+	truth, isOldBoolean := oldBooleans[n.Value]
+	switch tag := n.ShortTag(); {
+	case isKey && (tag == "!!str" || tag == "!!merge"):
+	case isKey, tag == "!!timestamp", tag == "!!float" && absurdNumber.MatchString(n.Value):
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: n.Value, Line: n.Line}
+	case isOldBoolean && n.Style == 0:
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!bool", Value: strconv.FormatBool(truth), Line: n.Line}
+	}
+	return n
+}
+
+// checkKeys runs ahead of the library's own check, which compares every pair of keys and reports every equal pair.
+func checkKeys(n *yaml.Node) error {
+	if n.Kind != yaml.MappingNode {
+		return nil
+	}
+	if len(n.Content) > 2*maxYAMLKeys {
+		return fmt.Errorf("line %d: the mapping is over the limit of %d keys for YAML; save it as JSON", n.Line, maxYAMLKeys)
+	}
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(n.Content, 2) {
+		key := pair[0]
+		if seen[key.Value] {
+			return fmt.Errorf("line %d: duplicate key %q", key.Line, key.Value)
+		}
+		seen[key.Value] = true
+	}
+	return nil
 }

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/input"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
@@ -23,6 +23,9 @@ import (
 var ErrBadSnapshot = errors.New("bad snapshot")
 
 const stdinName = "standard input"
+
+// maxFolderBytes bounds the files of a folder together.
+const maxFolderBytes = 8 << 30
 
 // Files reads the output of `kubectl get -o yaml` or `-o json`, or the snapshot command's file.
 type Files struct {
@@ -96,9 +99,9 @@ func (f *Files) name() string {
 
 func (f *Files) read(into *dump, stdin io.Reader) error {
 	if f.path == "-" {
-		data, err := readBounded(stdin)
+		data, err := input.Snapshot.Read(stdinName, stdin)
 		if err != nil {
-			return fmt.Errorf("read %s: %w", stdinName, err)
+			return err
 		}
 		return into.add(stdinName, data)
 	}
@@ -107,7 +110,7 @@ func (f *Files) read(into *dump, stdin io.Reader) error {
 		return err
 	}
 	for _, path := range paths {
-		data, err := readFile(path)
+		data, err := input.Snapshot.ReadFile(path)
 		if err != nil {
 			return err
 		}
@@ -140,21 +143,19 @@ func filesAt(path string) ([]string, error) {
 	if err == nil && len(paths) == 0 {
 		err = fmt.Errorf("%s: the folder holds no .yaml, .yml or .json file", path)
 	}
+	if err == nil && totalSize(paths) > maxFolderBytes {
+		err = fmt.Errorf("%s: the folder's files are %w of %d GiB in total", path, input.ErrTooLarge, maxFolderBytes>>30)
+	}
 	return paths, err
 }
 
-func readFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+func totalSize(paths []string) (total int64) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil { // reading reports a fault
+			total += info.Size()
+		}
 	}
-	defer file.Close()
-	return readBounded(file)
-}
-
-// readBounded reads just enough of an oversized file for it to be refused.
-func readBounded(r io.Reader) ([]byte, error) {
-	return io.ReadAll(io.LimitReader(r, manifest.MaxSize+1))
+	return total
 }
 
 // dumpCommand saves every kind that a snapshot needs.

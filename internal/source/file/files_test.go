@@ -140,6 +140,11 @@ func TestBadFiles(t *testing.T) {
 		{"-", "apiVersion: v1\nkind: Node", "the document at line 1: metadata.name is missing"},
 		{"-", "kind: Node\nmetadata: {name: a}", "Node a: apiVersion is missing"},
 		{"-", oneNode + "---\nspec: {}", "the document at line 5: kind is missing"},
+		{"-", oneNode + "status: {allocatable: {cpu: '1e-999999999'}}", "Node a: status.allocatable.cpu: the number is over the limit"},
+		{
+			"-", "{apiVersion: virt-rebalancer.io/v1alpha1, kind: ClusterSnapshot, objects: {nodes: [{status: {capacity: {cpu: 1e999999999}}}]}}",
+			"objects.nodes[0].status.capacity.cpu: the number is over the limit",
+		},
 		{"-", oneNode + "status: {allocatable: {cpu: many}}", "standard input: Node a: status.allocatable.cpu: "},
 		{
 			"-", "{apiVersion: kubevirt.io/v1, kind: VirtualMachineInstance, metadata: {name: db}, status: {nodeName: 1}}",
@@ -151,5 +156,19 @@ func TestBadFiles(t *testing.T) {
 		if !errors.Is(err, ErrBadSnapshot) {
 			t.Errorf("%v is not ErrBadSnapshot", err)
 		}
+	}
+}
+
+func TestOversizedFilesAreRefusedUnread(t *testing.T) {
+	folder := t.TempDir()
+	for _, name := range []string{"a", "b", "c", "d", "e"} {
+		path := filepath.Join(folder, name+".json")
+		if err := errors.Join(os.WriteFile(path, []byte(`{"`), 0o600), os.Truncate(path, 2<<30+1)); err != nil { // sparse
+			t.Fatal(err)
+		}
+	}
+	for path, want := range map[string]string{folder: "over the limit of 8 GiB in total", filepath.Join(folder, "a.json"): "over the limit of 2048 MiB"} {
+		_, _, err := NewFiles(path, nil).Objects(t.Context())
+		wantError(t, err, "bad snapshot", path, want)
 	}
 }
