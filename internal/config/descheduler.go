@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -146,11 +145,4 @@ func (r *deschedulerReader) readPrometheus(field string, provider metricsProvide
 		}
 	}
 	r.policy.Prometheus = access
-}
-
-func (r *deschedulerReader) optionalSeconds(field string, seconds *int32) *time.Duration {
-	if count := r.optionalCount(field, seconds); count != nil {
-		return new(time.Duration(*count) * time.Second)
-	}
-	return nil
 }

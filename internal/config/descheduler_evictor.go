@@ -3,11 +3,8 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
@@ -54,7 +51,10 @@ var mandatoryNoEviction = map[string]bool{"": false, "Preferred": false, "Mandat
 
 const alwaysChecksFit = "has no effect; nothing is moved unless it fits elsewhere"
 
-func (r *deschedulerReader) readEvictor(call pluginCall) policy.Scope {
+// evictorReader reads the arguments of a profile's DefaultEvictor.
+type evictorReader struct{ *findings }
+
+func (r evictorReader) read(call pluginCall) policy.Scope {
 	var args evictorArgs
 	r.decodePart(call.field, call.args, &args)
 	at := call.field + "."
@@ -66,7 +66,7 @@ func (r *deschedulerReader) readEvictor(call pluginCall) policy.Scope {
 			LocalStorage:        !switches.EvictLocalStorage,
 			PVC:                 switches.IgnorePVC,
 			StorageClasses:      r.protectedClasses(at+"podProtections.config.PodsWithPVC", args, switches.IgnorePVC),
-			PreferNoEviction:    choose(&r.findings, at+"noEvictionPolicy", args.NoEvictionPolicy, mandatoryNoEviction),
+			PreferNoEviction:    choose(r.findings, at+"noEvictionPolicy", args.NoEvictionPolicy, mandatoryNoEviction),
 			WithoutBudget:       switches.IgnoreWithoutPDB,
 			MinReplicas:         *r.optionalCount(at+"minReplicas", &args.MinReplicas),
 			MinAge:              r.elapsed(at+"minPodAge", args.MinPodAge),
@@ -91,13 +91,13 @@ func (r *deschedulerReader) readEvictor(call pluginCall) policy.Scope {
 }
 
 // readSwitches returns the protections in their older form, whichever form was used.
-func (r *deschedulerReader) readSwitches(at string, args evictorArgs) protectionSwitches {
+func (r evictorReader) readSwitches(at string, args evictorArgs) protectionSwitches {
 	s, lists := args.protectionSwitches, args.PodProtections
 	if s != (protectionSwitches{}) && len(lists.DefaultDisabled)+len(lists.ExtraEnabled) > 0 {
 		r.refuse(at+"podProtections", "conflicts with the evict...Pods and ignore... switches; keep one form")
 	}
 	turnOn := func(field string, names []string, choices map[string]*bool) {
-		for _, on := range chooseEach(&r.findings, at+"podProtections."+field, names, choices) {
+		for _, on := range chooseEach(r.findings, at+"podProtections."+field, names, choices) {
 			*on = true
 		}
 	}
@@ -115,7 +115,7 @@ func (r *deschedulerReader) readSwitches(at string, args evictorArgs) protection
 	return s
 }
 
-func (r *deschedulerReader) protectedClasses(field string, args evictorArgs, protected bool) (names []string) {
+func (r evictorReader) protectedClasses(field string, args evictorArgs, protected bool) (names []string) {
 	for i, class := range args.PodProtections.Config.PodsWithPVC.ProtectedStorageClasses {
 		if class.Name == "" {
 			r.refuse(fmt.Sprintf("%s.protectedStorageClasses[%d].name", field, i), "is required")
@@ -146,58 +146,4 @@ func protectedPriority(value *int32, class string) (*int32, string) {
 		return nil, class
 	}
 	return cmp.Or(value, new(policy.SystemCritical)), ""
-}
-
-func (r *deschedulerReader) selectorText(field, text string) labels.Selector {
-	selector, err := labels.Parse(text)
-	if err != nil {
-		r.refuse(field, "%v; want a selector such as key=value", err)
-	}
-	if err != nil || selector.Empty() {
-		return labels.Everything()
-	}
-	return selector
-}
-
-// selectorObject returns nil for a selector that selects all.
-func (r *deschedulerReader) selectorObject(field string, object *metav1.LabelSelector) labels.Selector {
-	if object == nil {
-		return nil
-	}
-	selector, err := metav1.LabelSelectorAsSelector(object)
-	if err != nil {
-		r.refuse(field, "%v", err)
-	}
-	if err != nil || selector.Empty() {
-		return nil
-	}
-	return selector
-}
-
-// includeExclude is a pair of lists of which only one may be given.
-type includeExclude struct {
-	Include []string `json:"include"`
-	Exclude []string `json:"exclude"`
-}
-
-func (r *deschedulerReader) checkOneList(field string, lists includeExclude) {
-	if len(lists.Include) > 0 && len(lists.Exclude) > 0 {
-		r.refuse(field, "set include or exclude, not both")
-	}
-}
-
-func (r *deschedulerReader) namespaces(field string, lists includeExclude) policy.Namespaces {
-	r.checkOneList(field, lists)
-	for i, name := range lists.Include {
-		// Unlike an exclusion, an inclusion that matches nothing puts nothing at risk.
-		entry, lower := fmt.Sprintf("%s.include[%d]", field, i), strings.ToLower(name)
-		r.checkNamespaceEntry(entry, lower)
-		if name != lower {
-			r.warn(entry, fmt.Sprintf("%q matches no namespace, as their names are lower-case", name))
-		}
-	}
-	for i, name := range lists.Exclude {
-		r.checkNamespaceEntry(fmt.Sprintf("%s.exclude[%d]", field, i), name)
-	}
-	return policy.Namespaces{Include: slices.Concat(lists.Include), Exclude: slices.Concat(lists.Exclude)}
 }

@@ -23,6 +23,16 @@ var lifetimeStates = []string{
 	"OOMKilled", "Error", "Completed", "DeadlineExceeded", "Evicted", "ContainerCannotRun", "StartError",
 }
 
+// pluginReader reads the arguments of one plugin into goals.
+type pluginReader struct {
+	*findings
+	pluginCall
+	// evictor is what the profile's DefaultEvictor lets move.
+	evictor  policy.Scope
+	goals    *policy.Goals
+	cooldown *policy.Cooldown
+}
+
 // filterArgs are the arguments that most plugins share.
 type filterArgs struct {
 	metav1.TypeMeta `json:",inline"`
@@ -30,43 +40,35 @@ type filterArgs struct {
 	LabelSelector   *metav1.LabelSelector `json:"labelSelector"`
 }
 
-func (r *deschedulerReader) scope(call pluginCall, args filterArgs) policy.Scope {
-	scope := call.evictor
-	scope.Namespaces = r.namespaces(call.field+".namespaces", args.Namespaces)
-	scope.Selector = r.selectorObject(call.field+".labelSelector", args.LabelSelector)
+func (r pluginReader) scope(args filterArgs) policy.Scope {
+	scope := r.evictor
+	scope.Namespaces = r.namespaces(r.field+".namespaces", args.Namespaces)
+	scope.Selector = r.selectorObject(r.field+".labelSelector", args.LabelSelector)
 	return scope
 }
 
-func (r *deschedulerReader) checkWords(field string, given []string, valid ...string) {
-	choices := map[string]bool{}
-	for _, word := range valid {
-		choices[word] = true
-	}
-	chooseEach(&r.findings, field, given, choices)
-}
-
-func (r *deschedulerReader) readDuplicates(call pluginCall) {
+func (r pluginReader) readDuplicates() {
 	var args struct {
 		filterArgs        `json:",inline"`
 		ExcludeOwnerKinds []string `json:"excludeOwnerKinds"`
 	}
-	r.decodePart(call.field, call.args, &args)
-	r.goals.Duplicates = append(r.goals.Duplicates, policy.Duplicates{Scope: r.scope(call, args.filterArgs), ExcludeOwnerKinds: args.ExcludeOwnerKinds})
+	r.decodePart(r.field, r.args, &args)
+	r.goals.Duplicates = append(r.goals.Duplicates, policy.Duplicates{Scope: r.scope(args.filterArgs), ExcludeOwnerKinds: args.ExcludeOwnerKinds})
 }
 
-func (r *deschedulerReader) readTopologySpread(call pluginCall) {
+func (r pluginReader) readTopologySpread() {
 	var args struct {
 		filterArgs  `json:",inline"`
 		Constraints []string `json:"constraints"`
 		NodeFit     *bool    `json:"topologyBalanceNodeFit"`
 	}
-	r.decodePart(call.field, call.args, &args)
-	r.checkWords(call.field+".constraints", args.Constraints, "DoNotSchedule", "ScheduleAnyway")
+	r.decodePart(r.field, r.args, &args)
+	r.checkWords(r.field+".constraints", args.Constraints, "DoNotSchedule", "ScheduleAnyway")
 	if args.NodeFit != nil && !*args.NodeFit {
-		r.warn(call.field+".topologyBalanceNodeFit", alwaysChecksFit)
+		r.warn(r.field+".topologyBalanceNodeFit", alwaysChecksFit)
 	}
 	goal := policy.TopologySpread{
-		Scope: r.scope(call, args.filterArgs),
+		Scope: r.scope(args.filterArgs),
 		Hard:  len(args.Constraints) == 0 || slices.Contains(args.Constraints, "DoNotSchedule"),
 		Soft:  slices.Contains(args.Constraints, "ScheduleAnyway"),
 	}
@@ -77,41 +79,41 @@ func (r *deschedulerReader) readTopologySpread(call pluginCall) {
 	}
 }
 
-func (r *deschedulerReader) readAntiAffinity(call pluginCall) {
+func (r pluginReader) readAntiAffinity() {
 	var args filterArgs
-	r.decodePart(call.field, call.args, &args)
-	r.goals.AntiAffinity = append(r.goals.AntiAffinity, policy.AntiAffinity{Scope: r.scope(call, args), Required: true})
+	r.decodePart(r.field, r.args, &args)
+	r.goals.AntiAffinity = append(r.goals.AntiAffinity, policy.AntiAffinity{Scope: r.scope(args), Required: true})
 }
 
-func (r *deschedulerReader) readNodeAffinity(call pluginCall) {
+func (r pluginReader) readNodeAffinity() {
 	var args struct {
 		filterArgs `json:",inline"`
 		Types      []string `json:"nodeAffinityType"`
 	}
-	if r.decodePart(call.field, call.args, &args) && len(args.Types) == 0 {
-		r.refuse(call.field+".nodeAffinityType", "name at least one, such as %s", requiredAffinity)
+	if r.decodePart(r.field, r.args, &args) && len(args.Types) == 0 {
+		r.refuse(r.field+".nodeAffinityType", "name at least one, such as %s", requiredAffinity)
 	}
-	r.checkWords(call.field+".nodeAffinityType", args.Types, requiredAffinity, preferredAffinity)
+	r.checkWords(r.field+".nodeAffinityType", args.Types, requiredAffinity, preferredAffinity)
 	r.goals.NodeAffinity = append(r.goals.NodeAffinity, policy.NodeAffinity{
-		Scope:     r.scope(call, args.filterArgs),
+		Scope:     r.scope(args.filterArgs),
 		Required:  slices.Contains(args.Types, requiredAffinity),
 		Preferred: slices.Contains(args.Types, preferredAffinity),
 	})
 }
 
-func (r *deschedulerReader) readTaints(call pluginCall) {
+func (r pluginReader) readTaints() {
 	var args struct {
 		filterArgs       `json:",inline"`
 		PreferNoSchedule bool     `json:"includePreferNoSchedule"`
 		Included         []string `json:"includedTaints"`
 		Excluded         []string `json:"excludedTaints"`
 	}
-	r.decodePart(call.field, call.args, &args)
+	r.decodePart(r.field, r.args, &args)
 	if len(args.Included) > 0 && len(args.Excluded) > 0 {
-		r.refuse(call.field, "set includedTaints or excludedTaints, not both")
+		r.refuse(r.field, "set includedTaints or excludedTaints, not both")
 	}
 	r.goals.Taints = append(r.goals.Taints, policy.Taints{
-		Scope: r.scope(call, args.filterArgs), PreferNoSchedule: args.PreferNoSchedule, Included: args.Included, Excluded: args.Excluded,
+		Scope: r.scope(args.filterArgs), PreferNoSchedule: args.PreferNoSchedule, Included: args.Included, Excluded: args.Excluded,
 	})
 }
 
@@ -122,7 +124,7 @@ type conditionArgs struct {
 	MinAgeSeconds int32  `json:"minTimeSinceLastTransitionSeconds"`
 }
 
-func (r *deschedulerReader) readLifetime(call pluginCall) {
+func (r pluginReader) readLifetime() {
 	var args struct {
 		filterArgs `json:",inline"`
 		MaxSeconds *int32          `json:"maxPodLifeTimeSeconds"`
@@ -133,47 +135,47 @@ func (r *deschedulerReader) readLifetime(call pluginCall) {
 		Init       bool            `json:"includingInitContainers"`
 		Ephemeral  bool            `json:"includingEphemeralContainers"`
 	}
-	if r.decodePart(call.field, call.args, &args) && args.MaxSeconds == nil && len(args.States)+len(args.Conditions)+len(args.ExitCodes) == 0 {
-		r.refuse(call.field, "set maxPodLifeTimeSeconds, states, conditions or exitCodes, or every pod would match")
+	if r.decodePart(r.field, r.args, &args) && args.MaxSeconds == nil && len(args.States)+len(args.Conditions)+len(args.ExitCodes) == 0 {
+		r.refuse(r.field, "set maxPodLifeTimeSeconds, states, conditions or exitCodes, or every pod would match")
 	}
-	r.checkWords(call.field+".states", args.States, lifetimeStates...)
-	r.checkOneList(call.field+".ownerKinds", args.OwnerKinds)
+	r.checkWords(r.field+".states", args.States, lifetimeStates...)
+	r.checkOneList(r.field+".ownerKinds", args.OwnerKinds)
 	goal := policy.Lifetime{
-		Scope:  r.scope(call, args.filterArgs),
-		MaxAge: r.optionalSeconds(call.field+".maxPodLifeTimeSeconds", args.MaxSeconds),
+		Scope:  r.scope(args.filterArgs),
+		MaxAge: r.optionalSeconds(r.field+".maxPodLifeTimeSeconds", args.MaxSeconds),
 		States: args.States, ExitCodes: args.ExitCodes,
 		IncludeOwnerKinds: args.OwnerKinds.Include, ExcludeOwnerKinds: args.OwnerKinds.Exclude,
 		InitContainers: args.Init, EphemeralContainers: args.Ephemeral,
 	}
 	for i, c := range args.Conditions {
-		field := fmt.Sprintf("%s.conditions[%d]", call.field, i)
+		field := fmt.Sprintf("%s.conditions[%d]", r.field, i)
 		if c == (conditionArgs{}) {
 			r.refuse(field, "set type, status, reason or minTimeSinceLastTransitionSeconds")
 		}
-		choose(&r.findings, field+".status", c.Status, map[string]bool{"": true, "True": true, "False": true, "Unknown": true})
+		choose(r.findings, field+".status", c.Status, map[string]bool{"": true, "True": true, "False": true, "Unknown": true})
 		age := r.optionalSeconds(field+".minTimeSinceLastTransitionSeconds", &c.MinAgeSeconds)
 		goal.Conditions = append(goal.Conditions, policy.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, MinAge: *age})
 	}
 	r.goals.Lifetime = append(r.goals.Lifetime, goal)
 }
 
-func (r *deschedulerReader) readRestarts(call pluginCall) {
+func (r pluginReader) readRestarts() {
 	var args struct {
 		filterArgs `json:",inline"`
 		Threshold  int32    `json:"podRestartThreshold"`
 		Init       bool     `json:"includingInitContainers"`
 		States     []string `json:"states"`
 	}
-	if r.decodePart(call.field, call.args, &args) && args.Threshold < 1 {
-		r.refuse(call.field+".podRestartThreshold", "want 1 or more, got %d", args.Threshold)
+	if r.decodePart(r.field, r.args, &args) && args.Threshold < 1 {
+		r.refuse(r.field+".podRestartThreshold", "want 1 or more, got %d", args.Threshold)
 	}
-	r.checkWords(call.field+".states", args.States, "Running", "CrashLoopBackOff")
+	r.checkWords(r.field+".states", args.States, "Running", "CrashLoopBackOff")
 	r.goals.Restarts = append(r.goals.Restarts, policy.Restarts{
-		Scope: r.scope(call, args.filterArgs), Threshold: args.Threshold, InitContainers: args.Init, States: args.States,
+		Scope: r.scope(args.filterArgs), Threshold: args.Threshold, InitContainers: args.Init, States: args.States,
 	})
 }
 
-func (r *deschedulerReader) readFailedPods(call pluginCall) {
+func (r pluginReader) readFailedPods() {
 	var args struct {
 		filterArgs        `json:",inline"`
 		MinSeconds        *int32   `json:"minPodLifetimeSeconds"`
@@ -182,26 +184,26 @@ func (r *deschedulerReader) readFailedPods(call pluginCall) {
 		ExcludeOwnerKinds []string `json:"excludeOwnerKinds"`
 		Init              bool     `json:"includingInitContainers"`
 	}
-	r.decodePart(call.field, call.args, &args)
+	r.decodePart(r.field, r.args, &args)
 	goal := policy.FailedPods{
-		Scope: r.scope(call, args.filterArgs), MinAge: time.Hour,
+		Scope: r.scope(args.filterArgs), MinAge: time.Hour,
 		Reasons: args.Reasons, ExitCodes: args.ExitCodes, ExcludeOwnerKinds: args.ExcludeOwnerKinds, InitContainers: args.Init,
 	}
-	if age := r.optionalSeconds(call.field+".minPodLifetimeSeconds", args.MinSeconds); age != nil {
+	if age := r.optionalSeconds(r.field+".minPodLifetimeSeconds", args.MinSeconds); age != nil {
 		goal.MinAge = *age
 	}
 	r.goals.FailedPods = append(r.goals.FailedPods, goal)
 }
 
-func (r *deschedulerReader) readMigrationAware(call pluginCall) {
+func (r pluginReader) readMigrationAware() {
 	var args struct {
 		metav1.TypeMeta `json:",inline"`
 		Base            metav1.Duration `json:"migrationCooldown"`
 		Max             metav1.Duration `json:"maxMigrationCooldown"`
 		Window          metav1.Duration `json:"migrationHistoryWindow"`
 	}
-	r.decodePart(call.field, call.args, &args)
-	at, cooldown := call.field+".", &r.policy.Cooldown
+	r.decodePart(r.field, r.args, &args)
+	at, cooldown := r.field+".", r.cooldown
 	takeCooldown(cooldown, policy.Cooldown{
 		Base:   r.elapsed(at+"migrationCooldown", args.Base),
 		Max:    r.elapsed(at+"maxMigrationCooldown", args.Max),

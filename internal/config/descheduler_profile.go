@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-
-	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
 type deschedulerProfile struct {
@@ -47,27 +45,25 @@ type pluginCall struct {
 	// field is the path of args.
 	field string
 	args  json.RawMessage
-	// evictor is what the profile's DefaultEvictor lets move.
-	evictor policy.Scope
 }
 
 type deschedulerPlugin struct {
 	point extensionPoint
-	read  func(*deschedulerReader, pluginCall)
+	read  func(pluginReader)
 }
 
 var deschedulerPlugins = map[string]deschedulerPlugin{
-	"RemoveDuplicates": {balancePoint, (*deschedulerReader).readDuplicates},
-	"RemovePodsViolatingTopologySpreadConstraint": {balancePoint, (*deschedulerReader).readTopologySpread},
-	"LowNodeUtilization":                          {balancePoint, (*deschedulerReader).readLowUtilization},
-	"HighNodeUtilization":                         {balancePoint, (*deschedulerReader).readHighUtilization},
-	"RemovePodsViolatingNodeAffinity":             {deschedulePoint, (*deschedulerReader).readNodeAffinity},
-	"RemovePodsViolatingInterPodAntiAffinity":     {deschedulePoint, (*deschedulerReader).readAntiAffinity},
-	"RemovePodsViolatingNodeTaints":               {deschedulePoint, (*deschedulerReader).readTaints},
-	"PodLifeTime":                                 {deschedulePoint, (*deschedulerReader).readLifetime},
-	"RemovePodsHavingTooManyRestarts":             {deschedulePoint, (*deschedulerReader).readRestarts},
-	"RemoveFailedPods":                            {deschedulePoint, (*deschedulerReader).readFailedPods},
-	"KubevirtMigrationAware":                      {filterPoint, (*deschedulerReader).readMigrationAware},
+	"RemoveDuplicates": {balancePoint, pluginReader.readDuplicates},
+	"RemovePodsViolatingTopologySpreadConstraint": {balancePoint, pluginReader.readTopologySpread},
+	"LowNodeUtilization":                          {balancePoint, pluginReader.readLowUtilization},
+	"HighNodeUtilization":                         {balancePoint, pluginReader.readHighUtilization},
+	"RemovePodsViolatingNodeAffinity":             {deschedulePoint, pluginReader.readNodeAffinity},
+	"RemovePodsViolatingInterPodAntiAffinity":     {deschedulePoint, pluginReader.readAntiAffinity},
+	"RemovePodsViolatingNodeTaints":               {deschedulePoint, pluginReader.readTaints},
+	"PodLifeTime":                                 {deschedulePoint, pluginReader.readLifetime},
+	"RemovePodsHavingTooManyRestarts":             {deschedulePoint, pluginReader.readRestarts},
+	"RemoveFailedPods":                            {deschedulePoint, pluginReader.readFailedPods},
+	"KubevirtMigrationAware":                      {filterPoint, pluginReader.readMigrationAware},
 	// The evictor is always on, and is read before the others.
 	defaultEvictor: {point: filterPoint},
 }
@@ -85,16 +81,15 @@ func (r *deschedulerReader) readProfile(field string, profile deschedulerProfile
 	}
 	enabled := r.enabledPlugins(field+".plugins.", profile, configured)
 	before := lifecycleGoals(&r.goals)
-	scope := r.readEvictor(evictor)
+	scope := evictorReader{&r.findings}.read(evictor)
 	for i, name := range configured {
 		entry := fmt.Sprintf("%s.pluginConfig[%d]", field, i)
-		calls[i].evictor = scope
 		switch plugin := choose(&r.findings, entry+".name", name, deschedulerPlugins); {
 		case slices.Contains(configured[:i], name):
 			r.refuse(entry+".name", "%s is listed twice; give the second a profile of its own", name)
 		case plugin.read == nil:
 		case enabled[name]:
-			plugin.read(r, calls[i])
+			plugin.read(pluginReader{&r.findings, calls[i], scope, &r.goals, &r.policy.Cooldown})
 		default:
 			r.warn(entry, fmt.Sprintf("has no effect, as %s is not in plugins.%s.enabled", name, plugin.point))
 		}

@@ -33,13 +33,13 @@ type metricsUtilization struct {
 	} `json:"prometheus"`
 }
 
-func (r *deschedulerReader) utilizationScope(call pluginCall, args utilizationArgs) policy.Scope {
-	scope := call.evictor
-	scope.Namespaces = r.namespaces(call.field+".evictableNamespaces", args.Namespaces)
+func (r pluginReader) utilizationScope(args utilizationArgs) policy.Scope {
+	scope := r.evictor
+	scope.Namespaces = r.namespaces(r.field+".evictableNamespaces", args.Namespaces)
 	return scope
 }
 
-func (r *deschedulerReader) readLowUtilization(call pluginCall) {
+func (r pluginReader) readLowUtilization() {
 	var args struct {
 		utilizationArgs `json:",inline"`
 		Targets         percentages        `json:"targetThresholds"`
@@ -49,12 +49,12 @@ func (r *deschedulerReader) readLowUtilization(call pluginCall) {
 			Node *int32 `json:"node"`
 		} `json:"evictionLimits"`
 	}
-	if !r.decodePart(call.field, call.args, &args) {
+	if !r.decodePart(r.field, r.args, &args) {
 		return
 	}
-	at := call.field + "."
+	at := r.field + "."
 	load := &policy.Load{
-		Scope:             r.utilizationScope(call, args.utilizationArgs),
+		Scope:             r.utilizationScope(args.utilizationArgs),
 		MoreCoolNodesThan: *r.optionalCount(at+"numberOfNodes", &args.NumberOfNodes),
 		PerNode:           r.optionalCount(at+"evictionLimits.node", args.EvictionLimits.Node),
 		MinGain:           policy.DefaultMinGain,
@@ -78,16 +78,16 @@ func (r *deschedulerReader) readLowUtilization(call pluginCall) {
 		load.Resources = rules
 	}
 	if r.goals.Load != nil {
-		r.warn(call.field, "has no effect; only the first profile with LowNodeUtilization balances load")
+		r.warn(r.field, "has no effect; only the first profile with LowNodeUtilization balances load")
 		return
 	}
 	r.goals.Load = load
 }
 
-func (r *deschedulerReader) readLoadSource(field string, metrics metricsUtilization, load *policy.Load) {
+func (r pluginReader) readLoadSource(field string, metrics metricsUtilization, load *policy.Load) {
 	switch {
 	case metrics.Source != "":
-		load.Source = choose(&r.findings, field+".source", metrics.Source, metricsSources)
+		load.Source = choose(r.findings, field+".source", metrics.Source, metricsSources)
 	case metrics.MetricsServer:
 		load.Source = policy.MetricsServer
 	default:
@@ -109,7 +109,7 @@ func (r *deschedulerReader) readLoadSource(field string, metrics metricsUtilizat
 }
 
 // shares turns percentages into fractions of 1.
-func (r *deschedulerReader) shares(field string, given percentages, source policy.LoadSource) map[corev1.ResourceName]float64 {
+func (r pluginReader) shares(field string, given percentages, source policy.LoadSource) map[corev1.ResourceName]float64 {
 	if len(given) == 0 {
 		r.refuse(field, "name at least one resource, with a percentage")
 	}
@@ -125,7 +125,7 @@ func (r *deschedulerReader) shares(field string, given percentages, source polic
 	return shares
 }
 
-func (r *deschedulerReader) checkResource(field string, name corev1.ResourceName, source policy.LoadSource) {
+func (r pluginReader) checkResource(field string, name corev1.ResourceName, source policy.LoadSource) {
 	valid := map[string]bool{"cpu": true, "memory": true, "pods": true}
 	switch source {
 	case policy.Prometheus:
@@ -139,26 +139,26 @@ func (r *deschedulerReader) checkResource(field string, name corev1.ResourceName
 	default:
 		return // the source itself was refused
 	}
-	choose(&r.findings, field, string(name), valid)
+	choose(r.findings, field, string(name), valid)
 }
 
-func (r *deschedulerReader) readHighUtilization(call pluginCall) {
+func (r pluginReader) readHighUtilization() {
 	var args struct {
 		utilizationArgs `json:",inline"`
 		Modes           []string `json:"evictionModes"`
 	}
-	if !r.decodePart(call.field, call.args, &args) {
+	if !r.decodePart(r.field, r.args, &args) {
 		return
 	}
-	r.checkWords(call.field+".evictionModes", args.Modes, "OnlyThresholdingResources")
+	r.checkWords(r.field+".evictionModes", args.Modes, "OnlyThresholdingResources")
 	compact := &policy.Compact{
-		Scope:                  r.utilizationScope(call, args.utilizationArgs),
-		Below:                  r.shares(call.field+".thresholds", args.Thresholds, policy.Requests),
-		MoreUnderusedNodesThan: *r.optionalCount(call.field+".numberOfNodes", &args.NumberOfNodes),
+		Scope:                  r.utilizationScope(args.utilizationArgs),
+		Below:                  r.shares(r.field+".thresholds", args.Thresholds, policy.Requests),
+		MoreUnderusedNodesThan: *r.optionalCount(r.field+".numberOfNodes", &args.NumberOfNodes),
 		OnlyRequesting:         len(args.Modes) > 0,
 	}
 	if r.goals.Compact != nil {
-		r.warn(call.field, "has no effect; only the first profile with HighNodeUtilization counts")
+		r.warn(r.field, "has no effect; only the first profile with HighNodeUtilization counts")
 		return
 	}
 	r.goals.Compact = compact

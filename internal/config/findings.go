@@ -106,3 +106,18 @@ func words[T any](choices map[string]T) string {
 	sorted := slices.Sorted(maps.Keys(choices))
 	return strings.Join(slices.DeleteFunc(sorted, func(word string) bool { return word == "" }), ", ")
 }
+
+func (f *findings) optionalSeconds(field string, seconds *int32) *time.Duration {
+	if count := f.optionalCount(field, seconds); count != nil {
+		return new(time.Duration(*count) * time.Second)
+	}
+	return nil
+}
+
+func (f *findings) checkWords(field string, given []string, valid ...string) {
+	choices := map[string]bool{}
+	for _, word := range valid {
+		choices[word] = true
+	}
+	chooseEach(f, field, given, choices)
+}

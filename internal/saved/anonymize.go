@@ -60,7 +60,7 @@ func (f *File) Anonymize(config policy.Namespaces) (hidden *File, alias func(nam
 		a.overlong[vm.Name] = len(vm.Name) > validation.LabelValueMaxLength
 	}
 	namespaces := f.namespaces()
-	f.reworded(copier{a}, namespaces)
+	f.reworded(a, namespaces)
 
 	kept := slices.Clone(meaningful)
 	// The platforms' patterns match their aliases too.
@@ -74,7 +74,7 @@ func (f *File) Anonymize(config policy.Namespaces) (hidden *File, alias func(nam
 		}
 	}
 	a.assign(kept)
-	return f.reworded(copier{a}, namespaces), a.name
+	return f.reworded(a, namespaces), a.name
 }
 
 func (f *File) namespaces() []string {
@@ -88,7 +88,8 @@ func (f *File) namespaces() []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
-func (f *File) reworded(c copier, namespaces []string) *File {
+func (f *File) reworded(w wording, namespaces []string) *File {
+	c := fileCopier{copier{w}}
 	hidden := c.input(f.Input())
 	hidden.Anonymized, hidden.LoadFault = true, c.text(f.LoadFault)
 	hidden.KubeDescheduler = optional(f.KubeDescheduler, func(k KubeDescheduler) KubeDescheduler { return c.kubeDescheduler(k, namespaces) })

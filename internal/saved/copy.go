@@ -12,10 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
-	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
 // wording decides what becomes of each string that someone chose.
@@ -38,7 +35,8 @@ func (verbatim) value(_, value string) string  { return value }
 func (verbatim) number(_, value string) string { return value }
 func (verbatim) text(text string) string       { return text }
 
-// copier copies the fields that the planner reads. What holds no name is shared with the original.
+// copier copies what all kinds have in common: metadata, labels and selectors. It and the copiers
+// built on it keep only the fields that the planner reads. What holds no name is shared with the original.
 type copier struct{ wording }
 
 func each[T, U any](list []T, convert func(T) U) []U {
@@ -57,56 +55,6 @@ func optional[T any](value *T, convert func(T) T) *T {
 		return nil
 	}
 	return new(convert(*value))
-}
-
-func (c copier) input(in usage.Input) *File {
-	o := in.Objects
-	return &File{
-		TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: Kind},
-		Taken:    in.Now.UTC(), Namespace: c.name(in.Namespace), TaintsTaken: in.TaintsTaken,
-		Warnings: each(in.Warnings, c.text), Past: each(in.History, c.record),
-		LoadFault: c.text(in.Readings.Fault),
-		Readings:  readings{optional(in.Readings.Short, c.load), optional(in.Readings.Long, c.load)},
-		Objects: objects{
-			Nodes: c.nodes(o.Nodes, o.Pods), Namespaces: each(o.Namespaces, c.namespace), Pods: each(o.Pods, c.pod),
-			Claims: each(o.Claims, c.claim), Volumes: each(o.Volumes, c.volume), Quotas: each(o.Quotas, c.quota),
-			Services: each(o.Services, c.service), Budgets: each(o.Budgets, c.budget), PriorityClasses: each(o.PriorityClasses, c.priorityClass),
-			VMIs: each(o.VMIs, c.vmi), Migrations: each(o.Migrations, c.migration),
-			MigrationPolicies: each(o.MigrationPolicies, c.migrationPolicy), KubeVirts: each(o.KubeVirts, c.kubeVirt),
-			NodePools: each(o.NodePools, c.nodePool), HostedClusters: each(o.HostedClusters, c.hostedCluster), Machines: each(o.Machines, c.machine),
-			CSINodes: each(o.CSINodes, c.csiNode), Schedulers: each(o.Schedulers, c.scheduler),
-		},
-	}
-}
-
-func (c copier) record(r move.Record) move.Record {
-	kept := move.Record{
-		Action: r.Action, Namespace: c.name(r.Namespace), Name: c.name(r.Name), UID: c.uid(r.UID), Goal: r.Goal,
-		From: c.name(r.From), To: c.name(r.To), Landed: c.name(r.Landed), Migration: c.name(r.Migration),
-		Started: r.Started, Ended: r.Ended, Result: r.Result, Detail: c.text(r.Detail), Prediction: r.Prediction, Receipt: r.Receipt,
-	}
-	if kind, name, owned := r.OwnerParts(); owned {
-		kept.Owner = kind + "/" + c.name(name)
-	}
-	return kept
-}
-
-func (c copier) load(l metrics.Load) metrics.Load {
-	kept := metrics.Load{
-		Window: l.Window, Nodes: map[string]metrics.NodeLoad{}, Unknown: map[string]string{},
-		WorkloadsOn: each(l.WorkloadsOn, c.name), Warnings: each(l.Warnings, c.text),
-		Workloads: each(l.Workloads, func(w metrics.WorkloadLoad) metrics.WorkloadLoad {
-			w.Namespace, w.Name, w.Node = c.name(w.Namespace), c.name(w.Name), c.name(w.Node)
-			return w
-		}),
-	}
-	for node, load := range l.Nodes {
-		kept.Nodes[c.name(node)] = load
-	}
-	for node, why := range l.Unknown {
-		kept.Unknown[c.name(node)] = c.text(why)
-	}
-	return kept
 }
 
 func (c copier) uid(uid types.UID) types.UID { return types.UID(c.name(string(uid))) }
@@ -188,4 +136,49 @@ func (c copier) tolerationsText(text string) string {
 	}
 	kept, _ := json.Marshal(each(list, c.toleration)) // tolerations hold only strings and numbers
 	return string(kept)
+}
+
+func (c copier) labels(set map[string]string) map[string]string {
+	if set == nil {
+		return nil
+	}
+	kept := make(map[string]string, len(set))
+	for key, value := range set {
+		kept[c.key(key)] = c.value(key, value)
+	}
+	return kept
+}
+
+func (c copier) selector(s metav1.LabelSelector) metav1.LabelSelector {
+	return metav1.LabelSelector{
+		MatchLabels: c.labels(s.MatchLabels),
+		MatchExpressions: each(s.MatchExpressions, func(r metav1.LabelSelectorRequirement) metav1.LabelSelectorRequirement {
+			values := each(r.Values, func(value string) string { return c.value(r.Key, value) })
+			return metav1.LabelSelectorRequirement{Key: c.key(r.Key), Operator: r.Operator, Values: values}
+		}),
+	}
+}
+
+func (c copier) toleration(t corev1.Toleration) corev1.Toleration {
+	keep := c.value
+	if t.Operator == corev1.TolerationOpGt || t.Operator == corev1.TolerationOpLt {
+		keep = c.number
+	}
+	return corev1.Toleration{Key: c.key(t.Key), Operator: t.Operator, Value: keep(t.Key, t.Value), Effect: t.Effect, TolerationSeconds: t.TolerationSeconds}
+}
+
+// className spares the two priority classes that every cluster has, since policies name them.
+func (c copier) className(name string) string {
+	if name == "system-cluster-critical" || name == "system-node-critical" {
+		return name
+	}
+	return c.name(name)
+}
+
+// conditionType tells Kubernetes' own conditions from those that carry somebody's domain.
+func conditionType[T ~string](c copier, kind T) T {
+	if strings.Contains(string(kind), "/") {
+		return T(c.key(string(kind)))
+	}
+	return kind
 }

@@ -8,14 +8,17 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
-func (c copier) vmi(from *object.VMI) *object.VMI {
-	spec, status := &from.Spec, &from.Status
+// kubeVirtCopier copies KubeVirt's objects.
+type kubeVirtCopier struct{ copier }
+
+func (c kubeVirtCopier) vmi(from *object.VMI) *object.VMI {
+	spec, status, placement := &from.Spec, &from.Status, placementCopier(c)
 	kept := &object.VMI{BackingUp: from.BackingUp}
 	kept.ObjectMeta = c.meta(from.ObjectMeta)
 	kept.Spec = object.VMISpec{
 		Architecture: spec.Architecture, Domain: spec.Domain, LivenessProbe: spec.LivenessProbe, ReadinessProbe: spec.ReadinessProbe,
-		NodeSelector: c.labels(spec.NodeSelector), Affinity: optional(spec.Affinity, c.affinity),
-		Tolerations: each(spec.Tolerations, c.toleration), TopologySpreadConstraints: each(spec.TopologySpreadConstraints, c.spread),
+		NodeSelector: c.labels(spec.NodeSelector), Affinity: optional(spec.Affinity, placement.affinity),
+		Tolerations: each(spec.Tolerations, c.toleration), TopologySpreadConstraints: each(spec.TopologySpreadConstraints, placement.spread),
 		EvictionStrategy: spec.EvictionStrategy, Volumes: c.disks(spec.Volumes),
 	}
 	kept.Spec.Domain.Devices.Interfaces = each(spec.Domain.Devices.Interfaces, func(nic object.VMIInterface) object.VMIInterface {
@@ -34,7 +37,7 @@ func (c copier) vmi(from *object.VMI) *object.VMI {
 }
 
 // disks keeps the volumes that a claim stands behind, or that cost memory.
-func (c copier) disks(volumes []object.VMIVolume) (kept []object.VMIVolume) {
+func (c kubeVirtCopier) disks(volumes []object.VMIVolume) (kept []object.VMIVolume) {
 	for _, v := range volumes {
 		disk := object.VMIVolume{Name: c.name(v.Name), DownwardMetrics: v.DownwardMetrics}
 		switch {
@@ -51,7 +54,7 @@ func (c copier) disks(volumes []object.VMIVolume) (kept []object.VMIVolume) {
 	return kept
 }
 
-func (c copier) vmiCondition(is object.VMICondition) object.VMICondition {
+func (c kubeVirtCopier) vmiCondition(is object.VMICondition) object.VMICondition {
 	kept := object.VMICondition{Type: is.Type, Status: is.Status}
 	if is.Type == virtv1.VirtualMachineInstanceIsMigratable && is.Status == corev1.ConditionFalse {
 		kept.Reason, kept.Message = is.Reason, c.text(is.Message)
@@ -59,14 +62,14 @@ func (c copier) vmiCondition(is object.VMICondition) object.VMICondition {
 	return kept
 }
 
-func (c copier) migrationState(s virtv1.VirtualMachineInstanceMigrationState) virtv1.VirtualMachineInstanceMigrationState {
+func (c kubeVirtCopier) migrationState(s virtv1.VirtualMachineInstanceMigrationState) virtv1.VirtualMachineInstanceMigrationState {
 	return virtv1.VirtualMachineInstanceMigrationState{
 		StartTimestamp: s.StartTimestamp, EndTimestamp: s.EndTimestamp, Completed: s.Completed, Failed: s.Failed,
 		SourceNode: c.name(s.SourceNode), TargetNode: c.name(s.TargetNode), MigrationUID: c.uid(s.MigrationUID), FailureReason: c.text(s.FailureReason),
 	}
 }
 
-func (c copier) migration(m *virtv1.VirtualMachineInstanceMigration) *virtv1.VirtualMachineInstanceMigration {
+func (c kubeVirtCopier) migration(m *virtv1.VirtualMachineInstanceMigration) *virtv1.VirtualMachineInstanceMigration {
 	return &virtv1.VirtualMachineInstanceMigration{
 		ObjectMeta: c.meta(m.ObjectMeta),
 		Spec:       virtv1.VirtualMachineInstanceMigrationSpec{VMIName: c.name(m.Spec.VMIName), AddedNodeSelector: c.labels(m.Spec.AddedNodeSelector)},
@@ -80,7 +83,7 @@ func (c copier) migration(m *virtv1.VirtualMachineInstanceMigration) *virtv1.Vir
 	}
 }
 
-func (c copier) migrationPolicy(p *migrationsv1.MigrationPolicy) *migrationsv1.MigrationPolicy {
+func (c kubeVirtCopier) migrationPolicy(p *migrationsv1.MigrationPolicy) *migrationsv1.MigrationPolicy {
 	return &migrationsv1.MigrationPolicy{ObjectMeta: c.identity(p.ObjectMeta), Spec: migrationsv1.MigrationPolicySpec{
 		BandwidthPerMigration: p.Spec.BandwidthPerMigration, CompletionTimeoutPerGiB: p.Spec.CompletionTimeoutPerGiB,
 		AllowPostCopy: p.Spec.AllowPostCopy, AllowWorkloadDisruption: p.Spec.AllowWorkloadDisruption, AllowAutoConverge: p.Spec.AllowAutoConverge,
@@ -92,7 +95,7 @@ func (c copier) migrationPolicy(p *migrationsv1.MigrationPolicy) *migrationsv1.M
 	}}
 }
 
-func (c copier) kubeVirt(kv *virtv1.KubeVirt) *virtv1.KubeVirt {
+func (c kubeVirtCopier) kubeVirt(kv *virtv1.KubeVirt) *virtv1.KubeVirt {
 	config := &kv.Spec.Configuration
 	kept := &virtv1.KubeVirt{ObjectMeta: c.identity(kv.ObjectMeta)}
 	kept.Status.Phase, kept.Status.ObservedKubeVirtVersion = kv.Status.Phase, kv.Status.ObservedKubeVirtVersion
@@ -117,31 +120,10 @@ func (c copier) kubeVirt(kv *virtv1.KubeVirt) *virtv1.KubeVirt {
 }
 
 // bindings keeps what each network binding adds to a launcher.
-func (c copier) bindings(network virtv1.NetworkConfiguration) virtv1.NetworkConfiguration {
+func (c kubeVirtCopier) bindings(network virtv1.NetworkConfiguration) virtv1.NetworkConfiguration {
 	kept := map[string]virtv1.InterfaceBindingPlugin{}
 	for name, plugin := range network.Binding {
 		kept[c.name(name)] = virtv1.InterfaceBindingPlugin{ComputeResourceOverhead: plugin.ComputeResourceOverhead}
 	}
 	return virtv1.NetworkConfiguration{Binding: kept}
-}
-
-// HyperShift's types already hold only what is read.
-
-func (c copier) nodePool(pool *object.NodePool) *object.NodePool {
-	kept := &object.NodePool{ObjectMeta: c.identity(pool.ObjectMeta), Spec: pool.Spec, Status: pool.Status}
-	kept.Spec.ClusterName = c.name(pool.Spec.ClusterName)
-	return kept
-}
-
-func (c copier) hostedCluster(hosted *object.HostedCluster) *object.HostedCluster {
-	kept := &object.HostedCluster{ObjectMeta: c.identity(hosted.ObjectMeta), Spec: hosted.Spec}
-	credentials := &kept.Spec.Platform.KubeVirt.Credentials
-	credentials.InfraNamespace = c.name(credentials.InfraNamespace)
-	return kept
-}
-
-func (c copier) machine(machine *object.Machine) *object.Machine {
-	kept := &object.Machine{ObjectMeta: c.meta(machine.ObjectMeta), Spec: machine.Spec}
-	kept.Spec.InfrastructureRef.Name = c.name(machine.Spec.InfrastructureRef.Name)
-	return kept
 }

@@ -1,36 +1,15 @@
 package saved
 
-import (
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import corev1 "k8s.io/api/core/v1"
 
-func (c copier) labels(set map[string]string) map[string]string {
-	if set == nil {
-		return nil
-	}
-	kept := make(map[string]string, len(set))
-	for key, value := range set {
-		kept[c.key(key)] = c.value(key, value)
-	}
-	return kept
-}
+// placementCopier copies affinities and topology spread constraints.
+type placementCopier struct{ copier }
 
-func (c copier) selector(s metav1.LabelSelector) metav1.LabelSelector {
-	return metav1.LabelSelector{
-		MatchLabels: c.labels(s.MatchLabels),
-		MatchExpressions: each(s.MatchExpressions, func(r metav1.LabelSelectorRequirement) metav1.LabelSelectorRequirement {
-			values := each(r.Values, func(value string) string { return c.value(r.Key, value) })
-			return metav1.LabelSelectorRequirement{Key: c.key(r.Key), Operator: r.Operator, Values: values}
-		}),
-	}
-}
-
-func (c copier) nodeSelector(s corev1.NodeSelector) corev1.NodeSelector {
+func (c placementCopier) nodeSelector(s corev1.NodeSelector) corev1.NodeSelector {
 	return corev1.NodeSelector{NodeSelectorTerms: each(s.NodeSelectorTerms, c.nodeTerm)}
 }
 
-func (c copier) nodeTerm(t corev1.NodeSelectorTerm) corev1.NodeSelectorTerm {
+func (c placementCopier) nodeTerm(t corev1.NodeSelectorTerm) corev1.NodeSelectorTerm {
 	return corev1.NodeSelectorTerm{
 		MatchExpressions: each(t.MatchExpressions, func(r corev1.NodeSelectorRequirement) corev1.NodeSelectorRequirement {
 			keep := c.value
@@ -46,7 +25,7 @@ func (c copier) nodeTerm(t corev1.NodeSelectorTerm) corev1.NodeSelectorTerm {
 	}
 }
 
-func (c copier) affinity(a corev1.Affinity) corev1.Affinity {
+func (c placementCopier) affinity(a corev1.Affinity) corev1.Affinity {
 	return corev1.Affinity{
 		NodeAffinity: optional(a.NodeAffinity, c.nodeAffinity),
 		PodAffinity:  optional(a.PodAffinity, c.podAffinity),
@@ -56,7 +35,7 @@ func (c copier) affinity(a corev1.Affinity) corev1.Affinity {
 	}
 }
 
-func (c copier) nodeAffinity(a corev1.NodeAffinity) corev1.NodeAffinity {
+func (c placementCopier) nodeAffinity(a corev1.NodeAffinity) corev1.NodeAffinity {
 	preferred := func(t corev1.PreferredSchedulingTerm) corev1.PreferredSchedulingTerm {
 		return corev1.PreferredSchedulingTerm{Weight: t.Weight, Preference: c.nodeTerm(t.Preference)}
 	}
@@ -66,7 +45,7 @@ func (c copier) nodeAffinity(a corev1.NodeAffinity) corev1.NodeAffinity {
 	}
 }
 
-func (c copier) podAffinity(a corev1.PodAffinity) corev1.PodAffinity {
+func (c placementCopier) podAffinity(a corev1.PodAffinity) corev1.PodAffinity {
 	preferred := func(t corev1.WeightedPodAffinityTerm) corev1.WeightedPodAffinityTerm {
 		return corev1.WeightedPodAffinityTerm{Weight: t.Weight, PodAffinityTerm: c.podTerm(t.PodAffinityTerm)}
 	}
@@ -76,7 +55,7 @@ func (c copier) podAffinity(a corev1.PodAffinity) corev1.PodAffinity {
 	}
 }
 
-func (c copier) podTerm(t corev1.PodAffinityTerm) corev1.PodAffinityTerm {
+func (c placementCopier) podTerm(t corev1.PodAffinityTerm) corev1.PodAffinityTerm {
 	return corev1.PodAffinityTerm{
 		LabelSelector: optional(t.LabelSelector, c.selector), NamespaceSelector: optional(t.NamespaceSelector, c.selector),
 		Namespaces: each(t.Namespaces, c.name), TopologyKey: c.key(t.TopologyKey),
@@ -84,22 +63,10 @@ func (c copier) podTerm(t corev1.PodAffinityTerm) corev1.PodAffinityTerm {
 	}
 }
 
-func (c copier) spread(s corev1.TopologySpreadConstraint) corev1.TopologySpreadConstraint {
+func (c placementCopier) spread(s corev1.TopologySpreadConstraint) corev1.TopologySpreadConstraint {
 	return corev1.TopologySpreadConstraint{
 		MaxSkew: s.MaxSkew, TopologyKey: c.key(s.TopologyKey), WhenUnsatisfiable: s.WhenUnsatisfiable, MinDomains: s.MinDomains,
 		LabelSelector: optional(s.LabelSelector, c.selector), MatchLabelKeys: each(s.MatchLabelKeys, c.key),
 		NodeAffinityPolicy: s.NodeAffinityPolicy, NodeTaintsPolicy: s.NodeTaintsPolicy,
 	}
-}
-
-func (c copier) taint(t corev1.Taint) corev1.Taint {
-	return corev1.Taint{Key: c.key(t.Key), Value: c.value(t.Key, t.Value), Effect: t.Effect, TimeAdded: t.TimeAdded}
-}
-
-func (c copier) toleration(t corev1.Toleration) corev1.Toleration {
-	keep := c.value
-	if t.Operator == corev1.TolerationOpGt || t.Operator == corev1.TolerationOpLt {
-		keep = c.number
-	}
-	return corev1.Toleration{Key: c.key(t.Key), Operator: t.Operator, Value: keep(t.Key, t.Value), Effect: t.Effect, TolerationSeconds: t.TolerationSeconds}
 }

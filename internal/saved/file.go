@@ -78,7 +78,7 @@ type objects struct {
 }
 
 // New keeps what the planner reads of the input, which it does not change.
-func New(in usage.Input) *File { return copier{verbatim{}}.input(in) }
+func New(in usage.Input) *File { return fileCopier{copier{verbatim{}}}.input(in) }
 
 // Input returns what the plan was made from.
 func (f *File) Input() usage.Input {

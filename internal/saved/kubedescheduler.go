@@ -61,7 +61,7 @@ func (f *File) SetPolicy(file config.File) error {
 }
 
 // kubeDescheduler puts in each pattern's place the namespaces that it matches, since no alias would.
-func (c copier) kubeDescheduler(k KubeDescheduler, namespaces []string) KubeDescheduler {
+func (c fileCopier) kubeDescheduler(k KubeDescheduler, namespaces []string) KubeDescheduler {
 	expand := func(entries []string) (names []string) {
 		for _, entry := range entries {
 			listed := policy.Namespaces{Include: []string{entry}, Exclude: wellknown.OpenShiftNamespaces()}

@@ -1,0 +1,64 @@
+package saved
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics"
+)
+
+// fileCopier assembles a File from all that a plan is made from.
+type fileCopier struct{ copier }
+
+func (c fileCopier) input(in usage.Input) *File {
+	o := in.Objects
+	nodes, pods, resources := nodeCopier(c), podCopier(c), resourceCopier(c)
+	kubeVirt, hyperShift := kubeVirtCopier(c), hyperShiftCopier(c)
+	return &File{
+		TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: Kind},
+		Taken:    in.Now.UTC(), Namespace: c.name(in.Namespace), TaintsTaken: in.TaintsTaken,
+		Warnings: each(in.Warnings, c.text), Past: each(in.History, c.record),
+		LoadFault: c.text(in.Readings.Fault),
+		Readings:  readings{optional(in.Readings.Short, c.load), optional(in.Readings.Long, c.load)},
+		Objects: objects{
+			Nodes: nodes.nodes(o.Nodes, o.Pods), Namespaces: each(o.Namespaces, resources.namespace), Pods: each(o.Pods, pods.pod),
+			Claims: each(o.Claims, resources.claim), Volumes: each(o.Volumes, resources.volume), Quotas: each(o.Quotas, resources.quota),
+			Services: each(o.Services, resources.service), Budgets: each(o.Budgets, resources.budget), PriorityClasses: each(o.PriorityClasses, resources.priorityClass),
+			VMIs: each(o.VMIs, kubeVirt.vmi), Migrations: each(o.Migrations, kubeVirt.migration),
+			MigrationPolicies: each(o.MigrationPolicies, kubeVirt.migrationPolicy), KubeVirts: each(o.KubeVirts, kubeVirt.kubeVirt),
+			NodePools: each(o.NodePools, hyperShift.nodePool), HostedClusters: each(o.HostedClusters, hyperShift.hostedCluster), Machines: each(o.Machines, hyperShift.machine),
+			CSINodes: each(o.CSINodes, nodes.csiNode), Schedulers: each(o.Schedulers, resources.scheduler),
+		},
+	}
+}
+
+func (c fileCopier) record(r move.Record) move.Record {
+	kept := move.Record{
+		Action: r.Action, Namespace: c.name(r.Namespace), Name: c.name(r.Name), UID: c.uid(r.UID), Goal: r.Goal,
+		From: c.name(r.From), To: c.name(r.To), Landed: c.name(r.Landed), Migration: c.name(r.Migration),
+		Started: r.Started, Ended: r.Ended, Result: r.Result, Detail: c.text(r.Detail), Prediction: r.Prediction, Receipt: r.Receipt,
+	}
+	if kind, name, owned := r.OwnerParts(); owned {
+		kept.Owner = kind + "/" + c.name(name)
+	}
+	return kept
+}
+
+func (c fileCopier) load(l metrics.Load) metrics.Load {
+	kept := metrics.Load{
+		Window: l.Window, Nodes: map[string]metrics.NodeLoad{}, Unknown: map[string]string{},
+		WorkloadsOn: each(l.WorkloadsOn, c.name), Warnings: each(l.Warnings, c.text),
+		Workloads: each(l.Workloads, func(w metrics.WorkloadLoad) metrics.WorkloadLoad {
+			w.Namespace, w.Name, w.Node = c.name(w.Namespace), c.name(w.Name), c.name(w.Node)
+			return w
+		}),
+	}
+	for node, load := range l.Nodes {
+		kept.Nodes[c.name(node)] = load
+	}
+	for node, why := range l.Unknown {
+		kept.Unknown[c.name(node)] = c.text(why)
+	}
+	return kept
+}
