@@ -52,7 +52,7 @@ func isView(data []byte) bool {
 }
 
 // startFor returns what the documents are laid over. The last one that states a base decides. If none does
-// and none sets goals, they are adjustments to the built-in policy, and not a wish that nothing be done.
+// and none sets goals, they are adjustments to the built-in policy, and not a request to do nothing.
 //
 // unaware is a RebalancePolicy whose goals drop the built-in policy, where no document says that this is meant.
 func startFor(documents []document) (start policy.Policy, unaware *document) {
@@ -85,9 +85,9 @@ func startFor(documents []document) (start policy.Policy, unaware *document) {
 func droppedFrom(p policy.Policy, d document) []string {
 	var dropped []string
 	builtIn := policy.Default()
-	spared := slices.DeleteFunc(builtIn.Namespaces.Exclude, func(name string) bool { return !p.Namespaces.Allows(name) })
-	if len(spared) > 0 {
-		dropped = append(dropped, "its excluded namespaces ("+strings.Join(spared, ", ")+")")
+	excluded := slices.DeleteFunc(builtIn.Namespaces.Exclude, func(name string) bool { return !p.Namespaces.Allows(name) })
+	if len(excluded) > 0 {
+		dropped = append(dropped, "its excluded namespaces ("+strings.Join(excluded, ", ")+")")
 	}
 	if p.Limits.Total == nil || p.Limits.PerNode == nil {
 		dropped = append(dropped, "its limits on a wave")

@@ -103,7 +103,7 @@ func readKubeDescheduler(d manifest.Document, p *policy.Policy) ([]string, error
 }
 
 // readOwnKubeDescheduler reads the object that an API server has accepted. The operator gains
-// fields with each release, so one that is unknown here is no slip, and must not stop all work.
+// fields with each release, so one that is unknown here is not a typo, and must not stop all work.
 func readOwnKubeDescheduler(d manifest.Document, p *policy.Policy) ([]string, error) {
 	var known kubeDescheduler
 	if err := d.Decode(&known); err != nil {

@@ -15,8 +15,8 @@ import (
 
 // A profile is an entry of a KubeDescheduler's spec.profiles.
 type profile struct {
-	// Profiles that share a family exclude each other.
-	families []string
+	// Profiles that share a conflict group exclude each other.
+	conflictGroups []string
 	// enable adds the profile's goals. It is nil for one that only lifts a protection.
 	enable func(*kubeDeschedulerReader)
 }
@@ -67,7 +67,7 @@ var (
 		string(threshold.CPUCombined):              threshold.CPUCombined,
 		string(threshold.CPUMemoryCombined):        threshold.CPUMemoryCombined,
 	}
-	// recordingRules are OpenShift's. We work them out from raw series, since they go when its operator does.
+	// recordingRules are OpenShift's. Their values are computed from raw series, since uninstalling its operator removes the rules.
 	recordingRules = map[string]threshold.Profile{
 		"instance:node_cpu:rate:sum":                                               threshold.CPUUsage,
 		"descheduler:nodeutilization:cpu:avg1m":                                    threshold.CPUUsage,
@@ -88,14 +88,14 @@ func (r *kubeDeschedulerReader) readProfiles() {
 	for i, name := range r.spec.Profiles {
 		field := fmt.Sprintf("spec.profiles[%d]", i)
 		p := choose(&r.findings, field, name, profiles)
-		rival := slices.IndexFunc(enabled, func(other string) bool { return profilesConflict(name, other) })
+		conflicting := slices.IndexFunc(enabled, func(other string) bool { return profilesConflict(name, other) })
 		switch {
 		case slices.Contains(r.spec.Profiles[:i], name):
 			r.refuse(field, "%s is listed twice", name)
-		case rival >= 0 && isLongLifecycle(name) && isLongLifecycle(enabled[rival]):
+		case conflicting >= 0 && isLongLifecycle(name) && isLongLifecycle(enabled[conflicting]):
 			// The operator allows both names of this one profile.
-		case rival >= 0:
-			r.refuse(field, "%s conflicts with %s; keep one", name, enabled[rival])
+		case conflicting >= 0:
+			r.refuse(field, "%s conflicts with %s; keep one", name, enabled[conflicting])
 		case p.enable != nil:
 			enabled = append(enabled, name)
 			p.enable(r)
@@ -109,7 +109,7 @@ func (r *kubeDeschedulerReader) readProfiles() {
 }
 
 func profilesConflict(a, b string) bool {
-	return slices.ContainsFunc(profiles[a].families, func(family string) bool { return slices.Contains(profiles[b].families, family) })
+	return slices.ContainsFunc(profiles[a].conflictGroups, func(group string) bool { return slices.Contains(profiles[b].conflictGroups, group) })
 }
 
 func isLongLifecycle(name string) bool {

@@ -93,7 +93,7 @@ func formatOf(d manifest.Document) format {
 	if isChartValues(d) {
 		return readChartValues
 	}
-	// Beside another policy, a slip in the apiVersion or the kind would otherwise go unnoticed.
+	// Beside another policy, a typo in the apiVersion or the kind would otherwise go unnoticed.
 	kind := manifest.Nearest(d.Kind, slices.Sorted(maps.Keys(policyVersions)))
 	if kind == "" || (kind != d.Kind && d.APIVersion != policyVersions[kind]) {
 		return nil

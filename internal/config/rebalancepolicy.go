@@ -100,7 +100,7 @@ func (o *overlay) checkHostGroups(groups []policy.HostGroup) {
 	}
 }
 
-// warnOfExcluded catches a namespace that is asked for, and that the built-in policy or an earlier file spares.
+// warnOfExcluded catches a namespace that is asked for, and that the built-in policy or an earlier file excludes.
 func (o *overlay) warnOfExcluded(include []namespacePattern, exclude []string) {
 	for i, name := range include {
 		if !(policy.Namespaces{Exclude: exclude}).Allows(string(name)) {

@@ -151,7 +151,7 @@ type ceilingsKeys struct {
 }
 
 type cooldownKeys struct {
-	// The rest after one migration. It doubles with each further one within the window.
+	// The cooldown after one migration. It doubles with each further one within the window.
 	Base *duration `json:"base,omitempty"`
 	// The longest rest.
 	Max *duration `json:"max,omitempty"`

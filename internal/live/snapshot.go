@@ -66,7 +66,7 @@ func (s *Session) resume(ctx context.Context, file *saved.File, p policy.Policy,
 		s.load.source = savedLoad{file}
 	}
 	s.Policy, s.Load, s.standing = p, s.load.source, slices.Concat(warnings, s.load.warnings)
-	return s.History.Save(ctx, file.Past)
+	return s.History.Save(ctx, file.History)
 }
 
 // mismatches warns of what the policy asks about load and the file was not taken with.

@@ -40,7 +40,7 @@ func Safeguards() Policy {
 }
 
 // Default returns the policy for a cluster that has none: KubeVirtRelieveAndMigrate and SoftTopologyAndDuplicates,
-// with AsymmetricLow and PrometheusCPUCombined. It also mends required affinities, and spares more platforms' namespaces.
+// with AsymmetricLow and PrometheusCPUCombined. It also enforces required affinities, and excludes more platforms' namespaces.
 func Default() Policy {
 	p := Safeguards()
 	p.VirtualizationNodesOnly = true

@@ -25,7 +25,7 @@ type Goals struct {
 // Taints moves workloads off nodes with a NoSchedule taint that they do not tolerate.
 type Taints struct {
 	Scope Scope
-	// PreferNoSchedule counts taints of that effect too, but for our own load taints.
+	// PreferNoSchedule counts taints of that effect too, except virt-rebalancer's own load taints.
 	PreferNoSchedule bool
 	// Included and Excluded hold keys, or key=value. An empty Included is every taint.
 	Included, Excluded []string
@@ -44,7 +44,7 @@ type TopologySpread struct {
 	Hard, Soft bool
 }
 
-// AntiAffinity parts workloads that asked not to be together.
+// AntiAffinity separates workloads that asked not to be together.
 type AntiAffinity struct {
 	Scope               Scope
 	Required, Preferred bool

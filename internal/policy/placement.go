@@ -1,7 +1,7 @@
 package policy
 
 // Placement holds the rules of the scheduler's old Policy file. Today's scheduler does not
-// know them, so they bind the moves that we pin, and the landings that we accept for the rest.
+// know them, so they bind the destination of a pinned move, and the nodes that any other move may end on.
 type Placement struct {
 	// ServiceAffinity lists node labels. A Service's workloads stay on nodes that share their values.
 	ServiceAffinity []string

@@ -19,7 +19,7 @@ const (
 // Management is the administrator's on and off switch.
 type Management string
 
-// Unmanaged pauses everything. Removed also takes our taints off.
+// Unmanaged pauses everything. Removed also removes virt-rebalancer's taints.
 const (
 	Managed   Management = "Managed"
 	Unmanaged Management = "Unmanaged"
@@ -73,7 +73,7 @@ type Only struct {
 	Selector  labels.Selector
 }
 
-// HostGroup says how many hosts a group may have, and how gladly it grows.
+// HostGroup says how many hosts a group may have, and its priority for growth.
 type HostGroup struct {
 	Name string
 	// Max is nil for a group without a limit.
@@ -90,7 +90,7 @@ type Limits struct {
 	PlanSize int
 	// PlanningTime is how long the search for moves may take. Zero is no limit.
 	PlanningTime time.Duration
-	// MigrationsPerHour is the most that we start within any 60 minutes.
+	// MigrationsPerHour is the most that virt-rebalancer starts within any 60 minutes.
 	MigrationsPerHour *int
 }
 
@@ -99,7 +99,7 @@ type Ceilings struct {
 	CPU, Memory float64
 }
 
-// Cooldown is how long a VM rests after a migration: Base, doubled for each
+// Cooldown is how long a VM may not move after a migration: Base, doubled for each
 // further migration within Window, up to Max.
 type Cooldown struct {
 	Base, Max, Window time.Duration

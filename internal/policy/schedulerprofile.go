@@ -17,7 +17,7 @@ type SchedulerProfile struct {
 // Scoring is how a scheduler ranks the nodes that pass its filters. Empty means LeastAllocated.
 type Scoring string
 
-// CustomScoring stands for any change of plugins, weights or extenders, after which no landing can be predicted.
+// CustomScoring stands for any change of plugins, weights or extenders, after which the scheduler's choice cannot be predicted.
 const (
 	LeastAllocated Scoring = "LeastAllocated"
 	MostAllocated  Scoring = "MostAllocated"

@@ -42,12 +42,12 @@ type Protections struct {
 	// MinAge protects workloads that started more recently.
 	MinAge time.Duration
 
-	// EvictDaemonSetPods lets Lifecycle renew them. No other goal could move one.
+	// EvictDaemonSetPods lets Lifecycle evict them. No other goal could move one.
 	EvictDaemonSetPods bool
 	// EvictFailedBarePods lets Lifecycle remove failed pods that have no owner.
 	EvictFailedBarePods bool
 	// EvictVitalPods lifts the protection of hosted etcd, a hosted control plane's
-	// only Ready replica, KubeVirt's components, Prometheus, and ourselves.
+	// only Ready replica, KubeVirt's components, Prometheus, and virt-rebalancer itself.
 	EvictVitalPods bool
 }
 

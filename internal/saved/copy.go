@@ -167,7 +167,7 @@ func (c copier) toleration(t corev1.Toleration) corev1.Toleration {
 	return corev1.Toleration{Key: c.key(t.Key), Operator: t.Operator, Value: keep(t.Key, t.Value), Effect: t.Effect, TolerationSeconds: t.TolerationSeconds}
 }
 
-// className spares the two priority classes that every cluster has, since policies name them.
+// className keeps the two priority classes that every cluster has, since policies name them.
 func (c copier) className(name string) string {
 	if name == "system-cluster-critical" || name == "system-node-critical" {
 		return name

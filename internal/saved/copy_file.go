@@ -18,7 +18,7 @@ func (c fileCopier) input(in usage.Input) *File {
 	return &File{
 		TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: Kind},
 		Taken:    in.Now.UTC(), Namespace: c.name(in.Namespace), TaintsTaken: in.TaintsTaken,
-		Warnings: each(in.Warnings, c.text), Past: each(in.History, c.record),
+		Warnings: each(in.Warnings, c.text), History: each(in.History, c.record),
 		LoadFault: c.text(in.Readings.Fault),
 		Readings:  readings{optional(in.Readings.Short, c.load), optional(in.Readings.Long, c.load)},
 		Objects: objects{

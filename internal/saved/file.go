@@ -37,7 +37,7 @@ type File struct {
 	metav1.TypeMeta `json:",inline"`
 	Taken           time.Time `json:"taken"`
 	Anonymized      bool      `json:"anonymized,omitempty"`
-	// Namespace is the one that we ran in.
+	// Namespace is the one that virt-rebalancer ran in.
 	Namespace string `json:"stateNamespace"`
 	// TaintsTaken says who else managed the soft taints.
 	TaintsTaken string `json:"taintsTaken,omitempty"`
@@ -46,7 +46,7 @@ type File struct {
 	// LoadFault says why the load source gave no readings.
 	LoadFault       string           `json:"loadFault,omitempty"`
 	KubeDescheduler *KubeDescheduler `json:"kubeDescheduler,omitempty"`
-	Past            []move.Record    `json:"past,omitempty"`
+	History         []move.Record    `json:"past,omitempty"`
 	Readings        readings         `json:"readings,omitzero"`
 	Objects         objects          `json:"objects"`
 }
@@ -84,7 +84,7 @@ func New(in usage.Input) *File { return fileCopier{copier{verbatim{}}}.input(in)
 func (f *File) Input() usage.Input {
 	o := f.Objects
 	return usage.Input{Readings: usage.Readings{Short: f.Readings.Short, Long: f.Readings.Long, Fault: f.LoadFault}, Input: cluster.Input{
-		Now: f.Taken, History: slices.Clone(f.Past),
+		Now: f.Taken, History: slices.Clone(f.History),
 		Namespace: f.Namespace, TaintsTaken: f.TaintsTaken, Warnings: slices.Clone(f.Warnings),
 		Objects: object.Lists{
 			Nodes: o.Nodes, Namespaces: o.Namespaces, Pods: each(o.Pods, object.NewPod), Claims: o.Claims, Volumes: o.Volumes,
@@ -105,7 +105,7 @@ func (f *File) Policy() ([]config.File, error) {
 	return []config.File{{Name: "the cluster", Data: data, FromCluster: true}}, err
 }
 
-// Read decodes a document of our Kind.
+// Read decodes a document whose kind is Kind.
 func Read(d manifest.Document) (*File, error) {
 	if d.APIVersion != apiVersion {
 		return nil, fmt.Errorf("%s: the snapshot's apiVersion is %q, and this release reads %s; use the virt-rebalancer that wrote it",

@@ -25,7 +25,7 @@ var podHandling = handling{
 	Add: func(o *object.Lists, pod metav1.Object) { o.Pods = append(o.Pods, pod.(*object.Pod)) },
 }
 
-// TrimPodSpec and trimPodStatus see to the lists, which a cluster.Pod takes over whole.
+// TrimPodSpec and trimPodStatus trim the lists, which an object.Pod takes over whole.
 func TrimPodSpec(s *corev1.PodSpec) *corev1.PodSpec {
 	s.InitContainers, s.Containers = trimEach(s.InitContainers, trimContainer), trimEach(s.Containers, trimContainer)
 	s.Volumes = trimEach(slices.DeleteFunc(s.Volumes, sameAnywhere), trimPodVolume)

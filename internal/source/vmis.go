@@ -9,7 +9,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
-// VMIDocument also has the backup status, which is newer than the KubeVirt types that we build with.
+// VMIDocument also has the backup status, which is newer than the imported KubeVirt types.
 type VMIDocument struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     object.VMISpec    `json:"spec"`

@@ -72,8 +72,8 @@ func (f *Files) Saved(ctx context.Context) (*saved.File, error) {
 	return d.snapshots[0], nil
 }
 
-// Objects reads the files. A kind that they lack is empty, one that we do not
-// use is passed over, and of an object that appears twice the later counts.
+// Objects reads the files. A kind that they lack is empty, one that no plan
+// uses is skipped, and of an object that appears twice the later counts.
 func (f *Files) Objects(ctx context.Context) (objects object.Lists, warnings []string, err error) {
 	d, err := f.await(ctx)
 	if err != nil {

@@ -117,7 +117,7 @@ func TestAnInterruptEndsTheWaitForStandardInput(t *testing.T) {
 	}
 }
 
-func TestDoubtfulDumpsAreWarnedOf(t *testing.T) {
+func TestIncompleteDumpsAreWarnedOf(t *testing.T) {
 	for want, rest := range map[string]string{
 		"has no pods":                    "",
 		"no VirtualMachineInstances":     "{apiVersion: v1, kind: Pod, metadata: {name: p, labels: {kubevirt.io: virt-launcher}}}",

@@ -42,12 +42,12 @@ type listOnly struct{ *cache.ListWatch }
 
 func (listOnly) IsWatchListSemanticsUnSupported() bool { return true }
 
-func (f *informer) run(ctx context.Context) {
+func (inf *informer) run(ctx context.Context) {
 	var failure error
 	source := listOnly{&cache.ListWatch{
-		ListWithContextFunc: f.listAll,
+		ListWithContextFunc: inf.listAll,
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			events, err := f.watch(ctx, options)
+			events, err := inf.watch(ctx, options)
 			if failure = err; err != nil {
 				// Left to retry, the reflector would wait for up to a minute, and would not say why.
 				return nil, errors.New("watch refused")
@@ -55,8 +55,8 @@ func (f *informer) run(ctx context.Context) {
 			return events, nil
 		},
 	}}
-	reflector := cache.NewReflectorWithOptions(source, nil, f.store, cache.ReflectorOptions{
-		Name: f.kind.Resource.Resource, TypeDescription: f.kind.Name,
+	reflector := cache.NewReflectorWithOptions(source, nil, inf.store, cache.ReflectorOptions{
+		Name: inf.kind.Resource.Resource, TypeDescription: inf.kind.Name,
 	})
 	for pause := firstRelist; ctx.Err() == nil; pause *= 2 {
 		began := time.Now()
@@ -64,11 +64,11 @@ func (f *informer) run(ctx context.Context) {
 		if err := reflector.ListAndWatchWithContext(ctx); failure == nil {
 			failure = err
 		}
-		f.interrupted(ctx, failure)
+		inf.interrupted(ctx, failure)
 		if time.Since(began) > longestRelist {
 			pause = firstRelist
 		}
-		pause = min(pause, f.longestPause(failure))
+		pause = min(pause, inf.longestPause(failure))
 		select {
 		case <-ctx.Done():
 		case <-time.After(wait.Jitter(pause, 0.25)):
@@ -76,33 +76,33 @@ func (f *informer) run(ctx context.Context) {
 	}
 }
 
-func (f *informer) longestPause(failure error) time.Duration {
-	if f.kind.Optional() && (apierrors.IsNotFound(failure) || apierrors.IsForbidden(failure)) {
+func (inf *informer) longestPause(failure error) time.Duration {
+	if inf.kind.Optional() && (apierrors.IsNotFound(failure) || apierrors.IsForbidden(failure)) {
 		return longestAbsentRelist
 	}
 	return longestRelist
 }
 
 // interrupted notes why the watch is not open.
-func (f *informer) interrupted(ctx context.Context, err error) {
-	resource := f.kind.Resource.GroupResource().String()
+func (inf *informer) interrupted(ctx context.Context, err error) {
+	resource := inf.kind.Resource.GroupResource().String()
 	switch {
 	case err == nil:
-		f.setState(false, nil)
-	case f.kind.Optional():
-		_ = f.Replace(nil, "") // it cannot fail
-		f.setState(true, err)
-	case !f.kind.BuiltIn() && f.live.absent(ctx, f.kind.Resource.GroupVersion(), err):
-		f.setState(true, f.Replace(nil, ""))
+		inf.setState(false, nil)
+	case inf.kind.Optional():
+		_ = inf.Replace(nil, "") // it cannot fail
+		inf.setState(true, err)
+	case !inf.kind.BuiltIn() && inf.live.absent(ctx, inf.kind.Resource.GroupVersion(), err):
+		inf.setState(true, inf.Replace(nil, ""))
 	case apierrors.IsForbidden(err):
-		f.setState(false, fmt.Errorf("%w; bind this user to a ClusterRole that may list and watch %s", err, resource))
+		inf.setState(false, fmt.Errorf("%w; bind this user to a ClusterRole that may list and watch %s", err, resource))
 	default:
-		f.setState(false, f.live.explain("watch "+resource, err))
+		inf.setState(false, inf.live.explain("watch "+resource, err))
 	}
 }
 
-func (f *informer) listAll(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-	all, err := f.live.listPages(ctx, f.kind)
+func (inf *informer) listAll(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+	all, err := inf.live.listPages(ctx, inf.kind)
 	if err != nil {
 		return nil, err
 	}
@@ -113,18 +113,18 @@ func (f *informer) listAll(ctx context.Context, _ metav1.ListOptions) (runtime.O
 	return list, nil
 }
 
-func (f *informer) watch(ctx context.Context, options metav1.ListOptions) (events watch.Interface, err error) {
+func (inf *informer) watch(ctx context.Context, options metav1.ListOptions) (events watch.Interface, err error) {
 	options.Watch = true
-	if f.kind.BuiltIn() {
-		events, err = f.request("").SpecificallyVersionedParams(&options, scheme.ParameterCodec, corev1.SchemeGroupVersion).Watch(ctx)
+	if inf.kind.BuiltIn() {
+		events, err = inf.request("").SpecificallyVersionedParams(&options, scheme.ParameterCodec, corev1.SchemeGroupVersion).Watch(ctx)
 	} else {
-		events, err = f.live.clients.Dynamic.Resource(f.kind.Resource).Watch(ctx, options)
+		events, err = inf.live.clients.Dynamic.Resource(inf.kind.Resource).Watch(ctx, options)
 	}
 	if err != nil {
 		return nil, err
 	}
-	f.setState(true, nil)
-	return f.relay(events), nil
+	inf.setState(true, nil)
+	return inf.relay(events), nil
 }
 
 // relayed is a watch whose objects are trimmed, and whose end is noted.
@@ -138,27 +138,27 @@ func (r relayed) Stop() {
 	r.ended()
 }
 
-func (f *informer) relay(from watch.Interface) watch.Interface {
+func (inf *informer) relay(from watch.Interface) watch.Interface {
 	events := make(chan watch.Event)
 	to := watch.NewProxyWatcher(events)
 	go func() {
 		defer close(events)
 		for event := range from.ResultChan() {
 			select {
-			case events <- f.trimmed(event):
+			case events <- inf.trimmed(event):
 			case <-to.StopChan():
 				return
 			}
 		}
 	}()
-	return relayed{to, func() { from.Stop(); f.setState(false, nil) }}
+	return relayed{to, func() { from.Stop(); inf.setState(false, nil) }}
 }
 
-func (f *informer) trimmed(event watch.Event) watch.Event {
+func (inf *informer) trimmed(event watch.Event) watch.Event {
 	if event.Type == watch.Error || event.Type == watch.Bookmark {
 		return event
 	}
-	object, err := f.convert(event.Object)
+	object, err := inf.convert(event.Object)
 	if err != nil {
 		return watch.Event{Type: watch.Error, Object: &apierrors.NewInternalError(err).ErrStatus}
 	}
@@ -166,52 +166,52 @@ func (f *informer) trimmed(event watch.Event) watch.Event {
 }
 
 // convert returns an object as a list would have given it.
-func (f *informer) convert(received runtime.Object) (metav1.Object, error) {
+func (inf *informer) convert(received runtime.Object) (metav1.Object, error) {
 	if custom, ok := received.(*unstructured.Unstructured); ok {
 		data, err := custom.MarshalJSON()
 		if err != nil {
 			return nil, err
 		}
-		return f.kind.Read(manifest.Document{JSON: data})
+		return inf.kind.Read(manifest.Document{JSON: data})
 	}
-	if types, _, err := scheme.Scheme.ObjectKinds(received); err != nil || types[0].Kind != f.kind.Name {
-		return nil, fmt.Errorf("the answer is not a %s", f.kind.Name)
+	if types, _, err := scheme.Scheme.ObjectKinds(received); err != nil || types[0].Kind != inf.kind.Name {
+		return nil, fmt.Errorf("the answer is not a %s", inf.kind.Name)
 	}
 	if pod, ok := received.(*corev1.Pod); ok { // or else pods would share less and less as they change
 		message, err := pod.Marshal()
 		if err != nil {
 			return nil, err
 		}
-		return f.live.pods.read(message)
+		return inf.live.pods.read(message)
 	}
-	return f.kind.Trim(received.(metav1.Object)), nil
+	return inf.kind.Trim(received.(metav1.Object)), nil
 }
 
-func (f *informer) request(namespace string) *rest.Request {
-	return f.live.clients.Kube.CoreV1().RESTClient().Get().AbsPath(apiPath(f.kind.Resource.GroupVersion())).
-		NamespaceIfScoped(namespace, namespace != "").Resource(f.kind.Resource.Resource)
+func (inf *informer) request(namespace string) *rest.Request {
+	return inf.live.clients.Kube.CoreV1().RESTClient().Get().AbsPath(apiPath(inf.kind.Resource.GroupVersion())).
+		NamespaceIfScoped(namespace, namespace != "").Resource(inf.kind.Resource.Resource)
 }
 
 // reread reads one object past the watch. It returns nil for one that is gone,
 // which is safe to learn late: until then it only takes up room.
-func (f *informer) reread(ctx context.Context, name cache.ObjectName) (object metav1.Object, err error) {
-	ctx, cancel := context.WithTimeout(ctx, f.live.timeout)
+func (inf *informer) reread(ctx context.Context, name cache.ObjectName) (object metav1.Object, err error) {
+	ctx, cancel := context.WithTimeout(ctx, inf.live.timeout)
 	defer cancel()
 	var received runtime.Object
-	if f.kind.BuiltIn() {
-		received, err = f.request(name.Namespace).Name(name.Name).Do(ctx).Get()
+	if inf.kind.BuiltIn() {
+		received, err = inf.request(name.Namespace).Name(name.Name).Do(ctx).Get()
 	} else {
-		received, err = f.live.clients.Dynamic.Resource(f.kind.Resource).Namespace(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+		received, err = inf.live.clients.Dynamic.Resource(inf.kind.Resource).Namespace(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
 	}
 	if err == nil {
-		object, err = f.convert(received)
+		object, err = inf.convert(received)
 	}
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil, nil
 	case err != nil:
-		return nil, f.live.explain("get "+f.kind.Name+" "+name.String(), err)
+		return nil, inf.live.explain("get "+inf.kind.Name+" "+name.String(), err)
 	}
-	f.advance(object)
+	inf.advance(object)
 	return object, nil
 }

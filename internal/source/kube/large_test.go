@@ -85,7 +85,7 @@ func TestPodsFromTheWireEqualThoseDecodedInFull(t *testing.T) {
 	}
 }
 
-// With every field set, one that the wire reader or cluster.Pod forgets shows as a difference.
+// With every field set, one that the wire reader or object.Pod forgets shows as a difference.
 func TestAnyPodFromTheWireEqualsItDecodedInFull(t *testing.T) {
 	filler := randfill.NewWithSeed(1).NilChance(0.2).NumElements(1, 2).Funcs(
 		func(q *resource.Quantity, c randfill.Continue) {

@@ -18,14 +18,14 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
 
-// requestTimeout bounds each request, so that a hung server cannot hang us.
+// requestTimeout bounds each request, so that a hung server cannot hang the program.
 const requestTimeout = 30 * time.Second
 
 // Live reads from an API server.
 type Live struct {
 	clients Clients
 	timeout time.Duration
-	// allowed holds the names of the objects that we have been let to ask for.
+	// allowed holds the names of the objects that the server has once allowed a request for.
 	allowed sync.Map
 	pods    podReader
 }
@@ -131,7 +131,7 @@ func spanning(before, after []*virtv1.VirtualMachineInstanceMigration) []*virtv1
 	return merged
 }
 
-// outOfSight reports whether err means that an object is absent, or that we have never had the right to see it.
+// outOfSight reports whether err means that an object is absent, or that every request for it has been forbidden.
 // A refusal after an answer says neither: an API server that is starting refuses everyone.
 func (l *Live) outOfSight(obj string, err error) bool {
 	if err == nil || apierrors.IsNotFound(err) {

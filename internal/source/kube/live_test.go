@@ -238,7 +238,7 @@ func TestKubeDescheduler(t *testing.T) {
 	wantError(t, err, "get kubedeschedulers.operator.openshift.io", "--config")
 }
 
-func TestRival(t *testing.T) {
+func TestConflictingDescheduler(t *testing.T) {
 	deployment := func(replicas int, arg string) http.HandlerFunc {
 		return answer(200, fmt.Sprintf(`{"apiVersion": "apps/v1", "kind": "Deployment",
 			"spec": {"replicas": %d, "template": {"spec": {"containers": [{"args": [%q]}]}}}}`, replicas, arg))

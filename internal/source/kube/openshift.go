@@ -59,7 +59,7 @@ type Descheduler struct {
 	Evicting bool
 	// Tainting is set while its soft tainter runs.
 	Tainting bool
-	// MayEvict and MayTaint are set where the operator may be installed, and we may not see that Deployment.
+	// MayEvict and MayTaint are set where the operator may be installed, and reading that Deployment is forbidden.
 	MayEvict, MayTaint bool
 }
 
@@ -84,7 +84,7 @@ func (l *Live) Descheduler(ctx context.Context) (Descheduler, error) {
 	return found, nil
 }
 
-// operand returns one of the operator's Deployments, or nil if it is absent or hidden from us.
+// operand returns one of the operator's Deployments, or nil if it is absent or forbidden.
 func (l *Live) operand(ctx context.Context, name string) (_ *appsv1.Deployment, hidden bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, l.timeout)
 	defer cancel()

@@ -31,7 +31,7 @@ const (
 	containerState, stateRunning = 2, 2
 )
 
-// These lists spare the decoding of what a cluster.Pod lacks, and must hold all that it has.
+// These lists spare the decoding of what an object.Pod lacks, and must hold all that it has.
 var (
 	// ActiveDeadlineSeconds, nodeSelector, affinity, schedulerName, tolerations, priorityClassName,
 	// priority, preemptionPolicy, overhead, topologySpreadConstraints, resourceClaims and resources.
@@ -48,6 +48,7 @@ var (
 
 // A podReader decodes a pod from protobuf to just what decoding and trimming it would give.
 // But it passes over the bulk unread, and pods share the parts in which they are equal.
+// BenchmarkList shows what that saves.
 type podReader struct {
 	mu sync.Mutex
 	wire

@@ -32,7 +32,7 @@ type store struct {
 	fault error
 }
 
-// item passes an object through a reflector, which wants a runtime.Object where we keep less.
+// item passes an object through a reflector, which wants a runtime.Object where a trimmed object is not one.
 type item struct{ metav1.Object }
 
 func (item) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
@@ -50,16 +50,16 @@ func parseVersion(version string) uint64 {
 	return n
 }
 
-func (m *store) Add(added any) error { return m.Update(added) }
+func (s *store) Add(added any) error { return s.Update(added) }
 
-func (m *store) Update(updated any) error {
+func (s *store) Update(updated any) error {
 	obj := updated.(item).Object
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var before metav1.Object
-	m.objects, before = put(m.objects, obj)
-	m.changed(before, obj)
-	m.reached(obj.GetResourceVersion())
+	s.objects, before = put(s.objects, obj)
+	s.changed(before, obj)
+	s.reached(obj.GetResourceVersion())
 	return nil
 }
 
@@ -73,68 +73,68 @@ func put(objects []metav1.Object, obj metav1.Object) (_ []metav1.Object, replace
 	return objects, replaced
 }
 
-func (m *store) Delete(deleted any) error {
+func (s *store) Delete(deleted any) error {
 	obj := deleted.(item).Object
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.changed(obj, nil)
-	if i, found := slices.BinarySearchFunc(m.objects, obj, object.ByName); found {
-		m.objects = slices.Delete(m.objects, i, i+1)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.changed(obj, nil)
+	if i, found := slices.BinarySearchFunc(s.objects, obj, object.ByName); found {
+		s.objects = slices.Delete(s.objects, i, i+1)
 	}
-	m.reached(obj.GetResourceVersion())
+	s.reached(obj.GetResourceVersion())
 	return nil
 }
 
-func (m *store) Replace(items []any, version string) error {
+func (s *store) Replace(items []any, version string) error {
 	objects := make([]metav1.Object, len(items))
 	for i, listed := range items {
 		objects[i] = listed.(item).Object
 	}
 	slices.SortFunc(objects, object.ByName)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.objects = objects
-	clear(m.ahead)
-	m.reached(version)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.objects = objects
+	clear(s.ahead)
+	s.reached(version)
 	return nil
 }
 
 func (*store) Resync() error { return nil }
 
-func (m *store) reached(version string) {
-	m.version = parseVersion(version)
-	maps.DeleteFunc(m.ahead, func(_ cache.ObjectName, obj metav1.Object) bool {
-		return parseVersion(obj.GetResourceVersion()) <= m.version
+func (s *store) reached(version string) {
+	s.version = parseVersion(version)
+	maps.DeleteFunc(s.ahead, func(_ cache.ObjectName, obj metav1.Object) bool {
+		return parseVersion(obj.GetResourceVersion()) <= s.version
 	})
 }
 
 // advance takes in an object that was read directly, unless the watch knows better.
-func (m *store) advance(obj metav1.Object) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if parseVersion(obj.GetResourceVersion()) > m.version {
-		m.ahead[cache.MetaObjectToName(obj)] = obj
+func (s *store) advance(obj metav1.Object) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if parseVersion(obj.GetResourceVersion()) > s.version {
+		s.ahead[cache.MetaObjectToName(obj)] = obj
 	}
 }
 
-func (m *store) list() []metav1.Object {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	all := slices.Clone(m.objects)
-	for _, obj := range m.ahead {
+func (s *store) list() []metav1.Object {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	all := slices.Clone(s.objects)
+	for _, obj := range s.ahead {
 		all, _ = put(all, obj)
 	}
 	return all
 }
 
-func (m *store) setState(synced bool, fault error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.synced, m.fault = synced, fault
+func (s *store) setState(synced bool, fault error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.synced, s.fault = synced, fault
 }
 
-func (m *store) state() (synced bool, fault error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.synced, m.fault
+func (s *store) state() (synced bool, fault error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.synced, s.fault
 }

@@ -36,7 +36,7 @@ type Watch struct {
 	running          sync.WaitGroup
 
 	mu sync.Mutex
-	// stale name the objects whose cached copy may be behind what we know to have happened.
+	// stale names the objects whose cached copy may be behind a known change.
 	stale map[staleObject]struct{}
 }
 
@@ -55,8 +55,8 @@ func (l *Live) Watch(ctx context.Context) *Watch {
 		w.informers = append(w.informers, byName[k.Name])
 	}
 	w.nodes, w.pods, w.vms = byName["Node"], byName["Pod"], byName["VirtualMachineInstance"]
-	for _, f := range w.informers {
-		w.running.Go(func() { f.run(ctx) })
+	for _, inf := range w.informers {
+		w.running.Go(func() { inf.run(ctx) })
 	}
 	return w
 }
@@ -99,10 +99,10 @@ func takesWork(obj metav1.Object) bool {
 		})
 }
 
-// Tainted takes note that we have written to a node.
+// Tainted records that virt-rebalancer has written to a node.
 func (w *Watch) Tainted(node string) { w.markStale(w.nodes, "", node) }
 
-// Untainted takes note that we have taken soft taints off whichever nodes had them.
+// Untainted records that virt-rebalancer has removed its soft taints from every node.
 func (w *Watch) Untainted() {
 	soft := func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectPreferNoSchedule }
 	for _, node := range w.nodes.list() {
@@ -112,7 +112,7 @@ func (w *Watch) Untainted() {
 	}
 }
 
-// Moved takes note of a move of ours. A migration under way needs none, as the planner counts it from its record.
+// Moved marks the workload of a move as stale. A migration in flight needs no mark, as the planner counts it from its record.
 func (w *Watch) Moved(r move.Record) {
 	switch {
 	case r.Action == move.Evict:
@@ -122,13 +122,13 @@ func (w *Watch) Moved(r move.Record) {
 	}
 }
 
-func (w *Watch) markStale(f *informer, namespace, name string) {
+func (w *Watch) markStale(inf *informer, namespace, name string) {
 	if name == "" {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.stale[staleObject{f, cache.NewObjectName(namespace, name)}] = struct{}{}
+	w.stale[staleObject{inf, cache.NewObjectName(namespace, name)}] = struct{}{}
 }
 
 func (w *Watch) staleCount() int {
@@ -142,23 +142,23 @@ func (w *Watch) Objects(ctx context.Context) (objects object.Lists, warnings []s
 	if err := w.awaitSync(ctx); err != nil {
 		return object.Lists{}, nil, err
 	}
-	take := func(f *informer) {
-		for _, obj := range f.list() {
-			f.kind.Add(&objects, obj)
+	take := func(inf *informer) {
+		for _, obj := range inf.list() {
+			inf.kind.Add(&objects, obj)
 		}
 	}
 	// Migrations come first, so that the VM of each that shows as ended has been marked stale by now.
-	migrations := slices.IndexFunc(w.informers, func(f *informer) bool { return f.kind == source.MigrationKind })
+	migrations := slices.IndexFunc(w.informers, func(inf *informer) bool { return inf.kind == source.MigrationKind })
 	take(w.informers[migrations])
 	if err := w.rereadStale(ctx); err != nil {
 		return object.Lists{}, nil, err
 	}
-	for i, f := range w.informers {
+	for i, inf := range w.informers {
 		if i != migrations {
-			take(f)
+			take(inf)
 		}
-		if _, fault := f.state(); f.kind.Optional() {
-			warnings = append(warnings, f.kind.Missed(fault)...)
+		if _, fault := inf.state(); inf.kind.Optional() {
+			warnings = append(warnings, inf.kind.Missed(fault)...)
 		}
 	}
 	return objects, append(source.Gaps(objects), warnings...), nil
@@ -169,11 +169,11 @@ func (w *Watch) awaitSync(ctx context.Context) error {
 	var late string
 	err := wait.PollUntilContextCancel(ctx, syncPoll, true, func(context.Context) (bool, error) {
 		late = ""
-		for _, f := range w.informers {
-			if synced, fault := f.state(); fault != nil && !synced {
+		for _, inf := range w.informers {
+			if synced, fault := inf.state(); fault != nil && !synced {
 				return false, fault
 			} else if !synced {
-				late = f.kind.Resource.Resource
+				late = inf.kind.Resource.Resource
 			}
 		}
 		return late == "", nil

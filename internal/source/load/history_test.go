@@ -19,7 +19,7 @@ func (f readerFunc) ReadSteps(_ context.Context, q metrics.Query, step time.Dura
 	return loads, nil
 }
 
-func TestThePastIsReadInBoundedSteps(t *testing.T) {
+func TestHistoryIsReadInBoundedSteps(t *testing.T) {
 	const day = 24 * time.Hour
 	now := time.Unix(1_800_000_000, 0)
 	source := Prometheus{client: readerFunc(func(q metrics.Query) (*metrics.Load, error) {

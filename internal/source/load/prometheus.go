@@ -33,11 +33,11 @@ const (
 type Prometheus struct {
 	client loadReader
 	// ofNodes and ofWorkloads are a large cluster's last long windows.
-	ofNodes, ofWorkloads keptLoad
+	ofNodes, ofWorkloads cachedLoad
 }
 
-// keptLoad is an answer, which serves again for the very same query.
-type keptLoad struct {
+// cachedLoad is an answer that is reused for an identical query.
+type cachedLoad struct {
 	query metrics.Query
 	load  *metrics.Load
 }
@@ -50,7 +50,7 @@ func NewPrometheus(client *metrics.Client) *Prometheus { return &Prometheus{clie
 func (s *Prometheus) Readings(ctx context.Context, now time.Time, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
 	if len(nodes) <= mostReadWhole {
 		short, long := queries(now, nodes, p, metrics.Scope{})
-		return s.read(ctx, short, long, &keptLoad{})
+		return s.read(ctx, short, long, &cachedLoad{})
 	}
 	short, long := queries(now, nodes, p, metrics.Scope{NoWorkloads: true})
 	long.At = reusableEnd(now, long.Window)
@@ -66,7 +66,7 @@ func (s *Prometheus) Workloads(ctx context.Context, now time.Time, nodes []*core
 	return s.read(ctx, short, long, &s.ofWorkloads)
 }
 
-// reusableEnd depends on the clock alone, so a preview reads the window that a controller has kept.
+// reusableEnd depends on the clock alone, so a preview reads the window that a controller has cached.
 func reusableEnd(now time.Time, window time.Duration) time.Time {
 	return now.Truncate(min(window/30, longestReuse))
 }
@@ -90,7 +90,7 @@ func queries(now time.Time, nodes []*corev1.Node, p policy.Policy, scope metrics
 }
 
 // read returns both windows or neither, since the short one alone would make a spike look lasting.
-func (s *Prometheus) read(ctx context.Context, short, long metrics.Query, kept *keptLoad) (usage.Readings, error) {
+func (s *Prometheus) read(ctx context.Context, short, long metrics.Query, cached *cachedLoad) (usage.Readings, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	read := func(q metrics.Query, into **metrics.Load) {
 		group.Go(func() (err error) {
@@ -100,16 +100,16 @@ func (s *Prometheus) read(ctx context.Context, short, long metrics.Query, kept *
 			return refuseBlend(*into)
 		})
 	}
-	readings := usage.Readings{Long: kept.load}
+	readings := usage.Readings{Long: cached.load}
 	read(short, &readings.Short)
 	// An answer with warnings may be partial, and is worth another try.
-	if kept.load == nil || len(kept.load.Warnings) > 0 || !reflect.DeepEqual(kept.query, long) {
+	if cached.load == nil || len(cached.load.Warnings) > 0 || !reflect.DeepEqual(cached.query, long) {
 		read(long, &readings.Long)
 	}
 	if err := group.Wait(); err != nil {
 		return usage.Readings{}, err
 	}
-	*kept = keptLoad{long, readings.Long}
+	*cached = cachedLoad{long, readings.Long}
 	return readings, nil
 }
 
