@@ -77,6 +77,10 @@ func aliasBomb() string {
 }
 
 func TestRefusals(t *testing.T) {
+	var wide strings.Builder
+	for i := range 9000 {
+		fmt.Fprintf(&wide, "k%d: 1,", i)
+	}
 	deep := strings.Repeat("[", 300) + strings.Repeat("]", 300)
 	for name, tc := range map[string]struct{ text, want string }{
 		"empty":                   {"", "the file is empty"},
@@ -96,6 +100,7 @@ func TestRefusals(t *testing.T) {
 		"deep JSON":               {`{"a": ` + deep + "}", "nesting is over the limit"},
 		"alias loop":              {"a: &a [*a]\n", "nesting is over the limit"},
 		"alias of a long string":  {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 20) + "]", "aliases expand past the limit"},
+		"alias of a wide mapping": {"a: &a {" + wide.String() + "}\nb: [*a, *a, *a, *a]", "aliases expand past the limit"},
 		"wide mapping":            {strings.Repeat("a: 1\n", 10_001), "over the limit of 10000 keys"},
 		"JSON cut between values": {"{\"a\": [1,\n2", "line 2: unexpected EOF"},
 		"alias bomb":              {aliasBomb(), "aliases expand past the limit"},

@@ -62,9 +62,6 @@ func withLikelyCause(err error, text []byte) error {
 	return err
 }
 
-// nodeBytes is what a node counts against the alias limit, besides its text.
-const nodeBytes = 16
-
 // oldBooleans are YAML 1.1's, which Kubernetes still reads.
 var oldBooleans = map[string]bool{
 	"y": true, "Y": true, "yes": true, "Yes": true, "YES": true, "on": true, "On": true, "ON": true,
@@ -97,7 +94,7 @@ func (z *normalizer) normalize(n *yaml.Node, depth int, aliased, isKey bool) (_ 
 		n, aliased = n.Alias, true
 	}
 	if aliased {
-		z.aliasBytes += nodeBytes + len(n.Value)
+		z.aliasBytes += aliasCost(n)
 	}
 	switch {
 	case z.aliasBytes > maxAliasBytes:
@@ -115,6 +112,16 @@ func (z *normalizer) normalize(n *yaml.Node, depth int, aliased, isKey bool) (_ 
 		}
 	}
 	return n, checkKeys(n)
+}
+
+// aliasCost is roughly a node's own size. A wide mapping counts for more, as it is decoded in quadratic time.
+func aliasCost(n *yaml.Node) int {
+	const nodeBytes, keyPairsPerByte = 16, 16
+	cost := nodeBytes + len(n.Value)
+	if keys := len(n.Content) / 2; n.Kind == yaml.MappingNode {
+		cost += keys * keys / keyPairsPerByte
+	}
+	return cost
 }
 
 // retag returns a copy if it changes anything, since an anchored scalar may be both a key and a value.
