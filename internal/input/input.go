@@ -61,7 +61,7 @@ func (k Kind) Read(name string, r io.Reader) ([]byte, error) {
 	switch {
 	case sizeOf(r) > limit:
 		return nil, k.tooLarge(name, limit)
-	case err != nil: // A terminal reports the end only once.
+	case errors.Is(err, io.EOF): // A terminal reports the end only once.
 		return bytes.Clone(start), nil
 	}
 	// Joining the chunks only at the end keeps a refusal from taking more memory than the limit.

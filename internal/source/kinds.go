@@ -26,6 +26,7 @@ type Kind struct {
 
 type scope int
 
+// Objects of a Namespaced kind default to the namespace "default".
 const (
 	clusterWide scope = iota
 	Namespaced
@@ -45,11 +46,13 @@ var (
 	virt = schema.GroupVersion{Group: "kubevirt.io", Version: "v1"}
 )
 
+// MigrationKind is read apart from the other kinds, since the order of reading matters.
 var MigrationKind = &Kind{
 	"VirtualMachineInstanceMigration", virt.WithResource("virtualmachineinstancemigrations"), Namespaced,
 	handle(trimMigration, func(o *object.Lists) *[]*virtv1.VirtualMachineInstanceMigration { return &o.Migrations }),
 }
 
+// Kinds lists every kind in a snapshot.
 var Kinds = append([]*Kind{
 	{
 		"Node", core.WithResource("nodes"), clusterWide,

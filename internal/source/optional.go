@@ -11,6 +11,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
+// Cluster API serves Machines in one of two versions, or in both.
 var (
 	hyperShift    = schema.GroupVersion{Group: "hypershift.openshift.io", Version: "v1beta1"}
 	ClusterAPI    = schema.GroupVersion{Group: "cluster.x-k8s.io", Version: "v1beta2"}
@@ -24,6 +25,7 @@ var csiNodeKind = &Kind{
 	handle(trimCSINode, func(o *object.Lists) *[]*storagev1.CSINode { return &o.CSINodes }),
 }
 
+// SchedulerKind is OpenShift's cluster-wide scheduler config.
 var SchedulerKind = &Kind{
 	"Scheduler",
 	schema.GroupVersionResource{Group: "config.openshift.io", Version: "v1", Resource: "schedulers"},
@@ -46,6 +48,7 @@ var optionalKinds = []*Kind{
 	{"Machine", OldClusterAPI.WithResource("machines"), Namespaced, machineHandling},
 }
 
+// Optional reports whether a plan may go ahead without the kind.
 func (k *Kind) Optional() bool { return slices.Contains(optionalKinds, k) }
 
 // Missed returns the warning for an optional kind that could not be read. Its absence earns none. Nor does

@@ -27,6 +27,7 @@ var (
 	}
 )
 
+// KeepsAnnotation reports whether trimming keeps the annotation.
 func KeepsAnnotation(key string) bool {
 	if key == virtv1.IgnitionAnnotation { // a guest's whole first-boot config, secrets included
 		return false
@@ -38,6 +39,7 @@ func KeepsAnnotation(key string) bool {
 	})
 }
 
+// TrimMetadata drops the metadata that placement never reads.
 func TrimMetadata(object metav1.Object) {
 	var kept map[string]string // a new map, since one that is deleted from never shrinks
 	for key, value := range object.GetAnnotations() {
@@ -57,6 +59,7 @@ func TrimMetadata(object metav1.Object) {
 	object.SetManagedFields(nil)
 }
 
+// TrimOwners reduces each reference, in place, to what identifies the owner.
 func TrimOwners(owners []metav1.OwnerReference) []metav1.OwnerReference {
 	for i, o := range owners {
 		owners[i] = metav1.OwnerReference{Kind: Intern(o.Kind), Name: o.Name, UID: o.UID, Controller: o.Controller}
@@ -72,6 +75,7 @@ func Intern[S ~string](word S) S {
 	return S(unique.Make(string(word)).Value())
 }
 
+// InternKeys returns a copy of set that shares its keys with other objects.
 func InternKeys(set map[string]string) map[string]string {
 	if len(set) == 0 {
 		return nil

@@ -25,13 +25,14 @@ var podHandling = handling{
 	Add: func(o *object.Lists, pod metav1.Object) { o.Pods = append(o.Pods, pod.(*object.Pod)) },
 }
 
-// TrimPodSpec and trimPodStatus trim the lists, which an object.Pod takes over whole.
+// TrimPodSpec trims the lists, which an object.Pod takes over whole.
 func TrimPodSpec(s *corev1.PodSpec) *corev1.PodSpec {
 	s.InitContainers, s.Containers = trimEach(s.InitContainers, trimContainer), trimEach(s.Containers, trimContainer)
 	s.Volumes = trimEach(slices.DeleteFunc(s.Volumes, sameAnywhere), trimPodVolume)
 	return s
 }
 
+// TrimPodStatus does the same for the lists in a status.
 func TrimPodStatus(s *corev1.PodStatus) *corev1.PodStatus {
 	for _, list := range []*[]corev1.ContainerStatus{&s.InitContainerStatuses, &s.ContainerStatuses, &s.EphemeralContainerStatuses} {
 		*list = trimEach(*list, trimContainerStatus)

@@ -23,6 +23,7 @@ type VMIDocument struct {
 	} `json:"status"`
 }
 
+// VMI returns the decoded object, not yet trimmed.
 func (d *VMIDocument) VMI() *object.VMI {
 	backup := d.Status.ChangedBlockTracking.BackupStatus
 	return &object.VMI{ObjectMeta: d.Metadata, Spec: d.Spec, Status: d.Status.VMIStatus, BackingUp: backup != nil && !backup.Completed}
