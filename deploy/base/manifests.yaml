@@ -120,6 +120,20 @@ rules:
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: virt-rebalancer-moves
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: virt-rebalancer
+rules:
+  # The lock through which all who start moves take turns. It is created by PUT, which a name does limit.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [virt-rebalancer-moves]
+    verbs: [get, create, update, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: virt-rebalancer
@@ -130,6 +144,22 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: virt-rebalancer
+subjects:
+  - kind: ServiceAccount
+    name: virt-rebalancer
+    namespace: "virt-rebalancer"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: virt-rebalancer-moves
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: virt-rebalancer
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: virt-rebalancer-moves
 subjects:
   - kind: ServiceAccount
     name: virt-rebalancer

@@ -103,6 +103,7 @@ func TestExamine(t *testing.T) {
 			changed(func(e *Evidence) { e.Server.denied, e.Policy.Mode = denied(toMigrate), policy.Predictive }), "rights:Warning", "may not migrate",
 		},
 		"may not see rivals":  {changed(func(e *Evidence) { e.Server.denied = denied(toSeeRival) }), "rights:Warning rivals:Skipped", "softtainter"},
+		"may not take turns":  {changed(func(e *Evidence) { e.Server.denied = denied(toTakeTurns) }), "rights:Warning", "virt-rebalancer-moves in kube-system"},
 		"no volume limits":    {changed(func(e *Evidence) { e.Server.denied = denied(toSeeVolumeLimits) }), "rights:Warning", "list csinodes.storage.k8s.io"},
 		"no Scheduler":        {changed(func(e *Evidence) { e.Server.denied, e.Server.openShift = denied(toSeeScheduler), true }), "rights:Warning", "list schedulers.config.openshift.io"},
 		"nor OpenShift":       {changed(func(e *Evidence) { e.Server.denied = denied(toSeeScheduler) }), "", "may read"},

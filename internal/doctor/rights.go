@@ -12,6 +12,7 @@ import (
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/history"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/lock"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 )
@@ -35,11 +36,12 @@ const (
 	toEvict           purpose = "evict pods"
 	toTaint           purpose = "set soft taints or cordon nodes"
 	toRecord          purpose = "keep history and write Events"
+	toTakeTurns       purpose = "take turns with others who start moves"
 	toSeeRival        purpose = "see whether another balancer is at work"
 	toRun             purpose = "be the controller ('run')"
 )
 
-var purposes = []purpose{toRead, toSeeVolumeLimits, toSeeScheduler, toMigrate, toEvict, toTaint, toRecord, toSeeRival, toRun}
+var purposes = []purpose{toRead, toSeeVolumeLimits, toSeeScheduler, toMigrate, toEvict, toTaint, toRecord, toTakeTurns, toSeeRival, toRun}
 
 // right is one verb on one resource, which is spelt as kubectl does: resource.group/subresource.
 type right struct {
@@ -95,6 +97,7 @@ func rights(namespace string) (all []right) {
 	add(toRecord, "create", "events", "", "")
 	add(toRecord, "create", "configmaps", namespace, "")
 	add(toRecord, "get update", "configmaps", namespace, history.Name)
+	add(toTakeTurns, "get create update delete", leases, lock.Namespace, lock.Name)
 	add(toSeeRival, "get", "deployments.apps", operatorNamespace, "descheduler")
 	add(toSeeRival, "get", "deployments.apps", operatorNamespace, "softtainter")
 	add(toSeeRival, "get", leases, namespace, kube.LeaseName)

@@ -99,3 +99,19 @@ rules:
     verbs: [get]
 ---
 {{ include "virt-rebalancer.binding" (dict "kind" "Role" "name" "virt-rebalancer" "namespace" .Release.Namespace) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: virt-rebalancer-moves
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: virt-rebalancer
+rules:
+  # The lock through which all who start moves take turns. It is created by PUT, which a name does limit.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [virt-rebalancer-moves]
+    verbs: [get, create, update, delete]
+---
+{{ include "virt-rebalancer.binding" (dict "kind" "Role" "name" "virt-rebalancer-moves" "namespace" "kube-system" "accountNamespace" .Release.Namespace) }}

@@ -1,0 +1,224 @@
+// Package lock is the one lock through which all who start moves take turns.
+//
+// It is a Lease that exists only while it is held. The Lease is in kube-system,
+// so that it needs nothing installed and is the same for every state namespace.
+package lock
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/utils/ptr"
+)
+
+// Namespace and Name are those of the Lease.
+const (
+	Namespace = metav1.NamespaceSystem
+	Name      = "virt-rebalancer-moves"
+)
+
+const (
+	// A holder gives up renewDeadline after its last renewal, well before anyone takes over at leaseDuration.
+	leaseDuration  = 15 * time.Second
+	renewDeadline  = 10 * time.Second
+	renewInterval  = 2 * time.Second
+	releaseTimeout = 3 * time.Second
+
+	// A waiter looks twice as often each time that another is served first, and a
+	// process that has just had its turn stays away until every waiter has looked.
+	slowestPoll = 400 * time.Millisecond
+	fastestPoll = 25 * time.Millisecond
+	pollJitter  = 0.25
+	yieldTime   = 2 * slowestPoll
+)
+
+// ErrForbidden is wrapped in the error of a user who lacks the right to the Lease.
+var ErrForbidden = errors.New("this user may not take turns with others who start moves; " +
+	"grant get, create, update and delete on the Lease " + Namespace + "/" + Name)
+
+var errLost = errors.New("lost the lock " + Namespace + "/" + Name)
+
+// Lock is safe for concurrent use. It is not reentrant.
+type Lock struct {
+	leases   coordinationclient.LeaseInterface
+	released atomic.Pointer[time.Time]
+}
+
+// New returns a Lock. It makes no request.
+func New(leases coordinationclient.LeasesGetter) *Lock {
+	return &Lock{leases: leases.Leases(Namespace)}
+}
+
+// Acquire waits for the lock, and calls waiting once, unless it is nil, if someone else holds it.
+// held ends when ctx does, or when the lock cannot be renewed in time.
+// release must be called even then. It takes 3 s at most, and may be called again.
+func (l *Lock) Acquire(ctx context.Context, waiting func(holder string)) (held context.Context, release func(), err error) {
+	host, _ := os.Hostname() // the random part is what makes it unique
+	t := &turn{leases: l.leases, identity: host + "_" + rand.Text()[:8]}
+	if last := l.released.Load(); last != nil {
+		sleep(ctx, yieldTime-time.Since(*last))
+	}
+	if err := t.await(ctx, waiting); err != nil {
+		if apierrors.IsForbidden(err) {
+			return nil, nil, fmt.Errorf("%w: %w", ErrForbidden, err)
+		}
+		t.release(ctx) // a write whose answer was lost may have gone through
+		return nil, nil, fmt.Errorf("take the lock %s/%s: %w", Namespace, Name, err)
+	}
+	held, end := context.WithCancelCause(ctx)
+	var renewing sync.WaitGroup
+	renewing.Go(func() { end(t.keep(held)) })
+	return held, sync.OnceFunc(func() {
+		end(nil)
+		renewing.Wait()
+		t.release(ctx)
+		l.released.Store(new(time.Now()))
+	}), nil
+}
+
+// turn is one wait for the lock, and the hold that follows.
+type turn struct {
+	leases   coordinationclient.LeaseInterface
+	identity string
+	// wrote is set once a write has been sent, and renewed is when the last one that succeeded was sent.
+	wrote   bool
+	renewed time.Time
+}
+
+func (t *turn) await(ctx context.Context, waiting func(holder string)) error {
+	var (
+		version, holder string
+		unchangedSince  time.Time
+		poll            = slowestPoll
+	)
+	for ctx.Err() == nil {
+		lease, err := t.get(ctx)
+		if err != nil {
+			return err
+		}
+		// The Lease's own times are from another clock, so only a version that stays the same shows it abandoned.
+		if lease.ResourceVersion != version {
+			version, unchangedSince = lease.ResourceVersion, time.Now()
+		}
+		switch current := holderOf(lease); {
+		case current == "" || current == t.identity || time.Since(unchangedSince) >= leaseDuration:
+			if err := t.write(ctx, lease); !overtaken(lease, err) {
+				return err
+			}
+			sleep(ctx, fastestPoll)
+			continue
+		case holder == "":
+			if holder = current; waiting != nil {
+				waiting(holder)
+			}
+		case holder != current:
+			holder, poll = current, max(poll/2, fastestPoll)
+		}
+		sleep(ctx, wait.Jitter(poll, pollJitter))
+	}
+	return ctx.Err()
+}
+
+// keep renews the Lease until ctx ends, or says why it could not.
+func (t *turn) keep(ctx context.Context) error {
+	for {
+		term, cancel := context.WithDeadline(ctx, t.renewed.Add(renewDeadline))
+		err := t.renew(term)
+		cancel()
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (t *turn) renew(term context.Context) error {
+	for sleep(term, renewInterval) {
+		lease, err := t.get(term)
+		switch {
+		case err != nil:
+		case holderOf(lease) != t.identity:
+			return fmt.Errorf("%w: it was deleted or taken over", errLost)
+		case t.write(term, lease) == nil:
+			return nil
+		}
+	}
+	return fmt.Errorf("%w: it could not be renewed for %s", errLost, renewDeadline)
+}
+
+// release drops its errors: a Lease that is left behind runs out.
+func (t *turn) release(ctx context.Context) {
+	if !t.wrote {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
+	defer cancel()
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		lease, err := t.get(ctx)
+		if err != nil || holderOf(lease) != t.identity {
+			return err
+		}
+		return t.leases.Delete(ctx, Name, metav1.DeleteOptions{
+			Preconditions: &metav1.Preconditions{UID: &lease.UID, ResourceVersion: &lease.ResourceVersion},
+		})
+	})
+}
+
+// get returns a Lease without a version if there is none.
+func (t *turn) get(ctx context.Context) (*coordinationv1.Lease, error) {
+	ctx, cancel := context.WithTimeout(ctx, renewDeadline)
+	defer cancel()
+	lease, err := t.leases.Get(ctx, Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{
+			Namespace: Namespace, Name: Name, Labels: map[string]string{"app.kubernetes.io/managed-by": "virt-rebalancer"},
+		}}, nil
+	}
+	return lease, err
+}
+
+// write also creates by PUT, because RBAC can limit that to one name, unlike a POST.
+func (t *turn) write(ctx context.Context, lease *coordinationv1.Lease) error {
+	ctx, cancel := context.WithTimeout(ctx, renewDeadline)
+	defer cancel()
+	sent := time.Now()
+	lease.Spec = coordinationv1.LeaseSpec{
+		HolderIdentity: &t.identity, LeaseDurationSeconds: new(int32(leaseDuration / time.Second)), RenewTime: new(metav1.NewMicroTime(sent)),
+	}
+	t.wrote = true
+	_, err := t.leases.Update(ctx, lease, metav1.UpdateOptions{})
+	if err == nil {
+		t.renewed = sent
+	}
+	return err
+}
+
+// overtaken reports whether someone else wrote first. A PUT without a version is invalid once the Lease exists.
+func overtaken(sent *coordinationv1.Lease, err error) bool {
+	if cause, ok := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid); ok {
+		return sent.ResourceVersion == "" && cause.Field == "metadata.resourceVersion"
+	}
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+}
+
+func holderOf(lease *coordinationv1.Lease) string { return ptr.Deref(lease.Spec.HolderIdentity, "") }
+
+// sleep reports whether ctx is still alive.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}
