@@ -13,11 +13,11 @@ import (
 
 // Cancel stops one of our migrations. Past Scheduling it returns ErrTooLate and changes nothing.
 func (m *Migrator) Cancel(ctx context.Context, namespace, name string) (Status, error) {
-	return m.withMigration(ctx, "cancel", namespace, name, func(ctx context.Context, vmim *migration) (Status, error) {
+	return m.follower.withMigration(ctx, "cancel", namespace, name, func(ctx context.Context, vmim *migration) (Status, error) {
 		if vmim.DeletionTimestamp != nil && cancelledInTime(vmim) {
-			return m.follow(ctx, vmim)
+			return m.follower.follow(ctx, vmim)
 		}
-		return m.cancel(ctx, vmim, ending{Result: Cancelled, Detail: "cancelled on request"})
+		return m.follower.cancel(ctx, vmim, ending{Result: Cancelled, Detail: "cancelled on request"})
 	})
 }
 
@@ -27,17 +27,17 @@ func (m *Migrator) Cancel(ctx context.Context, namespace, name string) (Status, 
 // KubeVirt deletes the pod that a migration leaves behind only when it collects the migration
 // itself. So a migration that is pruned while that pod exists strands it until the VM stops.
 func (m *Migrator) Prune(ctx context.Context, namespace, name string) error {
-	_, err := m.withMigration(ctx, "prune", namespace, name, func(ctx context.Context, vmim *migration) (Status, error) {
-		orphaned, err := m.orphaned(ctx, vmim)
+	_, err := m.follower.withMigration(ctx, "prune", namespace, name, func(ctx context.Context, vmim *migration) (Status, error) {
+		orphaned, err := m.follower.orphaned(ctx, vmim)
 		if err != nil || (!orphaned && !vmim.IsFinal()) {
 			return statusOf(vmim), cmp.Or(err, ErrUnfinished)
 		}
-		s, err := m.observe(ctx, vmim)
+		s, err := m.follower.observe(ctx, vmim)
 		if err != nil {
 			return s, err
 		}
 		if orphaned {
-			return s, m.release(ctx, namespace, name)
+			return s, m.follower.release(ctx, namespace, name)
 		}
 		// A finished migration stays finished, so any version of it may go.
 		return s, m.migrations(namespace).Delete(ctx, name, *metav1.NewPreconditionDeleteOptions(string(vmim.UID)))
@@ -66,43 +66,43 @@ func cancelledInTime(vmim *migration) bool {
 
 // cancel deletes the migration, provided that it has not changed since it was read.
 // It notes why beforehand, for those who see the object while its finalizer keeps it.
-func (m *Migrator) cancel(ctx context.Context, vmim *migration, e ending) (Status, error) {
+func (f *follower) cancel(ctx context.Context, vmim *migration, e ending) (Status, error) {
 	s := statusOf(vmim)
 	if !cancellable(s.Phase) {
 		return s, fmt.Errorf("it is %s, and %w", s.Phase, ErrTooLate)
 	}
-	e.Time = m.now()
-	noted, err := m.storeEnding(ctx, vmim, cancelKey, e)
+	e.Time = f.now()
+	noted, err := f.storeEnding(ctx, vmim, cancelKey, e)
 	if err != nil {
 		return s, err
 	}
-	err = m.migrations(vmim.Namespace).Delete(ctx, vmim.Name, metav1.DeleteOptions{
+	err = f.migrations(vmim.Namespace).Delete(ctx, vmim.Name, metav1.DeleteOptions{
 		Preconditions: &metav1.Preconditions{UID: &vmim.UID, ResourceVersion: &noted.ResourceVersion},
 	})
 	if err != nil {
 		return s, err
 	}
 	s = s.with(e)
-	s.First = m.announceEnd(ctx, s)
+	s.First = f.events.announceEnd(ctx, s)
 	return s, nil
 }
 
-func (m *Migrator) cancelStuck(ctx context.Context, vmim *migration) (Status, error) {
-	targets, err := m.targetPods(ctx, vmim)
+func (f *follower) cancelStuck(ctx context.Context, vmim *migration) (Status, error) {
+	targets, err := f.targetPods(ctx, vmim)
 	if err != nil {
 		return statusOf(vmim), err
 	}
-	e := m.blame(vmim, targets)
-	e.Detail = fmt.Sprintf("cancelled after %s: %s", m.opts.Patience, e.Detail)
-	return m.cancel(ctx, vmim, e)
+	e := f.blame(vmim, targets)
+	e.Detail = fmt.Sprintf("cancelled after %s: %s", f.opts.Patience, e.Detail)
+	return f.cancel(ctx, vmim, e)
 }
 
-func (m *Migrator) targetPods(ctx context.Context, vmim *migration) ([]corev1.Pod, error) {
-	return m.pods(ctx, vmim.Namespace, labels.Set{virtv1.MigrationJobLabel: string(vmim.UID)})
+func (f *follower) targetPods(ctx context.Context, vmim *migration) ([]corev1.Pod, error) {
+	return f.pods(ctx, vmim.Namespace, labels.Set{virtv1.MigrationJobLabel: string(vmim.UID)})
 }
 
 // blame tells a destination that cannot take the VM from a migration that never had its turn.
-func (m *Migrator) blame(vmim *migration, targets []corev1.Pod) ending {
+func (f *follower) blame(vmim *migration, targets []corev1.Pod) ending {
 	if len(targets) == 0 && vmim.Status.Phase != virtv1.MigrationScheduling {
 		why := cmp.Or(conditionMessage(vmim), "a backup may be running, or no migration slot free")
 		return ending{Result: Held, Detail: "KubeVirt created no target pod: " + why}
@@ -112,7 +112,7 @@ func (m *Migrator) blame(vmim *migration, targets []corev1.Pod) ending {
 		if c := podCondition(pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse {
 			return ending{Result: Unschedulable, Detail: "the target pod was not scheduled: " + cmp.Or(c.Message, c.Reason)}
 		}
-		if m.opts.Clock.Since(pod.CreationTimestamp.Time) < m.opts.Patience/2 {
+		if f.opts.Clock.Since(pod.CreationTimestamp.Time) < f.opts.Patience/2 {
 			return ending{Result: Held, Detail: "KubeVirt created the target pod too late"}
 		}
 	}

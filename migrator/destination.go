@@ -32,16 +32,16 @@ func barring(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffe
 
 // watchDestination cancels a migration whose destination has been closed since it began. The scheduler does not
 // look again once the target pod is bound, so the VM would land in a drain, whose eviction may restart it.
-func (m *Migrator) watchDestination(ctx context.Context, vmim *migration) (Status, error) {
-	why, err := m.whyClosed(ctx, vmim)
+func (f *follower) watchDestination(ctx context.Context, vmim *migration) (Status, error) {
+	why, err := f.whyClosed(ctx, vmim)
 	if err != nil || why == "" {
 		return statusOf(vmim), err
 	}
-	return m.cancel(ctx, vmim, ending{Result: Withdrawn, Detail: "cancelled because " + why})
+	return f.cancel(ctx, vmim, ending{Result: Withdrawn, Detail: "cancelled because " + why})
 }
 
-func (m *Migrator) whyClosed(ctx context.Context, vmim *migration) (string, error) {
-	targets, err := m.targetPods(ctx, vmim)
+func (f *follower) whyClosed(ctx context.Context, vmim *migration) (string, error) {
+	targets, err := f.targetPods(ctx, vmim)
 	if err != nil {
 		return "", err
 	}
@@ -56,7 +56,7 @@ func (m *Migrator) whyClosed(ctx context.Context, vmim *migration) (string, erro
 	if name == "" {
 		return "", nil
 	}
-	node, err := m.kube.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	node, err := f.kube.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		return "node " + name + " is gone", nil

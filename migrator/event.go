@@ -14,7 +14,10 @@ import (
 
 const component = "virt-rebalancer"
 
-func (m *Migrator) announceStart(ctx context.Context, s Status) {
+// recorder writes the Events of moves.
+type recorder struct{ *client }
+
+func (rec *recorder) announceStart(ctx context.Context, s Status) {
 	r := s.Request
 	message := "Evicted from " + r.From
 	if r.Action == Migrate {
@@ -26,11 +29,11 @@ func (m *Migrator) announceStart(ctx context.Context, s Status) {
 	if r.Reason != "" {
 		message += ": " + r.Reason
 	}
-	m.announce(ctx, s, corev1.EventTypeNormal, "RebalanceStarted", message)
+	rec.announce(ctx, s, corev1.EventTypeNormal, "RebalanceStarted", message)
 }
 
 // announceEnd returns false if the end has been announced before.
-func (m *Migrator) announceEnd(ctx context.Context, s Status) bool {
+func (rec *recorder) announceEnd(ctx context.Context, s Status) bool {
 	kind := corev1.EventTypeWarning
 	if s.Result == Succeeded {
 		kind = corev1.EventTypeNormal
@@ -43,12 +46,12 @@ func (m *Migrator) announceEnd(ctx context.Context, s Status) bool {
 	if s.Detail != "" {
 		message += ": " + s.Detail
 	}
-	return m.announce(ctx, s, kind, "Rebalance"+string(s.Result), message)
+	return rec.announce(ctx, s, kind, "Rebalance"+string(s.Result), message)
 }
 
 // announce writes an Event on the workload, and returns false if it was there already.
 // Other errors are dropped: a move must not fail for want of an Event.
-func (m *Migrator) announce(ctx context.Context, s Status, kind, reason, message string) bool {
+func (rec *recorder) announce(ctx context.Context, s Status, kind, reason, message string) bool {
 	r := s.Request
 	subject := corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: r.Namespace, Name: r.Name, UID: r.UID}
 	if r.Action == Migrate {
@@ -57,10 +60,10 @@ func (m *Migrator) announce(ctx context.Context, s Status, kind, reason, message
 	// A move's start and its end have one name each, so the API server refuses a repeat
 	// even where no object is left to bear a mark.
 	id := sha256.Sum256(fmt.Appendf(nil, "%s/%s/%t", r.UID, s.Migration, s.Done()))
-	now := metav1.NewTime(m.now())
+	now := metav1.NewTime(rec.now())
 	ctx, cancel := afterthought(ctx)
 	defer cancel()
-	_, err := m.kube.CoreV1().Events(r.Namespace).Create(ctx, &corev1.Event{
+	_, err := rec.kube.CoreV1().Events(r.Namespace).Create(ctx, &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{Namespace: r.Namespace, Name: fmt.Sprintf("%s.%x", component, id[:12])},
 		InvolvedObject: subject,
 		Type:           kind, Reason: reason, Message: message,

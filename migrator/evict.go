@@ -18,8 +18,15 @@ import (
 // Creation times are cut to the second, and come from another clock.
 const clockSlack = 2 * time.Second
 
-func (m *Migrator) evict(ctx context.Context, r Request) (Status, error) {
-	pod, err := m.kube.CoreV1().Pods(r.Namespace).Get(ctx, r.Name, metav1.GetOptions{})
+// evictor evicts pods, and looks for their replacements.
+type evictor struct {
+	*client
+	checks *checker
+	events *recorder
+}
+
+func (ev *evictor) evict(ctx context.Context, r Request) (Status, error) {
+	pod, err := ev.kube.CoreV1().Pods(r.Namespace).Get(ctx, r.Name, metav1.GetOptions{})
 	if err != nil {
 		return Status{}, readError("the pod", err)
 	}
@@ -29,12 +36,12 @@ func (m *Migrator) evict(ctx context.Context, r Request) (Status, error) {
 	if err := checkWorkload(r, pod.ObjectMeta, pod.Spec.NodeName); err != nil {
 		return Status{}, err
 	}
-	if _, err := m.checkPlaces(ctx, r); err != nil {
+	if _, err := ev.checks.checkPlaces(ctx, r); err != nil {
 		return Status{}, err
 	}
-	s := Status{Request: r, Started: m.now()}
+	s := Status{Request: r, Started: ev.now()}
 	if owner := metav1.GetControllerOf(pod); owner != nil && !podFinished(pod) {
-		siblings, err := m.podsOwnedBy(ctx, r.Namespace, owner.UID)
+		siblings, err := ev.podsOwnedBy(ctx, r.Namespace, owner.UID)
 		if err != nil {
 			return Status{}, err
 		}
@@ -43,18 +50,18 @@ func (m *Migrator) evict(ctx context.Context, r Request) (Status, error) {
 			s.Siblings = append(s.Siblings, siblings[i].UID)
 		}
 	}
-	if err := m.postEviction(ctx, r); err != nil {
+	if err := ev.postEviction(ctx, r); err != nil {
 		return Status{}, evictionError(err)
 	}
-	m.announceStart(ctx, s)
+	ev.events.announceStart(ctx, s)
 	if s.Owner == "" {
-		s = s.with(ending{Result: Succeeded, Detail: "no replacement is expected", Time: m.now()})
-		s.First = m.announceEnd(ctx, s)
+		s = s.with(ending{Result: Succeeded, Detail: "no replacement is expected", Time: ev.now()})
+		s.First = ev.events.announceEnd(ctx, s)
 	}
 	return s, nil
 }
 
-func (m *Migrator) postEviction(ctx context.Context, r Request) error {
+func (ev *evictor) postEviction(ctx context.Context, r Request) error {
 	eviction := &policyv1.Eviction{
 		ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: r.Name, Annotations: r.Annotations},
 		DeleteOptions: &metav1.DeleteOptions{
@@ -62,13 +69,13 @@ func (m *Migrator) postEviction(ctx context.Context, r Request) error {
 			Preconditions:      &metav1.Preconditions{UID: &r.UID},
 		},
 	}
-	client := m.kube.CoreV1().RESTClient()
-	if !speaksHTTP(client) {
-		return m.kube.CoreV1().Pods(r.Namespace).EvictV1(ctx, eviction)
+	raw := ev.kube.CoreV1().RESTClient()
+	if !speaksHTTP(raw) {
+		return ev.kube.CoreV1().Pods(r.Namespace).EvictV1(ctx, eviction)
 	}
 	// The typed call obeys a budget's Retry-After ten times over, and so could block
 	// for minutes and then evict on the strength of checks long out of date.
-	return client.Post().Namespace(r.Namespace).Resource("pods").Name(r.Name).SubResource("eviction").
+	return raw.Post().Namespace(r.Namespace).Resource("pods").Name(r.Name).SubResource("eviction").
 		MaxRetries(0).Body(eviction).Do(ctx).Error()
 }
 
@@ -87,8 +94,8 @@ func evictionError(err error) error {
 	return fmt.Errorf("evict: %w", err)
 }
 
-func (m *Migrator) podsOwnedBy(ctx context.Context, namespace string, owner types.UID) ([]corev1.Pod, error) {
-	pods, err := m.pods(ctx, namespace, nil)
+func (ev *evictor) podsOwnedBy(ctx context.Context, namespace string, owner types.UID) ([]corev1.Pod, error) {
+	pods, err := ev.pods(ctx, namespace, nil)
 	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
 		controller := metav1.GetControllerOfNoCopy(&pod)
 		return controller == nil || controller.UID != owner
@@ -96,11 +103,11 @@ func (m *Migrator) podsOwnedBy(ctx context.Context, namespace string, owner type
 }
 
 // candidates returns pods among which the replacement is, once there is one.
-func (m *Migrator) candidates(ctx context.Context, s Status) ([]corev1.Pod, error) {
+func (ev *evictor) candidates(ctx context.Context, s Status) ([]corev1.Pod, error) {
 	if s.Owner != "" {
-		return m.podsOwnedBy(ctx, s.Request.Namespace, s.Owner)
+		return ev.podsOwnedBy(ctx, s.Request.Namespace, s.Owner)
 	}
-	pods, err := m.pods(ctx, s.Request.Namespace, nil)
+	pods, err := ev.pods(ctx, s.Request.Namespace, nil)
 	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
 		owner := metav1.GetControllerOfNoCopy(&pod)
 		return owner == nil || owner.Kind+"/"+owner.Name != s.OwnerName ||
@@ -109,21 +116,21 @@ func (m *Migrator) candidates(ctx context.Context, s Status) ([]corev1.Pod, erro
 }
 
 // followEviction takes one look for the evicted pod's replacement.
-func (m *Migrator) followEviction(ctx context.Context, s Status) (Status, error) {
-	pods, err := m.candidates(ctx, s)
+func (ev *evictor) followEviction(ctx context.Context, s Status) (Status, error) {
+	pods, err := ev.candidates(ctx, s)
 	if err != nil {
 		return s, err
 	}
-	timeout := m.opts.ReplacementTimeout
+	timeout := ev.opts.ReplacementTimeout
 	if grace := s.Request.GracePeriod; grace != nil {
 		timeout += time.Duration(*grace) * time.Second
 	}
 	node, ready := replacement(s, pods)
-	if !ready && m.opts.Clock.Since(s.Started) < timeout {
+	if !ready && ev.opts.Clock.Since(s.Started) < timeout {
 		s.Node = node
 		return s, nil
 	}
-	e := ending{Result: Succeeded, Node: node, Time: m.now()}
+	e := ending{Result: Succeeded, Node: node, Time: ev.now()}
 	switch {
 	case node == s.Request.From && !s.Request.MayReturn:
 		e.Result, e.Detail = Returned, "its replacement is on "+node+" again"
@@ -131,7 +138,7 @@ func (m *Migrator) followEviction(ctx context.Context, s Status) (Status, error)
 		e.Result, e.Detail = NotReplaced, fmt.Sprintf("no replacement was Ready after %s", timeout)
 	}
 	s = s.with(e)
-	s.First = m.announceEnd(ctx, s)
+	s.First = ev.events.announceEnd(ctx, s)
 	return s, nil
 }
 

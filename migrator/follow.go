@@ -11,6 +11,12 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 )
 
+// follower sees migrations to their end, and cancels those that should not go on.
+type follower struct {
+	*client
+	events *recorder
+}
+
 // Follow takes one look at one of our migrations, without waiting. It records an end that
 // is new. It cancels a migration that has not got past Scheduling within Options.Patience,
 // or whose destination has been closed before then.
@@ -18,16 +24,16 @@ import (
 // If the migration itself is gone, so is its record: the result is Vanished, First is
 // false, and of the request only the action and the namespace are known.
 func (m *Migrator) Follow(ctx context.Context, namespace, name string) (Status, error) {
-	return m.withMigration(ctx, "follow", namespace, name, m.follow)
+	return m.follower.withMigration(ctx, "follow", namespace, name, m.follower.follow)
 }
 
 // withMigration runs step on a fresh copy of one of our migrations, and again if it changed meanwhile.
-func (m *Migrator) withMigration(ctx context.Context, verb, namespace, name string,
+func (f *follower) withMigration(ctx context.Context, verb, namespace, name string,
 	step func(context.Context, *migration) (Status, error),
 ) (Status, error) {
 	s := Status{Request: Request{Action: Migrate, Namespace: namespace}, Migration: name}
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		vmim, err := m.migrations(namespace).Get(ctx, name, metav1.GetOptions{})
+		vmim, err := f.migrations(namespace).Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
@@ -39,27 +45,27 @@ func (m *Migrator) withMigration(ctx context.Context, verb, namespace, name stri
 	})
 	switch {
 	case apierrors.IsNotFound(err):
-		return s.with(ending{Result: Vanished, Detail: "the migration was deleted", Time: m.now()}), nil
+		return s.with(ending{Result: Vanished, Detail: "the migration was deleted", Time: f.now()}), nil
 	case err != nil:
 		return s, fmt.Errorf("%s migration %s/%s: %w", verb, namespace, name, err)
 	}
 	return s, nil
 }
 
-func (m *Migrator) follow(ctx context.Context, vmim *migration) (Status, error) {
-	s, err := m.observe(ctx, vmim)
+func (f *follower) follow(ctx context.Context, vmim *migration) (Status, error) {
+	s, err := f.observe(ctx, vmim)
 	if err == nil && s.Result == Vanished {
-		err = m.release(ctx, vmim.Namespace, vmim.Name)
+		err = f.release(ctx, vmim.Namespace, vmim.Name)
 	}
 	return s, err
 }
 
-func (m *Migrator) observe(ctx context.Context, vmim *migration) (Status, error) {
+func (f *follower) observe(ctx context.Context, vmim *migration) (Status, error) {
 	s := statusOf(vmim)
 	if s.Done() {
 		return s, nil
 	}
-	vmi, err := m.liveVM(ctx, s.Request)
+	vmi, err := f.liveVM(ctx, s.Request)
 	if err != nil {
 		return s, err
 	}
@@ -67,53 +73,39 @@ func (m *Migrator) observe(ctx context.Context, vmim *migration) (Status, error)
 	deleted := vmim.DeletionTimestamp != nil
 	switch {
 	case s.Phase == virtv1.MigrationSucceeded:
-		return m.finish(ctx, vmim, landing(s.Request, vmim, vmi))
+		return f.finish(ctx, vmim, landing(s.Request, vmim, vmi))
 	case vmi == nil && cancellable(s.Phase) && !deleted:
 		// Left alone, it would move the next VM to bear this name.
-		return m.cancel(ctx, vmim, vmGone)
+		return f.cancel(ctx, vmim, vmGone)
 	case vmi == nil:
-		return m.finish(ctx, vmim, vmGone)
+		return f.finish(ctx, vmim, vmGone)
 	case deleted && (cancellable(s.Phase) || s.Phase == virtv1.MigrationFailed):
-		return m.finish(ctx, vmim, ending{Result: Cancelled, Detail: "someone else deleted the migration"})
+		return f.finish(ctx, vmim, ending{Result: Cancelled, Detail: "someone else deleted the migration"})
 	case s.Phase == virtv1.MigrationFailed:
-		return m.finish(ctx, vmim, ending{Result: Failed, Detail: failureMessage(vmim, vmi)})
+		return f.finish(ctx, vmim, ending{Result: Failed, Detail: failureMessage(vmim, vmi)})
 	case !cancellable(s.Phase):
 		return s, nil
-	case m.opts.Clock.Since(s.Started) >= m.opts.Patience:
-		return m.cancelStuck(ctx, vmim)
+	case f.opts.Clock.Since(s.Started) >= f.opts.Patience:
+		return f.cancelStuck(ctx, vmim)
 	}
-	return m.watchDestination(ctx, vmim)
-}
-
-// liveVM returns nil if the VM has stopped, is gone, or has been replaced by a namesake.
-func (m *Migrator) liveVM(ctx context.Context, r Request) (*virtv1.VirtualMachineInstance, error) {
-	vmi, err := m.virt.KubevirtV1().VirtualMachineInstances(r.Namespace).Get(ctx, r.Name, metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err):
-		return nil, nil
-	case err != nil:
-		return nil, fmt.Errorf("read VM %s: %w", r.Name, err)
-	case vmi.UID != r.UID || vmi.IsFinal():
-		return nil, nil
-	}
-	return vmi, nil
+	return f.watchDestination(ctx, vmim)
 }
 
 // finish records the end. Of all who try, the API server lets one succeed.
-func (m *Migrator) finish(ctx context.Context, vmim *migration, e ending) (Status, error) {
+func (f *follower) finish(ctx context.Context, vmim *migration, e ending) (Status, error) {
 	s := statusOf(vmim)
-	e.Time = m.now()
+	e.Time = f.now()
 	// A process that was down may see the end long after it came.
 	for _, t := range vmim.Status.PhaseTransitionTimestamps {
 		if vmim.IsFinal() && t.Phase == vmim.Status.Phase {
 			e.Time = t.PhaseTransitionTimestamp.UTC()
 		}
 	}
-	if _, err := m.storeEnding(ctx, vmim, endedKey, e); err != nil {
+	if _, err := f.storeEnding(ctx, vmim, endedKey, e); err != nil {
 		return s, err
 	}
 	s = s.with(e)
-	s.First = m.announceEnd(ctx, s)
+	s.First = f.events.announceEnd(ctx, s)
 	return s, nil
 }
 

@@ -13,33 +13,35 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
 	virtv1 "kubevirt.io/api/core/v1"
-	virtv1client "kubevirt.io/client-go/kubevirt/typed/core/v1"
 )
 
 // KubeVirt's time-outs are for when this process dies. They run a little longer than
 // our patience, because a cancellation of our own can say who is to blame.
 const timeoutMargin = 20 * time.Second
 
-func (m *Migrator) migrations(namespace string) virtv1client.VirtualMachineInstanceMigrationInterface {
-	return m.virt.KubevirtV1().VirtualMachineInstanceMigrations(namespace)
+// starter creates migrations.
+type starter struct {
+	*client
+	checks *checker
+	events *recorder
 }
 
-func (m *Migrator) migrate(ctx context.Context, r Request) (Status, error) {
-	vmim, err := m.inFlight(ctx, r)
+func (st *starter) migrate(ctx context.Context, r Request) (Status, error) {
+	vmim, err := st.inFlight(ctx, r)
 	if err == nil && vmim == nil {
-		vmim, err = m.checkAndCreate(ctx, r)
+		vmim, err = st.checkAndCreate(ctx, r)
 	}
 	if err != nil {
 		return Status{}, err
 	}
 	s := statusOf(vmim)
-	m.announceStart(ctx, s)
+	st.events.announceStart(ctx, s)
 	return s, nil
 }
 
 // inFlight returns the migration that is already carrying out r, and refuses r if the VM has another.
-func (m *Migrator) inFlight(ctx context.Context, r Request) (*migration, error) {
-	list, err := m.migrations(r.Namespace).List(ctx, metav1.ListOptions{})
+func (st *starter) inFlight(ctx context.Context, r Request) (*migration, error) {
+	list, err := st.migrations(r.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("list migrations: %w", err)
 	}
@@ -58,26 +60,26 @@ func (m *Migrator) inFlight(ctx context.Context, r Request) (*migration, error) 
 	return nil, nil
 }
 
-func (m *Migrator) checkAndCreate(ctx context.Context, r Request) (*migration, error) {
-	if err := m.checkVM(ctx, r); err != nil {
+func (st *starter) checkAndCreate(ctx context.Context, r Request) (*migration, error) {
+	if err := st.checks.checkVM(ctx, r); err != nil {
 		return nil, err
 	}
-	to, err := m.checkPlaces(ctx, r)
+	to, err := st.checks.checkPlaces(ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	var pin labels.Set
 	if r.pinned() {
-		if pin, err = m.selectorFor(ctx, to); err != nil {
+		if pin, err = st.checks.selectorFor(ctx, to); err != nil {
 			return nil, err
 		}
 	}
-	return m.create(ctx, m.newMigration(r, pin))
+	return st.create(ctx, st.newMigration(r, pin))
 }
 
-func (m *Migrator) newMigration(r Request, pin labels.Set) *migration {
-	timeout := strconv.Itoa(int((m.opts.Patience + timeoutMargin).Seconds()))
-	notes := record(r, m.now())
+func (st *starter) newMigration(r Request, pin labels.Set) *migration {
+	timeout := strconv.Itoa(int((st.opts.Patience + timeoutMargin).Seconds()))
+	notes := record(r, st.now())
 	notes[virtv1.MigrationUnschedulablePodTimeoutSecondsAnnotation] = timeout
 	notes[virtv1.MigrationPendingPodTimeoutSecondsAnnotation] = timeout
 	return &migration{
@@ -98,16 +100,16 @@ func migrationName(vm string) string {
 	return strings.TrimRight(name, ".-") + suffix
 }
 
-func (m *Migrator) create(ctx context.Context, vmim *migration) (*migration, error) {
-	client := m.migrations(vmim.Namespace)
-	created, err := client.Create(ctx, vmim, metav1.CreateOptions{})
+func (st *starter) create(ctx context.Context, vmim *migration) (*migration, error) {
+	migrations := st.migrations(vmim.Namespace)
+	created, err := migrations.Create(ctx, vmim, metav1.CreateOptions{})
 	if err == nil {
 		return created, nil
 	}
 	// Even a refusal may answer only client-go's second try, after the first went through.
 	ctx, cancel := afterthought(ctx)
 	defer cancel()
-	if found, getErr := client.Get(ctx, vmim.Name, metav1.GetOptions{}); getErr == nil {
+	if found, getErr := migrations.Get(ctx, vmim.Name, metav1.GetOptions{}); getErr == nil {
 		return found, nil
 	}
 	if apierrors.IsBadRequest(err) {

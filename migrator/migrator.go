@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"kubevirt.io/client-go/kubevirt"
 )
@@ -48,9 +47,11 @@ type Options struct {
 
 // Migrator starts and follows moves. It is safe for concurrent use.
 type Migrator struct {
-	kube kubernetes.Interface
-	virt kubevirt.Interface
-	opts Options
+	*client
+	events   *recorder
+	starter  *starter
+	follower *follower
+	evictor  *evictor
 }
 
 // New returns a Migrator. It does not use virt for pods.
@@ -67,7 +68,12 @@ func New(kube kubernetes.Interface, virt kubevirt.Interface, opts Options) *Migr
 	if opts.PollInterval <= 0 {
 		opts.PollInterval = time.Second
 	}
-	return &Migrator{kube: kube, virt: virt, opts: opts}
+	c := &client{kube: kube, virt: virt, opts: opts}
+	checks, events := &checker{c}, &recorder{c}
+	return &Migrator{
+		client: c, events: events,
+		starter: &starter{c, checks, events}, follower: &follower{c, events}, evictor: &evictor{client: c, checks: checks, events: events},
+	}
 }
 
 // Start checks r against the live cluster and sets it going, without waiting for its end.
@@ -92,13 +98,10 @@ func (m *Migrator) start(ctx context.Context, r Request) (Status, error) {
 		return Status{}, err
 	}
 	if r.Action == Evict {
-		return m.evict(ctx, r)
+		return m.evictor.evict(ctx, r)
 	}
-	return m.migrate(ctx, r)
+	return m.starter.migrate(ctx, r)
 }
-
-// now is in whole seconds, so that a time reads the same after it was stored.
-func (m *Migrator) now() time.Time { return m.opts.Clock.Now().UTC().Truncate(time.Second) }
 
 // refusal says why a request no longer holds. Start turns it into the result Skipped.
 type refusal string
@@ -108,9 +111,4 @@ func (r refusal) Error() string { return string(r) }
 // afterthought bounds a call that records what has happened already, and so must outlive ctx.
 func afterthought(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-}
-
-// speaksHTTP is false for the nil client that fake clientsets hand out.
-func speaksHTTP(client rest.Interface) bool {
-	return client != nil && client != (*rest.RESTClient)(nil)
 }

@@ -14,8 +14,8 @@ import (
 
 // orphaned reports whether the migration has no VMI of its name, as after a forced deletion.
 // KubeVirt then leaves its finalizer on it for good, and it goes on holding a slot.
-func (m *Migrator) orphaned(ctx context.Context, vmim *migration) (bool, error) {
-	_, err := m.virt.KubevirtV1().VirtualMachineInstances(vmim.Namespace).Get(ctx, vmim.Spec.VMIName, metav1.GetOptions{})
+func (f *follower) orphaned(ctx context.Context, vmim *migration) (bool, error) {
+	_, err := f.virt.KubevirtV1().VirtualMachineInstances(vmim.Namespace).Get(ctx, vmim.Spec.VMIName, metav1.GetOptions{})
 	if err == nil || apierrors.IsNotFound(err) {
 		return err != nil, nil
 	}
@@ -23,13 +23,13 @@ func (m *Migrator) orphaned(ctx context.Context, vmim *migration) (bool, error) 
 }
 
 // release removes the migration if it is orphaned. There is no guest left that this could harm.
-func (m *Migrator) release(ctx context.Context, namespace, name string) error {
-	client := m.migrations(namespace)
-	vmim, err := client.Get(ctx, name, metav1.GetOptions{})
+func (f *follower) release(ctx context.Context, namespace, name string) error {
+	migrations := f.migrations(namespace)
+	vmim, err := migrations.Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return ignoreNotFound(err)
 	}
-	if orphaned, err := m.orphaned(ctx, vmim); err != nil || !orphaned {
+	if orphaned, err := f.orphaned(ctx, vmim); err != nil || !orphaned {
 		return err
 	}
 	others := slices.DeleteFunc(vmim.Finalizers, func(f string) bool { return f == virtv1.VirtualMachineInstanceMigrationFinalizer })
@@ -41,10 +41,10 @@ func (m *Migrator) release(ctx context.Context, namespace, name string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := client.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+	if _, err := migrations.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
 		return ignoreNotFound(err)
 	}
-	return ignoreNotFound(client.Delete(ctx, name, *metav1.NewPreconditionDeleteOptions(string(vmim.UID))))
+	return ignoreNotFound(migrations.Delete(ctx, name, *metav1.NewPreconditionDeleteOptions(string(vmim.UID))))
 }
 
 func ignoreNotFound(err error) error {

@@ -13,6 +13,9 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
+// checker holds a request against the live cluster.
+type checker struct{ *client }
+
 // checkWorkload holds the checks that VMs and pods share.
 func checkWorkload(r Request, workload metav1.ObjectMeta, node string) error {
 	switch {
@@ -34,18 +37,18 @@ func checkHold(what string, object metav1.ObjectMeta) error {
 }
 
 // checkPlaces checks the namespace and both nodes. It returns the destination, if r has one.
-func (m *Migrator) checkPlaces(ctx context.Context, r Request) (*corev1.Node, error) {
-	namespace, err := m.kube.CoreV1().Namespaces().Get(ctx, r.Namespace, metav1.GetOptions{})
+func (c *checker) checkPlaces(ctx context.Context, r Request) (*corev1.Node, error) {
+	namespace, err := c.kube.CoreV1().Namespaces().Get(ctx, r.Namespace, metav1.GetOptions{})
 	if err == nil {
 		err = checkHold("namespace "+r.Namespace, namespace.ObjectMeta)
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("check its namespace: %w", err)
 	}
-	if _, err := m.unheldNode(ctx, r.From); err != nil || r.To == "" {
+	if _, err := c.unheldNode(ctx, r.From); err != nil || r.To == "" {
 		return nil, err
 	}
-	to, err := m.unheldNode(ctx, r.To)
+	to, err := c.unheldNode(ctx, r.To)
 	if err != nil {
 		return nil, err
 	}
@@ -55,8 +58,8 @@ func (m *Migrator) checkPlaces(ctx context.Context, r Request) (*corev1.Node, er
 	return to, nil
 }
 
-func (m *Migrator) unheldNode(ctx context.Context, name string) (*corev1.Node, error) {
-	node, err := m.kube.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+func (c *checker) unheldNode(ctx context.Context, name string) (*corev1.Node, error) {
+	node, err := c.kube.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return nil, readError("node "+name, err)
 	}
@@ -65,13 +68,13 @@ func (m *Migrator) unheldNode(ctx context.Context, name string) (*corev1.Node, e
 
 // selectorFor returns a node selector that matches this node alone.
 // A node's hostname label need not be its name, nor be unique.
-func (m *Migrator) selectorFor(ctx context.Context, node *corev1.Node) (labels.Set, error) {
+func (c *checker) selectorFor(ctx context.Context, node *corev1.Node) (labels.Set, error) {
 	hostname := node.Labels[corev1.LabelHostname]
 	if hostname == "" {
 		return nil, refusal("node " + node.Name + " has no label " + corev1.LabelHostname)
 	}
 	selector := labels.Set{corev1.LabelHostname: hostname}
-	matches, err := m.kube.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	matches, err := c.kube.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
 	if err != nil {
 		return nil, fmt.Errorf("list nodes with %s: %w", selector, err)
 	}
@@ -109,12 +112,4 @@ func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondi
 		}
 	}
 	return corev1.PodCondition{}
-}
-
-func (m *Migrator) pods(ctx context.Context, namespace string, selector labels.Set) ([]corev1.Pod, error) {
-	list, err := m.kube.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
-	if err != nil {
-		return nil, fmt.Errorf("list pods in %s: %w", namespace, err)
-	}
-	return list.Items, nil
 }

@@ -108,7 +108,7 @@ func storedEnding(vmim *migration, key string) (ending, bool) {
 }
 
 // storeEnding fails with a conflict if the migration has changed since it was read.
-func (m *Migrator) storeEnding(ctx context.Context, vmim *migration, key string, e ending) (*migration, error) {
+func (f *follower) storeEnding(ctx context.Context, vmim *migration, key string, e ending) (*migration, error) {
 	text, err := json.Marshal(e)
 	if err != nil {
 		return nil, err
@@ -120,5 +120,5 @@ func (m *Migrator) storeEnding(ctx context.Context, vmim *migration, key string,
 	if err != nil {
 		return nil, err
 	}
-	return m.migrations(vmim.Namespace).Patch(ctx, vmim.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	return f.migrations(vmim.Namespace).Patch(ctx, vmim.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 }

@@ -24,8 +24,8 @@ var leaveAloneConditions = []virtv1.VirtualMachineInstanceConditionType{
 }
 
 // checkVM refuses a VM that should be left alone just now.
-func (m *Migrator) checkVM(ctx context.Context, r Request) error {
-	vmi, err := m.virt.KubevirtV1().VirtualMachineInstances(r.Namespace).Get(ctx, r.Name, metav1.GetOptions{})
+func (c *checker) checkVM(ctx context.Context, r Request) error {
+	vmi, err := c.virt.KubevirtV1().VirtualMachineInstances(r.Namespace).Get(ctx, r.Name, metav1.GetOptions{})
 	if err != nil {
 		return readError("the VM", err)
 	}
@@ -42,10 +42,10 @@ func (m *Migrator) checkVM(ctx context.Context, r Request) error {
 	if hostname, ok := vmi.Spec.NodeSelector[corev1.LabelHostname]; ok {
 		return refusal("its node selector binds it to the hostname " + hostname)
 	}
-	if err := m.checkLaunchers(ctx, r); err != nil {
+	if err := c.checkLaunchers(ctx, r); err != nil {
 		return err
 	}
-	return m.checkBackup(ctx, r)
+	return c.checkBackup(ctx, r)
 }
 
 func checkVMState(vmi *virtv1.VirtualMachineInstance) error {
@@ -82,8 +82,8 @@ func checkVMConditions(vmi *virtv1.VirtualMachineInstance) error {
 }
 
 // checkLaunchers refuses a VM with two live pods, since KubeVirt would create no third.
-func (m *Migrator) checkLaunchers(ctx context.Context, r Request) error {
-	pods, err := m.pods(ctx, r.Namespace, labels.Set{virtv1.CreatedByLabel: string(r.UID)})
+func (c *checker) checkLaunchers(ctx context.Context, r Request) error {
+	pods, err := c.pods(ctx, r.Namespace, labels.Set{virtv1.CreatedByLabel: string(r.UID)})
 	if err != nil {
 		return err
 	}
@@ -97,12 +97,12 @@ func (m *Migrator) checkLaunchers(ctx context.Context, r Request) error {
 }
 
 // checkBackup reads the VM as plain JSON, because backups are newer than the types in use.
-func (m *Migrator) checkBackup(ctx context.Context, r Request) error {
-	client := m.virt.KubevirtV1().RESTClient()
-	if !speaksHTTP(client) {
+func (c *checker) checkBackup(ctx context.Context, r Request) error {
+	raw := c.virt.KubevirtV1().RESTClient()
+	if !speaksHTTP(raw) {
 		return nil
 	}
-	body, err := client.Get().Namespace(r.Namespace).Resource("virtualmachineinstances").Name(r.Name).
+	body, err := raw.Get().Namespace(r.Namespace).Resource("virtualmachineinstances").Name(r.Name).
 		SetHeader("Accept", "application/json").Do(ctx).Raw()
 	if err != nil {
 		return readError("the VM", err)

@@ -65,7 +65,7 @@ func (m *Migrator) Look(ctx context.Context, s Status) (Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	if s.Migration == "" {
-		return m.followEviction(ctx, s)
+		return m.evictor.followEviction(ctx, s)
 	}
 	next, err := m.Follow(ctx, s.Request.Namespace, s.Migration)
 	if err != nil || next.Request.Name != "" {
@@ -86,6 +86,6 @@ func (m *Migrator) Look(ctx context.Context, s Status) (Status, error) {
 		}
 	}
 	s = s.with(e)
-	s.First = m.announceEnd(ctx, s)
+	s.First = m.events.announceEnd(ctx, s)
 	return s, nil
 }
