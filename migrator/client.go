@@ -1,8 +1,11 @@
 package migrator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"net/http"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +17,8 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	"kubevirt.io/client-go/kubevirt"
 	virtv1client "kubevirt.io/client-go/kubevirt/typed/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/serverclock"
 )
 
 // client is what all parts of a Migrator share: the API server, the options and the time.
@@ -21,6 +26,39 @@ type client struct {
 	kube kubernetes.Interface
 	virt kubevirt.Interface
 	opts Options
+	// serverClock is set if it is opts.Clock. synced is when it last heard from the API server.
+	serverClock *serverclock.Clock
+	synced      atomic.Pointer[time.Time]
+}
+
+const (
+	syncInterval = time.Minute
+	syncTimeout  = 5 * time.Second
+)
+
+// syncClock asks for the API server's time. It takes a request of its own, because the
+// caller's clients do not show their responses' headers. Even a refusal bears a date.
+func (c *client) syncClock(ctx context.Context) {
+	if last := c.synced.Load(); c.serverClock == nil || c.kube == nil || (last != nil && time.Since(*last) < syncInterval) {
+		return
+	}
+	raw, _ := c.kube.CoreV1().RESTClient().(*rest.RESTClient)
+	if raw == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, raw.Get().AbsPath("/version").URL().String(), nil)
+	if err != nil {
+		return
+	}
+	transport := cmp.Or(cmp.Or(raw.Client, http.DefaultClient).Transport, http.DefaultTransport)
+	if response, err := c.serverClock.Wrap(transport).RoundTrip(request); err == nil {
+		_ = response.Body.Close()
+		if response.StatusCode < http.StatusInternalServerError {
+			c.synced.Store(new(time.Now()))
+		}
+	}
 }
 
 // now is in whole seconds, so that a time reads the same after it was stored.

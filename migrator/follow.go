@@ -31,6 +31,7 @@ func (m *Migrator) Follow(ctx context.Context, namespace, name string) (Status, 
 func (f *follower) withMigration(ctx context.Context, verb, namespace, name string,
 	step func(context.Context, *migration) (Status, error),
 ) (Status, error) {
+	f.syncClock(ctx)
 	s := Status{Request: Request{Action: Migrate, Namespace: namespace}, Migration: name}
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		vmim, err := f.migrations(namespace).Get(ctx, name, metav1.GetOptions{})
@@ -85,10 +86,21 @@ func (f *follower) observe(ctx context.Context, vmim *migration) (Status, error)
 		return f.finish(ctx, vmim, ending{Result: Failed, Detail: failureMessage(vmim, vmi)})
 	case !cancellable(s.Phase):
 		return s, nil
-	case f.opts.Clock.Since(s.Started) >= f.opts.Patience:
+	case f.overdue(vmim):
 		return f.cancelStuck(ctx, vmim)
 	}
 	return f.watchDestination(ctx, vmim)
+}
+
+// overdue goes by the API server's stamp, since the starter's clock may have been wrong. The starter's
+// stamp can only ask for more patience: that spares a caller's own migrations if its Clock is ahead.
+func (f *follower) overdue(vmim *migration) bool {
+	if stamped, ok := starterStamp(vmim); ok {
+		if age := f.opts.Clock.Since(stamped); age >= 0 && age < f.opts.Patience {
+			return false
+		}
+	}
+	return f.opts.Clock.Since(startOf(vmim)) >= f.opts.Patience
 }
 
 // finish records the end. Of all who try, the API server lets one succeed.

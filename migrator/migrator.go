@@ -20,6 +20,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/clock"
 	"kubevirt.io/client-go/kubevirt"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/serverclock"
 )
 
 var (
@@ -33,7 +35,8 @@ var (
 
 // Options tune a Migrator. Zero values select the defaults.
 type Options struct {
-	// Clock is the real one by default.
+	// Clock should tell the API server's time, since the ages of its objects are measured with it.
+	// The default is the real clock, corrected by the date on a request for /version once a minute.
 	Clock clock.Clock
 	// Patience is how long a migration may take to get past Scheduling, and how long Wait
 	// bears with an API server that keeps failing. The default is 90 seconds.
@@ -56,8 +59,10 @@ type Migrator struct {
 
 // New returns a Migrator. It does not use virt for pods.
 func New(kube kubernetes.Interface, virt kubevirt.Interface, opts Options) *Migrator {
+	var serverClock *serverclock.Clock
 	if opts.Clock == nil {
-		opts.Clock = clock.RealClock{}
+		serverClock = &serverclock.Clock{}
+		opts.Clock = serverClock
 	}
 	if opts.Patience <= 0 {
 		opts.Patience = 90 * time.Second
@@ -68,7 +73,7 @@ func New(kube kubernetes.Interface, virt kubevirt.Interface, opts Options) *Migr
 	if opts.PollInterval <= 0 {
 		opts.PollInterval = time.Second
 	}
-	c := &client{kube: kube, virt: virt, opts: opts}
+	c := &client{kube: kube, virt: virt, opts: opts, serverClock: serverClock}
 	checks, events := &checker{c}, &recorder{c}
 	return &Migrator{
 		client: c, events: events,
@@ -97,6 +102,7 @@ func (m *Migrator) start(ctx context.Context, r Request) (Status, error) {
 	if err := errors.Join(r.validate(), ctx.Err()); err != nil {
 		return Status{}, err
 	}
+	m.syncClock(ctx)
 	if r.Action == Evict {
 		return m.evictor.evict(ctx, r)
 	}

@@ -86,12 +86,7 @@ func record(r Request, started time.Time) map[string]string {
 // statusOf returns what is on record about one of our migrations.
 func statusOf(vmim *migration) Status {
 	r, _ := RequestOf(vmim)
-	// Our own stamp comes first, so that patience does not depend on the API server's clock.
-	started, err := time.Parse(time.RFC3339, vmim.Annotations[startedKey])
-	if err != nil {
-		started = vmim.CreationTimestamp.Time
-	}
-	s := Status{Request: r, Migration: vmim.Name, Phase: vmim.Status.Phase, Started: started}
+	s := Status{Request: r, Migration: vmim.Name, Phase: vmim.Status.Phase, Started: startOf(vmim)}
 	if e, ok := storedEnding(vmim, endedKey); ok {
 		return s.with(e)
 	}
@@ -99,6 +94,19 @@ func statusOf(vmim *migration) Status {
 		return s.with(e)
 	}
 	return s
+}
+
+// startOf prefers the API server's stamp, which is the same whoever started the migration.
+func startOf(vmim *migration) time.Time {
+	if stamped, ok := starterStamp(vmim); ok && vmim.CreationTimestamp.IsZero() {
+		return stamped
+	}
+	return vmim.CreationTimestamp.UTC()
+}
+
+func starterStamp(vmim *migration) (time.Time, bool) {
+	stamped, err := time.Parse(time.RFC3339, vmim.Annotations[startedKey])
+	return stamped, err == nil
 }
 
 func storedEnding(vmim *migration, key string) (ending, bool) {

@@ -24,6 +24,9 @@ func (m *Migrator) Wait(ctx context.Context, s Status, progress func(Status)) (S
 	if s.neverStarted() {
 		return s, errNeverStarted
 	}
+	if !s.Done() {
+		m.syncClock(ctx)
+	}
 	lastAnswer := m.opts.Clock.Now()
 	for !s.Done() {
 		if err := ctx.Err(); err != nil {
@@ -65,6 +68,7 @@ func (m *Migrator) Look(ctx context.Context, s Status) (Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	if s.Migration == "" {
+		m.syncClock(ctx)
 		return m.evictor.followEviction(ctx, s)
 	}
 	next, err := m.Follow(ctx, s.Request.Namespace, s.Migration)
