@@ -1,6 +1,7 @@
 package migrator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,19 +11,19 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
-// Creation times are cut to the second, and come from another clock.
-const clockSlack = 2 * time.Second
+// Creation times are cut to the second, and the API server's time is known only to about two.
+const clockSlack = 3 * time.Second
 
 // evictor evicts pods, and looks for their replacements.
 type evictor struct {
 	*client
 	checks *checker
 	events *recorder
+	finder *podFinder
 }
 
 func (ev *evictor) evict(ctx context.Context, r Request) (Status, error) {
@@ -41,11 +42,11 @@ func (ev *evictor) evict(ctx context.Context, r Request) (Status, error) {
 	}
 	s := Status{Request: r, Started: ev.now()}
 	if owner := metav1.GetControllerOf(pod); owner != nil && !podFinished(pod) {
-		siblings, err := ev.podsOwnedBy(ctx, r.Namespace, owner.UID)
+		s.Owner, s.OwnerName = owner.UID, ownerName(owner)
+		siblings, err := ev.finder.find(ctx, s, true)
 		if err != nil {
 			return Status{}, err
 		}
-		s.Owner = owner.UID
 		for i := range siblings {
 			s.Siblings = append(s.Siblings, siblings[i].UID)
 		}
@@ -94,40 +95,20 @@ func evictionError(err error) error {
 	return fmt.Errorf("evict: %w", err)
 }
 
-func (ev *evictor) podsOwnedBy(ctx context.Context, namespace string, owner types.UID) ([]corev1.Pod, error) {
-	pods, err := ev.pods(ctx, namespace, nil)
-	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
-		controller := metav1.GetControllerOfNoCopy(&pod)
-		return controller == nil || controller.UID != owner
-	}), err
-}
-
-// candidates returns pods among which the replacement is, once there is one.
-func (ev *evictor) candidates(ctx context.Context, s Status) ([]corev1.Pod, error) {
-	if s.Owner != "" {
-		return ev.podsOwnedBy(ctx, s.Request.Namespace, s.Owner)
-	}
-	pods, err := ev.pods(ctx, s.Request.Namespace, nil)
-	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
-		owner := metav1.GetControllerOfNoCopy(&pod)
-		return owner == nil || owner.Kind+"/"+owner.Name != s.OwnerName ||
-			pod.UID == s.Request.UID || pod.CreationTimestamp.Time.Before(s.Started.Add(-clockSlack))
-	}), err
-}
-
 // followEviction takes one look for the evicted pod's replacement.
 func (ev *evictor) followEviction(ctx context.Context, s Status) (Status, error) {
-	pods, err := ev.candidates(ctx, s)
-	if err != nil {
-		return s, err
-	}
 	timeout := ev.opts.ReplacementTimeout
 	if grace := s.Request.GracePeriod; grace != nil {
 		timeout += time.Duration(*grace) * time.Second
 	}
+	overdue := ev.opts.Clock.Since(s.Started) >= timeout
+	pods, err := ev.finder.find(ctx, s, overdue)
+	if err != nil {
+		return s, err
+	}
 	node, ready := replacement(s, pods)
-	if !ready && ev.opts.Clock.Since(s.Started) < timeout {
-		s.Node = node
+	if !ready && !overdue {
+		s.Node = cmp.Or(node, s.Node)
 		return s, nil
 	}
 	e := ending{Result: Succeeded, Node: node, Time: ev.now()}
@@ -142,11 +123,19 @@ func (ev *evictor) followEviction(ctx context.Context, s Status) (Status, error)
 	return s, nil
 }
 
+// predatedBy reports whether the owner had the pod before the eviction.
+func (s Status) predatedBy(pod *corev1.Pod) bool {
+	if s.Owner != "" {
+		return slices.Contains(s.Siblings, pod.UID)
+	}
+	return pod.UID == s.Request.UID || pod.CreationTimestamp.Time.Before(s.Started.Add(-clockSlack))
+}
+
 // replacement returns the node of a pod that the owner has made since the eviction, a Ready one if it can.
 func replacement(s Status, pods []corev1.Pod) (node string, ready bool) {
 	for i := range pods {
 		pod := &pods[i]
-		if pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil || slices.Contains(s.Siblings, pod.UID) {
+		if pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil || s.predatedBy(pod) {
 			continue
 		}
 		node = pod.Spec.NodeName

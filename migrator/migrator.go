@@ -3,7 +3,7 @@
 // It never stops a VM. It evicts no pod that a VM depends on, a failed migration has no
 // fallback, and it cancels only its own migrations, and only up to the phase Scheduling.
 //
-// A Migrator holds no state. All that it knows of a migration is on the
+// A Migrator holds nothing that matters. All that it knows of a migration is on the
 // VirtualMachineInstanceMigration, so any process can follow what another has started.
 //
 // It needs get and list on nodes and pods; get on namespaces and virtualmachineinstances;
@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/clock"
 	"kubevirt.io/client-go/kubevirt"
@@ -75,9 +76,10 @@ func New(kube kubernetes.Interface, virt kubevirt.Interface, opts Options) *Migr
 	}
 	c := &client{kube: kube, virt: virt, opts: opts, serverClock: serverClock}
 	checks, events := &checker{c}, &recorder{c}
+	finder := &podFinder{client: c, scans: map[types.UID]scan{}}
 	return &Migrator{
 		client: c, events: events,
-		starter: &starter{c, checks, events}, follower: &follower{c, events}, evictor: &evictor{client: c, checks: checks, events: events},
+		starter: &starter{c, checks, events}, follower: &follower{c, events}, evictor: &evictor{c, checks, events, finder},
 	}
 }
 
