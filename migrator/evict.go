@@ -3,7 +3,9 @@ package migrator
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -51,7 +53,7 @@ func (ev *evictor) evict(ctx context.Context, r Request) (Status, error) {
 			s.Siblings = append(s.Siblings, siblings[i].UID)
 		}
 	}
-	if err := ev.postEviction(ctx, r); err != nil {
+	if err := ev.ensureEvicted(ctx, r); err != nil {
 		return Status{}, evictionError(err)
 	}
 	ev.events.announceStart(ctx, s)
@@ -60,6 +62,42 @@ func (ev *evictor) evict(ctx context.Context, r Request) (Status, error) {
 		s.First = ev.events.announceEnd(ctx, s)
 	}
 	return s, nil
+}
+
+// ensureEvicted outlasts a passing fault of the API server. An eviction whose answer
+// was lost may have gone through, so it looks at the pod before it asks again.
+func (ev *evictor) ensureEvicted(ctx context.Context, r Request) error {
+	err := ev.postEviction(ctx, r)
+	for _, pause := range evictionPauses {
+		if !inDoubt(err) {
+			break
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(pause):
+		}
+		pod, getErr := ev.kube.CoreV1().Pods(r.Namespace).Get(ctx, r.Name, metav1.GetOptions{})
+		switch {
+		case apierrors.IsNotFound(getErr), getErr == nil && (pod.UID != r.UID || pod.DeletionTimestamp != nil):
+			return nil
+		case getErr != nil:
+			return err
+		}
+		err = ev.postEviction(ctx, r)
+	}
+	return err
+}
+
+// evictionPauses are short, because an eviction acts on checks that were made just before it.
+var evictionPauses = []time.Duration{100 * time.Millisecond, 400 * time.Millisecond}
+
+// inDoubt holds for an error that does not say whether the request was carried out.
+func inDoubt(err error) bool {
+	if status, answered := errors.AsType[*apierrors.StatusError](err); answered {
+		return status.ErrStatus.Code >= http.StatusBadGateway && status.ErrStatus.Code <= http.StatusGatewayTimeout
+	}
+	return err != nil
 }
 
 func (ev *evictor) postEviction(ctx context.Context, r Request) error {

@@ -1,11 +1,14 @@
 package migrator_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/virt-rebalancer/virt-rebalancer/migrator"
@@ -56,6 +59,27 @@ func TestAnEvictionIsFollowedWithoutListingItsNamespace(t *testing.T) {
 			s, err := w.Wait(t.Context(), s, nil)
 			if lists := w.namespaceLists(); err != nil || s.Result != migrator.Succeeded || lists > c.mostLists || s.Ended.Sub(s.Started) > time.Minute {
 				t.Errorf("%s %s, resumed %t: got %+v and %v after %d lists of the namespace", c.kind, c.name, resumed, s, err, lists)
+			}
+		}
+	}
+}
+
+func TestAnEvictionOutlastsOneFaultOfTheServer(t *testing.T) {
+	for _, fault := range []error{apierrors.NewServiceUnavailable("restarting"), errors.New("connection reset")} {
+		for wentThrough, want := range map[bool]int{false: 2, true: 1} {
+			w := newWorld(t, migrator.Evict).build()
+			tries := 0
+			w.kube.PrependReactor("create", "pods", func(clienttesting.Action) (bool, runtime.Object, error) {
+				if tries++; tries > 1 {
+					return true, nil, nil
+				}
+				if wentThrough {
+					w.must(w.kube.Tracker().Delete(podResource, namespace, w.pod.Name))
+				}
+				return true, nil, fault
+			})
+			if s := w.start(); s.Done() || tries != want {
+				t.Errorf("%v, went through %t: got %+v after %d tries", fault, wentThrough, s, tries)
 			}
 		}
 	}
