@@ -81,9 +81,7 @@ func TestStartSkipsWhatNoLongerHolds(t *testing.T) {
 			w.objects = append(w.objects, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace, Annotations: hold}})
 		},
 		"2 live pods": func(w *world) {
-			second := replica("target", "b")
-			second.Labels = map[string]string{"kubevirt.io/created-by": "db-1"}
-			w.pod.Labels, w.objects = second.Labels, append(w.objects, second)
+			w.pod, w.objects = launcher(w.vm, "source", "a"), append(w.objects, launcher(w.vm, "target", "b"))
 		},
 		"theirs has not finished": func(w *world) { w.others = append(w.others, theirMigration()) },
 	}

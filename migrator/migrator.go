@@ -8,7 +8,8 @@
 //
 // It needs get and list on nodes and pods; get on namespaces and virtualmachineinstances;
 // create on pods/eviction and events; and create, get, list, patch and delete on
-// virtualmachineinstancemigrations.
+// virtualmachineinstancemigrations. Without list on kubevirts, it leaves alone a VM that is
+// marked for evacuation and names no eviction strategy.
 package migrator
 
 import (

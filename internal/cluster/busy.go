@@ -13,25 +13,33 @@ import (
 // busyVM says what keeps a VM from migrating just now. Where nothing
 // in the cluster will end that, the detail says what a person can do.
 func (kv *KubeVirt) busyVM(vmi *object.VMI, pods []*object.Pod) move.Refusal {
-	switch {
-	case vmi.DeletionTimestamp != nil:
+	switch (vmi.Obstacles(pods) &^ object.Lasting).First() {
+	case 0:
+		return move.Refusal{}
+	case object.ShuttingDown:
 		return move.Refuse(move.NotRunning, "it is shutting down")
-	case vmi.Status.Phase != virtv1.Running:
+	case object.NotRunning:
 		return move.Refuse(move.NotRunning, "its phase is %q", vmi.Status.Phase)
-	case len(pods) > 1:
+	case object.ExtraLauncher:
 		other := pods[max(0, slices.IndexFunc(pods, func(pod *object.Pod) bool { return pod.Spec.NodeName != vmi.Status.NodeName }))]
 		return move.Refuse(move.Busy, "it has %d unfinished launcher pods; if %s does not end, delete that pod", len(pods), other.Name)
-	case len(pods) == 0 || pods[0].Spec.NodeName != vmi.Status.NodeName || pods[0].DeletionTimestamp != nil:
+	case object.NoLauncher:
 		return move.Refuse(move.NotRunning, "no running launcher pod is in view on its node")
-	case vmiHas(vmi, virtv1.VirtualMachineInstancePaused):
+	case object.Paused:
 		return move.Refuse(move.NotRunning, "it is paused")
-	case !vmiHas(vmi, virtv1.VirtualMachineInstanceIsMigratable):
+	case object.NotKnownMigratable:
 		return move.Refuse(move.NotMigratable, "KubeVirt has not reported it as LiveMigratable")
-	case vmi.BackingUp:
+	case object.BackupRunning:
 		return move.Refuse(move.Busy, "a backup is running")
-	case len(vmi.Status.MigratedVolumes) == 0 && !vmiHas(vmi, virtv1.VirtualMachineInstanceVolumesChange):
-		return move.Refusal{}
-	case kv.updatesByMigration():
+	case object.VolumesChanging:
+		return kv.changingVolumes()
+	default:
+		return move.Refuse(move.Busy, "it cannot migrate just now")
+	}
+}
+
+func (kv *KubeVirt) changingVolumes() move.Refusal {
+	if kv.updatesByMigration() {
 		return move.Refuse(move.Busy, "its volumes are being migrated")
 	}
 	// Any migration would now copy its disks too, which nobody has asked of us.
@@ -68,7 +76,4 @@ func (kv *KubeVirt) awaited(vmi *object.VMI) move.Refusal {
 	return move.Refusal{}
 }
 
-// markedForEvacuation passes over a mark that names a node which the VM has left.
-func markedForEvacuation(vmi *object.VMI) bool {
-	return vmi.Status.EvacuationNodeName != "" && vmi.Status.EvacuationNodeName == vmi.Status.NodeName
-}
+func markedForEvacuation(vmi *object.VMI) bool { return vmi.MarkedForEvacuation() }

@@ -130,27 +130,19 @@ func (b *builder) activeLauncher(vmi *object.VMI, pods []*object.Pod) (*object.P
 }
 
 func unmovableVM(vmi *object.VMI) move.Refusal {
-	if c := vmiCondition(vmi, virtv1.VirtualMachineInstanceIsMigratable); c != nil && c.Status == corev1.ConditionFalse {
+	switch (vmi.Obstacles(nil) & object.Lasting).First() {
+	case 0:
+		return move.Refusal{}
+	case object.NameTooLong:
+		return move.Refuse(move.NotMigratable, "KubeVirt cannot migrate a VM whose name is over %d characters long", maxLabelValue)
+	default:
+		c := vmi.Condition(virtv1.VirtualMachineInstanceIsMigratable)
 		return move.Refuse(move.NotMigratable, "%s: %s", c.Reason, c.Message)
 	}
-	if len(vmi.Name) > maxLabelValue {
-		return move.Refuse(move.NotMigratable, "KubeVirt cannot migrate a VM whose name is over %d characters long", maxLabelValue)
-	}
-	return move.Refusal{}
-}
-
-func vmiCondition(vmi *object.VMI, kind virtv1.VirtualMachineInstanceConditionType) *object.VMICondition {
-	for i := range vmi.Status.Conditions {
-		if c := &vmi.Status.Conditions[i]; c.Type == kind {
-			return c
-		}
-	}
-	return nil
 }
 
 func vmiHas(vmi *object.VMI, kind virtv1.VirtualMachineInstanceConditionType) bool {
-	c := vmiCondition(vmi, kind)
-	return c != nil && c.Status == corev1.ConditionTrue
+	return vmi.Has(kind)
 }
 
 func vcpus(vmi *object.VMI) float64 {
