@@ -45,6 +45,8 @@ type lease struct {
 	election            Election
 	namespace, identity string
 	reached             atomic.Bool
+	// foreign is set if the Lease was not ours when it was last read or written.
+	foreign atomic.Bool
 	// tainting is set while soft taints of ours, or of the leader before us, may be on the nodes.
 	tainting atomic.Bool
 
@@ -69,6 +71,7 @@ func (l *lease) Get(ctx context.Context, name string, options metav1.GetOptions)
 		return object, err
 	}
 	l.reached.Store(true)
+	l.foreign.Store(!l.ours(object))
 	if l.election.Enabled && !l.ours(object) {
 		l.tainting.Store(object.Annotations[taintsAnnotation] == "true")
 		l.expireIn(0)
@@ -87,6 +90,10 @@ func (l *lease) Create(ctx context.Context, object *coordinationv1.Lease, option
 }
 
 func (l *lease) Update(ctx context.Context, object *coordinationv1.Lease, options metav1.UpdateOptions) (*coordinationv1.Lease, error) {
+	// On its way out, the elector reads the Lease and blanks it, without a look at who holds it by now.
+	if !l.ours(object) && l.foreign.Load() {
+		return object, nil
+	}
 	return l.write(ctx, object, func(ctx context.Context) (*coordinationv1.Lease, error) {
 		return l.LeaseInterface.Update(ctx, object, options)
 	})
@@ -106,6 +113,7 @@ func (l *lease) write(
 	written, err := send(ctx)
 	if err == nil {
 		l.reached.Store(true)
+		l.foreign.Store(!l.ours(object))
 		l.expireIn(l.election.RenewDeadline - time.Since(sent))
 	}
 	return written, err
