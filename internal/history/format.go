@@ -22,6 +22,8 @@ const (
 
 	// maxBytes is half of what a ConfigMap may hold.
 	maxBytes = 512 << 10
+	// evictionShare is the room in which evictions do not give way to migrations.
+	evictionShare = maxBytes / 8
 	// maxDetail keeps a few of the scheduler's long messages from crowding out the other records.
 	maxDetail = 512
 )
@@ -119,7 +121,7 @@ func decodeEntry(full []byte) (e entry, err error) {
 	return e, err
 }
 
-// encode writes one record a line. Past maxBytes it drops the oldest, but no move under way.
+// encode writes one record a line. Past maxBytes it drops those that are least needed.
 func encode(records []move.Record, before stored) (text string, kept stored, err error) {
 	kept = stored{}
 	size := 0
@@ -137,19 +139,51 @@ func encode(records []move.Record, before stored) (text string, kept stored, err
 			e = entry{r, known, known}
 		}
 		kept[keyOf(r)] = e
-		size += len(e.full) + len(separator)
+		size += e.size()
+	}
+	for _, r := range leastNeededFirst(records, kept) {
+		if size <= maxBytes {
+			break
+		}
+		size -= kept[keyOf(r)].size()
+		delete(kept, keyOf(r))
 	}
 	var lines []string
 	for _, r := range records {
-		line := kept[keyOf(r)].full
-		if size > maxBytes && !r.UnderWay() {
-			size -= len(line) + len(separator)
-			delete(kept, keyOf(r))
-			continue
+		if e, ok := kept[keyOf(r)]; ok {
+			lines = append(lines, string(e.full))
 		}
-		lines = append(lines, string(line))
 	}
 	return "[\n" + strings.Join(lines, separator) + "\n]\n", kept, nil
 }
 
 const separator = ",\n"
+
+func (e entry) size() int { return len(e.full) + len(separator) }
+
+// leastNeededFirst puts the moves that have ended in the order in which a full history drops them.
+// A VM's last success is what keeps it from going back, and the failures since are its back-off.
+// Pods are cheaper to move, but the newest evictions keep a share, or one that fails would be repeated at once.
+func leastNeededFirst(oldestFirst []move.Record, all stored) []move.Record {
+	var oldEvictions, superseded, current, newEvictions []move.Record
+	succeeded, evictionBytes := map[key]bool{}, 0
+	for _, r := range slices.Backward(oldestFirst) {
+		vm := key{namespace: r.Namespace, name: r.Name}
+		switch {
+		case r.UnderWay():
+		case r.Action == move.Evict && evictionBytes >= evictionShare:
+			oldEvictions = append(oldEvictions, r)
+		case r.Action == move.Evict:
+			evictionBytes += all[keyOf(r)].size()
+			newEvictions = append(newEvictions, r)
+		case succeeded[vm]:
+			superseded = append(superseded, r)
+		default:
+			succeeded[vm] = r.Result == move.Succeeded
+			current = append(current, r)
+		}
+	}
+	order := slices.Concat(newEvictions, current, superseded, oldEvictions)
+	slices.Reverse(order)
+	return order
+}

@@ -154,6 +154,40 @@ func TestTheBoundSparesMovesUnderWay(t *testing.T) {
 	}
 }
 
+func TestAFullHistoryDropsWhatIsLeastNeeded(t *testing.T) {
+	const many = 6000
+	eviction := func(i int) move.Record {
+		r := record(fmt.Sprint("pod-", i), i, move.Succeeded)
+		r.Action, r.Migration = move.Evict, ""
+		return r
+	}
+	again := func(i int) move.Record {
+		r := record("restless", i, move.Succeeded)
+		r.Migration = fmt.Sprint("m-", i)
+		return r
+	}
+	another := func(i int) move.Record { return record(fmt.Sprint("vm-", i), i, move.Succeeded) }
+	for name, c := range map[string]struct {
+		needed move.Record
+		flood  func(int) move.Record
+	}{
+		"a migration among evictions":        {record("db", 0, move.Succeeded), eviction},
+		"a migration among superseded ones":  {record("db", 0, move.Succeeded), again},
+		"the last eviction among migrations": {eviction(0), another},
+	} {
+		records := []move.Record{c.needed}
+		for i := range many {
+			records = append(records, c.flood(i+1))
+		}
+		text, kept, err := encode(records, nil)
+		_, first := kept[keyOf(c.needed)]
+		_, last := kept[keyOf(c.flood(many))]
+		if err != nil || !first || !last || len(kept) > many || len(text) > maxBytes+8 {
+			t.Errorf("%s: kept it: %t, the newest: %t, in %d bytes (%v)", name, first, last, len(text), err)
+		}
+	}
+}
+
 func TestADeletedObjectIsWrittenAfresh(t *testing.T) {
 	w := newWorld(t, nil)
 	s, db := w.store(), record("db", 0, move.Failed)
