@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -86,4 +87,26 @@ func grantTheLock(t *testing.T, sb *sandbox.Sandbox, user controlplane.User) {
 		Subjects:   []rbacv1.Subject{{Kind: "User", Name: string(user)}},
 	}, metav1.CreateOptions{})
 	must(t, err)
+}
+
+func TestALeaseIsJudgedByTheServersOwnStamp(t *testing.T) {
+	t.Parallel()
+	sb := sandbox.New(t, sandbox.Cluster{Hosts: []sandbox.Host{{Name: "a"}}}, sandbox.Options{})
+	lease := &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: "behind"},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("leader"), LeaseDurationSeconds: new(int32(1))},
+	}
+	renew := func() {
+		var err error
+		lease.Spec.RenewTime = new(metav1.NewMicroTime(time.Now().Add(-time.Hour)))
+		sent := time.Now()
+		lease, err = sb.Kube.CoordinationV1().Leases(lock.Namespace).Update(t.Context(), lease, metav1.UpdateOptions{})
+		must(t, err)
+		if lock.Holder(lease, sent) != "leader" {
+			t.Fatalf("a Lease that was just renewed has run out: %v", lease)
+		}
+	}
+	renew()
+	sandbox.Await(t, "the Lease to run out", func() bool { return lock.Holder(lease, time.Now()) == "" })
+	renew()
 }

@@ -2,9 +2,10 @@ package kube
 
 import (
 	"context"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/lock"
 )
 
 // The controller's Lease says in an annotation what its holder is doing.
@@ -26,10 +27,8 @@ func (l *Live) ActingController(ctx context.Context, namespace string) (string, 
 	case err != nil:
 		return "", l.explain("get Lease "+namespace+"/"+LeaseName, err)
 	}
-	spec := lease.Spec
-	if lease.Annotations[StateAnnotation] != StateActing || spec.HolderIdentity == nil || spec.RenewTime == nil ||
-		spec.LeaseDurationSeconds == nil || time.Since(spec.RenewTime.Time) > time.Duration(*spec.LeaseDurationSeconds)*time.Second {
+	if lease.Annotations[StateAnnotation] != StateActing {
 		return "", nil
 	}
-	return *spec.HolderIdentity, nil
+	return lock.Holder(lease, l.clients.Now()), nil
 }
