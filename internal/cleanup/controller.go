@@ -3,16 +3,17 @@ package cleanup
 import (
 	"context"
 	"fmt"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/lock"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 )
 
-const leaseName = "virt-rebalancer"
+const leaseName = kube.LeaseName
 
 // ensureNoController returns nil once nobody is left who would put back what is removed.
 func (c *cleaner) ensureNoController(ctx context.Context) error {
@@ -40,11 +41,7 @@ func (c *cleaner) leaseHolder(ctx context.Context) (string, error) {
 	case err != nil:
 		return "", fmt.Errorf("see whether a controller holds the lease %s/%s: %w", c.Namespace, leaseName, err)
 	}
-	term := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
-	if renewed := lease.Spec.RenewTime; renewed == nil || time.Since(renewed.Time) > term {
-		return "", nil
-	}
-	return ptr.Deref(lease.Spec.HolderIdentity, ""), nil
+	return lock.Holder(lease, c.Now()), nil
 }
 
 func (c *cleaner) stopController(ctx context.Context) error {
@@ -99,7 +96,7 @@ func (c *cleaner) livePod(ctx context.Context, selector string) (string, error) 
 		replica := owner != nil && owner.Kind == "ReplicaSet"
 		finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 		// On a node that is lost, a pod outstays its grace period for ever.
-		overdue := pod.DeletionTimestamp != nil && time.Now().After(pod.DeletionTimestamp.Time)
+		overdue := pod.DeletionTimestamp != nil && c.Now().After(pod.DeletionTimestamp.Time)
 		if replica && !finished && !overdue {
 			return pod.Name, nil
 		}

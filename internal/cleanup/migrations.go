@@ -64,7 +64,7 @@ func (c *cleaner) ourMigrations(ctx context.Context) ([]migration, error) {
 // removeMigration does what may be done just now. It is not done with one that still has to be looked at.
 func (c *cleaner) removeMigration(ctx context.Context, vmim *migration) (done bool, err error) {
 	if !c.DryRun {
-		m := migrator.New(c.Kube, c.Virt, migrator.Options{})
+		m := migrator.New(c.Kube, c.Virt, migrator.Options{Clock: c.Clock})
 		if err = m.Prune(ctx, vmim.Namespace, vmim.Name); errors.Is(err, migrator.ErrUnfinished) && vmim.DeletionTimestamp == nil {
 			_, err = m.Cancel(ctx, vmim.Namespace, vmim.Name)
 		}

@@ -77,6 +77,21 @@ rules:
 ---
 {{ include "virt-rebalancer.binding" (merge (dict "kind" "Role") $binding) }}
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}-moves
+  namespace: kube-system
+  annotations:
+    {{- toYaml $hook | nindent 4 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [virt-rebalancer-moves]
+    verbs: [get, delete]
+---
+{{ include "virt-rebalancer.binding" (merge (dict "kind" "Role" "name" (print $name "-moves") "namespace" "kube-system" "accountNamespace" .Release.Namespace) $binding) }}
+---
 apiVersion: batch/v1
 kind: Job
 metadata:
