@@ -76,7 +76,7 @@ func (f *simulateFlags) run(cmd *cobra.Command, con *console) error {
 	if err != nil {
 		return err
 	}
-	scenario, err := f.scenario(cmd, con)
+	scenario, err := unlessInterrupted(cmd.Context(), func() (replay.Scenario, error) { return f.scenario(cmd, con) })
 	if err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (f *simulateFlags) scenario(cmd *cobra.Command, con *console) (replay.Scena
 	if !cmd.Flags().Changed("trace") {
 		return replay.BuiltIn(f.layout.Seed).Scenario(f.layout)
 	}
-	trace, err := f.readTrace(cmd.Context(), con)
+	trace, err := f.readTrace(con)
 	if err != nil {
 		return replay.Scenario{}, badUsage("read --trace %s: %w", f.trace, err)
 	}
@@ -122,7 +122,7 @@ func (f *simulateFlags) scenario(cmd *cobra.Command, con *console) (replay.Scena
 	return scenario, nil
 }
 
-func (f *simulateFlags) readTrace(ctx context.Context, con *console) (*replay.Trace, error) {
+func (f *simulateFlags) readTrace(con *console) (*replay.Trace, error) {
 	content := con.in
 	if f.trace != stdinPath {
 		file, err := os.Open(f.trace)
@@ -132,19 +132,23 @@ func (f *simulateFlags) readTrace(ctx context.Context, con *console) (*replay.Tr
 		defer file.Close()
 		content = file
 	}
-	// An interrupt cannot end a read from a terminal or a pipe, so it does not wait for one.
-	var trace *replay.Trace
+	return replay.ReadTrace(content)
+}
+
+// unlessInterrupted does not wait for work that an interrupt cannot end: opening or reading a pipe, or laying out a large trace.
+func unlessInterrupted[T any](ctx context.Context, work func() (T, error)) (none T, err error) {
+	var result T
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		trace, err = replay.ReadTrace(content)
+		result, err = work()
 		done <- err
 	}()
 	select {
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return none, ctx.Err()
 	case err := <-done:
-		return trace, err
+		return result, err
 	}
 }
 

@@ -71,15 +71,16 @@ type Comparison struct {
 }
 
 // Compare plays the scenario once for each contender, all at once and each in a world of its own.
+// It returns as soon as ctx ends. A plan cannot be interrupted, so one under way finishes in the background.
 func Compare(ctx context.Context, s Scenario, contenders []Contender) (*Comparison, error) {
 	if s.Length <= 0 {
 		return nil, errors.New("there is no load to replay")
 	}
 	runs := make([]Run, len(contenders))
-	group, ctx := errgroup.WithContext(ctx)
+	group, playing := errgroup.WithContext(ctx)
 	for i, c := range contenders {
 		group.Go(func() error {
-			w, err := c.play(ctx, s)
+			w, err := c.play(playing, s)
 			if err != nil {
 				return fmt.Errorf("simulate %s: %w", c.Name, err)
 			}
@@ -87,8 +88,15 @@ func Compare(ctx context.Context, s Scenario, contenders []Contender) (*Comparis
 			return nil
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
+	done := make(chan error, 1)
+	go func() { done <- group.Wait() }()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case err := <-done:
+		if err != nil {
+			return nil, err
+		}
 	}
 	hosts, vms := size(s.Spec)
 	return &Comparison{Hosts: hosts, VMs: vms, Length: s.Length, Runs: runs, Warnings: slices.Clone(s.Warnings)}, nil

@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -170,5 +172,22 @@ func TestScores(t *testing.T) {
 	want := Run{Migrations: 3, GiBMoved: 6, ExcessLoad: 30, UnservedCPU: 0.25, RepeatMoves: 1, Series: Series{time.Minute, []float64{1}, []float64{0.6}}}
 	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(0, 1e-9)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAnInterruptDoesNotWaitForACycle(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	deaf := Contender{Name: "deaf", interval: time.Minute, join: func(*sim.World, uint64) func(context.Context) error {
+		return func(context.Context) error {
+			interrupt()
+			<-t.Context().Done()
+			return nil
+		}
+	}}
+	trace := BuiltIn(1)
+	trace.VMs = trace.VMs[:10]
+	if _, err := Compare(ctx, laidOut(t, trace, 2), []Contender{deaf}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -133,10 +133,14 @@ func (w *World) Elapsed() time.Duration { return w.now }
 
 // Sleep lets virtual time pass, at once.
 func (w *World) Sleep(ctx context.Context, d time.Duration) error {
+	end := w.now + d
+	for ctx.Err() == nil && len(w.timers) > 0 && w.timers[0].at <= end {
+		w.runUntil(w.timers[0].at)
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	w.runUntil(w.now + d)
+	w.now = end
 	return nil
 }
 
