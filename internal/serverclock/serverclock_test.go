@@ -2,6 +2,7 @@ package serverclock
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -35,19 +36,17 @@ func TestTheOffsetIsLearntAndThenStays(t *testing.T) {
 			if (learnt-skew).Abs() > resolution || (skew == 0 && learnt != 0) {
 				t.Errorf("a skew of %s was taken for %s", skew, learnt)
 			}
-			for range 20 {
-				for _, s := range []server{
-					{skew: skew, before: 137 * time.Millisecond},
-					{skew: skew + 400*time.Millisecond},
-					{skew: skew - 400*time.Millisecond},
-					{skew: skew, before: time.Minute},
-					{skew: skew, after: time.Minute},
-					{skew: time.Hour, status: http.StatusBadGateway},
-					{skew: -time.Hour, age: "3600"},
-				} {
-					if got := s.teach(&c); got != learnt {
-						t.Fatalf("%+v moved the offset from %s to %s", s, learnt, got)
-					}
+			for _, s := range slices.Repeat([]server{
+				{skew: skew, before: 137 * time.Millisecond},
+				{skew: skew + 400*time.Millisecond},
+				{skew: skew - 400*time.Millisecond},
+				{skew: skew, before: time.Minute},
+				{skew: skew, after: time.Minute},
+				{skew: time.Hour, status: http.StatusBadGateway},
+				{skew: -time.Hour, age: "3600"},
+			}, 20) {
+				if got := s.teach(&c); got != learnt {
+					t.Fatalf("%+v moved the offset from %s to %s", s, learnt, got)
 				}
 			}
 			if got := (server{}).teach(&c); got != 0 {
