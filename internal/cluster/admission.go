@@ -51,21 +51,21 @@ func parseSelector(text string) labels.Set {
 	return set
 }
 
-// compareLaunchers completes the admission of each namespace that has VMs.
-func (b *builder) compareLaunchers() {
-	for vms := b.vms.sorted; len(vms) > 0; {
-		ns := b.namespace(vms[0].vmi.Namespace)
+// compareLaunchers completes the admission of each namespace that has VMs. The VMs are sorted by namespace.
+func (x *namespaceIndex) compareLaunchers(vms []vmPods) {
+	for len(vms) > 0 {
+		ns := x.get(vms[0].vmi.Namespace)
 		end := slices.IndexFunc(vms, func(vm vmPods) bool { return vm.vmi.Namespace != ns.Name })
 		if end < 0 {
 			end = len(vms)
 		}
 		a := &ns.admission
 		a.onEveryLauncher, a.requirements, vms = sharedSelector(vms[:end]), sharedRequirements(vms[:end]), vms[end:]
-		b.spelling = b.spelling[:0].labels(a.projectSelector).labels(a.namespaceSelector).labels(a.onEveryLauncher).tolerations(a.tolerations)
+		x.scratch = x.scratch[:0].labels(a.projectSelector).labels(a.namespaceSelector).labels(a.onEveryLauncher).tolerations(a.tolerations)
 		for i := range a.requirements {
-			b.spelling = b.spelling.message(&a.requirements[i])
+			x.scratch = x.scratch.message(&a.requirements[i])
 		}
-		a.key = unique.Make(string(b.spelling))
+		a.key = unique.Make(string(x.scratch))
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
-// heedAutoscalers notes which nodes are about to go, and what asks for one to stay.
-func (b *builder) heedAutoscalers() {
+// readAutoscalerMarks notes which nodes are about to go, and what asks for one to stay.
+func (b *builder) readAutoscalerMarks() {
 	for _, n := range b.Nodes {
 		for _, taint := range n.Object.Spec.Taints {
 			if why, ok := wellknown.RemovalTaints[taint.Key]; ok {

@@ -48,8 +48,8 @@ func (w *Workload) DrawsOn() []*Budget {
 	return budgets
 }
 
-func (b *builder) addBudgets() {
-	for _, obj := range object.SortedByName(b.Objects.Budgets) {
+func (x *namespaceIndex) addBudgets(budgets []*policyv1.PodDisruptionBudget) {
+	for _, obj := range object.SortedByName(budgets) {
 		selector, err := metav1.LabelSelectorAsSelector(obj.Spec.Selector)
 		if err != nil {
 			continue // the Eviction API passes over it too
@@ -60,7 +60,7 @@ func (b *builder) addBudgets() {
 		if obj.Status.ObservedGeneration >= obj.Generation {
 			budget.Allowed = int(obj.Status.DisruptionsAllowed)
 		}
-		ns := b.namespace(obj.Namespace)
+		ns := x.get(obj.Namespace)
 		ns.Budgets = append(ns.Budgets, budget)
 	}
 }

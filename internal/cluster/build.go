@@ -10,39 +10,30 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
-// builder holds the look-up tables that only building needs.
+// builder turns nodes, pods and VMIs into a snapshot's nodes and workloads.
 type builder struct {
 	*Snapshot
 	cache *Cache
 
-	resources    map[corev1.ResourceName]Resource
-	spelling     key
-	byHostname   map[string]*Node
-	ownerGroups  map[ownerGroupKey]*OwnerGroup
-	requirements map[string]*Requirements
-	terms        map[string]*Term
-	topologies   map[string]*Topology
-	demands      map[string]*demand
-	numbered     map[*demand]*numbered
-	targets      map[string]*target
-	vms          vmIndex
-	storage      storage
-	schedulers   map[string]*Scheduler
-	// slotsAllFree is set while no migration holds one of KubeVirt's slots.
-	slotsAllFree bool
-	// defaultNodeSelector is OpenShift's.
-	defaultNodeSelector string
-	// policies are sorted by name.
-	policies []*migrationsv1.MigrationPolicy
-	// lastNamespace is likely to be the next object's too.
-	lastNamespace *Namespace
-	workloadPool  pool[Workload]
+	vms            vmIndex
+	storage        storage
+	byHostname     map[string]*Node
+	schedulers     schedulerIndex
+	resources      *resourceIndex
+	namespaceIndex *namespaceIndex
+	ownerGroups    *ownerGroupIndex
+	requirements   *requirementsInterner
+
+	demands    *demandReader
+	targets    *targetPredictor
+	migrations *migrationTracker
+	policies   *migrationPolicies
+
+	workloadPool pool[Workload]
 }
 
 // Build indexes the input. What makes no sense in it, such as a pod on a node
@@ -51,62 +42,60 @@ func Build(in Input) *Snapshot { return (*Cache)(nil).Build(in) }
 
 // Build gives what the function Build gives, and is quicker for a cluster that it has seen.
 func (c *Cache) Build(in Input) *Snapshot {
-	b := &builder{
-		Snapshot: &Snapshot{
-			Input:      in,
-			Warnings:   slices.Clone(in.Warnings),
-			Resources:  []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods},
-			Workloads:  make([]*Workload, 0, len(in.Objects.Pods)),
-			nodes:      make(map[string]*Node, len(in.Objects.Nodes)),
-			namespaces: map[string]*Namespace{},
-		},
-		cache:        c.begin(),
-		resources:    map[corev1.ResourceName]Resource{corev1.ResourceCPU: CPU, corev1.ResourceMemory: Memory, corev1.ResourcePods: Pods},
-		byHostname:   map[string]*Node{},
-		ownerGroups:  map[ownerGroupKey]*OwnerGroup{},
-		requirements: map[string]*Requirements{},
-		terms:        map[string]*Term{},
-		topologies:   map[string]*Topology{},
-		demands:      map[string]*demand{},
-		numbered:     map[*demand]*numbered{},
-		targets:      map[string]*target{},
-		vms:          indexVMs(in.Objects.VMIs),
-		storage:      indexStorage(in.Objects),
-		policies:     object.SortedByName(in.Objects.MigrationPolicies),
-	}
-	b.defaultNodeSelector = openShiftScheduler(&in.Objects).Spec.DefaultNodeSelector
+	b := newBuilder(in, c.begin())
 	b.addNodes()
 	b.addAttachLimits()
-	b.addSchedulers()
-	b.Hosts, b.Zones = b.topology(corev1.LabelHostname), b.topology(corev1.LabelTopologyZone)
-	b.addNamespaces()
+	b.schedulers = indexSchedulers(&b.Input, b.Nodes)
+	topologies := newTopologyIndex(b.Nodes)
+	b.Hosts, b.Zones = topologies.get(corev1.LabelHostname), topologies.get(corev1.LabelTopologyZone)
+	b.namespaceIndex.read(&b.Objects)
 	b.addPriorityClasses()
 	b.addKubeVirt()
 	b.addPods()
 	b.addVMs()
 	b.indexWorkloads()
 	b.markVital()
-	b.heedAutoscalers()
+	b.readAutoscalerMarks()
 	b.addHyperShift()
-	b.addTerms()
+	b.Terms = newTermBuilder(b.namespaceIndex, topologies).build(b.Workloads)
+	b.Resources, b.Requirements = b.resources.names, b.requirements.all
 	b.cache.end()
 	return b.Snapshot
 }
 
-func (b *builder) addNamespaces() {
-	for _, obj := range b.Objects.Namespaces {
-		ns := b.namespace(obj.Name)
-		ns.Held, ns.admission = wellknown.Held(obj), readAdmission(obj.Annotations, b.defaultNodeSelector)
-		if obj.Labels != nil {
-			ns.Labels = obj.Labels
-		}
+func newBuilder(in Input, cache *Cache) *builder {
+	namespaces := newNamespaceIndex(openShiftScheduler(&in.Objects).Spec.DefaultNodeSelector)
+	b := &builder{
+		Snapshot: &Snapshot{
+			Input:      in,
+			Warnings:   slices.Clone(in.Warnings),
+			Workloads:  make([]*Workload, 0, len(in.Objects.Pods)),
+			nodes:      make(map[string]*Node, len(in.Objects.Nodes)),
+			namespaces: namespaces.byName,
+		},
+		cache:          cache,
+		vms:            indexVMs(in.Objects.VMIs),
+		storage:        indexStorage(in.Objects),
+		byHostname:     map[string]*Node{},
+		resources:      newResourceIndex(),
+		namespaceIndex: namespaces,
+		ownerGroups:    &ownerGroupIndex{now: in.Now, namespaces: namespaces, byKey: map[ownerGroupKey]*OwnerGroup{}},
+		requirements:   &requirementsInterner{byKey: map[string]*Requirements{}},
 	}
-	for _, quota := range object.SortedByName(b.Objects.Quotas) {
-		ns := b.namespace(quota.Namespace)
-		ns.Quotas = append(ns.Quotas, quota)
+	b.demands = &demandReader{
+		storage: b.storage, resources: b.resources, requirements: b.requirements,
+		cache: &cache.demands, byKey: map[string]*demand{}, indexed: map[*demand]*indexedDemand{},
 	}
-	b.addBudgets()
-	b.addServices()
+	b.targets = &targetPredictor{
+		kubeVirt: &b.KubeVirt, storage: b.storage, resources: b.resources, requirements: b.requirements,
+		cache: &cache.targets, byKey: map[string]*target{},
+	}
+	b.migrations = &migrationTracker{
+		now: in.Now, kubeVirt: &b.KubeVirt, nodes: b.nodes, byHostname: b.byHostname, warnf: b.warnf,
+		slotsAllFree: !slices.ContainsFunc(in.Objects.Migrations, holdsSlot),
+	}
+	b.policies = &migrationPolicies{kubeVirt: &b.KubeVirt, namespaces: namespaces, sorted: object.SortedByName(in.Objects.MigrationPolicies)}
+	return b
 }
 
 func (b *builder) addPriorityClasses() {
@@ -114,20 +103,6 @@ func (b *builder) addPriorityClasses() {
 	for _, class := range b.Objects.PriorityClasses {
 		b.PriorityClasses[class.Name] = class.Value
 	}
-}
-
-// namespace returns the namespace, which a dump need not list for it to exist.
-func (b *builder) namespace(name string) *Namespace {
-	if b.lastNamespace != nil && b.lastNamespace.Name == name {
-		return b.lastNamespace
-	}
-	if b.namespaces[name] == nil {
-		b.namespaces[name] = &Namespace{
-			Name: name, Labels: map[string]string{corev1.LabelMetadataName: name}, admission: readAdmission(nil, b.defaultNodeSelector),
-		}
-	}
-	b.lastNamespace = b.namespaces[name]
-	return b.lastNamespace
 }
 
 func (b *builder) indexWorkloads() {

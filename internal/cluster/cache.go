@@ -7,7 +7,7 @@ import (
 )
 
 // Cache carries what was worked out from API objects from one Build to the next. It knows
-// them by their addresses, since a cache replaces an object that changes. It alters no
+// them by their addresses, since an informer replaces an object that changes. It alters no
 // result. The zero value is ready, and it is not safe for concurrent use.
 type Cache struct {
 	demands generationCache[demandInputs, *demand]
@@ -52,18 +52,18 @@ func (r *generationCache[K, V]) end() {
 }
 
 // begin starts a Build. Without a cache of the caller's, it returns one that keeps nothing.
-func (m *Cache) begin() *Cache {
-	if m == nil {
+func (c *Cache) begin() *Cache {
+	if c == nil {
 		return &Cache{}
 	}
-	m.demands.begin()
-	m.cpus.begin()
-	m.targets.begin()
-	return m
+	c.demands.begin()
+	c.cpus.begin()
+	c.targets.begin()
+	return c
 }
 
-func (m *Cache) end() {
-	m.demands.end()
-	m.cpus.end()
-	m.targets.end()
+func (c *Cache) end() {
+	c.demands.end()
+	c.cpus.end()
+	c.targets.end()
 }

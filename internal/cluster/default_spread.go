@@ -13,7 +13,7 @@ import (
 
 // addDefaultSpread gives a workload that has no constraints of its own those of its scheduler.
 // They select the pods that share all its Services and, if it is a replica, its owner.
-func (b *builder) addDefaultSpread(w *Workload) {
+func (b *termBuilder) addDefaultSpread(w *Workload) {
 	if w.Scheduler.DefaultingType != policy.ListDefaulting || w.Ownership == NodeBound {
 		return
 	}

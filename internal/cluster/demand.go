@@ -18,12 +18,6 @@ type demand struct {
 	pinnedCores      float64
 }
 
-// nodeRequirements is a set of requirements that lacks the volumes and the pin.
-type nodeRequirements struct {
-	Requirements
-	key string
-}
-
 // demandInputs are all that a demand follows from.
 type demandInputs struct {
 	template *object.PodTemplate
@@ -32,35 +26,47 @@ type demandInputs struct {
 	resizing *object.Pod
 }
 
-// numbered is a demand in the terms of one snapshot.
-type numbered struct {
+// indexedDemand is a demand with the indexes of one snapshot, so it cannot be cached.
+type indexedDemand struct {
 	*demand
 	requests Requests
 	// requirements is set once a pod without a confining volume has asked.
 	requirements *Requirements
 }
 
-func (b *builder) demandOf(pod *object.Pod) *numbered {
+// demandReader reads what pods ask of a node, once for all that ask the same.
+type demandReader struct {
+	storage      storage
+	resources    *resourceIndex
+	requirements *requirementsInterner
+
+	cache   *generationCache[demandInputs, *demand]
+	byKey   map[string]*demand
+	indexed map[*demand]*indexedDemand
+	scratch key
+}
+
+func (r *demandReader) of(pod *object.Pod) *indexedDemand {
 	inputs := demandInputs{pod.Spec.PodTemplate, pod.Status.PodState, nil}
 	if slices.ContainsFunc(pod.Status.Conditions, func(c object.PodCondition) bool { return c.Type == corev1.PodResizePending }) {
 		inputs.resizing = pod
 	}
-	d := b.cache.demands.get(inputs, func() *demand { return b.readDemand(pod) })
-	n := b.numbered[d]
+	d := r.cache.get(inputs, func() *demand { return r.read(pod) })
+	n := r.indexed[d]
 	if n == nil {
-		n = &numbered{demand: d, requests: slices.Clip(append(b.amounts(d.amounts), Amount{Pods, 1}))}
-		b.numbered[d] = n
+		n = &indexedDemand{demand: d, requests: slices.Clip(append(r.resources.amounts(d.amounts), Amount{Pods, 1}))}
+		r.indexed[d] = n
 	}
 	return n
 }
 
-func (b *builder) readDemand(pod *object.Pod) *demand {
+func (r *demandReader) read(pod *object.Pod) *demand {
 	amounts, ports, pinned := podRequests(pod), hostPorts(pod), pinnedCores(pod)
 	required := Requirements{Selector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations}
 	if pod.Spec.Affinity != nil {
 		required.Affinity = pod.Spec.Affinity.NodeAffinity
 	}
-	k := b.spelling[:0].requirements(&required)
+	k := r.scratch[:0].requirements(&required)
 	shared := len(k)
 	k = k.number(int64(pinned))
 	for _, a := range amounts {
@@ -69,29 +75,29 @@ func (b *builder) readDemand(pod *object.Pod) *demand {
 	for i := range ports {
 		k = k.flag(true).message(&ports[i])
 	}
-	b.spelling = k
-	d := b.demands[string(k)]
+	r.scratch = k
+	d := r.byKey[string(k)]
 	if d == nil {
 		whole := string(k)
 		d = &demand{amounts, ports, nodeRequirements{required, whole[:shared]}, pinned}
-		b.demands[whole] = d
+		r.byKey[whole] = d
 	}
 	return d
 }
 
-func (b *builder) podRequirements(w *Workload, d *numbered) *Requirements {
-	volumes := b.storage.confining(podClaims(w.Pod))
+func (r *demandReader) podRequirements(w *Workload, d *indexedDemand) *Requirements {
+	volumes := r.storage.confining(podClaims(w.Pod))
 	// A replacement gets today's project selector, though the pod is older than that.
 	if project := w.Namespace.admission.projectSelector; len(project) > 0 && !hasLabels(d.nodeRequirements.Selector, project) {
 		required := d.nodeRequirements.Requirements
 		required.Selector = labels.Merge(required.Selector, project)
-		return b.internRequirements(&nodeRequirements{required, string(key(nil).requirements(&required))}, volumes, false)
+		return r.requirements.intern(&nodeRequirements{required, string(key(nil).requirements(&required))}, volumes, false)
 	}
 	if len(volumes) > 0 {
-		return b.internRequirements(&d.nodeRequirements, volumes, false)
+		return r.requirements.intern(&d.nodeRequirements, volumes, false)
 	}
 	if d.requirements == nil {
-		d.requirements = b.internRequirements(&d.nodeRequirements, nil, false)
+		d.requirements = r.requirements.intern(&d.nodeRequirements, nil, false)
 	}
 	return d.requirements
 }

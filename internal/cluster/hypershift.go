@@ -61,7 +61,7 @@ func (b *builder) addHyperShift() {
 		pool := &NodePool{
 			Namespace: namespace, Name: obj.Name, HostedCluster: spec.ClusterName, ControlPlane: plane,
 			Replicas: valueOr(spec.Replicas, obj.Status.Replicas), Min: spec.AutoScaling.Min, Max: spec.AutoScaling.Max,
-			OwnerGroup: b.ownerGroup(namespace, "NodePool", obj.Name),
+			OwnerGroup: b.ownerGroups.get(namespace, "NodePool", obj.Name),
 		}
 		b.NodePools = append(b.NodePools, pool)
 		machines.adopt(pool.OwnerGroup, obj, paused[hosted] || wellknown.Paused(spec.PausedUntil, b.Now), b.Now)

@@ -8,7 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// key spells out a value so that equal values, and only those, get equal bytes.
+// key encodes a value so that equal values, and only those, get equal bytes.
+// A field named scratch is a buffer for one, which saves an allocation for each look-up.
 type key []byte
 
 func (k key) number(n int64) key { return binary.AppendVarint(k, n) }

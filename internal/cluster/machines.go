@@ -27,11 +27,11 @@ type machines struct {
 	// byVM is keyed by the KubevirtMachine, and byPool by wellknown.MachinePoolAnnotation.
 	byVM   map[types.NamespacedName]*object.Machine
 	byPool map[string][]*object.Machine
-	pools  map[*OwnerGroup]*turnover
+	pools  map[*OwnerGroup]*rollout
 }
 
-// turnover is what a node pool is doing to its VMs.
-type turnover struct {
+// rollout is what a node pool is doing to its VMs.
+type rollout struct {
 	*object.NodePool
 	// paused is set while HyperShift leaves the pool as it is, whatever its conditions say.
 	paused bool
@@ -44,7 +44,7 @@ type turnover struct {
 }
 
 func indexMachines(all []*object.Machine) machines {
-	m := machines{map[types.NamespacedName]*object.Machine{}, map[string][]*object.Machine{}, map[*OwnerGroup]*turnover{}}
+	m := machines{map[types.NamespacedName]*object.Machine{}, map[string][]*object.Machine{}, map[*OwnerGroup]*rollout{}}
 	for _, machine := range object.SortedByName(all) {
 		if ref := machine.Spec.InfrastructureRef; ref.Kind == "KubevirtMachine" {
 			pool := machine.Annotations[wellknown.MachinePoolAnnotation]
@@ -58,7 +58,7 @@ func indexMachines(all []*object.Machine) machines {
 func (m machines) adopt(ownerGroup *OwnerGroup, pool *object.NodePool, paused bool, now time.Time) {
 	own := m.byPool[nameOf(pool).String()]
 	staying := slices.DeleteFunc(slices.Clone(own), func(machine *object.Machine) bool { return machine.DeletionTimestamp != nil })
-	t := &turnover{NodePool: pool, paused: paused, steady: pool.Spec.Replicas != nil && len(staying) <= *pool.Spec.Replicas, upgrade: replacingSince(pool)}
+	t := &rollout{NodePool: pool, paused: paused, steady: pool.Spec.Replicas != nil && len(staying) <= *pool.Spec.Replicas, upgrade: replacingSince(pool)}
 	if set, born := youngestSet(own); !born.Before(t.upgrade) {
 		t.newSet = set
 	}
@@ -114,7 +114,7 @@ func (m machines) markForDeletion(w *Workload) {
 }
 
 // whyMarkedForDeletion says why the VM is about to be deleted, if it is. Its Machine or its pool may be out of view.
-func whyMarkedForDeletion(vmi *object.VMI, machine *object.Machine, pool *turnover) string {
+func whyMarkedForDeletion(vmi *object.VMI, machine *object.Machine, pool *rollout) string {
 	switch {
 	case machine != nil && machine.DeletionTimestamp != nil:
 		return "its Machine " + machine.Name + " is being deleted"
@@ -135,7 +135,7 @@ func whyMarkedForDeletion(vmi *object.VMI, machine *object.Machine, pool *turnov
 }
 
 // outdates goes by the Machine where it can, as a VM that has restarted looks new.
-func (t *turnover) outdates(vmi *object.VMI, machine *object.Machine) bool {
+func (t *rollout) outdates(vmi *object.VMI, machine *object.Machine) bool {
 	switch {
 	case t.upgrade.IsZero():
 		return false

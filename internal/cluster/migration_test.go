@@ -19,8 +19,8 @@ import (
 type migration struct {
 	Stage      cluster.Stage
 	Evacuation bool
-	Heading    string
-	Remnants   string
+	TargetNode string
+	ReservedOn string
 }
 
 func flights(s *usage.Cluster) []migration {
@@ -52,35 +52,35 @@ func TestFlights(t *testing.T) {
 		"in another namespace": {fixture.Parts{db(), m().In("other")}, nil},
 		"waiting for quota":    {fixture.Parts{db(), m().To("b").OverQuota()}, nil},
 		"just created":         {fixture.Parts{db(), m().Phase(virtv1.MigrationPhaseUnset)}, []migration{{Stage: cluster.Queued}}},
-		"pinned and queued":    {fixture.Parts{db(), m().To("b")}, []migration{{Stage: cluster.Queued, Heading: "b"}}},
+		"pinned and queued":    {fixture.Parts{db(), m().To("b")}, []migration{{Stage: cluster.Queued, TargetNode: "b"}}},
 		"pinned by a hostname that is not the name": {
 			fixture.Parts{fixture.Node("d").Label(corev1.LabelHostname, "d.example"), db(), m().To("d.example")},
-			[]migration{{Stage: cluster.Queued, Heading: "d"}},
+			[]migration{{Stage: cluster.Queued, TargetNode: "d"}},
 		},
 		"queued behind the last migration's source pod": {
 			fixture.Parts{db(), fixture.Launcher("db", "old").On("c"), m().To("b")},
-			[]migration{{Stage: cluster.Queued, Heading: "b", Remnants: "c"}},
+			[]migration{{Stage: cluster.Queued, TargetNode: "b", ReservedOn: "c"}},
 		},
 		"an unschedulable target holds a slot": {fixture.Parts{db(), m().TargetOn("")}, []migration{{Stage: cluster.Running}}},
 		"a target beside a stale quota condition": {
-			fixture.Parts{db(), m().OverQuota().TargetOn("b")}, []migration{{Stage: cluster.Running, Heading: "b"}},
+			fixture.Parts{db(), m().OverQuota().TargetOn("b")}, []migration{{Stage: cluster.Running, TargetNode: "b"}},
 		},
 		"a nominated target": {
-			fixture.Parts{db(), m().Phase(virtv1.MigrationScheduling), nominated}, []migration{{Stage: cluster.Running, Heading: "b"}},
+			fixture.Parts{db(), m().Phase(virtv1.MigrationScheduling), nominated}, []migration{{Stage: cluster.Running, TargetNode: "b"}},
 		},
 		"the target pod outranks the pin": {
-			fixture.Parts{db(), m().To("b").TargetOn("c").Phase(virtv1.MigrationScheduled)}, []migration{{Stage: cluster.Running, Heading: "c"}},
+			fixture.Parts{db(), m().To("b").TargetOn("c").Phase(virtv1.MigrationScheduled)}, []migration{{Stage: cluster.Running, TargetNode: "c"}},
 		},
 		"copying": {
-			fixture.Parts{db().With(copying("b")), m().TargetOn("b").Phase(virtv1.MigrationRunning)}, []migration{{Stage: cluster.Running, Heading: "b"}},
+			fixture.Parts{db().With(copying("b")), m().TargetOn("b").Phase(virtv1.MigrationRunning)}, []migration{{Stage: cluster.Running, TargetNode: "b"}},
 		},
-		"copying, in a dump without migrations": {fixture.Parts{db().With(copying("b"))}, []migration{{Stage: cluster.Running, Heading: "b"}}},
+		"copying, in a dump without migrations": {fixture.Parts{db().With(copying("b"))}, []migration{{Stage: cluster.Running, TargetNode: "b"}}},
 		"arrived, and not yet finished": {
 			fixture.Parts{db().With(copying("b")).With(func(v *vmi) { v.Status.NodeName = "b" }), m().TargetOn("b").Phase(virtv1.MigrationRunning)},
-			[]migration{{Stage: cluster.Running, Remnants: "a"}},
+			[]migration{{Stage: cluster.Running, ReservedOn: "a"}},
 		},
-		"ours, not yet in view":    {fixture.Parts{db(), ours}, []migration{{Stage: cluster.Running, Heading: "c"}}},
-		"ours, counted once":       {fixture.Parts{db(), ours, m().To("c")}, []migration{{Stage: cluster.Queued, Heading: "c"}}},
+		"ours, not yet in view":    {fixture.Parts{db(), ours}, []migration{{Stage: cluster.Running, TargetNode: "c"}}},
+		"ours, counted once":       {fixture.Parts{db(), ours, m().To("c")}, []migration{{Stage: cluster.Queued, TargetNode: "c"}}},
 		"ours, seen to have ended": {fixture.Parts{db(), ours, m().To("c").Phase(virtv1.MigrationFailed)}, nil},
 		"a queued evacuation":      {fixture.Parts{db(), m().Evacuation("a")}, []migration{{Stage: cluster.Queued, Evacuation: true}}},
 	} {

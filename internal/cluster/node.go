@@ -75,8 +75,8 @@ func (b *builder) addNodes() {
 			},
 		}
 		n.CPU = b.cache.cpus.get(obj, func() *HostCPU { return readHostCPU(obj) })
-		amounts := b.amounts(namedAmounts(obj.Status.Allocatable))
-		n.allocatable = make([]int64, len(b.Resources))
+		amounts := b.resources.amounts(namedAmounts(obj.Status.Allocatable))
+		n.allocatable = make([]int64, len(b.resources.names))
 		for _, a := range amounts {
 			n.allocatable[a.Resource] = a.Quantity
 		}

@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
@@ -22,12 +23,12 @@ type OwnerGroup struct {
 	Replacing bool
 }
 
-func (f *OwnerGroup) String() string { return f.Kind + "/" + f.Name }
+func (g *OwnerGroup) String() string { return g.Kind + "/" + g.Name }
 
 // ReadyMembers counts the members that are Ready.
-func (f *OwnerGroup) ReadyMembers() int {
+func (g *OwnerGroup) ReadyMembers() int {
 	ready := 0
-	for _, w := range f.Members {
+	for _, w := range g.Members {
 		if w.Ready {
 			ready++
 		}
@@ -48,50 +49,72 @@ const replacementTime = 5 * time.Minute
 
 type ownerGroupKey struct{ namespace, kind, name string }
 
-func (b *builder) ownerGroup(namespace, kind, name string) *OwnerGroup {
-	key := ownerGroupKey{namespace, kind, name}
-	if b.ownerGroups[key] == nil {
-		b.ownerGroups[key] = &OwnerGroup{Kind: kind, Name: name}
-	}
-	return b.ownerGroups[key]
+// ownerGroupIndex finds each workload's owner group, and notes what the group is waiting for.
+type ownerGroupIndex struct {
+	now        time.Time
+	namespaces *namespaceIndex
+
+	byKey map[ownerGroupKey]*OwnerGroup
 }
 
-// podOwnerGroup returns the replicas of the pod's controller, and notes there, and
+func (x *ownerGroupIndex) get(namespace, kind, name string) *OwnerGroup {
+	key := ownerGroupKey{namespace, kind, name}
+	if x.byKey[key] == nil {
+		x.byKey[key] = &OwnerGroup{Kind: kind, Name: name}
+	}
+	return x.byKey[key]
+}
+
+// ofPod returns the replicas of the pod's controller, and notes there, and
 // in the pod's hosted control plane, if the pod is not Ready.
-func (b *builder) podOwnerGroup(pod *object.Pod) *OwnerGroup {
+func (x *ownerGroupIndex) ofPod(pod *object.Pod) *OwnerGroup {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	if owner == nil {
 		return nil
 	}
-	ownerGroup := b.ownerGroup(pod.Namespace, owner.Kind, owner.Name)
+	group := x.get(pod.Namespace, owner.Kind, owner.Name)
 	// A finished pod is not waiting for anything.
-	if !podReady(pod) && !finished(pod) && !b.replacedLongAgo(pod, owner) {
-		ownerGroup.Unready = pod.Name
-		fresh := pod.DeletionTimestamp != nil || b.Now.Sub(pod.CreationTimestamp.Time) < replacementTime
-		ownerGroup.Replacing = ownerGroup.Replacing || (fresh && owner.Kind != "Job")
+	if !podReady(pod) && !finished(pod) && !x.replacedLongAgo(pod, owner) {
+		group.Unready = pod.Name
+		fresh := pod.DeletionTimestamp != nil || x.now.Sub(pod.CreationTimestamp.Time) < replacementTime
+		group.Replacing = group.Replacing || (fresh && owner.Kind != "Job")
 	}
 	if pod.Labels[wellknown.HostedControlPlaneLabel] != "" {
-		plane := b.ownerGroup(pod.Namespace, "HostedControlPlane", pod.Namespace)
-		b.namespace(pod.Namespace).ControlPlane = plane
+		plane := x.get(pod.Namespace, "HostedControlPlane", pod.Namespace)
+		x.namespaces.get(pod.Namespace).ControlPlane = plane
 		// A Job's pod is no replica that is missing.
-		if ownerGroup.Unready != "" && owner.Kind != "Job" {
-			plane.Unready, plane.Evicting = ownerGroup.Unready, plane.Evicting || ownerGroup.Evicting
+		if group.Unready != "" && owner.Kind != "Job" {
+			plane.Unready, plane.Evicting = group.Unready, plane.Evicting || group.Evicting
 		}
 	}
-	return ownerGroup
+	return group
 }
 
 // replacedLongAgo holds for a pod that is stuck terminating, as on a lost node. Only a StatefulSet waits for one.
-func (b *builder) replacedLongAgo(pod *object.Pod, owner *metav1.OwnerReference) bool {
-	return pod.DeletionTimestamp != nil && owner.Kind != "StatefulSet" && b.overdue(*pod.DeletionTimestamp)
+func (x *ownerGroupIndex) replacedLongAgo(pod *object.Pod, owner *metav1.OwnerReference) bool {
+	return pod.DeletionTimestamp != nil && owner.Kind != "StatefulSet" && overdue(*pod.DeletionTimestamp, x.now)
 }
 
-func (b *builder) vmOwnerGroup(vmi *object.VMI) *OwnerGroup {
+func (x *ownerGroupIndex) ofVM(vmi *object.VMI) *OwnerGroup {
 	if pool := vmi.Labels[wellknown.NodePoolLabel]; pool != "" {
-		return b.ownerGroup(vmi.Namespace, "NodePool", pool)
+		return x.get(vmi.Namespace, "NodePool", pool)
 	}
 	if owner := metav1.GetControllerOfNoCopy(vmi); owner != nil && owner.Kind == "VirtualMachineInstanceReplicaSet" {
-		return b.ownerGroup(vmi.Namespace, owner.Kind, owner.Name)
+		return x.get(vmi.Namespace, owner.Kind, owner.Name)
 	}
 	return nil
+}
+
+// evictionsUnderWay finds our evictions whose replacement is not Ready yet.
+// The objects may not show them: a cache lags our own writes.
+func (x *ownerGroupIndex) evictionsUnderWay(history []move.Record) map[*OwnerGroup]move.Record {
+	evictions := map[*OwnerGroup]move.Record{}
+	for _, r := range history {
+		if kind, name, owned := r.OwnerParts(); owned && r.UnderWay() {
+			group := x.get(r.Namespace, kind, name)
+			group.Unready, group.Evicting = r.Name, true
+			evictions[group] = r
+		}
+	}
+	return evictions
 }

@@ -14,20 +14,20 @@ import (
 
 // addPods adds the ordinary pods, and sets launchers aside for their VMs.
 func (b *builder) addPods() {
-	evictions := b.evictionsUnderWay()
+	evictions := b.ownerGroups.evictionsUnderWay(b.History)
 	for _, pod := range object.SortedByName(b.Objects.Pods) {
-		b.namespace(pod.Namespace).HasPods = true
+		b.namespaceIndex.get(pod.Namespace).HasPods = true
 		if vm := b.vms.vmOf(pod); vm != nil {
 			vm.pods = append(vm.pods, pod)
 			continue
 		}
-		ownerGroup := b.podOwnerGroup(pod)
+		ownerGroup := b.ownerGroups.ofPod(pod)
 		eviction, evicted := evictions[ownerGroup]
 		node := b.nodes[cmp.Or(pod.Spec.NodeName, pod.Status.NominatedNodeName, eviction.To)]
 		if node == nil {
 			continue
 		}
-		demand := b.demandOf(pod)
+		demand := b.demands.of(pod)
 		w := b.newWorkload(pod, demand, node)
 		w.OwnerGroup = ownerGroup
 		w.StorageClasses = b.storage.classes(pod)
@@ -38,7 +38,7 @@ func (b *builder) addPods() {
 			continue
 		}
 		b.Workloads = append(b.Workloads, w)
-		w.Requirements, w.Attachments = b.podRequirements(w, demand), b.storage.attachments(pod, podClaims(pod))
+		w.Requirements, w.Attachments = b.demands.podRequirements(w, demand), b.storage.attachments(pod, podClaims(pod))
 		switch {
 		case w.Terminating:
 			w.Busy = move.Refuse(move.NotRunning, "it is terminating")
@@ -51,26 +51,12 @@ func (b *builder) addPods() {
 	}
 }
 
-// evictionsUnderWay finds our evictions whose replacement is not Ready yet.
-// The objects may not show them: a cache lags our own writes.
-func (b *builder) evictionsUnderWay() map[*OwnerGroup]move.Record {
-	evictions := map[*OwnerGroup]move.Record{}
-	for _, r := range b.History {
-		if kind, name, owned := r.OwnerParts(); owned && r.UnderWay() {
-			ownerGroup := b.ownerGroup(r.Namespace, kind, name)
-			ownerGroup.Unready, ownerGroup.Evicting = r.Name, true
-			evictions[ownerGroup] = r
-		}
-	}
-	return evictions
-}
-
-func (b *builder) newWorkload(pod *object.Pod, d *numbered, node *Node) *Workload {
+func (b *builder) newWorkload(pod *object.Pod, d *indexedDemand, node *Node) *Workload {
 	w := b.workloadPool.next()
-	w.Namespace, w.Name, w.UID, w.Pod, w.Node = b.namespace(pod.Namespace), pod.Name, pod.UID, pod, node
+	w.Namespace, w.Name, w.UID, w.Pod, w.Node = b.namespaceIndex.get(pod.Namespace), pod.Name, pod.UID, pod, node
 	w.Terminating, w.Ready = pod.DeletionTimestamp != nil, podReady(pod)
 	w.Held, w.PrefersNoEviction = wellknown.Held(pod), wellknown.Annotated(pod, wellknown.PreferNoEvictionAnnotation)
-	w.Priority, w.Scheduler = valueOr(pod.Spec.Priority, 0), b.schedulerOf(pod)
+	w.Priority, w.Scheduler = valueOr(pod.Spec.Priority, 0), b.schedulers.of(pod)
 	w.Requests, w.Reserved, w.Ports, w.PinnedCores = d.requests, d.requests, d.ports, d.pinnedCores
 	return w
 }

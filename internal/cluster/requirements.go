@@ -21,17 +21,30 @@ type Requirements struct {
 	Pinned bool
 }
 
-func (b *builder) internRequirements(w *nodeRequirements, volumes []*corev1.PersistentVolume, pinned bool) *Requirements {
-	k := append(b.spelling[:0], w.key...).flag(pinned)
+// nodeRequirements is a set of requirements that lacks the volumes and the pin.
+type nodeRequirements struct {
+	Requirements
+	key string
+}
+
+// requirementsInterner hands out one value for equal requirements.
+type requirementsInterner struct {
+	all     []*Requirements
+	byKey   map[string]*Requirements
+	scratch key
+}
+
+func (in *requirementsInterner) intern(required *nodeRequirements, volumes []*corev1.PersistentVolume, pinned bool) *Requirements {
+	k := append(in.scratch[:0], required.key...).flag(pinned)
 	for _, volume := range volumes {
 		k = k.strings(volume.Name) // not just its reach, since a refusal names it
 	}
-	b.spelling = k
-	interned := b.requirements[string(k)]
+	in.scratch = k
+	interned := in.byKey[string(k)]
 	if interned == nil {
-		interned = new(w.Requirements)
-		interned.Index, interned.Volumes, interned.Pinned = len(b.Requirements), volumes, pinned
-		b.Requirements, b.requirements[string(k)] = append(b.Requirements, interned), interned
+		interned = new(required.Requirements)
+		interned.Index, interned.Volumes, interned.Pinned = len(in.all), volumes, pinned
+		in.all, in.byKey[string(k)] = append(in.all, interned), interned
 	}
 	return interned
 }

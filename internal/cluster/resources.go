@@ -3,6 +3,8 @@ package cluster
 import (
 	"cmp"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // Resource is an index into Snapshot.Resources.
@@ -52,17 +54,30 @@ func (r Requests) Use() Use {
 	return Use{CPU: float64(r.Of(CPU)) / 1000, Memory: float64(r.Of(Memory))}
 }
 
+// resourceIndex gives each resource name its Resource.
+type resourceIndex struct {
+	names  []corev1.ResourceName
+	byName map[corev1.ResourceName]Resource
+}
+
+func newResourceIndex() *resourceIndex {
+	return &resourceIndex{
+		names:  []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods},
+		byName: map[corev1.ResourceName]Resource{corev1.ResourceCPU: CPU, corev1.ResourceMemory: Memory, corev1.ResourcePods: Pods},
+	}
+}
+
 // amounts numbers each resource when it first meets it.
-func (b *builder) amounts(named []namedAmount) []Amount {
+func (x *resourceIndex) amounts(named []namedAmount) []Amount {
 	amounts := make([]Amount, len(named), len(named)+1)
 	for i, a := range named {
-		resource, known := b.resources[a.name]
+		resource, known := x.byName[a.name]
 		if !known {
-			resource = Resource(len(b.Resources))
-			b.Resources, b.resources[a.name] = append(b.Resources, a.name), resource
+			resource = Resource(len(x.names))
+			x.names, x.byName[a.name] = append(x.names, a.name), resource
 		}
 		amounts[i] = Amount{resource, a.quantity}
 	}
-	slices.SortFunc(amounts, func(x, y Amount) int { return cmp.Compare(x.Resource, y.Resource) })
+	slices.SortFunc(amounts, func(a, b Amount) int { return cmp.Compare(a.Resource, b.Resource) })
 	return amounts
 }

@@ -33,30 +33,34 @@ func openShiftScheduler(o *object.Lists) *object.OpenShiftScheduler {
 	return &object.OpenShiftScheduler{}
 }
 
-// addSchedulers lays the policy's profiles over the cluster's default one.
-func (b *builder) addSchedulers() {
-	stock := Scheduler{FitWeight: 1, BalanceWeight: 1, ScoresChangeOfBalance: b.anyKubeletFrom(scoresChangeOfBalance)}
+// schedulerIndex holds the profiles by name.
+type schedulerIndex map[string]*Scheduler
+
+// indexSchedulers lays the policy's profiles over the cluster's default one.
+func indexSchedulers(in *Input, nodes []*Node) schedulerIndex {
+	stock := Scheduler{FitWeight: 1, BalanceWeight: 1, ScoresChangeOfBalance: anyKubeletFrom(nodes, scoresChangeOfBalance)}
 	standard := stock
 	standard.Name = corev1.DefaultSchedulerName
-	switch openShiftScheduler(&b.Objects).Spec.Profile {
+	switch openShiftScheduler(&in.Objects).Spec.Profile {
 	case "", "LowNodeUtilization":
 	case "HighNodeUtilization":
 		standard.Scoring, standard.FitWeight, standard.BalanceWeight = policy.MostAllocated, 5, 0
 	default:
 		standard.Scoring = policy.CustomScoring
 	}
-	b.schedulers = map[string]*Scheduler{standard.Name: &standard}
-	for _, profile := range b.Schedulers {
+	index := schedulerIndex{standard.Name: &standard}
+	for _, profile := range in.Schedulers {
 		configured := stock
 		configured.SchedulerProfile = profile
-		b.schedulers[cmp.Or(profile.Name, corev1.DefaultSchedulerName)] = &configured
+		index[cmp.Or(profile.Name, corev1.DefaultSchedulerName)] = &configured
 	}
+	return index
 }
 
 // anyKubeletFrom stands in for the scheduler's version, which no object shows and no kubelet may pass.
-func (b *builder) anyKubeletFrom(least *version.Version) bool {
+func anyKubeletFrom(nodes []*Node, least *version.Version) bool {
 	var last string
-	for _, n := range b.Nodes {
+	for _, n := range nodes {
 		if text := n.Object.Status.NodeInfo.KubeletVersion; text != last {
 			if v, err := version.ParseGeneric(text); err == nil && v.AtLeast(least) {
 				return true
@@ -67,10 +71,11 @@ func (b *builder) anyKubeletFrom(least *version.Version) bool {
 	return false
 }
 
-func (b *builder) schedulerOf(pod *object.Pod) *Scheduler {
+// of returns the pod's scheduler. One that nobody has described cannot be predicted.
+func (index schedulerIndex) of(pod *object.Pod) *Scheduler {
 	name := cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
-	if b.schedulers[name] == nil {
-		b.schedulers[name] = &Scheduler{SchedulerProfile: policy.SchedulerProfile{Name: name, Scoring: policy.CustomScoring}, FitWeight: 1}
+	if index[name] == nil {
+		index[name] = &Scheduler{SchedulerProfile: policy.SchedulerProfile{Name: name, Scoring: policy.CustomScoring}, FitWeight: 1}
 	}
-	return b.schedulers[name]
+	return index[name]
 }

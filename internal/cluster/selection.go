@@ -98,10 +98,10 @@ func (s selection) indexable() (key string, values []string) {
 }
 
 // selected returns the workloads that all the selections pick, in the snapshot's order.
-func (b *builder) selected(selections []selection) ([]*Workload, error) {
+func (x *namespaceIndex) selected(selections []selection) ([]*Workload, error) {
 	var common []*Workload
 	for i, s := range selections {
-		picked, err := b.pick(s)
+		picked, err := x.pick(s)
 		if err != nil {
 			return nil, err
 		}
@@ -116,7 +116,7 @@ func (b *builder) selected(selections []selection) ([]*Workload, error) {
 	return common, nil
 }
 
-func (b *builder) pick(s selection) ([]*Workload, error) {
+func (x *namespaceIndex) pick(s selection) ([]*Workload, error) {
 	if s.pods == nil {
 		return nil, nil
 	}
@@ -127,7 +127,7 @@ func (b *builder) pick(s selection) ([]*Workload, error) {
 	if s.owner != nil {
 		return slices.DeleteFunc(slices.Clone(s.owner.Members), func(w *Workload) bool { return !selector.Matches(labels.Set(w.Pod.Labels)) }), nil
 	}
-	namespaces, err := b.pickNamespaces(s)
+	namespaces, err := x.pickNamespaces(s)
 	if err != nil {
 		return nil, err
 	}
@@ -144,10 +144,10 @@ func (b *builder) pick(s selection) ([]*Workload, error) {
 	return picked, nil
 }
 
-func (b *builder) pickNamespaces(s selection) (map[*Namespace]bool, error) {
+func (x *namespaceIndex) pickNamespaces(s selection) (map[*Namespace]bool, error) {
 	picked := map[*Namespace]bool{}
 	for _, name := range s.namespaces {
-		if ns := b.namespaces[name]; ns != nil {
+		if ns := x.byName[name]; ns != nil {
 			picked[ns] = true
 		}
 	}
@@ -158,7 +158,7 @@ func (b *builder) pickNamespaces(s selection) (map[*Namespace]bool, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, ns := range b.namespaces {
+	for _, ns := range x.byName {
 		if selector.Matches(labels.Set(ns.Labels)) {
 			picked[ns] = true
 		}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
@@ -17,10 +18,10 @@ type Service struct {
 	selector  labels.ValidatedSetSelector
 }
 
-func (b *builder) addServices() {
-	for _, obj := range object.SortedByName(b.Objects.Services) {
+func (x *namespaceIndex) addServices(services []*corev1.Service) {
+	for _, obj := range object.SortedByName(services) {
 		if len(obj.Spec.Selector) > 0 {
-			ns := b.namespace(obj.Namespace)
+			ns := x.get(obj.Namespace)
 			ns.services = append(ns.services, &Service{Name: obj.Name, namespace: ns, selector: obj.Spec.Selector})
 		}
 	}

@@ -4,7 +4,6 @@ package cluster
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -66,35 +65,4 @@ func (s *Snapshot) WithHistory(history []move.Record) *Snapshot {
 	other := *s
 	other.History = history
 	return &other
-}
-
-// Namespace is a namespace and the limits that bind moves within it.
-type Namespace struct {
-	Name   string
-	Labels map[string]string
-	Held   bool
-	// Workloads are sorted by name.
-	Workloads []*Workload
-	Quotas    []*corev1.ResourceQuota
-	Budgets   []*Budget
-	// ControlPlane is the hosted control plane that lives here, or nil.
-	ControlPlane *OwnerGroup
-	// HasPods is set if the input has any here, workload or not.
-	HasPods bool
-
-	admission admission
-	byLabel   map[string]map[string][]*Workload
-	// services are sorted by name.
-	services []*Service
-}
-
-// Find is Snapshot.Find within the namespace, without the finished pods.
-func (ns *Namespace) Find(action move.Action, name string) *Workload {
-	i, _ := slices.BinarySearchFunc(ns.Workloads, name, func(w *Workload, name string) int { return strings.Compare(w.Name, name) })
-	for ; i < len(ns.Workloads) && ns.Workloads[i].Name == name; i++ {
-		if ns.Workloads[i].Action() == action {
-			return ns.Workloads[i]
-		}
-	}
-	return nil
 }

@@ -36,53 +36,65 @@ type targetInputs struct {
 	migration *virtv1.VirtualMachineInstanceMigration
 }
 
-// predictTarget works out the VM's next pod. KubeVirt renders that afresh, from the VMI and its own
+// targetPredictor works out the target pod that KubeVirt would make for a VM's next migration.
+type targetPredictor struct {
+	kubeVirt     *KubeVirt
+	storage      storage
+	resources    *resourceIndex
+	requirements *requirementsInterner
+
+	cache   *generationCache[targetInputs, *target]
+	byKey   map[string]*target
+	scratch key
+}
+
+// predict works out the VM's next pod. KubeVirt renders that afresh, from the VMI and its own
 // configuration as they are now, so the source pod lends only what cannot change and what admission added.
-func (b *builder) predictTarget(w *Workload, migrations []*virtv1.VirtualMachineInstanceMigration) {
+func (p *targetPredictor) predict(w *Workload, migrations []*virtv1.VirtualMachineInstanceMigration) {
 	vmi := w.VM.Instance
-	inputs := targetInputs{pod: w.Pod, vmi: vmi, cpu: w.Node.CPU.key, admission: w.Namespace.admission.key, kubeVirt: b.KubeVirt.object}
+	inputs := targetInputs{pod: w.Pod, vmi: vmi, cpu: w.Node.CPU.key, admission: w.Namespace.admission.key, kubeVirt: p.kubeVirt.object}
 	for _, m := range migrations {
 		if string(m.UID) == w.Pod.Labels[virtv1.MigrationJobLabel] {
 			inputs.migration = m
 		}
 	}
-	t := b.cache.targets.get(inputs, func() *target { return b.renderTarget(w, inputs.migration) })
+	t := p.cache.get(inputs, func() *target { return p.render(w, inputs.migration) })
 	if !t.modelKnown && !w.Unmovable.Refused() {
 		w.Unmovable = move.Refuse(move.NotMigratable, "it uses its host's CPU model, and %s has no %s label", w.Node.Name, virtv1.HostModelCPULabel)
 	}
 	w.VM.target = t
-	b.sizeTarget(w)
+	p.size(w)
 
 	claims := append(podClaims(w.Pod), vmiClaims(vmi)...)
-	w.Attachments = b.storage.attachments(w.Pod, claims)
-	if w.VM.StateClaim = b.storage.unsharedState(w.Pod); w.VM.StateClaim != nil {
+	w.Attachments = p.storage.attachments(w.Pod, claims)
+	if w.VM.StateClaim = p.storage.unsharedState(w.Pod); w.VM.StateClaim != nil {
 		claims = slices.DeleteFunc(claims, func(name types.NamespacedName) bool { return name == nameOf(w.VM.StateClaim) })
 	}
-	w.Requirements = b.internRequirements(&t.nodeRequirements, b.storage.confining(claims), b.KubeVirt.Pins)
+	w.Requirements = p.requirements.intern(&t.nodeRequirements, p.storage.confining(claims), p.kubeVirt.Pins)
 }
 
-func (b *builder) renderTarget(w *Workload, last *virtv1.VirtualMachineInstanceMigration) *target {
+func (p *targetPredictor) render(w *Workload, last *virtv1.VirtualMachineInstanceMigration) *target {
 	vmi := w.VM.Instance
-	selector := b.targetSelector(w, last)
+	selector := p.nodeSelector(w, last)
 	required := Requirements{Selector: maps.Clone(selector), Tolerations: targetTolerations(w)}
 	if affinity := w.Affinity(); affinity != nil {
 		required.Affinity = affinity.NodeAffinity
 	}
 	required.Affinity = w.Namespace.admission.withRequirements(required.Affinity)
 	modelKnown := addCPURequirements(&required, vmi, w.Node.CPU)
-	shared := b.spelling[:0].requirements(&required)
-	b.spelling = shared.flag(modelKnown).labels(selector)
-	t := b.targets[string(b.spelling)]
+	shared := p.scratch[:0].requirements(&required)
+	p.scratch = shared.flag(modelKnown).labels(selector)
+	t := p.byKey[string(p.scratch)]
 	if t == nil {
 		t = &target{selector, nodeRequirements{required, string(shared)}, modelKnown}
-		b.targets[string(b.spelling)] = t
+		p.byKey[string(p.scratch)] = t
 	}
 	return t
 }
 
-func (b *builder) targetSelector(w *Workload, last *virtv1.VirtualMachineInstanceMigration) map[string]string {
+func (p *targetPredictor) nodeSelector(w *Workload, last *virtv1.VirtualMachineInstanceMigration) map[string]string {
 	vmi := w.VM.Instance
-	written := labels.Merge(b.KubeVirt.developer().NodeSelectors, labels.Set(vmi.Spec.NodeSelector))
+	written := labels.Merge(p.kubeVirt.developer().NodeSelectors, labels.Set(vmi.Spec.NodeSelector))
 	// A key that the pod lacks shows that the selectors have been edited since it was made.
 	edited := !hasLabels(w.Pod.Spec.NodeSelector, written)
 	selector := make(map[string]string, len(w.Pod.Spec.NodeSelector)+4)
@@ -94,8 +106,8 @@ func (b *builder) targetSelector(w *Workload, last *virtv1.VirtualMachineInstanc
 	maps.Copy(selector, w.Namespace.admission.projectSelector)
 	maps.Copy(selector, written)
 	selector[virtv1.NodeSchedulable] = "true"
-	b.KubeVirt.updateOwnKeys(selector, vmi)
-	addCPUSelector(selector, vmi, w.Node.CPU, b.KubeVirt.Pins)
+	p.kubeVirt.updateOwnKeys(selector, vmi)
+	addCPUSelector(selector, vmi, w.Node.CPU, p.kubeVirt.Pins)
 	return selector
 }
 

@@ -33,19 +33,19 @@ func computeIndex(pod *object.Pod) int {
 	return slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == wellknown.ComputeContainer })
 }
 
-// sizeTarget gives the VM the requests of its target pod. It keeps those of the source
+// size gives the VM the requests of its target pod. It keeps those of the source
 // where KubeVirt's settings, or the VM's own size, are not in view.
-func (b *builder) sizeTarget(w *Workload) {
+func (p *targetPredictor) size(w *Workload) {
 	vmi, i := w.VM.Instance, computeIndex(w.Pod)
-	if i < 0 || !b.KubeVirt.showsRatios() || vmi.Status.Phase != virtv1.Running || w.Unmovable.Refused() ||
+	if i < 0 || !p.kubeVirt.showsRatios() || vmi.Status.Phase != virtv1.Running || w.Unmovable.Refused() ||
 		topologySize(vmi.Spec.Domain.CPU) == 0 || w.VM.Memory() == 0 {
 		return
 	}
 	source := w.Pod.Spec.Containers[i].Resources.Requests
 	size := &computeSize{}
-	size.cpu, size.cpuLimit = b.KubeVirt.cpuOf(vmi, w.Namespace)
-	size.setMemory(vmi, w.Namespace, &b.KubeVirt)
-	if !b.KubeVirt.overheadKnown() {
+	size.cpu, size.cpuLimit = p.kubeVirt.cpuOf(vmi, w.Namespace)
+	size.setMemory(vmi, w.Namespace, p.kubeVirt)
+	if !p.kubeVirt.overheadKnown() {
 		size.memory = max(size.memory, source.Memory().Value())
 	}
 	w.VM.size = size
@@ -56,7 +56,7 @@ func (b *builder) sizeTarget(w *Workload) {
 		{size.hugepages.name, size.hugepages.quantity - source.Name(size.hugepages.name, resource.BinarySI).Value()},
 	}
 	if changes = slices.DeleteFunc(changes, func(a namedAmount) bool { return a.quantity == 0 }); len(changes) > 0 {
-		w.Requests = w.Requests.plus(b.amounts(changes))
+		w.Requests = w.Requests.plus(p.resources.amounts(changes))
 	}
 }
 

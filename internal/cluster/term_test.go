@@ -124,7 +124,7 @@ func TestTiesAndDomains(t *testing.T) {
 			refs = append(refs, fmt.Sprintf("%s %t %t", w.Name, ref.Declares, ref.Member))
 		}
 	}
-	check(t, "ties", []string{"both true true", "holder true false", "member false true"}, refs)
+	check(t, "term references", []string{"both true true", "holder true false", "member false true"}, refs)
 	var domains []cluster.Domain
 	for _, n := range s.Nodes {
 		domains = append(domains, s.Terms[0].Topology.Of(n))

@@ -24,9 +24,17 @@ type Transfer struct {
 
 const defaultSecondsPerGiB = 150
 
-func (b *builder) transfer(vmi *object.VMI) Transfer {
-	config := b.KubeVirt.config.MigrationConfiguration
-	policy := b.migrationPolicy(vmi)
+// migrationPolicies lays the MigrationPolicy objects over KubeVirt's own configuration.
+type migrationPolicies struct {
+	kubeVirt   *KubeVirt
+	namespaces *namespaceIndex
+	// sorted is by name, which breaks ties.
+	sorted []*migrationsv1.MigrationPolicy
+}
+
+func (p *migrationPolicies) transfer(vmi *object.VMI) Transfer {
+	config := p.kubeVirt.config.MigrationConfiguration
+	policy := p.match(vmi)
 	bandwidth := valueOr(policy.BandwidthPerMigration, valueOr(config.BandwidthPerMigration, resource.Quantity{}))
 	// At each level, disruption follows post-copy unless it is set itself.
 	disruptive := cmp.Or(policy.AllowWorkloadDisruption, policy.AllowPostCopy, config.AllowWorkloadDisruption, config.AllowPostCopy)
@@ -38,13 +46,13 @@ func (b *builder) transfer(vmi *object.VMI) Transfer {
 	}
 }
 
-// migrationPolicy picks as KubeVirt does: most labels, then most VMI labels, then first name.
+// match picks as KubeVirt does: most labels, then most VMI labels, then first name.
 // Empty selectors match every VM, and absent ones none.
-func (b *builder) migrationPolicy(vmi *object.VMI) (best migrationsv1.MigrationPolicySpec) {
+func (p *migrationPolicies) match(vmi *object.VMI) (best migrationsv1.MigrationPolicySpec) {
 	var bestScore []int
-	for _, policy := range b.policies {
+	for _, policy := range p.sorted {
 		s := policy.Spec.Selectors
-		if s == nil || !hasLabels(vmi.Labels, s.VirtualMachineInstanceSelector) || !hasLabels(b.namespace(vmi.Namespace).Labels, s.NamespaceSelector) {
+		if s == nil || !hasLabels(vmi.Labels, s.VirtualMachineInstanceSelector) || !hasLabels(p.namespaces.get(vmi.Namespace).Labels, s.NamespaceSelector) {
 			continue
 		}
 		score := []int{len(s.VirtualMachineInstanceSelector) + len(s.NamespaceSelector), len(s.VirtualMachineInstanceSelector)}

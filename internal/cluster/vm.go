@@ -25,29 +25,29 @@ type vmPods struct {
 	pods []*object.Pod
 }
 
-// vmIndex are sorted by namespace and name.
+// vmIndex holds the VMs, sorted by namespace and name.
 type vmIndex struct {
 	sorted []vmPods
 	byName map[types.NamespacedName]*vmPods
 }
 
 func indexVMs(vmis []*object.VMI) vmIndex {
-	l := vmIndex{make([]vmPods, len(vmis)), make(map[types.NamespacedName]*vmPods, len(vmis))}
+	index := vmIndex{make([]vmPods, len(vmis)), make(map[types.NamespacedName]*vmPods, len(vmis))}
 	for i, vmi := range object.SortedByName(vmis) {
-		l.sorted[i].vmi, l.byName[nameOf(vmi)] = vmi, &l.sorted[i]
+		index.sorted[i].vmi, index.byName[nameOf(vmi)] = vmi, &index.sorted[i]
 	}
-	return l
+	return index
 }
 
 // vmOf returns the VM that the pod runs, or nil if it is none of these.
-func (l vmIndex) vmOf(pod *object.Pod) *vmPods {
+func (index vmIndex) vmOf(pod *object.Pod) *vmPods {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	switch {
 	case owner == nil && pod.Labels[virtv1.AppLabel] == wellknown.LauncherApp:
-		return l.byName[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Annotations[virtv1.DomainAnnotation]}]
+		return index.byName[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Annotations[virtv1.DomainAnnotation]}]
 	case owner != nil && owner.Kind == vmiKind:
 		// A restarted VM keeps its name, while its last launcher may still be terminating.
-		if vm := l.byName[types.NamespacedName{Namespace: pod.Namespace, Name: owner.Name}]; vm != nil && vm.vmi.UID == owner.UID {
+		if vm := index.byName[types.NamespacedName{Namespace: pod.Namespace, Name: owner.Name}]; vm != nil && vm.vmi.UID == owner.UID {
 			return vm
 		}
 	}
@@ -55,20 +55,20 @@ func (l vmIndex) vmOf(pod *object.Pod) *vmPods {
 }
 
 func (b *builder) addVMs() {
-	b.compareLaunchers()
-	migrations := b.indexMigrations()
+	b.namespaceIndex.compareLaunchers(b.vms.sorted)
+	migrations := indexMigrations(b.Objects.Migrations, b.History)
 	vms := make([]VM, len(b.vms.sorted))
-	for i, launch := range b.vms.sorted {
-		if b.addVM(&vms[i], launch, migrations[nameOf(launch.vmi)]) {
-			delete(migrations, nameOf(launch.vmi))
+	for i, found := range b.vms.sorted {
+		if b.addVM(&vms[i], found, migrations[nameOf(found.vmi)]) {
+			delete(migrations, nameOf(found.vmi))
 		}
 	}
-	b.deductStraySlots(migrations)
+	b.migrations.deductStraySlots(migrations)
 }
 
 // addVM reports whether the VM takes room on any node.
-func (b *builder) addVM(vm *VM, launch vmPods, migrations vmMigrations) bool {
-	vmi, pods := launch.vmi, launch.pods
+func (b *builder) addVM(vm *VM, found vmPods, migrations vmMigrations) bool {
+	vmi, pods := found.vmi, found.pods
 	if slices.ContainsFunc(pods, finished) {
 		pods = slices.DeleteFunc(slices.Clone(pods), finished)
 	}
@@ -76,17 +76,17 @@ func (b *builder) addVM(vm *VM, launch vmPods, migrations vmMigrations) bool {
 	if node == nil || (vmi.IsFinal() && len(pods) == 0) {
 		return false
 	}
-	w := b.newWorkload(pod, b.demandOf(pod), node)
+	w := b.newWorkload(pod, b.demands.of(pod), node)
 	b.Workloads = append(b.Workloads, w)
 	*vm = VM{
-		Instance: vmi, Pool: vmi.Labels[wellknown.NodePoolLabel], VCPUs: vcpus(vmi), Transfer: b.transfer(vmi),
-		MarkedForEvacuation: markedForEvacuation(vmi), Launchers: launch.pods,
+		Instance: vmi, Pool: vmi.Labels[wellknown.NodePoolLabel], VCPUs: vcpus(vmi), Transfer: b.policies.transfer(vmi),
+		MarkedForEvacuation: markedForEvacuation(vmi), Launchers: found.pods,
 	}
 	w.Name, w.UID, w.VM = vmi.Name, vmi.UID, vm
 	w.Terminating = vmi.DeletionTimestamp != nil || vmi.IsFinal()
 	w.Held = w.Held || wellknown.Held(vmi)
 	w.PrefersNoEviction = w.PrefersNoEviction || wellknown.Annotated(vmi, wellknown.PreferNoEvictionAnnotation)
-	w.OwnerGroup = b.vmOwnerGroup(vmi)
+	w.OwnerGroup = b.ownerGroups.ofVM(vmi)
 	w.Unmovable, w.Busy = unmovableVM(vmi), b.KubeVirt.busyVM(vmi, pods)
 	if cpu := vmi.Spec.Domain.CPU; cpu != nil && cpu.DedicatedCPUPlacement {
 		w.PinnedCores = b.KubeVirt.dedicatedCores(w)
@@ -96,8 +96,8 @@ func (b *builder) addVM(vm *VM, launch vmPods, migrations vmMigrations) bool {
 			w.ReservedOn = append(w.ReservedOn, n)
 		}
 	}
-	b.predictTarget(w, migrations.objects)
-	b.trackMigrations(w, migrations, pods)
+	b.targets.predict(w, migrations.objects)
+	b.migrations.track(w, migrations, pods)
 	if !w.Busy.Refused() {
 		w.Busy = b.KubeVirt.awaited(vmi)
 		w.Drainable = w.Busy.Refused()

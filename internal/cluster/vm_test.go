@@ -23,7 +23,7 @@ func newer(pod *corev1.Pod) { pod.CreationTimestamp = metav1.NewTime(fixture.Now
 var withoutPods = fixture.Edit(func(in *usage.Input) { in.Objects.Pods = nil })
 
 func TestAVMIsOneWorkload(t *testing.T) {
-	type place struct{ Pod, Node, Remnants string }
+	type place struct{ Pod, Node, ReservedOn string }
 	const first, second = "virt-launcher-db-first", "virt-launcher-db-second"
 	other := func() *fixture.PodBuilder { return fixture.Launcher("db", "second").With(newer) }
 	for name, tc := range map[string]struct {

@@ -8,12 +8,25 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 )
 
-// addTerms reads every workload's terms and finds whom they select.
-func (b *builder) addTerms() {
-	for _, w := range b.Workloads {
+// termBuilder turns affinities and spread constraints into terms, one for all that are equal.
+type termBuilder struct {
+	namespaces *namespaceIndex
+	topologies *topologyIndex
+
+	terms   []*Term
+	byKey   map[string]*Term
+	scratch key
+}
+
+func newTermBuilder(namespaces *namespaceIndex, topologies *topologyIndex) *termBuilder {
+	return &termBuilder{namespaces: namespaces, topologies: topologies, byKey: map[string]*Term{}}
+}
+
+// build reads every workload's terms and finds whom they select.
+func (b *termBuilder) build(workloads []*Workload) []*Term {
+	for _, w := range workloads {
 		if affinity := w.Affinity(); affinity != nil {
 			b.addAffinity(w, affinity.PodAffinity)
 			b.addAntiAffinity(w, affinity.PodAntiAffinity)
@@ -31,11 +44,12 @@ func (b *builder) addTerms() {
 			b.addDuplicates(w.OwnerGroup)
 		}
 	}
-	b.addTermRefs()
+	b.addRefs()
+	return b.terms
 }
 
-func (b *builder) addTermRefs() {
-	for _, t := range b.Terms {
+func (b *termBuilder) addRefs() {
+	for _, t := range b.terms {
 		for _, w := range t.DeclaredBy {
 			w.Terms = append(w.Terms, TermRef{Term: t, Declares: true})
 		}
@@ -49,7 +63,7 @@ func (b *builder) addTermRefs() {
 	}
 }
 
-func (b *builder) addAffinity(w *Workload, affinity *corev1.PodAffinity) {
+func (b *termBuilder) addAffinity(w *Workload, affinity *corev1.PodAffinity) {
 	if affinity == nil {
 		return
 	}
@@ -59,18 +73,18 @@ func (b *builder) addAffinity(w *Workload, affinity *corev1.PodAffinity) {
 		all = append(all, affinitySelection(w, term))
 	}
 	for _, term := range affinity.RequiredDuringSchedulingIgnoredDuringExecution {
-		b.declare(w, Term{Kind: Affinity, Required: true, Topology: b.topology(term.TopologyKey)}, all...)
+		b.declare(w, Term{Kind: Affinity, Required: true, Topology: b.topologies.get(term.TopologyKey)}, all...)
 	}
 	b.addPreferred(w, Affinity, affinity.PreferredDuringSchedulingIgnoredDuringExecution)
 }
 
-func (b *builder) addAntiAffinity(w *Workload, affinity *corev1.PodAntiAffinity) {
+func (b *termBuilder) addAntiAffinity(w *Workload, affinity *corev1.PodAntiAffinity) {
 	if affinity == nil {
 		return
 	}
 	for _, term := range affinity.RequiredDuringSchedulingIgnoredDuringExecution {
 		if !avoidsItsSource(w, term) {
-			b.declare(w, Term{Kind: AntiAffinity, Required: true, Topology: b.topology(term.TopologyKey)}, affinitySelection(w, term))
+			b.declare(w, Term{Kind: AntiAffinity, Required: true, Topology: b.topologies.get(term.TopologyKey)}, affinitySelection(w, term))
 		}
 	}
 	b.addPreferred(w, AntiAffinity, affinity.PreferredDuringSchedulingIgnoredDuringExecution)
@@ -81,12 +95,12 @@ func avoidsItsSource(w *Workload, term corev1.PodAffinityTerm) bool {
 	return w.VM != nil && term.LabelSelector != nil && term.LabelSelector.MatchLabels[virtv1.CreatedByLabel] == string(w.UID)
 }
 
-func (b *builder) addLauncherAntiAffinity(w *Workload) {
+func (b *termBuilder) addLauncherAntiAffinity(w *Workload) {
 	next := requiredAntiAffinity(w.Affinity())
 	for _, term := range requiredAntiAffinity(w.Pod.Spec.Affinity) {
 		kept := slices.ContainsFunc(next, func(other corev1.PodAffinityTerm) bool { return reflect.DeepEqual(term, other) })
 		if !kept && !avoidsItsSource(w, term) {
-			b.declare(w, Term{Kind: LauncherAntiAffinity, Required: true, Topology: b.topology(term.TopologyKey)}, affinitySelection(w, term))
+			b.declare(w, Term{Kind: LauncherAntiAffinity, Required: true, Topology: b.topologies.get(term.TopologyKey)}, affinitySelection(w, term))
 		}
 	}
 }
@@ -98,14 +112,14 @@ func requiredAntiAffinity(affinity *corev1.Affinity) []corev1.PodAffinityTerm {
 	return affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 }
 
-func (b *builder) addPreferred(w *Workload, kind TermKind, terms []corev1.WeightedPodAffinityTerm) {
+func (b *termBuilder) addPreferred(w *Workload, kind TermKind, terms []corev1.WeightedPodAffinityTerm) {
 	for _, weighted := range terms {
 		term := weighted.PodAffinityTerm
-		b.declare(w, Term{Kind: kind, Weight: int(weighted.Weight), Topology: b.topology(term.TopologyKey)}, affinitySelection(w, term))
+		b.declare(w, Term{Kind: kind, Weight: int(weighted.Weight), Topology: b.topologies.get(term.TopologyKey)}, affinitySelection(w, term))
 	}
 }
 
-func (b *builder) addSpread(w *Workload, c corev1.TopologySpreadConstraint) {
+func (b *termBuilder) addSpread(w *Workload, c corev1.TopologySpreadConstraint) {
 	pods := narrowed(c.LabelSelector, w.Pod.Labels, c.MatchLabelKeys, nil)
 	if pods != nil && len(pods.MatchLabels)+len(pods.MatchExpressions) == 0 {
 		pods = nil // the scheduler, as of 1.34, counts nothing for an empty spread selector
@@ -113,11 +127,11 @@ func (b *builder) addSpread(w *Workload, c corev1.TopologySpreadConstraint) {
 	b.declare(w, b.spreadTerm(c), selection{namespaces: []string{w.Namespace.Name}, pods: pods})
 }
 
-func (b *builder) spreadTerm(c corev1.TopologySpreadConstraint) Term {
+func (b *termBuilder) spreadTerm(c corev1.TopologySpreadConstraint) Term {
 	return Term{
 		Kind:           TopologySpread,
 		Required:       c.WhenUnsatisfiable != corev1.ScheduleAnyway,
-		Topology:       b.topology(c.TopologyKey),
+		Topology:       b.topologies.get(c.TopologyKey),
 		MaxSkew:        max(1, int(c.MaxSkew)),
 		MinDomains:     int(valueOr(c.MinDomains, 1)),
 		HonorsAffinity: valueOr(c.NodeAffinityPolicy, corev1.NodeInclusionPolicyHonor) == corev1.NodeInclusionPolicyHonor,
@@ -126,70 +140,34 @@ func (b *builder) spreadTerm(c corev1.TopologySpreadConstraint) Term {
 }
 
 // declare notes that the workload carries the term, which selects what all the selections do.
-func (b *builder) declare(w *Workload, term Term, selections ...selection) {
+func (b *termBuilder) declare(w *Workload, term Term, selections ...selection) {
 	if term.ignores(w) {
 		return
 	}
-	k := b.spelling[:0].strings(string(term.Kind), term.Topology.Key).flag(term.Required).number(int64(term.Weight)).
+	k := b.scratch[:0].strings(string(term.Kind), term.Topology.Key).flag(term.Required).number(int64(term.Weight)).
 		number(int64(term.MaxSkew)).number(int64(term.MinDomains)).flag(term.HonorsAffinity).flag(term.HonorsTaints)
 	for _, s := range selections {
 		k = s.appendTo(k)
 	}
-	b.spelling = k
-	t := b.terms[string(k)]
+	b.scratch = k
+	t := b.byKey[string(k)]
 	if t == nil {
-		members, err := b.selected(selections)
+		members, err := b.namespaces.selected(selections)
 		if err != nil {
 			w.Unmovable = move.Refuse(move.Protected, "its %s cannot be read: %v", term.Kind, err)
 			return
 		}
 		t = b.newTerm(term)
 		t.Members, t.Subject = slices.DeleteFunc(members, t.ignores), selections[0].String()
-		b.terms[string(k)] = t
+		b.byKey[string(k)] = t
 	}
 	if last := len(t.DeclaredBy) - 1; last < 0 || t.DeclaredBy[last] != w {
 		t.DeclaredBy = append(t.DeclaredBy, w)
 	}
 }
 
-func (b *builder) newTerm(term Term) *Term {
-	term.Index = len(b.Terms)
-	b.Terms = append(b.Terms, &term)
+func (b *termBuilder) newTerm(term Term) *Term {
+	term.Index = len(b.terms)
+	b.terms = append(b.terms, &term)
 	return &term
-}
-
-// addDuplicates groups an owner group by its images, since one owner may run unlike pods.
-func (b *builder) addDuplicates(f *OwnerGroup) {
-	if f.Kind == "DaemonSet" || f.Kind == "Node" {
-		return
-	}
-	var groups [][]*Workload
-	for _, w := range f.Members {
-		if w.MarkedForDeletion {
-			continue
-		}
-		i := slices.IndexFunc(groups, func(group []*Workload) bool { return w.VM != nil || sameImages(w.Pod, group[0].Pod) })
-		if i < 0 {
-			i, groups = len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], w)
-	}
-	for _, group := range groups {
-		if len(group) > 1 {
-			subject := f.Kind + " " + group[0].Namespace.Name + "/" + f.Name
-			b.newTerm(Term{Kind: Duplicates, Topology: b.topology(eachNode), Subject: subject, DeclaredBy: group, Members: group})
-		}
-	}
-}
-
-func sameImages(x, y *object.Pod) bool {
-	if len(x.Spec.Containers) != len(y.Spec.Containers) {
-		return false
-	}
-	for i := range x.Spec.Containers {
-		if x.Spec.Containers[i].Image != y.Spec.Containers[i].Image {
-			return false
-		}
-	}
-	return true
 }
