@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -24,54 +23,53 @@ func Parse(data []byte) (Spec, error) {
 	return spec, nil
 }
 
-// New starts the described cluster. Workloads run where the description puts
-// them, whether or not their rules allow it.
-func New(spec Spec) (*World, error) {
-	w := &World{kubeVirt: spec.KubeVirt, metrics: spec.Metrics, namespaces: slices.Clone(spec.Namespaces), now: longAgo}
-	if spec.Seed != 0 {
-		w.lots = rand.New(rand.NewPCG(spec.Seed, 0))
-	}
-	err := w.installKubeVirt()
-	for _, h := range spec.Hosts {
-		err = errors.Join(err, w.addHosts(h))
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, vms := range spec.VMs {
-		err = errors.Join(err, w.addVMs(vms))
-	}
-	for _, pods := range spec.Pods {
-		err = errors.Join(err, w.addPods(pods))
-	}
-	if err != nil {
-		return nil, err
-	}
-	w.renderNamespaces()
-	w.meter()
-	w.playSteps()
-	w.playChanges()
-	w.runUntil(0)
-	for _, wl := range w.workloads {
-		w.startOthersWork(wl)
-	}
-	w.reconcile()
-	return w, nil
+// builder fills a store from a description, and sets the timers of the changes that it describes.
+type builder struct {
+	clock  *clock
+	store  *store
+	render *renderer
+	virt   *virtController
 }
 
-func (w *World) installKubeVirt() error {
-	kv := &w.kubeVirt
+func (b *builder) build(spec Spec) error {
+	err := b.addKubeVirt(spec.KubeVirt)
+	for _, h := range spec.Hosts {
+		err = errors.Join(err, b.addHosts(h))
+	}
+	if err != nil {
+		return err
+	}
+	for _, vms := range spec.VMs {
+		err = errors.Join(err, b.addVMs(vms))
+	}
+	for _, pods := range spec.Pods {
+		err = errors.Join(err, b.addPods(pods))
+	}
+	if err != nil {
+		return err
+	}
+	b.addNamespaces()
+	b.playSteps()
+	b.playChanges()
+	return nil
+}
+
+func (kv KubeVirt) withDefaults() KubeVirt {
 	kv.Version, kv.PerCluster, kv.PerNode = cmp.Or(kv.Version, "v1.6.0"), cmp.Or(kv.PerCluster, 5), cmp.Or(kv.PerNode, 2)
+	return kv
+}
+
+func (b *builder) addKubeVirt(kv KubeVirt) error {
 	if _, err := version.ParseGeneric(kv.Version); err != nil {
 		return fmt.Errorf("KubeVirt version: %w", err)
 	}
 	if !kv.Absent {
-		w.fixed.KubeVirts = []*virtv1.KubeVirt{kv.render()}
+		b.store.fixed.KubeVirts = []*virtv1.KubeVirt{kv.render()}
 	}
 	return nil
 }
 
-func (w *World) addHosts(spec Host) error {
+func (b *builder) addHosts(spec Host) error {
 	if err := oneOf("fault", spec.Fault, Missing, Absurd, Stale); err != nil {
 		return fmt.Errorf("host %s: %w", spec.Name, err)
 	}
@@ -85,63 +83,63 @@ func (w *World) addHosts(spec Host) error {
 		if spec.Count > 0 {
 			h.Name = fmt.Sprintf("%s-%d", spec.Name, i+1)
 		}
-		if w.host(h.Name) != nil {
+		if b.store.host(h.Name) != nil {
 			return fmt.Errorf("host %s is described twice", h.Name)
 		}
-		h.node = w.renderNode(h.Host)
-		w.hosts = append(w.hosts, h)
+		h.node = b.render.node(h.Host)
+		b.store.hosts = append(b.store.hosts, h)
 	}
 	return nil
 }
 
-func (w *World) addVMs(spec VMs) error {
+func (b *builder) addVMs(spec VMs) error {
 	spec.Cores, spec.MemoryGiB = cmp.Or(spec.Cores, 4), cmp.Or(spec.MemoryGiB, 4)
-	spec.cpuRequest = spec.Cores / cmp.Or(w.kubeVirt.CPUAllocationRatio, cpuAllocationRatio)
+	spec.cpuRequest = spec.Cores / cmp.Or(b.virt.config.CPUAllocationRatio, cpuAllocationRatio)
 	if spec.Pool != "" {
 		spec.EvictionStrategy = cmp.Or(spec.EvictionStrategy, virtv1.EvictionStrategyExternal)
 	}
 	spec.EvictionStrategy = cmp.Or(spec.EvictionStrategy, virtv1.EvictionStrategyLiveMigrate)
 	err := oneOf("pool", spec.Pool, SpreadPool, AntiAffinityPool)
-	if w.kubeVirt.Absent {
+	if b.virt.config.Absent {
 		err = errors.New("KubeVirt is absent")
 	}
-	if spec.MigratingTo != "" && w.host(spec.MigratingTo) == nil {
+	if spec.MigratingTo != "" && b.store.host(spec.MigratingTo) == nil {
 		err = fmt.Errorf("migratingTo: no host is named %q", spec.MigratingTo)
 	}
 	if err == nil {
-		err = w.addWorkloads(&spec.Workloads, func(wl *workload, h *host) {
+		err = b.addWorkloads(&spec.Workloads, func(wl *workload, h *host) {
 			wl.vm = &spec
-			w.boot(wl, h)
+			b.virt.boot(wl, h)
 		})
 	}
 	if err != nil {
 		return fmt.Errorf("VM %s: %w", spec.Name, err)
 	}
-	w.renderService(&spec.Workloads, spec.own())
+	b.addService(&spec.Workloads, spec.own())
 	return nil
 }
 
-func (w *World) addPods(spec Pods) error {
+func (b *builder) addPods(spec Pods) error {
 	spec.Cores, spec.MemoryGiB, spec.Owner = cmp.Or(spec.Cores, 0.5), cmp.Or(spec.MemoryGiB, 1), cmp.Or(spec.Owner, Deployment)
 	err := errors.Join(oneOf("owner", spec.Owner, Deployment, StatefulSet, DaemonSet, Job, NoOwner),
 		oneOf("status.phase", spec.Status.Phase, corev1.PodPending, corev1.PodRunning, corev1.PodFailed, corev1.PodSucceeded))
 	if err == nil {
-		err = w.addWorkloads(&spec.Workloads, func(wl *workload, _ *host) {
+		err = b.addWorkloads(&spec.Workloads, func(wl *workload, _ *host) {
 			wl.replica = &spec
-			wl.pod = w.renderPod(wl)
+			wl.pod = b.render.pod(wl)
 		})
 	}
 	if err != nil {
 		return fmt.Errorf("pod %s: %w", spec.Name, err)
 	}
-	w.renderService(&spec.Workloads, map[string]string{"app": spec.Name})
+	b.addService(&spec.Workloads, map[string]string{"app": spec.Name})
 	return nil
 }
 
 // addWorkloads runs each described workload with the pod that create gives it.
-func (w *World) addWorkloads(spec *Workloads, create func(*workload, *host)) error {
+func (b *builder) addWorkloads(spec *Workloads, create func(*workload, *host)) error {
 	spec.Namespace, spec.UsedGiB = cmp.Or(spec.Namespace, "default"), cmp.Or(spec.UsedGiB, 0.75*spec.MemoryGiB)
-	hosts, err := w.hostsOf(spec)
+	hosts, err := b.hostsOf(spec)
 	if err != nil {
 		return err
 	}
@@ -154,27 +152,27 @@ func (w *World) addWorkloads(spec *Workloads, create func(*workload, *host)) err
 		if spec.Host == "" {
 			wl.name = fmt.Sprintf("%s-%d", spec.Name, i+1)
 		}
-		if w.workload(spec.Namespace, wl.name) != nil {
+		if b.store.workload(spec.Namespace, wl.name) != nil {
 			return fmt.Errorf("%s/%s is described twice", spec.Namespace, wl.name)
 		}
 		create(wl, h)
-		w.place(wl, h)
+		b.place(wl, h)
 	}
-	if w.namespace(spec.Namespace).Name == "" {
-		w.namespaces = append(w.namespaces, Namespace{Name: spec.Namespace})
+	if b.store.namespace(spec.Namespace).Name == "" {
+		b.store.namespaces = append(b.store.namespaces, Namespace{Name: spec.Namespace})
 	}
 	if spec.VolumeZone != "" {
-		w.renderVolume(spec)
+		b.addVolume(spec)
 	}
 	return nil
 }
 
 // place starts a new workload on a host, as long ago and in the state that was described.
-func (w *World) place(wl *workload, h *host) {
+func (b *builder) place(wl *workload, h *host) {
 	if age := wl.Age.Duration; age > 0 {
-		wl.pod.CreationTimestamp = w.stamp(-age)
+		wl.pod.CreationTimestamp = stamp(-age)
 		if wl.vm != nil {
-			wl.vmi.CreationTimestamp = w.stamp(-age)
+			wl.vmi.CreationTimestamp = stamp(-age)
 		}
 	}
 	wl.pod.bind(h)
@@ -183,20 +181,15 @@ func (w *World) place(wl *workload, h *host) {
 		wl.pod.report(wl.replica.Status)
 	}
 	if wl.finished() {
-		w.finished = append(w.finished, wl)
+		b.store.finished = append(b.store.finished, wl)
 		return
 	}
 	wl.arrive(longAgo)
-	w.workloads = append(w.workloads, wl)
-}
-
-func (w *World) workload(namespace, name string) *workload {
-	named := func(wl *workload) bool { return wl.name == name && wl.Namespace == namespace }
-	return cmp.Or(find(w.workloads, named), find(w.finished, named))
+	b.store.workloads = append(b.store.workloads, wl)
 }
 
 // hostsOf returns a host for each workload.
-func (w *World) hostsOf(spec *Workloads) ([]*host, error) {
+func (b *builder) hostsOf(spec *Workloads) ([]*host, error) {
 	counts := spec.Hosts
 	if (spec.Host == "") == (len(counts) == 0) {
 		return nil, errors.New("give either host or hosts")
@@ -206,7 +199,7 @@ func (w *World) hostsOf(spec *Workloads) ([]*host, error) {
 	}
 	var hosts []*host
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		h := w.host(name)
+		h := b.store.host(name)
 		if h == nil {
 			return nil, fmt.Errorf("no host is named %q", name)
 		}
@@ -231,26 +224,63 @@ func (spec *Workloads) demand() (series, error) {
 	return busy, nil
 }
 
+func (b *builder) addNamespaces() {
+	for _, n := range b.store.namespaces {
+		ns := &corev1.Namespace{ObjectMeta: b.render.meta("", n.Name)}
+		ns.Annotations = holding(n.Hold)
+		ns.Labels = merged(n.Labels, map[string]string{corev1.LabelMetadataName: n.Name})
+		if slices.ContainsFunc(b.store.workloads, func(wl *workload) bool { return wl.Namespace == n.Name && wl.vm != nil && wl.vm.Pool != "" }) {
+			ns.Labels[hostedControlPlaneLabel] = "true"
+		}
+		b.store.fixed.Namespaces = append(b.store.fixed.Namespaces, ns)
+	}
+}
+
+func (b *builder) addVolume(spec *Workloads) {
+	shared := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
+	volume := &corev1.PersistentVolume{ObjectMeta: b.render.meta("", spec.Namespace+"-"+spec.Name)}
+	volume.Spec.AccessModes = shared
+	volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
+		NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{
+			{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{spec.VolumeZone}},
+		}}},
+	}}
+	b.store.fixed.Volumes = append(b.store.fixed.Volumes, volume)
+	b.store.fixed.Claims = append(b.store.fixed.Claims, &corev1.PersistentVolumeClaim{
+		ObjectMeta: b.render.meta(spec.Namespace, spec.Name),
+		Spec:       corev1.PersistentVolumeClaimSpec{AccessModes: shared, VolumeName: volume.Name},
+		Status:     corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound},
+	})
+}
+
+func (b *builder) addService(spec *Workloads, selector map[string]string) {
+	if spec.Service {
+		b.store.fixed.Services = append(b.store.fixed.Services, &corev1.Service{
+			ObjectMeta: b.render.meta(spec.Namespace, spec.Name), Spec: corev1.ServiceSpec{Selector: selector},
+		})
+	}
+}
+
 // playSteps wakes the world whenever some workload's load changes.
-func (w *World) playSteps() {
+func (b *builder) playSteps() {
 	times := map[time.Duration]bool{}
-	for _, wl := range w.workloads {
+	for _, wl := range b.store.workloads {
 		for _, p := range wl.busy[1:] {
 			times[p.at] = true
 		}
 		wl.gaps = gapsIn(wl.Steps)
 	}
 	for _, at := range slices.Sorted(maps.Keys(times)) {
-		w.after(at-w.now, w.loadChanged)
+		b.clock.after(at-b.clock.now, b.store.loadChanged)
 	}
 }
 
-func (w *World) playChanges() {
-	for _, h := range w.hosts {
+func (b *builder) playChanges() {
+	for _, h := range b.store.hosts {
 		for _, c := range h.Changes {
-			w.after(c.At.Duration-w.now, func() {
+			b.clock.after(c.At.Duration-b.clock.now, func() {
 				h.change(c)
-				w.loadChanged()
+				b.store.loadChanged()
 			})
 		}
 	}

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -14,54 +13,59 @@ const (
 	podStartUp      = 20 * time.Second
 )
 
-// eviction ties an evicted pod to its replacement.
+// eviction links an evicted pod to its replacement.
 type eviction struct {
 	evicted     types.UID
 	from        *host
 	at          time.Duration
 	replacement *pod
-	// renewal is set if the eviction is for the pod's own sake, and not to move it.
-	renewal bool
+	// expired is set if the eviction is for the pod's own sake, and not to move it.
+	expired bool
+}
+
+// replicaController stands for the owners of ordinary pods, which replace those that are evicted.
+type replicaController struct {
+	clock     *clock
+	store     *store
+	render    *renderer
+	scheduler *scheduler
+
+	evictions []*eviction
 }
 
 // evict removes a replica's pod, and has its owner make another.
-func (w *World) evict(wl *workload, expected *host, renewal bool) {
-	e := &eviction{evicted: wl.pod.UID, from: wl.pod.host, at: w.now, renewal: renewal}
-	wl.leave(w.now)
+func (c *replicaController) evict(wl *workload, expected *host, expired bool) {
+	e := &eviction{evicted: wl.pod.UID, from: wl.pod.host, at: c.clock.now, expired: expired}
+	wl.leave(c.clock.now)
 	if wl.replica.Owner != StatefulSet {
-		wl.name = fmt.Sprintf("%s-%05d", wl.Name, w.serial)
+		wl.name = fmt.Sprintf("%s-%05d", wl.Name, c.render.serial)
 	}
-	wl.pod = w.renderPod(wl)
-	wl.pod.bound, e.replacement = expected, wl.pod
-	w.evictions = append(w.evictions, e)
-	w.after(schedulingDelay, func() {})
+	wl.pod = c.render.pod(wl)
+	wl.pod.expected, e.replacement = expected, wl.pod
+	c.evictions = append(c.evictions, e)
+	c.clock.after(schedulingDelay, func() {})
 }
 
-// remove deletes a finished pod.
-func (w *World) remove(wl *workload) {
-	w.finished = slices.DeleteFunc(w.finished, func(other *workload) bool { return other == wl })
-}
-
-func (w *World) reconcileEvictions() {
-	for _, e := range w.evictions {
+func (c *replicaController) reconcile() {
+	for _, e := range c.evictions {
 		p := e.replacement
-		if p.host != nil || w.now < e.at+schedulingDelay {
+		if p.host != nil || c.clock.now < e.at+schedulingDelay {
 			continue
 		}
-		h := w.schedule(p)
-		if spec := p.owner.replica; spec.Owner == DaemonSet || spec.Returns && w.refusal(p, e.from, w.scheduled()) == "" {
+		h := c.scheduler.schedule(p)
+		if spec := p.owner.replica; spec.Owner == DaemonSet || spec.Returns && c.scheduler.refusal(p, e.from, c.store.scheduled()) == "" {
 			h = e.from
 		}
 		if h == nil {
 			continue
 		}
 		p.bind(h)
-		p.owner.arrive(w.now)
-		if e.renewal && h != e.from {
-			w.loadChanged()
+		p.owner.arrive(c.clock.now)
+		if e.expired && h != e.from {
+			c.store.loadChanged()
 		} else if h != e.from {
 			p.owner.left = append(p.owner.left, e.from)
 		}
-		w.after(podStartUp, func() { p.run(w.stamp(w.now)) })
+		c.clock.after(podStartUp, func() { p.run(stamp(c.clock.now)) })
 	}
 }

@@ -20,10 +20,10 @@ func gapsIn(steps []Step) (gaps []span) {
 }
 
 // guessedAt says, of each host whose load just before that time is only a guess, why.
-func (w *World) guessedAt(at time.Duration) map[*host]string {
+func (m *monitoring) guessedAt(at time.Duration) map[*host]string {
 	guessed := map[*host]string{}
 	covers := func(s span) bool { return s.from < at && at <= s.to }
-	for _, wl := range w.workloads {
+	for _, wl := range m.store.workloads {
 		if !slices.ContainsFunc(wl.gaps, covers) {
 			continue
 		}

@@ -36,22 +36,11 @@ func (s step) againstAutoscalers() string {
 	return ""
 }
 
-// skewAfter leaves drained hosts out of a pinned VM's spread. Counted as empty, they would forbid
-// their own drain, and the scheduler sees only the pinned host.
-func (w *World) skewAfter(s step, p *pod) string {
-	view, l := *w, w.settled().without(s.workload)
-	if s.vm != nil && !s.Unpinned {
-		view.hosts = slices.DeleteFunc(slices.Clone(w.hosts), func(h *host) bool { return h.drained })
-		l = slices.DeleteFunc(l, func(at placement) bool { return at.host != nil && at.host.drained })
-	}
-	return view.skewRefusal(p, s.to, l)
-}
-
-// judgeEmptied wants compaction to move nothing off a host that it does not empty.
-func (w *World) judgeEmptied(p *plan.Plan) {
+// checkEmptied wants compaction to move nothing off a host that it does not empty.
+func (j *judge) checkEmptied(p *plan.Plan) {
 	for _, m := range p.Moves {
 		if m.Goal == move.Compact && !slices.Contains(p.Emptied, m.From) {
-			w.breach(LeavesAlone, "%s/%s is to leave %s, which is not emptied", m.Namespace, m.Name, m.From)
+			j.watch.breach(LeavesAlone, "%s/%s is to leave %s, which is not emptied", m.Namespace, m.Name, m.From)
 		}
 	}
 }

@@ -14,16 +14,16 @@ import (
 
 const evictAnnotation = "descheduler.alpha.kubernetes.io/evict"
 
-// unwarranted wants some enabled goal that may touch the workload. For Lifecycle, that goal must also find the pod worn out.
-func (w *World) unwarranted(s step) string {
+// unwarranted wants some enabled goal that may touch the workload. For Lifecycle, that goal must also find the pod expired.
+func (j *judge) unwarranted(s step) string {
 	if s.Goal == move.Drain {
 		return ""
 	}
-	scopes := scopesOf(w.watch.policy.Goals, s.Goal)
+	scopes := scopesOf(j.watch.policy.Goals, s.Goal)
 	if s.Goal == move.Lifecycle {
-		scopes = w.scopesThatRenew(s.workload)
+		scopes = j.lifecycleScopes(s.workload)
 	}
-	if !slices.ContainsFunc(scopes, func(scope policy.Scope) bool { return w.covers(scope, s.workload) }) {
+	if !slices.ContainsFunc(scopes, func(scope policy.Scope) bool { return j.covers(scope, s.workload) }) {
 		return "no enabled goal of that rank may move it"
 	}
 	return ""
@@ -59,11 +59,11 @@ func scopesOf(goals policy.Goals, rank move.Goal) (scopes []policy.Scope) {
 	return scopes
 }
 
-// scopesThatRenew goes by age, restarts and failure, and leaves the finer filters to the stories.
-func (w *World) scopesThatRenew(wl *workload) (scopes []policy.Scope) {
-	goals, status := w.watch.policy.Goals, wl.pod.Status
+// lifecycleScopes goes by age, restarts and failure, and leaves the finer filters to the stories.
+func (j *judge) lifecycleScopes(wl *workload) (scopes []policy.Scope) {
+	goals, status := j.watch.policy.Goals, wl.pod.Status
 	for _, g := range goals.Lifetime {
-		if g.MaxAge == nil || w.age(wl) > *g.MaxAge {
+		if g.MaxAge == nil || j.age(wl) > *g.MaxAge {
 			scopes = append(scopes, g.Scope)
 		}
 	}
@@ -74,7 +74,7 @@ func (w *World) scopesThatRenew(wl *workload) (scopes []policy.Scope) {
 		}
 	}
 	for _, g := range goals.FailedPods {
-		if status.Phase == corev1.PodFailed && w.age(wl) >= g.MinAge {
+		if status.Phase == corev1.PodFailed && j.age(wl) >= g.MinAge {
 			scopes = append(scopes, g.Scope)
 		}
 	}
@@ -88,33 +88,33 @@ func restarts(containers []corev1.ContainerStatus) (sum int32) {
 	return sum
 }
 
-func (w *World) age(wl *workload) time.Duration {
+func (j *judge) age(wl *workload) time.Duration {
 	if wl.vm != nil {
-		return w.Now().Sub(wl.vmi.CreationTimestamp.Time)
+		return j.clock.time().Sub(wl.vmi.CreationTimestamp.Time)
 	}
-	return w.Now().Sub(wl.pod.CreationTimestamp.Time)
+	return j.clock.time().Sub(wl.pod.CreationTimestamp.Time)
 }
 
 // covers reports whether a goal of this scope may move the workload.
-func (w *World) covers(scope policy.Scope, wl *workload) bool {
-	namespace := merged(w.namespace(wl.Namespace).Labels, map[string]string{corev1.LabelMetadataName: wl.Namespace})
+func (j *judge) covers(scope policy.Scope, wl *workload) bool {
+	namespace := merged(j.store.namespace(wl.Namespace).Labels, map[string]string{corev1.LabelMetadataName: wl.Namespace})
 	selected := scope.Namespaces.Allows(wl.Namespace) && admits(scope.NamespaceSelector, namespace) && admits(scope.Selector, wl.pod.Labels)
-	return selected && (labels.Set(wl.pod.Annotations).Has(evictAnnotation) || !w.protects(scope.Protect, wl))
+	return selected && (labels.Set(wl.pod.Annotations).Has(evictAnnotation) || !j.protects(scope.Protect, wl))
 }
 
 func admits(selector labels.Selector, set labels.Set) bool {
 	return selector == nil || selector.Matches(set)
 }
 
-func (w *World) protects(p policy.Protections, wl *workload) bool {
-	if !admits(p.Unless, wl.pod.Labels) || p.Priority != nil && wl.Priority >= *p.Priority || w.age(wl) < p.MinAge {
+func (j *judge) protects(p policy.Protections, wl *workload) bool {
+	if !admits(p.Unless, wl.pod.Labels) || p.Priority != nil && wl.Priority >= *p.Priority || j.age(wl) < p.MinAge {
 		return true
 	}
 	spec := wl.replica
 	if spec == nil {
 		return false
 	}
-	replicas := count(w.workloads, func(other *workload) bool { return other.replica == spec })
+	replicas := count(j.store.workloads, func(other *workload) bool { return other.replica == spec })
 	return slices.Contains([]bool{
 		p.LocalStorage && spec.LocalStorage,
 		p.PVC && len(p.StorageClasses) == 0 && spec.VolumeZone != "",
@@ -127,8 +127,8 @@ func (w *World) protects(p policy.Protections, wl *workload) bool {
 }
 
 // misplaced applies the placement rules that restrict. A split Service may gather on any side that it has.
-func (w *World) misplaced(s step) string {
-	rules := w.watch.policy.Placement
+func (j *judge) misplaced(s step) string {
+	rules := j.watch.policy.Placement
 	for _, rule := range rules.LabelsPresence {
 		if slices.ContainsFunc(rule.Labels, func(key string) bool { return s.to.has(key) != rule.Presence }) {
 			return fmt.Sprintf("labelsPresence wants %v to be %t", rule.Labels, rule.Presence)
@@ -138,7 +138,7 @@ func (w *World) misplaced(s step) string {
 		if !s.Service || labels.Set(s.NodeSelector).Has(key) {
 			continue
 		}
-		peers := slices.DeleteFunc(w.settled(), func(at placement) bool {
+		peers := slices.DeleteFunc(j.store.settled(), func(at placement) bool {
 			return at.pod.owner.Workloads != s.Workloads || at.pod.owner == s.workload && s.vm == nil
 		})
 		if !slices.ContainsFunc(peers, func(at placement) bool { return !at.host.has(key) || at.host.shares(key, s.to) }) && len(peers) > 0 {

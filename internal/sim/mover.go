@@ -19,7 +19,7 @@ import (
 
 // The migrator's default time limits.
 const (
-	patience           = 90 * time.Second
+	pendingTimeout     = 90 * time.Second
 	replacementTimeout = 5 * time.Minute
 )
 
@@ -31,7 +31,7 @@ func (w *World) Start(_ context.Context, m move.Move) (move.Record, error) {
 		Goal: m.Goal, From: m.From, To: m.To, Started: w.Now(),
 	}
 	wl, to := w.workload(m.Namespace, m.Name), w.host(m.To)
-	if why := w.judge(m, wl, to); why != "" {
+	if why := w.judge.checkMove(m, wl, to); why != "" {
 		return w.ended(r, move.Skipped, why), nil
 	}
 	w.watch.started = append(w.watch.started, Started{Move: m, Group: wl.Name, At: w.now})
@@ -42,28 +42,28 @@ func (w *World) Start(_ context.Context, m move.Move) (move.Record, error) {
 		r = w.ended(r, move.Succeeded, "")
 	case m.Action == move.Evict:
 		r.UID = wl.pod.UID
-		w.evict(wl, to, m.Goal == move.Lifecycle)
+		w.replicas.evict(wl, to, m.Goal == move.Lifecycle)
 	default:
 		if m.Unpinned {
 			to = nil
 		}
-		started := w.migrate(wl, to)
+		started := w.virt.migrate(wl, to)
 		started.ours, started.expected, r.Migration = true, w.host(m.To), started.Name
-		w.sign(started, m)
+		sign(started, m, w.Now())
 	}
 	w.reconcile()
 	return r, nil
 }
 
 // sign marks a new migration as the migrator does, so that a run with no history finds it again.
-func (w *World) sign(started *migration, m move.Move) {
+func sign(started *migration, m move.Move, now time.Time) {
 	key, version, _ := strings.Cut(migrator.Selector, "=")
 	started.Labels[key] = version
 	started.Annotations = map[string]string{
 		"virt-rebalancer.io/from": m.From, "virt-rebalancer.io/to": m.To,
 		"virt-rebalancer.io/goal": string(m.Goal), "virt-rebalancer.io/reason": m.Reason,
 		"virt-rebalancer.io/vmi-uid": string(started.vm.vmi.UID), "virt-rebalancer.io/pinned": strconv.FormatBool(!m.Unpinned),
-		"virt-rebalancer.io/started": w.Now().Format(time.RFC3339),
+		"virt-rebalancer.io/started": now.Format(time.RFC3339),
 	}
 }
 
@@ -76,7 +76,7 @@ func (w *World) Follow(_ context.Context, r move.Record) (move.Record, error) {
 	if m == nil {
 		return w.ended(r, move.Failed, "the migration is gone"), nil
 	}
-	overdue := w.Now().Sub(r.Started) >= patience
+	overdue := w.Now().Sub(r.Started) >= pendingTimeout
 	switch phase := m.Status.Phase; {
 	case phase == virtv1.MigrationSucceeded:
 		r.Ended, r.Result, r.Landed = epoch.Add(m.since), move.Succeeded, m.target.host.Name
@@ -86,21 +86,23 @@ func (w *World) Follow(_ context.Context, r move.Record) (move.Record, error) {
 	case phase == virtv1.MigrationFailed:
 		r.Ended, r.Result, r.Detail = epoch.Add(m.since), move.Failed, "KubeVirt gave the migration up"
 	case phase == virtv1.MigrationPending && overdue:
-		w.cancel(m)
+		w.virt.cancel(m)
+		w.reconcile()
 		r = w.ended(r, move.Stalled, "KubeVirt held the migration in Pending")
 	case phase == virtv1.MigrationScheduling && overdue:
-		w.cancel(m)
+		w.virt.cancel(m)
+		w.reconcile()
 		r = w.ended(r, move.Unschedulable, "the target pod stayed Pending")
 	}
 	return r, nil
 }
 
 func (w *World) followEviction(r move.Record) (move.Record, error) {
-	e := find(w.evictions, func(e *eviction) bool { return e.evicted == r.UID })
+	e := find(w.replicas.evictions, func(e *eviction) bool { return e.evicted == r.UID })
 	switch {
 	case e == nil:
 		return r, fmt.Errorf("no pod with UID %q was evicted", r.UID)
-	case e.replacement.ready && e.replacement.host == e.from && !e.renewal:
+	case e.replacement.ready && e.replacement.host == e.from && !e.expired:
 		r.Landed = r.From
 		r = w.ended(r, move.Returned, "the replacement is on the same node")
 	case e.replacement.ready:

@@ -18,7 +18,7 @@ type Migrated struct {
 }
 
 // Migrated returns everyone's migrations that have succeeded, in the order of their ends.
-func (w *World) Migrated() []Migrated { return w.migrated }
+func (w *World) Migrated() []Migrated { return w.virt.migrated }
 
 // Demand is the CPU that a host has and that is wanted of it, in cores.
 type Demand struct{ Cores, Wanted float64 }
@@ -35,7 +35,9 @@ func (w *World) DemandAt(at time.Duration) []Demand {
 }
 
 // HostLoad returns the readings of the hosts alone, as another balancer would query them.
-func (w *World) HostLoad(window time.Duration) *metrics.Load { return w.hostLoad(window, false) }
+func (w *World) HostLoad(window time.Duration) *metrics.Load {
+	return w.monitoring.hostLoad(window, false)
+}
 
 // Evacuate answers another balancer's eviction of a VM: it migrates to wherever
 // the scheduler puts it. That is not our move, so it is not judged. The result
@@ -45,7 +47,7 @@ func (w *World) Evacuate(vm types.NamespacedName) bool {
 	if wl == nil || wl.vm == nil || wl.vm.NotMigratable != "" || wl.migration != nil {
 		return false
 	}
-	w.migrate(wl, nil)
+	w.virt.migrate(wl, nil)
 	w.reconcile()
 	return true
 }

@@ -121,13 +121,13 @@ func (p *play) brokenRule(wl *workload) string {
 	}
 	for _, g := range goals.Taints {
 		for _, taint := range h.node.Spec.Taints {
-			if taint.Effect == corev1.TaintEffectNoSchedule && !wl.pod.tolerates(taint) && !slices.Contains(g.Excluded, taint.Key) && p.covers(g.Scope, wl) {
+			if taint.Effect == corev1.TaintEffectNoSchedule && !wl.pod.tolerates(taint) && !slices.Contains(g.Excluded, taint.Key) && p.judge.covers(g.Scope, wl) {
 				return fmt.Sprint("the taint ", taint.Key)
 			}
 		}
 	}
 	for _, g := range goals.NodeAffinity {
-		if g.Required && p.covers(g.Scope, wl) && !labels.SelectorFromSet(wl.NodeSelector).Matches(labels.Set(h.node.Labels)) {
+		if g.Required && p.judge.covers(g.Scope, wl) && !labels.SelectorFromSet(wl.NodeSelector).Matches(labels.Set(h.node.Labels)) {
 			return "its node selector"
 		}
 	}

@@ -75,7 +75,7 @@ func (p *play) features() map[string]bool {
 		note("unpinned", a.Unpinned)
 		note("removed", a.To == "")
 		note("renewed in place", a.Goal == move.Lifecycle && a.record.Landed == a.From)
-		note("load by requests", a.Goal == move.Load && !p.measuresLoad())
+		note("load by requests", a.Goal == move.Load && !p.judge.measuresLoad())
 	}
 	first := p.plans[0]
 	for _, b := range first.Blocked {

@@ -48,7 +48,10 @@ type Started struct {
 	At    time.Duration
 }
 
+// watch is the record of a run: what the product did, and which promises it broke.
 type watch struct {
+	clock *clock
+
 	policy   policy.Policy
 	breaches []Breach
 	started  []Started
@@ -61,9 +64,13 @@ func (w *World) Breaches() []Breach { return w.watch.breaches }
 // Moves returns the moves begun so far, oldest first.
 func (w *World) Moves() []Started { return w.watch.started }
 
-func (w *World) breach(p Promise, format string, args ...any) {
-	w.watch.breaches = append(w.watch.breaches, Breach{p, w.now, fmt.Sprintf(format, args...)})
+func (w *watch) breach(p Promise, format string, args ...any) {
+	w.breaches = append(w.breaches, Breach{p, w.clock.now, fmt.Sprintf(format, args...)})
 }
+
+func (w *World) breach(p Promise, format string, args ...any) { w.watch.breach(p, format, args...) }
+
+func (w *World) judgePlan(p *plan.Plan) { w.judge.checkPlan(p) }
 
 // Cycle returns the real cycle, wired to this world, which from now on judges moves and plans under the policy.
 func (w *World) Cycle(p policy.Policy) *cycle.Cycle {
@@ -80,20 +87,6 @@ func (w *World) Cycle(p policy.Policy) *cycle.Cycle {
 		return made
 	}
 	return c
-}
-
-func (w *World) judgePlan(p *plan.Plan) {
-	w.judgeEmptied(p)
-	for _, m := range p.Moves {
-		if m.Reason == "" || m.Goal == "" {
-			w.breach(GivesReasons, "the move of %s/%s has no reason", m.Namespace, m.Name)
-		}
-	}
-	for _, b := range p.Blocked {
-		if b.Reason == "" || b.Detail == "" {
-			w.breach(GivesReasons, "%s/%s on %s is blocked for no reason", b.Namespace, b.Name, b.Node)
-		}
-	}
 }
 
 // Rehearsed previews a cycle and then carries it out, and records a breach if
@@ -133,12 +126,5 @@ func (w *World) Audit() {
 		if m.ours && !m.IsFinal() && (m.target == nil || m.target.host == nil) {
 			w.breach(LeavesNothing, "the migration %s/%s is still %s", m.Namespace, m.Name, m.Status.Phase)
 		}
-	}
-}
-
-// loadChanged excuses going back, since the cause is not ours.
-func (w *World) loadChanged() {
-	for _, wl := range w.workloads {
-		wl.left = nil
 	}
 }

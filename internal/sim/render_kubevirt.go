@@ -54,15 +54,6 @@ func virtualizationLabels(h Host) map[string]string {
 	return labels
 }
 
-// boot gives a VM its VMI and its launcher.
-func (w *World) boot(wl *workload, h *host) {
-	wl.vmi = w.renderVMI(wl, h)
-	wl.pod = w.renderLauncher(wl)
-	if ago := wl.vm.MigratedAgo.Duration; ago > 0 {
-		w.rememberMigration(wl, h, -ago)
-	}
-}
-
 // own returns the labels that select the VMs.
 func (spec *VMs) own() map[string]string {
 	if spec.Pool != "" {
@@ -93,9 +84,9 @@ func (spec *VMs) template() corev1.PodSpec {
 	return p
 }
 
-func (w *World) renderVMI(wl *workload, h *host) *virtv1.VirtualMachineInstance {
+func (r *renderer) vmi(wl *workload, h *host) *virtv1.VirtualMachineInstance {
 	spec, template := wl.vm, wl.vm.template()
-	vmi := virtv1.VirtualMachineInstance{ObjectMeta: w.meta(spec.Namespace, wl.name)}
+	vmi := virtv1.VirtualMachineInstance{ObjectMeta: r.meta(spec.Namespace, wl.name)}
 	vmi.Labels = merged(spec.own(), spec.Labels, map[string]string{virtv1.NodeNameLabel: h.Name})
 	if spec.Pool != "" {
 		hosted := strings.TrimPrefix(spec.Namespace, "clusters-")
@@ -103,7 +94,7 @@ func (w *World) renderVMI(wl *workload, h *host) *virtv1.VirtualMachineInstance 
 	}
 	vmi.Annotations = merged(holding(spec.Hold), spec.Annotations)
 	vmi.OwnerReferences = []metav1.OwnerReference{{
-		APIVersion: virtv1.GroupVersion.String(), Kind: "VirtualMachine", Name: wl.name, UID: w.newUID(), Controller: new(true),
+		APIVersion: virtv1.GroupVersion.String(), Kind: "VirtualMachine", Name: wl.name, UID: r.newUID(), Controller: new(true),
 	}}
 	vmi.Spec = virtv1.VirtualMachineInstanceSpec{
 		Architecture: "amd64", EvictionStrategy: &spec.EvictionStrategy,
@@ -139,9 +130,9 @@ func (spec *VMs) conditions() []virtv1.VirtualMachineInstanceCondition {
 	return all
 }
 
-// renderLauncher returns a new, unscheduled launcher pod, made from the VMI alone.
-func (w *World) renderLauncher(wl *workload) *pod {
-	p := &corev1.Pod{ObjectMeta: w.meta(wl.Namespace, fmt.Sprintf("virt-launcher-%s-%05d", wl.name, w.serial)), Spec: wl.vm.template()}
+// launcher returns a new, unscheduled launcher pod, made from the VMI alone.
+func (r *renderer) launcher(wl *workload) *pod {
+	p := &corev1.Pod{ObjectMeta: r.meta(wl.Namespace, fmt.Sprintf("virt-launcher-%s-%05d", wl.name, r.serial)), Spec: wl.vm.template()}
 	p.Labels = merged(wl.vmi.Labels, map[string]string{virtv1.AppLabel: "virt-launcher", virtv1.CreatedByLabel: string(wl.vmi.UID)})
 	p.Annotations = merged(wl.vmi.Annotations, map[string]string{
 		virtv1.DomainAnnotation: wl.name, "descheduler.alpha.kubernetes.io/request-evict-only": "",
@@ -160,11 +151,11 @@ func (w *World) renderLauncher(wl *workload) *pod {
 	return newPod(p, wl)
 }
 
-// renderTarget returns the target pod of a migration from a host. Keys of the
+// targetPod returns the target pod of a migration from a host. Keys of the
 // added selector lose to the pod's own. The vendor is always required, as newer
 // KubeVirt does, since no guest survives a change of it.
-func (w *World) renderTarget(wl *workload, from *host, added map[string]string) *pod {
-	target := w.renderLauncher(wl)
+func (r *renderer) targetPod(wl *workload, from *host, added map[string]string) *pod {
+	target := r.launcher(wl)
 	selector := merged(added, target.Spec.NodeSelector)
 	selector[virtv1.CPUModelVendorLabel+from.CPUVendor] = "true"
 	if wl.vm.CPUModel == "" {

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -11,44 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
-
-// amounts are resources, in thousandths.
-type amounts map[corev1.ResourceName]int64
-
-func newPod(p *corev1.Pod, owner *workload) *pod {
-	p.Status.Phase = corev1.PodPending
-	requests := amounts{corev1.ResourcePods: 1000}
-	for name, quantity := range p.Spec.Containers[0].Resources.Requests {
-		requests[name] = quantity.MilliValue()
-	}
-	return &pod{Pod: p, owner: owner, requests: requests}
-}
-
-func (p *pod) requestedGiB() float64 { return float64(p.requests[corev1.ResourceMemory]/1000) / gib }
-
-// layout says which pods are, or are to be counted, on which hosts.
-type layout []placement
-
-type placement struct {
-	pod  *pod
-	host *host
-}
-
-// scheduled is the layout that the scheduler sees.
-func (w *World) scheduled() layout {
-	var l layout
-	for _, p := range w.livePods() {
-		if p.host != nil {
-			l = append(l, placement{p, p.host})
-		}
-	}
-	return l
-}
-
-// refusal names the scheduler's filter that keeps a pod off a host, and is empty if none does.
-func (w *World) refusal(p *pod, h *host, l layout) string {
-	return cmp.Or(l.refusal(p, h), w.skewRefusal(p, h, l))
-}
 
 // refusal applies every filter but topology spread.
 func (l layout) refusal(p *pod, h *host) string {
@@ -172,13 +133,13 @@ func (l layout) attracts(p *pod, h *host) bool {
 
 // repels applies required pod anti-affinity, in both directions.
 func (l layout) repels(p *pod, h *host) bool {
-	shuns := func(a, b placement) bool {
+	avoids := func(a, b placement) bool {
 		return slices.ContainsFunc(a.pod.antiAffinity().RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
 			return a.host.shares(term.TopologyKey, b.host) && a.pod.names(term, b.pod)
 		})
 	}
 	here := placement{p, h}
-	return slices.ContainsFunc(l, func(at placement) bool { return shuns(here, at) || shuns(at, here) })
+	return slices.ContainsFunc(l, func(at placement) bool { return avoids(here, at) || avoids(at, here) })
 }
 
 func (p *pod) constraints(when corev1.UnsatisfiableConstraintAction) []corev1.TopologySpreadConstraint {
@@ -192,12 +153,12 @@ func (h *host) hasKeys(constraints []corev1.TopologySpreadConstraint) bool {
 }
 
 // domains counts the pods that a constraint selects, in each domain of the hosts that it takes into account.
-func (w *World) domains(p *pod, c corev1.TopologySpreadConstraint, l layout) map[string]int {
+func (l layout) domains(p *pod, c corev1.TopologySpreadConstraint, hosts []*host) map[string]int {
 	counts := map[string]int{}
 	ignoresAffinity := c.NodeAffinityPolicy != nil && *c.NodeAffinityPolicy == corev1.NodeInclusionPolicyIgnore
 	honoursTaints := c.NodeTaintsPolicy != nil && *c.NodeTaintsPolicy == corev1.NodeInclusionPolicyHonor
 	peers := p.constraints(c.WhenUnsatisfiable)
-	for _, h := range w.hosts {
+	for _, h := range hosts {
 		if !h.has(c.TopologyKey) || !h.hasKeys(peers) || !ignoresAffinity && !p.selects(h) ||
 			honoursTaints && p.untolerated(h, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute) > 0 {
 			continue
@@ -209,9 +170,10 @@ func (w *World) domains(p *pod, c corev1.TopologySpreadConstraint, l layout) map
 	return counts
 }
 
-func (w *World) skewRefusal(p *pod, h *host, l layout) string {
+// skewRefusal applies hard topology spread over the domains of the hosts.
+func (l layout) skewRefusal(p *pod, h *host, hosts []*host) string {
 	for _, c := range p.constraints(corev1.DoNotSchedule) {
-		counts := w.domains(p, c, l)
+		counts := l.domains(p, c, hosts)
 		here, counted := counts[h.node.Labels[c.TopologyKey]]
 		if !counted || !h.has(c.TopologyKey) {
 			return "no domain of " + c.TopologyKey

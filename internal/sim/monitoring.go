@@ -25,16 +25,39 @@ var faultDetails = map[Fault]string{
 // The score of a policy's own query is the host's CPU use.
 func (w *World) Readings(_ context.Context, _ []*corev1.Node, p policy.Policy) (usage.Readings, error) {
 	scored := p.Goals.Load != nil && p.Goals.Load.Profile == threshold.Query
-	readings := usage.Readings{Short: w.load(p.Windows.Short, scored), Long: w.load(p.Windows.Long, scored)}
-	w.addPatterns(readings.Long)
+	readings := usage.Readings{Short: w.monitoring.load(p.Windows.Short, scored), Long: w.monitoring.load(p.Windows.Long, scored)}
+	w.monitoring.addPatterns(readings.Long)
 	return readings, nil
 }
 
+// monitoring is the model of Prometheus: it records the true load, and answers with the described faults.
+type monitoring struct {
+	config Metrics
+	clock  *clock
+	store  *store
+}
+
+// meter records each host's load from now on. Its pressure is the share of demand that goes unserved.
+func (m *monitoring) meter() {
+	busy, used := map[*host]float64{}, map[*host]float64{}
+	for _, wl := range m.store.workloads {
+		busy[wl.pod.host] += wl.busy.at(m.clock.now)
+		used[wl.pod.host] += wl.UsedGiB
+	}
+	for _, h := range m.store.hosts {
+		demand := (h.Busy + busy[h]) / h.Cores
+		h.demand.set(m.clock.now, demand)
+		h.cpu.set(m.clock.now, min(1, demand))
+		h.memory.set(m.clock.now, min(1, used[h]/h.MemoryGiB))
+		h.pressure.set(m.clock.now, min(1, h.Throttled+1-1/max(1, demand)))
+	}
+}
+
 // addPatterns gives each of a VM's series the pattern of its whole window, which is what they come to between them.
-func (w *World) addPatterns(load *metrics.Load) {
-	start, length := w.now-w.metrics.Lag.Duration-load.Window, load.Window/metrics.PatternParts
+func (m *monitoring) addPatterns(load *metrics.Load) {
+	start, length := m.clock.now-m.config.Lag.Duration-load.Window, load.Window/metrics.PatternParts
 	varying := map[[2]string]*workload{}
-	for _, wl := range w.workloads {
+	for _, wl := range m.store.workloads {
 		if wl.vm != nil && len(wl.busy) > 1 {
 			varying[[2]string{wl.Namespace, wl.name}] = wl
 		}
@@ -52,28 +75,28 @@ func (w *World) addPatterns(load *metrics.Load) {
 	}
 }
 
-func (w *World) load(window time.Duration, scored bool) *metrics.Load {
-	load := w.hostLoad(window, scored)
-	if over := w.window(window); !w.metrics.NoWorkloads && over.length() > 0 {
-		load.Workloads = w.workloadLoads(over)
+func (m *monitoring) load(window time.Duration, scored bool) *metrics.Load {
+	load := m.hostLoad(window, scored)
+	if over := m.window(window); !m.config.NoWorkloads && over.length() > 0 {
+		load.Workloads = m.workloadLoads(over)
 	}
 	return load
 }
 
 // window returns the span that a query made now covers.
-func (w *World) window(length time.Duration) span {
-	end := w.now - w.metrics.Lag.Duration
-	if w.metrics.NoHistory {
+func (m *monitoring) window(length time.Duration) span {
+	end := m.clock.now - m.config.Lag.Duration
+	if m.config.NoHistory {
 		return span{max(0, end-length), end}
 	}
 	return span{end - length, end}
 }
 
-func (w *World) hostLoad(window time.Duration, scored bool) *metrics.Load {
-	over := w.window(window)
-	guessed := w.guessedAt(over.to)
-	load := &metrics.Load{Window: window, Nodes: make(map[string]metrics.NodeLoad, len(w.hosts)), Unknown: map[string]string{}}
-	for _, h := range w.hosts {
+func (m *monitoring) hostLoad(window time.Duration, scored bool) *metrics.Load {
+	over := m.window(window)
+	guessed := m.guessedAt(over.to)
+	load := &metrics.Load{Window: window, Nodes: make(map[string]metrics.NodeLoad, len(m.store.hosts)), Unknown: map[string]string{}}
+	for _, h := range m.store.hosts {
 		why := cmp.Or(faultDetails[h.Fault], guessed[h])
 		if over.length() <= 0 {
 			why = "it has no samples yet"
@@ -83,7 +106,7 @@ func (w *World) hostLoad(window time.Duration, scored bool) *metrics.Load {
 			continue
 		}
 		node := metrics.NodeLoad{CPU: h.cpu.mean(over), Memory: h.memory.mean(over), Sampled: epoch.Add(over.to)}
-		if !w.metrics.NoPressure {
+		if !m.config.NoPressure {
 			node.Pressure = &metrics.Pressure{CPU: h.pressure.mean(over)}
 		}
 		if scored {
@@ -94,9 +117,9 @@ func (w *World) hostLoad(window time.Duration, scored bool) *metrics.Load {
 	return load
 }
 
-func (w *World) workloadLoads(over span) []metrics.WorkloadLoad {
-	loads := make([]metrics.WorkloadLoad, 0, 2*len(w.workloads))
-	for _, wl := range w.workloads {
+func (m *monitoring) workloadLoads(over span) []metrics.WorkloadLoad {
+	loads := make([]metrics.WorkloadLoad, 0, 2*len(m.store.workloads))
+	for _, wl := range m.store.workloads {
 		first := len(loads)
 		for _, s := range slices.Backward(wl.stays) {
 			if s.to <= over.from {

@@ -11,33 +11,6 @@ import (
 
 const maxScore = 100
 
-// schedule picks a host as the default scheduler would, or nil. It does not preempt.
-func (w *World) schedule(p *pod) *host {
-	l := w.scheduled()
-	feasible := slices.DeleteFunc(slices.Clone(w.hosts), func(h *host) bool { return h.RefusesPods || w.refusal(p, h, l) != "" })
-	if len(feasible) == 0 {
-		return nil
-	}
-	taints := ofHighest(each(feasible, func(h *host) float64 { return float64(p.untolerated(h, corev1.TaintEffectPreferNoSchedule)) }))
-	nodes := ofHighest(each(feasible, p.nodePreference))
-	pods := stretched(each(feasible, func(h *host) float64 { return l.podPreference(p, h) }))
-	spread := w.spreadScores(p, feasible, l)
-	total := each(feasible, func(h *host) float64 { return l.resourceScore(p, h) })
-	for i := range total {
-		total[i] += 3*(maxScore-taints[i]) + 2*(nodes[i]+pods[i]+spread[i])
-	}
-	var best []*host
-	for i, top := 0, slices.Max(total); i < len(total); i++ {
-		if total[i] == top {
-			best = append(best, feasible[i])
-		}
-	}
-	if w.lots == nil {
-		return best[0]
-	}
-	return best[w.lots.IntN(len(best))]
-}
-
 func each(hosts []*host, score func(*host) float64) []float64 {
 	scores := make([]float64, len(hosts))
 	for i, h := range hosts {
@@ -131,14 +104,14 @@ func (p *pod) softConstraints() []corev1.TopologySpreadConstraint {
 }
 
 // spreadScores gives 0 to a host that lacks a key of the pod's own constraints.
-func (w *World) spreadScores(p *pod, feasible []*host, l layout) []float64 {
+func (s *scheduler) spreadScores(p *pod, feasible []*host, l layout) []float64 {
 	scores := make([]float64, len(feasible))
 	own := p.constraints(corev1.ScheduleAnyway)
 	judged := slices.DeleteFunc(slices.Clone(feasible), func(h *host) bool { return !h.hasKeys(own) })
 	if len(judged) == 0 {
 		return scores
 	}
-	crowding := w.crowding(p, judged, l)
+	crowding := s.crowding(p, judged, l)
 	lowest, highest := slices.Min(crowding), slices.Max(crowding)
 	for i, h := range judged {
 		score := float64(maxScore)
@@ -150,10 +123,10 @@ func (w *World) spreadScores(p *pod, feasible []*host, l layout) []float64 {
 	return scores
 }
 
-func (w *World) crowding(p *pod, hosts []*host, l layout) []float64 {
+func (s *scheduler) crowding(p *pod, hosts []*host, l layout) []float64 {
 	sums := make([]float64, len(hosts))
 	for _, c := range p.softConstraints() {
-		counts, reachable := w.domains(p, c, l), map[string]bool{}
+		counts, reachable := l.domains(p, c, s.store.hosts), map[string]bool{}
 		for _, h := range hosts {
 			reachable[h.node.Labels[c.TopologyKey]] = true
 		}
