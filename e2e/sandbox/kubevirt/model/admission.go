@@ -19,13 +19,18 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/webhook"
 )
 
+// admitter plays the admission webhooks of virt-api.
+type admitter struct {
+	api *client
+}
+
 // hooks are in the order of their registration. The sandbox waits for the last one to work.
-func (m *Model) hooks() []webhook.Hook {
+func (a *admitter) hooks() []webhook.Hook {
 	migrations := kubevirt.MigrationResource.GroupResource()
 	return []webhook.Hook{
 		{Name: "migrations-mutator.kubevirt.io", Mutating: true, Operation: registrationv1.Create, Resource: migrations, Admit: mutateMigration},
-		{Name: "virt-launcher-eviction-interceptor.kubevirt.io", Operation: registrationv1.Create, Resource: corev1.Resource("pods/eviction"), Admit: m.admitEviction},
-		{Name: "migration-create-validator.kubevirt.io", Operation: registrationv1.Create, Resource: migrations, Admit: m.validateMigration},
+		{Name: "virt-launcher-eviction-interceptor.kubevirt.io", Operation: registrationv1.Create, Resource: corev1.Resource("pods/eviction"), Admit: a.admitEviction},
+		{Name: "migration-create-validator.kubevirt.io", Operation: registrationv1.Create, Resource: migrations, Admit: a.validateMigration},
 	}
 }
 
@@ -42,7 +47,7 @@ func mutateMigration(_ context.Context, r *webhook.Request) (*webhook.Response, 
 
 // validateMigration gives no reason with a 400, as KubeVirt does not: only the message tells
 // refusals apart.
-func (m *Model) validateMigration(ctx context.Context, r *webhook.Request) (*webhook.Response, error) {
+func (a *admitter) validateMigration(ctx context.Context, r *webhook.Request) (*webhook.Response, error) {
 	var migration struct {
 		Spec struct{ VMIName, Priority string }
 	}
@@ -55,7 +60,7 @@ func (m *Model) validateMigration(ctx context.Context, r *webhook.Request) (*web
 		return refusal, nil
 	}
 	name := migration.Spec.VMIName
-	vmi, err := m.Virt.VirtualMachineInstances(r.Namespace).Get(ctx, name, metav1.GetOptions{})
+	vmi, err := a.api.Virt.VirtualMachineInstances(r.Namespace).Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		return webhook.Refuse(http.StatusBadRequest, "the VMI \"%s/%s\" does not exist", r.Namespace, name), nil
@@ -69,7 +74,7 @@ func (m *Model) validateMigration(ctx context.Context, r *webhook.Request) (*web
 			return webhook.Refuse(http.StatusBadRequest, "Cannot migrate VMI, Reason: %s, Message: %s", c.Reason, c.Message), nil
 		}
 	}
-	others, err := m.Virt.VirtualMachineInstanceMigrations(r.Namespace).List(ctx, metav1.ListOptions{LabelSelector: virtv1.MigrationSelectorLabel + "=" + name})
+	others, err := a.api.Virt.VirtualMachineInstanceMigrations(r.Namespace).List(ctx, metav1.ListOptions{LabelSelector: virtv1.MigrationSelectorLabel + "=" + name})
 	if err != nil {
 		return nil, err
 	}
@@ -81,23 +86,23 @@ func (m *Model) validateMigration(ctx context.Context, r *webhook.Request) (*web
 	return webhook.Allow(), nil
 }
 
-func (m *Model) admitEviction(ctx context.Context, r *webhook.Request) (*webhook.Response, error) {
-	pod, err := m.Kube.CoreV1().Pods(r.Namespace).Get(ctx, r.Name, metav1.GetOptions{})
+func (a *admitter) admitEviction(ctx context.Context, r *webhook.Request) (*webhook.Response, error) {
+	pod, err := a.api.Kube.CoreV1().Pods(r.Namespace).Get(ctx, r.Name, metav1.GetOptions{})
 	switch {
 	case err != nil:
 		return webhook.Allow(), reconcile.IgnoreNotFound(err)
 	case pod.Labels[virtv1.AppLabel] == attachmentApp:
-		if owner := m.Pods.Get(types.NamespacedName{Namespace: pod.Namespace, Name: pod.OwnerReferences[0].Name}); kubevirt.IsUp(owner) {
+		if owner := a.api.Pods.Get(types.NamespacedName{Namespace: pod.Namespace, Name: pod.OwnerReferences[0].Name}); kubevirt.IsUp(owner) {
 			return webhook.Refuse(http.StatusTooManyRequests, "cannot evict hotplug pod %s while its VM runs", pod.Name), nil
 		}
 	case kubevirt.IsLauncher(pod) && !kubevirt.IsFinished(pod):
-		return m.admitLauncherEviction(ctx, pod, ptr.Deref(r.DryRun, false))
+		return a.admitLauncherEviction(ctx, pod, ptr.Deref(r.DryRun, false))
 	}
 	return webhook.Allow(), nil
 }
 
-func (m *Model) admitLauncherEviction(ctx context.Context, pod *corev1.Pod, dryRun bool) (*webhook.Response, error) {
-	vmis := m.Virt.VirtualMachineInstances(pod.Namespace)
+func (a *admitter) admitLauncherEviction(ctx context.Context, pod *corev1.Pod, dryRun bool) (*webhook.Response, error) {
+	vmis := a.api.Virt.VirtualMachineInstances(pod.Namespace)
 	vmi, err := vmis.Get(ctx, pod.Annotations[virtv1.DomainAnnotation], metav1.GetOptions{})
 	if err != nil {
 		return webhook.Refuse(http.StatusTooManyRequests, "the VMI cannot be read: %v", err), nil
@@ -110,7 +115,7 @@ func (m *Model) admitLauncherEviction(ctx context.Context, pod *corev1.Pod, dryR
 	case vmi.Status.NodeName != pod.Spec.NodeName && !vmi.IsMarkedForEviction():
 		return webhook.Refuse(http.StatusTooManyRequests, "Eviction request for target Pod"), nil
 	case !dryRun && !vmi.IsMarkedForEviction():
-		err = m.updateVMI(ctx, reconcile.Key(vmi), func(vmi *virtv1.VirtualMachineInstance) { vmi.Status.EvacuationNodeName = pod.Spec.NodeName })
+		err = a.api.updateVMI(ctx, reconcile.Key(vmi), func(vmi *virtv1.VirtualMachineInstance) { vmi.Status.EvacuationNodeName = pod.Spec.NodeName })
 	}
 	return webhook.Refuse(http.StatusTooManyRequests, "Eviction triggered evacuation of VMI %q", reconcile.Key(vmi)), err
 }

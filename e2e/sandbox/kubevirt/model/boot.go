@@ -21,22 +21,30 @@ const hotplugRatio = 4
 func (m *Model) Boot(ctx context.Context, vm *virtv1.VirtualMachine, host string) error {
 	vmi := m.Instance(vm, host)
 	if hasState(vmi) {
-		claim, err := m.stateClaim(ctx, vmi, labels.Set{kubevirt.StateClaimLabel: vmi.Name})
+		claim, err := m.api.stateClaim(ctx, vmi, labels.Set{kubevirt.StateClaimLabel: vmi.Name})
 		if err != nil {
 			return err
 		}
 		showState(vmi, claim)
 	}
-	vmi, err := m.Virt.VirtualMachineInstances(vm.Namespace).Create(ctx, vmi, metav1.CreateOptions{})
+	vmi, err := m.api.Virt.VirtualMachineInstances(vm.Namespace).Create(ctx, vmi, metav1.CreateOptions{})
 	if err != nil {
 		return err
 	}
-	quotas, err := m.Kube.CoreV1().ResourceQuotas(vm.Namespace).List(ctx, metav1.ListOptions{})
+	quotas, err := m.api.Kube.CoreV1().ResourceQuotas(vm.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
-	_, err = m.Kube.CoreV1().Pods(vm.Namespace).Create(ctx, m.FirstLauncher(vmi, quotas.Items), metav1.CreateOptions{})
+	_, err = m.api.Kube.CoreV1().Pods(vm.Namespace).Create(ctx, m.FirstLauncher(vmi, quotas.Items), metav1.CreateOptions{})
 	return err
+}
+
+// FirstLauncher returns the pod in which a VMI boots, bound to its status.nodeName. It lacks the
+// readiness gate of later ones, which would cost two more writes for each VM of a large cluster.
+func (m *Model) FirstLauncher(vmi *virtv1.VirtualMachineInstance, quotas []corev1.ResourceQuota) *corev1.Pod {
+	pod := m.render.launcher(vmi, vmi.UID, quotas, shownState(vmi))
+	pod.Spec.NodeName = vmi.Status.NodeName
+	return pod
 }
 
 // Instance returns a VM's VMI with virt-api's defaults, as it is handed to a host's virt-handler.
@@ -51,11 +59,11 @@ func (m *Model) Instance(vm *virtv1.VirtualMachine, host string) *virtv1.Virtual
 		},
 		Spec: template.Spec,
 		Status: virtv1.VirtualMachineInstanceStatus{
-			Phase: virtv1.Scheduled, NodeName: host, LauncherContainerImageVersion: *m.image.Load(),
+			Phase: virtv1.Scheduled, NodeName: host, LauncherContainerImageVersion: m.config.launcherImage(),
 			Conditions: []virtv1.VirtualMachineInstanceCondition{{Type: virtv1.VirtualMachineInstanceReady, Status: corev1.ConditionTrue}},
 		},
 	}
-	vmi.Spec.EvictionStrategy = cmp.Or(vmi.Spec.EvictionStrategy, m.configuration().EvictionStrategy, new(virtv1.EvictionStrategyNone))
+	vmi.Spec.EvictionStrategy = cmp.Or(vmi.Spec.EvictionStrategy, m.config.configuration().EvictionStrategy, new(virtv1.EvictionStrategyNone))
 	if cpu := vmi.Spec.Domain.CPU; cpu != nil {
 		cpu.Model, cpu.MaxSockets = cmp.Or(cpu.Model, virtv1.CPUModeHostModel), cmp.Or(cpu.MaxSockets, hotplugRatio*cpu.Sockets)
 		vmi.Status.CurrentCPUTopology = &virtv1.CPUTopology{Sockets: cpu.Sockets, Cores: cpu.Cores, Threads: cpu.Threads}

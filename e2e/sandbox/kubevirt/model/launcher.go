@@ -13,10 +13,15 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/kubevirt"
 )
 
-// renderLauncher makes a pod from the VMI and the configuration as they are now, so nothing that
+// renderer makes launcher pods, as virt-controller's template service does.
+type renderer struct {
+	config *clusterConfig
+}
+
+// launcher makes a pod from the VMI and the configuration as they are now, so nothing that
 // an earlier pod had carries over. The name's suffix comes from cause, so a retry makes no second pod.
-func (m *Model) renderLauncher(vmi *virtv1.VirtualMachineInstance, cause types.UID, quotas []corev1.ResourceQuota, stateClaim string) *corev1.Pod {
-	vmi, image := vmi.DeepCopy(), *m.image.Load()
+func (r *renderer) launcher(vmi *virtv1.VirtualMachineInstance, cause types.UID, quotas []corev1.ResourceQuota, stateClaim string) *corev1.Pod {
+	vmi, image := vmi.DeepCopy(), r.config.launcherImage()
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: vmi.Namespace,
@@ -30,13 +35,13 @@ func (m *Model) renderLauncher(vmi *virtv1.VirtualMachineInstance, cause types.U
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(vmi, virtv1.VirtualMachineInstanceGroupVersionKind)},
 		},
 		Spec: corev1.PodSpec{
-			Containers: []corev1.Container{{Name: "compute", Image: image, Resources: m.computeResources(vmi, quotas)}},
+			Containers: []corev1.Container{{Name: "compute", Image: image, Resources: r.computeResources(vmi, quotas)}},
 			InitContainers: []corev1.Container{{
 				Name: "guest-console-log", Image: image, RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
 				Resources: helperResources("5m", "35M", "15m", "60M", isGuaranteed(vmi)),
 			}},
 			RestartPolicy:             corev1.RestartPolicyNever,
-			NodeSelector:              m.nodeSelector(vmi),
+			NodeSelector:              r.nodeSelector(vmi),
 			Affinity:                  cmp.Or(vmi.Spec.Affinity, &corev1.Affinity{}),
 			Tolerations:               vmi.Spec.Tolerations,
 			TopologySpreadConstraints: vmi.Spec.TopologySpreadConstraints,
@@ -51,13 +56,13 @@ func (m *Model) renderLauncher(vmi *virtv1.VirtualMachineInstance, cause types.U
 	for _, label := range forbiddenLabels(vmi) {
 		require(pod.Spec.Affinity, corev1.NodeSelectorRequirement{Key: label, Operator: corev1.NodeSelectorOpDoesNotExist})
 	}
-	m.addContainerDisks(&pod.Spec, vmi, cause == vmi.UID)
+	r.addContainerDisks(&pod.Spec, vmi, cause == vmi.UID)
 	return pod
 }
 
 // addContainerDisks serves each disk image from a container. With image volumes only the first
 // pod has one, an init container that finds the image's digest.
-func (m *Model) addContainerDisks(pod *corev1.PodSpec, vmi *virtv1.VirtualMachineInstance, first bool) {
+func (r *renderer) addContainerDisks(pod *corev1.PodSpec, vmi *virtv1.VirtualMachineInstance, first bool) {
 	var disks []corev1.Container
 	for _, volume := range vmi.Spec.Volumes {
 		if volume.ContainerDisk != nil {
@@ -66,7 +71,7 @@ func (m *Model) addContainerDisks(pod *corev1.PodSpec, vmi *virtv1.VirtualMachin
 			disks = append(disks, corev1.Container{Name: "volume" + volume.Name, Image: volume.ContainerDisk.Image, Resources: resources})
 		}
 	}
-	if len(disks) == 0 || m.hasGate("ImageVolume") {
+	if len(disks) == 0 || r.config.hasGate("ImageVolume") {
 		if first {
 			pod.InitContainers = append(pod.InitContainers, disks...)
 		}
@@ -74,24 +79,16 @@ func (m *Model) addContainerDisks(pod *corev1.PodSpec, vmi *virtv1.VirtualMachin
 	}
 	pod.Containers = append(pod.Containers, disks...)
 	pod.InitContainers = append(pod.InitContainers,
-		corev1.Container{Name: "container-disk-binary", Image: *m.image.Load(), Resources: helperResources("10m", "1M", "100m", "40M", isGuaranteed(vmi))})
+		corev1.Container{Name: "container-disk-binary", Image: r.config.launcherImage(), Resources: helperResources("10m", "1M", "100m", "40M", isGuaranteed(vmi))})
 	for _, disk := range disks {
 		disk.Name += "-init"
 		pod.InitContainers = append(pod.InitContainers, disk)
 	}
 }
 
-// FirstLauncher returns the pod in which a VMI boots, bound to its status.nodeName. It lacks the
-// readiness gate of later ones, which would cost two more writes for each VM of a large cluster.
-func (m *Model) FirstLauncher(vmi *virtv1.VirtualMachineInstance, quotas []corev1.ResourceQuota) *corev1.Pod {
-	pod := m.renderLauncher(vmi, vmi.UID, quotas, shownState(vmi))
-	pod.Spec.NodeName = vmi.Status.NodeName
-	return pod
-}
-
 // makeTarget turns a launcher into a migration's target. It returns false where KubeVirt would
 // make none: for a host-model VM whose node does not say what its model is.
-func (m *Model) makeTarget(pod *corev1.Pod, migration *virtv1.VirtualMachineInstanceMigration, vmi *virtv1.VirtualMachineInstance, source *corev1.Pod, node *corev1.Node) bool {
+func (r *renderer) makeTarget(pod *corev1.Pod, migration *virtv1.VirtualMachineInstanceMigration, vmi *virtv1.VirtualMachineInstance, source *corev1.Pod, node *corev1.Node) bool {
 	pod.Labels[virtv1.MigrationJobLabel] = string(migration.UID)
 	pod.Annotations[virtv1.MigrationJobNameAnnotation] = migration.Name
 	pod.Spec.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: virtv1.VirtualMachineUnpaused}}
@@ -112,7 +109,7 @@ func (m *Model) makeTarget(pod *corev1.Pod, migration *virtv1.VirtualMachineInst
 		}
 		maps.Copy(selector, keys)
 	}
-	if m.version.AtLeast(kubevirt.V16) && len(withPrefix(selector, kubevirt.VendorLabel)) == 0 {
+	if r.config.version.AtLeast(kubevirt.V16) && len(withPrefix(selector, kubevirt.VendorLabel)) == 0 {
 		maps.Copy(selector, withPrefix(node.Labels, kubevirt.VendorLabel))
 	}
 	pod.Spec.NodeSelector = selector

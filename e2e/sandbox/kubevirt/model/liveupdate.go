@@ -13,8 +13,8 @@ import (
 
 // followTemplate gives a running VMI the edits of its VM that need no restart. They reach only
 // the next pod, so further sockets and memory wait for a migration.
-func (m *Model) followTemplate(vmi *virtv1.VirtualMachineInstance) {
-	vm, state := m.vms.Get(reconcile.Key(vmi)), vmi.Status.MigrationState
+func (c *vmiController) followTemplate(vmi *virtv1.VirtualMachineInstance) {
+	vm, state := c.vms.Get(reconcile.Key(vmi)), vmi.Status.MigrationState
 	if vm == nil || !metav1.IsControlledBy(vmi, vm) || state != nil && state.StartTimestamp != nil && state.EndTimestamp == nil {
 		return
 	}
@@ -29,7 +29,7 @@ func (m *Model) followTemplate(vmi *virtv1.VirtualMachineInstance) {
 		now.Guest = memory.Guest
 		raise(vmi, virtv1.VirtualMachineInstanceMemoryChange)
 	}
-	if m.hasGate("DeclarativeHotplugVolumes") {
+	if c.config.hasGate("DeclarativeHotplugVolumes") {
 		plugVolumes(spec, want)
 	}
 }

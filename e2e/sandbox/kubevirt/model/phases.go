@@ -27,111 +27,107 @@ const (
 
 // advance moves a healthy migration to its next phase, if the time has come. From the hand-off
 // on, it only follows what virt-handler writes to the VMI.
-func (m *Model) advance(ctx context.Context, j *job, vmi *virtv1.VirtualMachineInstance, target *corev1.Pod) error {
+func (c *migrationController) advance(ctx context.Context, j *job, vmi *virtv1.VirtualMachineInstance, target *corev1.Pod) error {
 	state := j.state(vmi)
 	switch phase := j.object.Status.Phase; {
 	case phase == virtv1.MigrationPhaseUnset:
-		return m.setPhase(ctx, j, virtv1.MigrationPending)
+		return c.jobs.setPhase(ctx, j, virtv1.MigrationPending)
 	case phase == virtv1.MigrationPending:
-		return m.leavePending(ctx, j, vmi, target)
+		return c.leavePending(ctx, j, vmi, target)
 	case phase == virtv1.MigrationScheduling && kubevirt.IsUp(target):
-		return m.setPhase(ctx, j, virtv1.MigrationScheduled)
+		return c.jobs.setPhase(ctx, j, virtv1.MigrationScheduled)
 	case phase == virtv1.MigrationScheduling:
-		return m.timeOut(ctx, j, target)
+		return c.timeOut(ctx, j, target)
 	case !j.handedOff:
-		return m.handOff(ctx, j, vmi, target)
+		return c.handOff(ctx, j, vmi, target)
 	case state == nil:
 		return nil
 	default:
-		return m.follow(ctx, j, state)
+		return c.follow(ctx, j, state)
 	}
 }
 
-func (m *Model) follow(ctx context.Context, j *job, state *virtv1.VirtualMachineInstanceMigrationState) error {
+func (c *migrationController) follow(ctx context.Context, j *job, state *virtv1.VirtualMachineInstanceMigrationState) error {
 	switch phase := j.object.Status.Phase; {
 	case phase == virtv1.MigrationScheduled:
-		return m.setPhase(ctx, j, virtv1.MigrationPreparingTarget)
+		return c.jobs.setPhase(ctx, j, virtv1.MigrationPreparingTarget)
 	case phase == virtv1.MigrationPreparingTarget && state.TargetNodeAddress != "":
-		return m.setPhase(ctx, j, virtv1.MigrationTargetReady)
+		return c.jobs.setPhase(ctx, j, virtv1.MigrationTargetReady)
 	case phase == virtv1.MigrationTargetReady && state.StartTimestamp != nil:
-		return m.setPhase(ctx, j, virtv1.MigrationRunning)
+		return c.jobs.setPhase(ctx, j, virtv1.MigrationRunning)
 	case phase == virtv1.MigrationRunning && state.Completed:
-		if err := m.handOverState(ctx, j); err != nil {
+		if err := c.handOverState(ctx, j); err != nil {
 			return err
 		}
-		return m.setPhase(ctx, j, virtv1.MigrationSucceeded)
+		return c.jobs.setPhase(ctx, j, virtv1.MigrationSucceeded)
 	case phase == virtv1.MigrationRunning && j.object.DeletionTimestamp != nil && !state.AbortRequested:
-		return m.updateVMI(ctx, j.vm, func(vmi *virtv1.VirtualMachineInstance) { vmi.Status.MigrationState.AbortRequested = true })
+		return c.api.updateVMI(ctx, j.vm, func(vmi *virtv1.VirtualMachineInstance) { vmi.Status.MigrationState.AbortRequested = true })
 	}
 	return nil
 }
 
 // leavePending keeps a migration with hotplugged volumes Pending until its target pod runs, and
 // has an attachment pod.
-func (m *Model) leavePending(ctx context.Context, j *job, vmi *virtv1.VirtualMachineInstance, target *corev1.Pod) error {
+func (c *migrationController) leavePending(ctx context.Context, j *job, vmi *virtv1.VirtualMachineInstance, target *corev1.Pod) error {
 	switch {
 	case target == nil:
-		return m.createTarget(ctx, j, vmi)
+		return c.createTarget(ctx, j, vmi)
 	case len(claims(vmi, true)) == 0:
 	case !kubevirt.IsUp(target):
-		return m.timeOut(ctx, j, target)
+		return c.timeOut(ctx, j, target)
 	default:
-		if attachment, err := m.attach(ctx, vmi, target); !kubevirt.IsUp(attachment) {
+		if attachment, err := c.api.attach(ctx, vmi, target, c.config.launcherImage()); !kubevirt.IsUp(attachment) {
 			return err
 		}
 	}
-	return m.setPhase(ctx, j, virtv1.MigrationScheduling)
-}
-
-func (m *Model) liveLaunchers(vmi *virtv1.VirtualMachineInstance) []*corev1.Pod {
-	return slices.DeleteFunc(m.Launchers(vmi), kubevirt.IsFinished)
+	return c.jobs.setPhase(ctx, j, virtv1.MigrationScheduling)
 }
 
 // createTarget leaves the migration without a pod, for ever if need be, until it can have one.
-func (m *Model) createTarget(ctx context.Context, j *job, vmi *virtv1.VirtualMachineInstance) error {
-	source, node := m.Launcher(vmi), m.Nodes.Get(types.NamespacedName{Name: vmi.Status.NodeName})
-	others := slices.DeleteFunc(m.liveLaunchers(vmi), func(pod *corev1.Pod) bool {
+func (c *migrationController) createTarget(ctx context.Context, j *job, vmi *virtv1.VirtualMachineInstance) error {
+	source, node := c.api.Launcher(vmi), c.api.Nodes.Get(types.NamespacedName{Name: vmi.Status.NodeName})
+	others := slices.DeleteFunc(c.api.liveLaunchers(vmi), func(pod *corev1.Pod) bool {
 		return pod == source || pod.Labels[virtv1.MigrationJobLabel] == string(j.object.UID)
 	})
 	if !vmi.IsRunning() || vmi.DeletionTimestamp != nil || !kubevirt.IsUp(source) || node == nil || len(others) > 0 ||
-		m.freeSlots(node.Name) <= 0 || time.Now().Before(j.notBefore) || m.backsOff(j) {
+		c.jobs.freeSlots(node.Name) <= 0 || time.Now().Before(j.notBefore) || c.jobs.backsOff(j) {
 		return nil
 	}
 	j.notBefore = time.Now().Add(4 * reconcile.Tick)
-	pod, err := m.renderTarget(ctx, j, vmi)
-	if err != nil || !m.makeTarget(pod, j.object, vmi, source, node) {
+	pod, err := c.renderTarget(ctx, j, vmi)
+	if err != nil || !c.render.makeTarget(pod, j.object, vmi, source, node) {
 		return err
 	}
-	switch _, err := m.Kube.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{}); {
+	switch _, err := c.api.Kube.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{}); {
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota"): // KubeVirt goes by this text too
-		return m.setCondition(ctx, j, virtv1.VirtualMachineInstanceMigrationRejectedByResourceQuota)
+		return c.jobs.setCondition(ctx, j, virtv1.VirtualMachineInstanceMigrationRejectedByResourceQuota)
 	case apierrors.IsForbidden(err):
 		return nil
 	case err != nil && !apierrors.IsAlreadyExists(err):
 		return fmt.Errorf("create the target pod: %w", err)
 	}
 	j.targetPod = pod.Name
-	return m.leavePending(ctx, j, vmi, pod)
+	return c.leavePending(ctx, j, vmi, pod)
 }
 
-func (m *Model) renderTarget(ctx context.Context, j *job, vmi *virtv1.VirtualMachineInstance) (*corev1.Pod, error) {
-	quotas, err := m.Kube.CoreV1().ResourceQuotas(vmi.Namespace).List(ctx, metav1.ListOptions{})
+func (c *migrationController) renderTarget(ctx context.Context, j *job, vmi *virtv1.VirtualMachineInstance) (*corev1.Pod, error) {
+	quotas, err := c.api.Kube.CoreV1().ResourceQuotas(vmi.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
 	if !hasState(vmi) {
-		return m.renderLauncher(vmi, j.object.UID, quotas.Items, ""), nil
+		return c.render.launcher(vmi, j.object.UID, quotas.Items, ""), nil
 	}
-	claim, err := m.stateClaim(ctx, vmi, labels.Set{virtv1.MigrationNameLabel: j.object.Name})
+	claim, err := c.api.stateClaim(ctx, vmi, labels.Set{virtv1.MigrationNameLabel: j.object.Name})
 	if err != nil {
 		return nil, err
 	}
 	j.sourceClaim, j.targetClaim = shownState(vmi), claim
-	return m.renderLauncher(vmi, j.object.UID, quotas.Items, claim.Name), nil
+	return c.render.launcher(vmi, j.object.UID, quotas.Items, claim.Name), nil
 }
 
 // timeOut deletes a target pod that has been Pending for too long, which fails the migration.
-func (m *Model) timeOut(ctx context.Context, j *job, target *corev1.Pod) error {
+func (c *migrationController) timeOut(ctx context.Context, j *job, target *corev1.Pod) error {
 	overdue := func(annotation string, timeout time.Duration) bool {
 		if seconds, err := strconv.Atoi(j.object.Annotations[annotation]); err == nil {
 			timeout = time.Duration(seconds) * time.Second
@@ -140,24 +136,24 @@ func (m *Model) timeOut(ctx context.Context, j *job, target *corev1.Pod) error {
 	}
 	if kubevirt.IsUnschedulable(target) && overdue(virtv1.MigrationUnschedulablePodTimeoutSecondsAnnotation, unschedulableTimeout) ||
 		overdue(virtv1.MigrationPendingPodTimeoutSecondsAnnotation, pendingTimeout) {
-		return m.deletePod(ctx, target)
+		return c.api.deletePod(ctx, target)
 	}
 	return nil
 }
 
 // handOff passes the migration to the target's virt-handler.
-func (m *Model) handOff(ctx context.Context, j *job, vmi *virtv1.VirtualMachineInstance, target *corev1.Pod) error {
-	source := m.Launcher(vmi)
+func (c *migrationController) handOff(ctx context.Context, j *job, vmi *virtv1.VirtualMachineInstance, target *corev1.Pod) error {
+	source := c.api.Launcher(vmi)
 	if source == nil || !kubevirt.IsUp(target) {
 		return nil
 	}
 	state := &virtv1.VirtualMachineInstanceMigrationState{
 		MigrationUID: j.object.UID, SourceNode: vmi.Status.NodeName, SourcePod: source.Name, TargetNode: target.Spec.NodeName, TargetPod: target.Name,
 	}
-	if err := m.applyPolicy(ctx, state, vmi); err != nil {
+	if err := c.applyPolicy(ctx, state, vmi); err != nil {
 		return err
 	}
-	err := m.updateVMI(ctx, j.vm, func(vmi *virtv1.VirtualMachineInstance) {
+	err := c.api.updateVMI(ctx, j.vm, func(vmi *virtv1.VirtualMachineInstance) {
 		if j.state(vmi) == nil {
 			vmi.Status.MigrationState, vmi.Labels[virtv1.MigrationTargetNodeNameLabel] = state, state.TargetNode
 		}

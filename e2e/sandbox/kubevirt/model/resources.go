@@ -37,13 +37,13 @@ func helperResources(cpu, memory, cpuLimit, memoryLimit string, guaranteed bool)
 	return corev1.ResourceRequirements{Requests: list(cpu, memory), Limits: list(cpuLimit, memoryLimit)}
 }
 
-func (m *Model) computeResources(vmi *virtv1.VirtualMachineInstance, quotas []corev1.ResourceQuota) corev1.ResourceRequirements {
-	r := corev1.ResourceRequirements{Requests: devices(vmi), Limits: devices(vmi)}
-	maps.Copy(r.Requests, vmi.Spec.Domain.Resources.Requests)
-	maps.Copy(r.Limits, vmi.Spec.Domain.Resources.Limits)
-	storage := r.Requests[corev1.ResourceEphemeralStorage]
+func (r *renderer) computeResources(vmi *virtv1.VirtualMachineInstance, quotas []corev1.ResourceQuota) corev1.ResourceRequirements {
+	compute := corev1.ResourceRequirements{Requests: devices(vmi), Limits: devices(vmi)}
+	maps.Copy(compute.Requests, vmi.Spec.Domain.Resources.Requests)
+	maps.Copy(compute.Limits, vmi.Spec.Domain.Resources.Limits)
+	storage := compute.Requests[corev1.ResourceEphemeralStorage]
 	storage.Add(storageOverhead)
-	r.Requests[corev1.ResourceEphemeralStorage] = storage
+	compute.Requests[corev1.ResourceEphemeralStorage] = storage
 
 	// A quota on limits refuses a pod that has none.
 	needsLimit := func(name corev1.ResourceName) bool {
@@ -52,9 +52,9 @@ func (m *Model) computeResources(vmi *virtv1.VirtualMachineInstance, quotas []co
 			return limited
 		})
 	}
-	m.sizeCPU(r, vmi, needsLimit(corev1.ResourceCPU))
-	m.sizeMemory(r, vmi, needsLimit(corev1.ResourceMemory))
-	return r
+	r.sizeCPU(compute, vmi, needsLimit(corev1.ResourceCPU))
+	r.sizeMemory(compute, vmi, needsLimit(corev1.ResourceMemory))
+	return compute
 }
 
 func devices(vmi *virtv1.VirtualMachineInstance) corev1.ResourceList {
@@ -72,48 +72,48 @@ func devices(vmi *virtv1.VirtualMachineInstance) corev1.ResourceList {
 	return list
 }
 
-func (m *Model) sizeCPU(r corev1.ResourceRequirements, vmi *virtv1.VirtualMachineInstance, needsLimit bool) {
+func (r *renderer) sizeCPU(compute corev1.ResourceRequirements, vmi *virtv1.VirtualMachineInstance, needsLimit bool) {
 	vcpus := kubevirt.VCPUs(vmi)
 	if vmi.IsCPUDedicated() {
 		if vmi.Spec.Domain.CPU.IsolateEmulatorThread {
 			vcpus++
 		}
 		cores := *resource.NewQuantity(vcpus, resource.DecimalSI)
-		r.Requests[corev1.ResourceCPU], r.Limits[corev1.ResourceCPU] = cores, cores
+		compute.Requests[corev1.ResourceCPU], compute.Limits[corev1.ResourceCPU] = cores, cores
 		return
 	}
-	ratio := int64(cmp.Or(m.developer().CPUAllocationRatio, allocationRatio))
-	request := cmp.Or(r.Requests.Cpu().MilliValue(), r.Limits.Cpu().MilliValue(), (1000*vcpus+ratio-1)/ratio)
-	r.Requests[corev1.ResourceCPU] = *resource.NewMilliQuantity(request, resource.DecimalSI)
-	if needsLimit && r.Limits.Cpu().IsZero() {
-		r.Limits[corev1.ResourceCPU] = *resource.NewQuantity(vcpus, resource.DecimalSI)
+	ratio := int64(cmp.Or(r.config.developer().CPUAllocationRatio, allocationRatio))
+	request := cmp.Or(compute.Requests.Cpu().MilliValue(), compute.Limits.Cpu().MilliValue(), (1000*vcpus+ratio-1)/ratio)
+	compute.Requests[corev1.ResourceCPU] = *resource.NewMilliQuantity(request, resource.DecimalSI)
+	if needsLimit && compute.Limits.Cpu().IsZero() {
+		compute.Limits[corev1.ResourceCPU] = *resource.NewQuantity(vcpus, resource.DecimalSI)
 	}
 }
 
-func (m *Model) sizeMemory(r corev1.ResourceRequirements, vmi *virtv1.VirtualMachineInstance, needsLimit bool) {
+func (r *renderer) sizeMemory(compute corev1.ResourceRequirements, vmi *virtv1.VirtualMachineInstance, needsLimit bool) {
 	bytes := func(n int64) resource.Quantity { return *resource.NewQuantity(n, resource.BinarySI) }
-	limit := r.Limits.Memory().Value()
-	request := cmp.Or(r.Requests.Memory().Value(), limit, kubevirt.GuestMemory(vmi))
+	limit := compute.Limits.Memory().Value()
+	request := cmp.Or(compute.Requests.Memory().Value(), limit, kubevirt.GuestMemory(vmi))
 	if vmi.IsCPUDedicated() {
 		limit = request
 	}
-	extra := m.overhead(vmi)
+	extra := r.overhead(vmi)
 	if memory := vmi.Spec.Domain.Memory; memory != nil && memory.Hugepages != nil {
 		name, size := corev1.ResourceName(corev1.ResourceHugePagesPrefix+memory.Hugepages.PageSize), min(request, kubevirt.GuestMemory(vmi))
-		r.Requests[name], r.Limits[name] = bytes(size), bytes(size)
+		compute.Requests[name], compute.Limits[name] = bytes(size), bytes(size)
 		extra -= size
 	}
-	r.Requests[corev1.ResourceMemory] = bytes(request + extra)
+	compute.Requests[corev1.ResourceMemory] = bytes(request + extra)
 	switch {
 	case limit > 0:
-		r.Limits[corev1.ResourceMemory] = bytes(limit + extra)
+		compute.Limits[corev1.ResourceMemory] = bytes(limit + extra)
 	case needsLimit:
-		r.Limits[corev1.ResourceMemory] = bytes(2 * (request + extra))
+		compute.Limits[corev1.ResourceMemory] = bytes(2 * (request + extra))
 	}
 }
 
 // overhead is the bytes that a launcher needs beyond its guest's memory.
-func (m *Model) overhead(vmi *virtv1.VirtualMachineInstance) int64 {
+func (r *renderer) overhead(vmi *virtv1.VirtualMachineInstance) int64 {
 	domain := vmi.Spec.Domain
 	// The launcher's processes, a thread for each vCPU and one for I/O, and video memory.
 	total := (220 + 8*(kubevirt.VCPUs(vmi)+1) + 32) * mib
@@ -125,7 +125,7 @@ func (m *Model) overhead(vmi *virtv1.VirtualMachineInstance) int64 {
 	if isGuaranteed(vmi) {
 		total += 100 * mib
 	}
-	if ratio, err := strconv.ParseFloat(ptr.Deref(m.configuration().AdditionalGuestMemoryOverheadRatio, ""), 64); err == nil {
+	if ratio, err := strconv.ParseFloat(ptr.Deref(r.config.configuration().AdditionalGuestMemoryOverheadRatio, ""), 64); err == nil {
 		kilobytes := float64((total + 999) / 1000) // KubeVirt scales whole ones
 		total += 1000 * int64(kilobytes*(ratio-1))
 	}

@@ -21,9 +21,9 @@ func usesHostModel(vmi *virtv1.VirtualMachineInstance) bool {
 	return cmp.Or(cpuOf(vmi).Model, virtv1.CPUModeHostModel) == virtv1.CPUModeHostModel
 }
 
-func (m *Model) nodeSelector(vmi *virtv1.VirtualMachineInstance) labels.Set {
+func (r *renderer) nodeSelector(vmi *virtv1.VirtualMachineInstance) labels.Set {
 	selector := labels.Set{virtv1.NodeSchedulable: "true", corev1.LabelArchStable: cmp.Or(vmi.Spec.Architecture, "amd64")}
-	maps.Copy(selector, m.developer().NodeSelectors)
+	maps.Copy(selector, r.config.developer().NodeSelectors)
 	maps.Copy(selector, vmi.Spec.NodeSelector)
 	if machine := cmp.Or(vmi.Status.Machine, vmi.Spec.Domain.Machine); machine != nil {
 		selector[kubevirt.MachineTypeLabel+machine.Type] = "true"
@@ -38,7 +38,7 @@ func (m *Model) nodeSelector(vmi *virtv1.VirtualMachineInstance) labels.Set {
 		}
 	}
 	if cpu.DedicatedCPUPlacement {
-		selector[m.cpuManagerLabel()] = "true"
+		selector[r.cpuManagerLabel()] = "true"
 	}
 	if hints := vmi.Status.TopologyHints; hints != nil && hints.TSCFrequency != nil {
 		selector[fmt.Sprint("scheduling.node.kubevirt.io/tsc-frequency-", *hints.TSCFrequency)] = "true"
@@ -46,8 +46,8 @@ func (m *Model) nodeSelector(vmi *virtv1.VirtualMachineInstance) labels.Set {
 	return selector
 }
 
-func (m *Model) cpuManagerLabel() string {
-	if m.version.AtLeast("v1.8") {
+func (r *renderer) cpuManagerLabel() string {
+	if r.config.version.AtLeast("v1.8") {
 		return "kubevirt.io/cpumanager"
 	}
 	return "cpumanager"

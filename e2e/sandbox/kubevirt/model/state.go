@@ -26,16 +26,16 @@ func hasState(vmi *virtv1.VirtualMachineInstance) bool {
 
 // stateClaim finds or creates the claim with some labels. It is always ReadWriteOnce and of the
 // default storage class, as it is where vmStateStorageClass is not set.
-func (m *Model) stateClaim(ctx context.Context, vmi *virtv1.VirtualMachineInstance, marks labels.Set) (*corev1.PersistentVolumeClaim, error) {
-	client := m.Kube.CoreV1().PersistentVolumeClaims(vmi.Namespace)
-	found, err := client.List(ctx, metav1.ListOptions{LabelSelector: marks.String()})
+func (api *client) stateClaim(ctx context.Context, vmi *virtv1.VirtualMachineInstance, marks labels.Set) (*corev1.PersistentVolumeClaim, error) {
+	pvcs := api.Kube.CoreV1().PersistentVolumeClaims(vmi.Namespace)
+	found, err := pvcs.List(ctx, metav1.ListOptions{LabelSelector: marks.String()})
 	if err != nil {
 		return nil, err
 	}
 	if i := slices.IndexFunc(found.Items, func(c corev1.PersistentVolumeClaim) bool { return c.DeletionTimestamp == nil }); i >= 0 {
 		return &found.Items[i], nil
 	}
-	return client.Create(ctx, &corev1.PersistentVolumeClaim{
+	return pvcs.Create(ctx, &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: kubevirt.StateClaimLabel + "-" + vmi.Name + "-", Labels: marks, OwnerReferences: vmi.OwnerReferences},
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
@@ -60,28 +60,28 @@ func shownState(vmi *virtv1.VirtualMachineInstance) string {
 }
 
 // handOverState makes the target's claim the VM's, and deletes the source's.
-func (m *Model) handOverState(ctx context.Context, j *job) error {
+func (c *migrationController) handOverState(ctx context.Context, j *job) error {
 	if j.targetClaim == nil {
 		return nil
 	}
-	client := m.Kube.CoreV1().PersistentVolumeClaims(j.vm.Namespace)
-	claim, err := client.Get(ctx, j.targetClaim.Name, metav1.GetOptions{})
+	pvcs := c.api.Kube.CoreV1().PersistentVolumeClaims(j.vm.Namespace)
+	claim, err := pvcs.Get(ctx, j.targetClaim.Name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
 	claim.Labels = labels.Set{kubevirt.StateClaimLabel: j.vm.Name}
-	if _, err := client.Update(ctx, claim, metav1.UpdateOptions{}); err != nil {
+	if _, err := pvcs.Update(ctx, claim, metav1.UpdateOptions{}); err != nil {
 		return err
 	}
-	if err := m.updateVMI(ctx, j.vm, func(vmi *virtv1.VirtualMachineInstance) { showState(vmi, claim) }); err != nil {
+	if err := c.api.updateVMI(ctx, j.vm, func(vmi *virtv1.VirtualMachineInstance) { showState(vmi, claim) }); err != nil {
 		return err
 	}
-	return reconcile.IgnoreNotFound(client.Delete(ctx, j.sourceClaim, metav1.DeleteOptions{}))
+	return reconcile.IgnoreNotFound(pvcs.Delete(ctx, j.sourceClaim, metav1.DeleteOptions{}))
 }
 
-func (m *Model) dropTargetState(ctx context.Context, j *job) error {
+func (c *migrationController) dropTargetState(ctx context.Context, j *job) error {
 	if j.targetClaim == nil {
 		return nil
 	}
-	return reconcile.IgnoreNotFound(m.Kube.CoreV1().PersistentVolumeClaims(j.vm.Namespace).Delete(ctx, j.targetClaim.Name, metav1.DeleteOptions{}))
+	return reconcile.IgnoreNotFound(c.api.Kube.CoreV1().PersistentVolumeClaims(j.vm.Namespace).Delete(ctx, j.targetClaim.Name, metav1.DeleteOptions{}))
 }

@@ -14,28 +14,35 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/kubevirt"
 )
 
-// updateWorkloads counts the VMs that need a new launcher, and moves them if
+// workloadUpdater starts the migrations that give VMs a new launcher.
+type workloadUpdater struct {
+	api    *client
+	config *clusterConfig
+	jobs   *jobStore
+}
+
+// sync counts the VMs that need a new launcher, and moves them if
 // workloadUpdateMethods has LiveMigrate. The method Evict is not modelled.
-func (m *Model) updateWorkloads(ctx context.Context) (err error) {
-	install := m.install()
-	due := slices.DeleteFunc(m.VMIs.List(), func(vmi *virtv1.VirtualMachineInstance) bool { return !m.needsNewLauncher(vmi) })
+func (u *workloadUpdater) sync(ctx context.Context) (err error) {
+	install := u.config.kubeVirt()
+	due := slices.DeleteFunc(u.api.VMIs.List(), func(vmi *virtv1.VirtualMachineInstance) bool { return !u.needsNewLauncher(vmi) })
 	if ptr.Deref(install.Status.OutdatedVirtualMachineInstanceWorkloads, 0) != len(due) {
 		patch := fmt.Appendf(nil, `{"status":{"outdatedVirtualMachineInstanceWorkloads":%d}}`, len(due))
-		_, err = m.Virt.KubeVirts(kubevirt.Namespace).Patch(ctx, kubevirt.Namespace, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+		_, err = u.api.Virt.KubeVirts(kubevirt.Namespace).Patch(ctx, kubevirt.Namespace, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
 	}
 	if !slices.Contains(install.Spec.WorkloadUpdateStrategy.WorkloadUpdateMethods, virtv1.WorkloadUpdateMethodLiveMigrate) {
 		return err
 	}
 	for _, vmi := range due {
-		if m.mayMigrate(vmi) && m.freeSlots("") > 0 {
-			err = errors.Join(err, m.startMigration(ctx, vmi, "kubevirt-workload-update-", virtv1.WorkloadUpdateMigrationAnnotation, ""))
+		if u.jobs.mayMigrate(vmi) && u.jobs.freeSlots("") > 0 {
+			err = errors.Join(err, u.jobs.startMigration(ctx, vmi, "kubevirt-workload-update-", virtv1.WorkloadUpdateMigrationAnnotation, ""))
 		}
 	}
 	return err
 }
 
-func (m *Model) needsNewLauncher(vmi *virtv1.VirtualMachineInstance) bool {
+func (u *workloadUpdater) needsNewLauncher(vmi *virtv1.VirtualMachineInstance) bool {
 	image := vmi.Status.LauncherContainerImageVersion
-	return vmi.IsRunning() && vmi.DeletionTimestamp == nil && (image != "" && image != *m.image.Load() ||
+	return vmi.IsRunning() && vmi.DeletionTimestamp == nil && (image != "" && image != u.config.launcherImage() ||
 		kubevirt.HasCondition(vmi, virtv1.VirtualMachineInstanceVCPUChange) || kubevirt.HasCondition(vmi, virtv1.VirtualMachineInstanceMemoryChange))
 }

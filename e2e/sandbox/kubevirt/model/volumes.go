@@ -46,27 +46,27 @@ func claimVolume(name, claim string) corev1.Volume {
 }
 
 // syncVolumes shows a VMI's claims in its status, and keeps an attachment pod beside its launcher only.
-func (m *Model) syncVolumes(ctx context.Context, vmi *virtv1.VirtualMachineInstance, launcher *corev1.Pod) error {
-	attachment, err := m.attach(ctx, vmi, launcher)
-	for _, pod := range m.Launchers(vmi) {
+func (c *vmiController) syncVolumes(ctx context.Context, vmi *virtv1.VirtualMachineInstance, launcher *corev1.Pod) error {
+	attachment, err := c.api.attach(ctx, vmi, launcher, c.config.launcherImage())
+	for _, pod := range c.api.Launchers(vmi) {
 		if kubevirt.IsFinished(pod) {
-			err = errors.Join(err, m.deletePod(ctx, m.Pods.Get(attachmentOf(pod))))
+			err = errors.Join(err, c.api.deletePod(ctx, c.api.Pods.Get(attachmentOf(pod))))
 		}
 	}
 	for _, volume := range vmi.Spec.Volumes {
-		err = errors.Join(err, m.showVolume(ctx, vmi, volume, attachment))
+		err = errors.Join(err, c.showVolume(ctx, vmi, volume, attachment))
 	}
 	return err
 }
 
-func (m *Model) showVolume(ctx context.Context, vmi *virtv1.VirtualMachineInstance, volume virtv1.Volume, attachment *corev1.Pod) error {
+func (c *vmiController) showVolume(ctx context.Context, vmi *virtv1.VirtualMachineInstance, volume virtv1.Volume, attachment *corev1.Pod) error {
 	name, hotplugged := claimOf(volume)
 	if name == "" {
 		return nil
 	}
 	i := slices.IndexFunc(vmi.Status.VolumeStatus, func(s virtv1.VolumeStatus) bool { return s.Name == volume.Name })
 	if i < 0 {
-		claim, err := m.Kube.CoreV1().PersistentVolumeClaims(vmi.Namespace).Get(ctx, name, metav1.GetOptions{})
+		claim, err := c.api.Kube.CoreV1().PersistentVolumeClaims(vmi.Namespace).Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return reconcile.IgnoreNotFound(err)
 		}
@@ -76,7 +76,7 @@ func (m *Model) showVolume(ctx context.Context, vmi *virtv1.VirtualMachineInstan
 	switch status := &vmi.Status.VolumeStatus[i]; {
 	case !hotplugged:
 	case !kubevirt.IsUp(attachment):
-		m.queue.AddAfter(reconcile.Key(vmi), reconcile.Tick)
+		c.queue.AddAfter(reconcile.Key(vmi), reconcile.Tick)
 	default:
 		status.Phase = cmp.Or(status.Phase, virtv1.HotplugVolumeAttachedToNode)
 		status.HotplugVolume = &virtv1.HotplugVolumeStatus{AttachPodName: attachment.Name, AttachPodUID: attachment.UID}
@@ -94,9 +94,9 @@ func attachmentOf(launcher *corev1.Pod) types.NamespacedName {
 
 // attach returns the pod that brings the hotplugged claims to a launcher's node. Until one has
 // been seen it returns nil, and creates it if the VMI needs one.
-func (m *Model) attach(ctx context.Context, vmi *virtv1.VirtualMachineInstance, launcher *corev1.Pod) (*corev1.Pod, error) {
+func (api *client) attach(ctx context.Context, vmi *virtv1.VirtualMachineInstance, launcher *corev1.Pod, image string) (*corev1.Pod, error) {
 	key, volumes := attachmentOf(launcher), claims(vmi, true)
-	if pod := m.Pods.Get(key); pod != nil || len(volumes) == 0 {
+	if pod := api.Pods.Get(key); pod != nil || len(volumes) == 0 {
 		return pod, nil
 	}
 	pod := &corev1.Pod{
@@ -105,7 +105,7 @@ func (m *Model) attach(ctx context.Context, vmi *virtv1.VirtualMachineInstance, 
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(launcher, corev1.SchemeGroupVersion.WithKind("Pod"))},
 		},
 		Spec: corev1.PodSpec{
-			Containers: []corev1.Container{{Name: attachmentApp, Image: *m.image.Load(), Resources: helperResources("10m", "2M", "100m", "80M", false)}},
+			Containers: []corev1.Container{{Name: attachmentApp, Image: image, Resources: helperResources("10m", "2M", "100m", "80M", false)}},
 			Volumes:    volumes, Affinity: &corev1.Affinity{},
 			Tolerations: append(slices.Clone(launcher.Spec.Tolerations),
 				corev1.Toleration{Key: corev1.TaintNodeUnschedulable, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}),
@@ -115,7 +115,7 @@ func (m *Model) attach(ctx context.Context, vmi *virtv1.VirtualMachineInstance, 
 		pod.Labels[virtv1.MigrationJobLabel] = job
 	}
 	require(pod.Spec.Affinity, corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{launcher.Spec.NodeName}})
-	if _, err := m.Kube.CoreV1().Pods(key.Namespace).Create(ctx, pod, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+	if _, err := api.Kube.CoreV1().Pods(key.Namespace).Create(ctx, pod, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
 		return nil, err
 	}
 	return nil, nil
