@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -38,7 +37,7 @@ func (s *Sandbox) Add(ctx context.Context, c Cluster) error {
 	if len(c.VMs) > 0 && s.KubeVirt == nil {
 		return errors.New("a sandbox with NoKubeVirt cannot hold VMs")
 	}
-	if err := s.addHosts(ctx, c.Hosts); err != nil {
+	if err := s.creator.addHosts(ctx, c.Hosts); err != nil {
 		return err
 	}
 	for name, value := range c.Priorities {
@@ -54,63 +53,20 @@ func (s *Sandbox) Add(ctx context.Context, c Cluster) error {
 	for _, d := range c.Deployments {
 		namespaces.Insert(d.Key().Namespace)
 	}
-	if err := inParallel(ctx, sets.List(namespaces), s.addNamespace); err != nil {
+	if err := inParallel(ctx, sets.List(namespaces), s.creator.addNamespace); err != nil {
 		return err
 	}
 	if err := inParallel(ctx, c.VMs, s.addVM); err != nil {
 		return err
 	}
-	return inParallel(ctx, c.Deployments, s.addDeployment)
-}
-
-func (s *Sandbox) addHosts(ctx context.Context, hosts []Host) error {
-	var nodes []*corev1.Node
-	for _, host := range hosts {
-		nodes = append(nodes, host.node(int(s.hostSerial.Add(1))))
-	}
-	return inParallel(ctx, nodes, func(ctx context.Context, node *corev1.Node) error {
-		if _, err := s.Kube.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
-			return err
-		}
-		return reconcile.Await(ctx, "host "+node.Name, func(context.Context) (bool, error) { return s.hasHost(node.Name), nil })
-	})
-}
-
-func (s *Sandbox) hasHost(name string) bool {
-	return s.nodes.Get(types.NamespacedName{Name: name}) != nil
-}
-
-func (s *Sandbox) addNamespace(ctx context.Context, name string) error {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	if strings.HasPrefix(name, "clusters-") {
-		namespace.Labels = map[string]string{"hypershift.openshift.io/hosted-control-plane": "true"}
-	}
-	if _, err := s.Kube.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
-		return err
-	}
-	return nil
+	return inParallel(ctx, c.Deployments, s.creator.addDeployment)
 }
 
 func (s *Sandbox) addVM(ctx context.Context, vm VM) error {
-	if !s.hasHost(vm.Host) {
+	if !s.creator.hasHost(vm.Host) {
 		return fmt.Errorf("VM %s: there is no host %q", vm.Key(), vm.Host)
 	}
 	return s.KubeVirt.Boot(ctx, vm.vmi())
-}
-
-func (s *Sandbox) addPod(ctx context.Context, pod *corev1.Pod) error {
-	if !s.hasHost(pod.Spec.NodeName) {
-		return fmt.Errorf("pod %s: there is no host %q", pod.Name, pod.Spec.NodeName)
-	}
-	if _, err := s.Kube.CoreV1().Pods(pod.Namespace).Create(ctx, pod.DeepCopy(), metav1.CreateOptions{}); err != nil {
-		return err
-	}
-	return reconcile.Await(ctx, "pod "+pod.Name, func(context.Context) (bool, error) { return s.isRunning(pod), nil })
-}
-
-func (s *Sandbox) isRunning(pod *corev1.Pod) bool {
-	seen := s.pods.Get(reconcile.Key(pod))
-	return seen != nil && seen.Status.Phase == corev1.PodRunning
 }
 
 // AddQuota gives a namespace a ResourceQuota of the same name, and returns once that has counted

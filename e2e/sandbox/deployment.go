@@ -90,12 +90,12 @@ func (d Deployment) replicaSet() *appsv1.ReplicaSet {
 
 // addDeployment builds from the bottom up, each owner once what it is to adopt is known, so
 // that no controller makes a pod of its own and the test alone decides the start.
-func (s *Sandbox) addDeployment(ctx context.Context, d Deployment) error {
+func (cr *creator) addDeployment(ctx context.Context, d Deployment) error {
 	set := d.replicaSet()
-	if err := s.addReplicaSet(ctx, set, d.Hosts); err != nil {
+	if err := cr.addReplicaSet(ctx, set, d.Hosts); err != nil {
 		return err
 	}
-	deployments := s.Kube.AppsV1().Deployments(set.Namespace)
+	deployments := cr.kube.AppsV1().Deployments(set.Namespace)
 	deployment := &appsv1.Deployment{ObjectMeta: d.meta(), Spec: appsv1.DeploymentSpec{Replicas: set.Spec.Replicas, Selector: d.selector(), Template: d.template()}}
 	if _, err := deployments.Create(ctx, deployment, metav1.CreateOptions{}); err != nil {
 		return err
@@ -107,7 +107,7 @@ func (s *Sandbox) addDeployment(ctx context.Context, d Deployment) error {
 	if err != nil || d.Budget == nil {
 		return err
 	}
-	budgets := s.Kube.PolicyV1().PodDisruptionBudgets(set.Namespace)
+	budgets := cr.kube.PolicyV1().PodDisruptionBudgets(set.Namespace)
 	budget := &policyv1.PodDisruptionBudget{ObjectMeta: d.meta(), Spec: *d.Budget}
 	budget.Spec.Selector = cmp.Or(budget.Spec.Selector, d.selector())
 	if _, err := budgets.Create(ctx, budget, metav1.CreateOptions{}); err != nil {
@@ -119,17 +119,17 @@ func (s *Sandbox) addDeployment(ctx context.Context, d Deployment) error {
 	})
 }
 
-func (s *Sandbox) addReplicaSet(ctx context.Context, set *appsv1.ReplicaSet, hosts []string) error {
+func (cr *creator) addReplicaSet(ctx context.Context, set *appsv1.ReplicaSet, hosts []string) error {
 	var pods []*corev1.Pod
 	for i, host := range hosts {
 		pod := &corev1.Pod{ObjectMeta: set.Spec.Template.ObjectMeta, Spec: set.Spec.Template.Spec}
 		pod.Namespace, pod.Name, pod.Spec.NodeName = set.Namespace, fmt.Sprintf("%s-%d", set.Name, i), host
 		pods = append(pods, pod)
 	}
-	if err := inParallel(ctx, pods, s.addPod); err != nil {
+	if err := inParallel(ctx, pods, cr.addPod); err != nil {
 		return err
 	}
-	sets := s.Kube.AppsV1().ReplicaSets(set.Namespace)
+	sets := cr.kube.AppsV1().ReplicaSets(set.Namespace)
 	if _, err := sets.Create(ctx, set, metav1.CreateOptions{}); err != nil {
 		return err
 	}

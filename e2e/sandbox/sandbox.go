@@ -20,7 +20,6 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -61,11 +60,11 @@ type Sandbox struct {
 	Kube kubernetes.Interface
 	Virt virtclientv1.KubevirtV1Interface
 
-	pods       reconcile.Store[*corev1.Pod]
-	nodes      reconcile.Store[*corev1.Node]
-	hostSerial atomic.Int64
-	stop       context.CancelFunc
-	running    sync.WaitGroup
+	pods    reconcile.Store[*corev1.Pod]
+	nodes   reconcile.Store[*corev1.Node]
+	creator *creator
+	stop    context.CancelFunc
+	running sync.WaitGroup
 }
 
 // New starts a sandbox that ends with the test. Without the programs it skips the test, or
@@ -151,6 +150,7 @@ func (s *Sandbox) connect() (err error) {
 	s.Virt = virt.KubevirtV1()
 	s.pods = reconcile.NewStore(s.Kube.CoreV1().RESTClient(), "pods", &corev1.Pod{})
 	s.nodes = reconcile.NewStore(s.Kube.CoreV1().RESTClient(), "nodes", &corev1.Node{})
+	s.creator = &creator{kube: s.Kube, pods: s.pods, nodes: s.nodes}
 	s.Taints, err = newTaintLog(s.nodes)
 	return err
 }

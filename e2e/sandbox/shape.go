@@ -73,7 +73,7 @@ func (shape Shape) addHosts(ctx context.Context, s *Sandbox, vm ShapedVM) error 
 	if shape.hosts != nil {
 		shape.hosts(&from, &to)
 	}
-	return errors.Join(s.addHosts(ctx, []Host{from, to}), s.addNamespace(ctx, vm.Key.Namespace))
+	return errors.Join(s.creator.addHosts(ctx, []Host{from, to}), s.creator.addNamespace(ctx, vm.Key.Namespace))
 }
 
 func (shape Shape) boot(ctx context.Context, s *Sandbox, vm ShapedVM) error {

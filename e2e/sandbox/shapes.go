@@ -213,7 +213,7 @@ func storageShapes() []Shape {
 		spec.Volumes = append(spec.Volumes, virtv1.Volume{Name: name, VolumeSource: source})
 	}
 	plug := func(ctx context.Context, s *Sandbox, vm ShapedVM) error {
-		if err := s.addClaim(ctx, claim{namespace: vm.Key.Namespace, name: "extra", mode: corev1.ReadWriteMany}); err != nil {
+		if err := s.creator.addClaim(ctx, claim{namespace: vm.Key.Namespace, name: "extra", mode: corev1.ReadWriteMany}); err != nil {
 			return err
 		}
 		source := &virtv1.PersistentVolumeClaimVolumeSource{Hotpluggable: true}
@@ -233,7 +233,7 @@ func storageShapes() []Shape {
 			labels: labels.Set{kubevirt.StateClaimLabel: vm.Key.Name}, host: vm.From,
 		}
 		free := claim{namespace: vm.Key.Namespace, name: "free", mode: corev1.ReadWriteOnce, host: vm.To}
-		return errors.Join(s.addLocalClass(ctx), s.addClaim(ctx, state), s.addVolume(ctx, free))
+		return errors.Join(s.creator.addLocalClass(ctx), s.creator.addClaim(ctx, state), s.creator.addVolume(ctx, free))
 	}
 	return []Shape{{
 		Name: "container-disk",

@@ -2,29 +2,22 @@ package sandbox
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/uuid"
-	"k8s.io/client-go/kubernetes/scheme"
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/controlplane"
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/kubevirt"
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/kubevirt/model"
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/prometheus"
-	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/reconcile"
 )
 
 // RecordedCPU is OpenShift's recording rule for a host's load, which a still sandbox holds too.
@@ -63,9 +56,10 @@ func (s *Sandbox) startStill(ctx context.Context, cluster Cluster, lasting time.
 	if err != nil {
 		return err
 	}
+	w := &stillWriter{controlPlane: s.ControlPlane, prometheus: s.Prometheus, kube: s.Kube, virt: s.Virt, creator: s.creator}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.storeObjects(ctx, content) })
-	group.Go(func() error { return s.storeLoad(ctx, content, lasting) })
+	group.Go(func() error { return w.storeObjects(ctx, content) })
+	group.Go(func() error { return w.storeLoad(ctx, content, lasting) })
 	return group.Wait()
 }
 
@@ -137,94 +131,4 @@ func render(cluster Cluster, m *model.Model) (content, error) {
 		}
 	}
 	return c, nil
-}
-
-func (s *Sandbox) storeObjects(ctx context.Context, c content) error {
-	names := sets.New[string]()
-	for _, pod := range slices.Concat(c.launchers, c.pods) {
-		names.Insert(pod.Namespace)
-	}
-	if err := inParallel(ctx, sets.List(names), s.addNamespace); err != nil {
-		return err
-	}
-	err := inParallel(ctx, c.nodes, func(ctx context.Context, node *corev1.Node) error {
-		_, err := s.Kube.CoreV1().Nodes().Create(ctx, node.DeepCopy(), metav1.CreateOptions{})
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return errors.Join(s.storeVMIs(ctx, c.vmis), s.storePods(ctx, c.launchers), s.storePods(ctx, c.pods))
-}
-
-// storePods takes pods of one shape. The first goes through the API server, and lends the
-// managed fields that it gets there to the rest.
-func (s *Sandbox) storePods(ctx context.Context, pods []*corev1.Pod) error {
-	client := s.Kube.CoreV1().Pods(pods[0].Namespace)
-	first, err := client.Create(ctx, pods[0].DeepCopy(), metav1.CreateOptions{FieldManager: "controller"})
-	if err != nil {
-		return err
-	}
-	first.Status = pods[0].Status
-	if first, err = client.UpdateStatus(ctx, first, metav1.UpdateOptions{FieldManager: "kubelet"}); err != nil {
-		return err
-	}
-	serializer := protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
-	entries := make([]controlplane.Entry, len(pods))
-	for i, original := range pods {
-		pod := *original
-		pod.APIVersion, pod.Kind, pod.ManagedFields = "v1", "Pod", first.ManagedFields
-		pod.Spec.Priority, pod.Spec.PreemptionPolicy = first.Spec.Priority, first.Spec.PreemptionPolicy
-		pod.Spec.Tolerations = first.Spec.Tolerations
-		entries[i].Key = []byte("/registry/pods/" + reconcile.Key(&pod).String())
-		if entries[i].Value, err = runtime.Encode(serializer, &pod); err != nil {
-			return err
-		}
-	}
-	return s.ControlPlane.Store(ctx, entries)
-}
-
-func (s *Sandbox) storeVMIs(ctx context.Context, vmis []*virtv1.VirtualMachineInstance) error {
-	first, err := s.Virt.VirtualMachineInstances(vmis[0].Namespace).Create(ctx, vmis[0].DeepCopy(), metav1.CreateOptions{})
-	if err != nil {
-		return err
-	}
-	entries := make([]controlplane.Entry, len(vmis))
-	for i, original := range vmis {
-		vmi := *original
-		vmi.SetGroupVersionKind(virtv1.VirtualMachineInstanceGroupVersionKind)
-		vmi.ManagedFields = first.ManagedFields
-		entries[i].Key = []byte("/registry/kubevirt.io/virtualmachineinstances/" + reconcile.Key(&vmi).String())
-		if entries[i].Value, err = json.Marshal(&vmi); err != nil {
-			return err
-		}
-	}
-	return s.ControlPlane.Store(ctx, entries)
-}
-
-// storeLoad writes the future too, so that no scrape competes with what is measured.
-func (s *Sandbox) storeLoad(ctx context.Context, c content, lasting time.Duration) error {
-	const samplesPerWrite = 50 // Prometheus takes under an hour at a time
-	var readings []reading
-	for name, host := range c.hosts {
-		readings = append(readings, host.export(MetricsOptions{})...)
-		readings = append(readings, reading{metric: RecordedCPU, labels: prometheus.Labels{"instance": name}, value: host.load().CPU})
-	}
-	var times []time.Time
-	now := time.Now().Truncate(time.Second)
-	for at := -time.Hour; at <= lasting; at += time.Minute {
-		times = append(times, now.Add(at))
-	}
-	for span := range slices.Chunk(times, samplesPerWrite) {
-		for batch := range slices.Chunk(readings, 2000) {
-			series := make([]prometheus.Series, len(batch))
-			for i, r := range batch {
-				series[i] = prometheus.Series{Name: r.metric, Labels: r.labels, Samples: r.samples(0, times[0], span)}
-			}
-			if err := s.Prometheus.Write(ctx, series...); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

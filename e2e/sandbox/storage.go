@@ -35,8 +35,8 @@ func (c claim) class() string {
 }
 
 // addLocalClass makes it the default, which KubeVirt takes for a VM's state.
-func (s *Sandbox) addLocalClass(ctx context.Context) error {
-	_, err := s.Kube.StorageV1().StorageClasses().Create(ctx, &storagev1.StorageClass{
+func (cr *creator) addLocalClass(ctx context.Context) error {
+	_, err := cr.kube.StorageV1().StorageClasses().Create(ctx, &storagev1.StorageClass{
 		ObjectMeta:  metav1.ObjectMeta{Name: localClass, Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}},
 		Provisioner: "kubernetes.io/no-provisioner", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
 	}, metav1.CreateOptions{})
@@ -47,7 +47,7 @@ func (s *Sandbox) addLocalClass(ctx context.Context) error {
 }
 
 // addVolume returns once the volume can be bound.
-func (s *Sandbox) addVolume(ctx context.Context, c claim) error {
+func (cr *creator) addVolume(ctx context.Context, c claim) error {
 	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: c.volumeName()}, Spec: corev1.PersistentVolumeSpec{
 		Capacity: claimSize, AccessModes: []corev1.PersistentVolumeAccessMode{c.mode}, StorageClassName: c.class(),
 		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "disk.example.test", VolumeHandle: c.volumeName()}},
@@ -55,7 +55,7 @@ func (s *Sandbox) addVolume(ctx context.Context, c claim) error {
 	if c.host != "" {
 		volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: nodesWith(corev1.LabelHostname, c.host)}
 	}
-	volumes := s.Kube.CoreV1().PersistentVolumes()
+	volumes := cr.kube.CoreV1().PersistentVolumes()
 	if _, err := volumes.Create(ctx, volume, metav1.CreateOptions{}); err != nil {
 		return err
 	}
@@ -66,11 +66,11 @@ func (s *Sandbox) addVolume(ctx context.Context, c claim) error {
 }
 
 // addClaim returns once the claim is bound to its volume.
-func (s *Sandbox) addClaim(ctx context.Context, c claim) error {
-	if err := s.addVolume(ctx, c); err != nil {
+func (cr *creator) addClaim(ctx context.Context, c claim) error {
+	if err := cr.addVolume(ctx, c); err != nil {
 		return err
 	}
-	claims := s.Kube.CoreV1().PersistentVolumeClaims(c.namespace)
+	claims := cr.kube.CoreV1().PersistentVolumeClaims(c.namespace)
 	_, err := claims.Create(ctx, &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: c.name, Labels: c.labels},
 		Spec: corev1.PersistentVolumeClaimSpec{
