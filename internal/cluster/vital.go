@@ -28,7 +28,7 @@ func (b *builder) vital(w *Workload) string {
 	// A URL does not say which pods answer it, so every Prometheus is spared.
 	case is("prometheus") || is("thanos-query"):
 		return "part of Prometheus"
-	case is("virt-rebalancer") || w.Namespace.Name == b.Input.Namespace:
+	case is("virt-rebalancer") || w.Namespace.Name == b.Namespace:
 		return "part of virt-rebalancer"
 	}
 	return ""
