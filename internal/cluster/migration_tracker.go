@@ -121,7 +121,5 @@ func (t *migrationTracker) willEvacuate(w *Workload) bool {
 	if vmi.Status.EvacuationNodeName != w.Node.Name && !w.Node.HasDrainTaint {
 		return false
 	}
-	strategy := valueOr(vmi.Spec.EvictionStrategy, valueOr(config.EvictionStrategy, virtv1.EvictionStrategyNone))
-	return !w.Terminating && vmiHas(vmi, virtv1.VirtualMachineInstanceIsMigratable) &&
-		(strategy == virtv1.EvictionStrategyLiveMigrate || strategy == virtv1.EvictionStrategyLiveMigrateIfPossible)
+	return !w.Terminating && vmiHas(vmi, virtv1.VirtualMachineInstanceIsMigratable) && vmi.EvacuatedByKubeVirt(config.EvictionStrategy)
 }

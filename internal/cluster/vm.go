@@ -41,15 +41,8 @@ func indexVMs(vmis []*object.VMI) vmIndex {
 
 // vmOf returns the VM that the pod runs, or nil if it is none of these.
 func (index vmIndex) vmOf(pod *object.Pod) *vmPods {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	switch {
-	case owner == nil && pod.Labels[virtv1.AppLabel] == wellknown.LauncherApp:
-		return index.byName[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Annotations[virtv1.DomainAnnotation]}]
-	case owner != nil && owner.Kind == vmiKind:
-		// A restarted VM keeps its name, while its last launcher may still be terminating.
-		if vm := index.byName[types.NamespacedName{Namespace: pod.Namespace, Name: owner.Name}]; vm != nil && vm.vmi.UID == owner.UID {
-			return vm
-		}
+	if vm := index.byName[types.NamespacedName{Namespace: pod.Namespace, Name: object.LauncherOf(pod)}]; vm != nil && vm.vmi.RunsIn(pod) {
+		return vm
 	}
 	return nil
 }
