@@ -54,7 +54,7 @@ func (s *site) cycleLater(by time.Duration) {
 	must(s.t, err)
 	defer release()
 	session.Clock = later{by: by}
-	_, err = session.Once(s.t.Context())
+	_, err = session.Once(s.t.Context(), cycle.Balance{})
 	must(s.t, err)
 }
 

@@ -2,15 +2,11 @@ package main
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 func newCapacity(con *console) *cobra.Command {
@@ -34,17 +30,14 @@ which host group should grow, and which hosts could go. It writes nothing to the
 			if err != nil {
 				return err
 			}
-			var found *capacity.Report
-			session.Planner = func(read usage.Input, p policy.Policy) *plan.Plan {
-				found = capacity.Assess(usage.Build(read), p)
-				return &plan.Plan{Warnings: slices.Clone(found.Warnings)}
+			state, err := session.Read(cmd.Context())
+			if err == nil {
+				state, err = session.ReadWorkloads(cmd.Context(), state, state.Focus(nil))
 			}
-			pass, err := session.Preview(cmd.Context())
 			if err != nil {
 				return err
 			}
-			found.Warnings = pass.Plan.Warnings
-			return errors.Join(con.print(report.OfCapacity(found)), errors.Join(pass.Faults...))
+			return errors.Join(con.print(report.OfCapacity(capacity.Assess(state.Cluster, session.Policy))), state.Fault)
 		},
 	}
 	in.addTo(cmd)

@@ -58,7 +58,7 @@ func TestWhenRebalanceActs(t *testing.T) {
 		"a newer operator's field": {
 			objects: configured(automatic + `, "newerField": true`), args: "rebalance", mode: report.Automatic, writes: untaint, says: "newerField",
 		},
-		"a preview beside the descheduler": {objects: evicting, args: "plan", mode: report.Preview, says: "two balancers would fight"},
+		"a dry run beside the descheduler": {objects: evicting, args: "rebalance --dry-run", mode: report.DryRun, says: "two balancers would fight"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			api := serve(t, apiServer(c.objects))
@@ -79,6 +79,16 @@ func TestRebalanceDeclinesBesideTheDescheduler(t *testing.T) {
 	}
 }
 
+func TestACommandThatOnlyReadsIsNotWarnedOfFighting(t *testing.T) {
+	api := serve(t, apiServer(map[string]string{deploymentsPath + "descheduler": deployment}))
+	for _, args := range [][]string{{"plan"}, {"capacity"}, {"explain", "node/host-1"}} {
+		r := run(t.Context(), "", append(args, api.kubeconfigFlag(t))...)
+		if r.want(t, exitDone); strings.Contains(r.out+r.err, "fight") {
+			t.Errorf("%s warns of a fight:\n%s", args[0], r.out)
+		}
+	}
+}
+
 func TestADeploymentThatIsHiddenMayBeRunning(t *testing.T) {
 	const fix = "let this user get the Deployments descheduler and softtainter"
 	objects := routeTo(serve(t, emptyPrometheus))
@@ -91,7 +101,7 @@ func TestADeploymentThatIsHiddenMayBeRunning(t *testing.T) {
 			}
 			apiServer(objects)(w, r)
 		})
-		run(t.Context(), "", "plan", api.kubeconfigFlag(t)).want(t, exitDone, fix)
+		run(t.Context(), "", "rebalance", "--dry-run", api.kubeconfigFlag(t)).want(t, exitDone, fix)
 		run(t.Context(), "", "rebalance", api.kubeconfigFlag(t)).want(t, code, fix)
 		run(t.Context(), "", "cleanup", "--dry-run", api.kubeconfigFlag(t)).want(t, exitDone, map[string]string{"softtainter": fix}[hidden])
 		if writes, _ := api.seen(); writes != "" {

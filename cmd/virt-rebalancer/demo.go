@@ -44,7 +44,9 @@ func runDemo(ctx context.Context, con *console) error {
 	c, done := world.Cycle(policy.Default()), func() {}
 	if isTerminal(con.err) {
 		c.Clock = pacedClock{world}
-		c.Observer, done = con.progress()
+		var progress cycle.Observer
+		progress, done = con.progress()
+		c.Observers = append(c.Observers, progress)
 	}
 	outcome, err := c.Run(ctx, cycle.Options{UntilBalanced: true})
 	done()

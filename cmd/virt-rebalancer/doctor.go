@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/doctor"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
 )
@@ -60,6 +61,7 @@ func gatherEvidence(ctx context.Context, con *console, in *inputs) (evidence doc
 	case openErr != nil && (saved || invalid && configured):
 		return evidence, openErr
 	case saved:
+		session.Use = live.Checking
 		evidence.Read(ctx, session.Cycle)
 		return evidence, evidence.ClusterErr
 	}
@@ -79,6 +81,7 @@ func gatherEvidence(ctx context.Context, con *console, in *inputs) (evidence doc
 	}
 	evidence.Server = doctor.Ask(ctx, site.Clients(), site.Namespace)
 	if evidence.ClusterErr = openErr; openErr == nil {
+		session.Use = live.Checking
 		evidence.Read(ctx, session.Cycle)
 	}
 	return evidence, nil

@@ -72,11 +72,16 @@ func (d *drainCommand) run(ctx context.Context, nodes []string) error {
 	if err := d.check(); err != nil {
 		return err
 	}
+	return withTimeout(ctx, d.timeout, func(ctx context.Context) error { return d.drain(ctx, nodes) })
+}
+
+func (d *drainCommand) drain(ctx context.Context, nodes []string) error {
 	session, err := d.open(ctx, d.console)
 	if err != nil {
 		return err
 	}
-	drain := session.Drain(nodes)
+	session.Use = live.Draining
+	drain := cycle.NewDrain(session.Cycle, nodes)
 	drain.Partial, drain.Timeout = d.partial, d.timeout
 	pass, err := drain.Rehearse(ctx)
 	switch {
@@ -85,14 +90,14 @@ func (d *drainCommand) run(ctx context.Context, nodes []string) error {
 	case pass == nil:
 		return err
 	case d.dryRun:
-		return errors.Join(err, errors.Join(pass.Faults...), d.print(report.OfPlan(pass.Plan, report.DryRun)))
+		return errors.Join(err, pass.Err(), d.print(report.OfPlan(pass.Plan, report.DryRun)))
 	case err != nil:
 		return errors.Join(err, d.print(report.OfPlan(pass.Plan, report.Refused)))
 	}
-	return d.act(ctx, session, drain)
+	return d.act(ctx, session, drain, pass)
 }
 
-func (d *drainCommand) act(ctx context.Context, session *live.Session, drain *cycle.Drain) error {
+func (d *drainCommand) act(ctx context.Context, session *live.Session, drain *cycle.Drain, rehearsal *cycle.Pass) error {
 	release, err := session.Arm()
 	if err != nil {
 		return err
@@ -101,8 +106,8 @@ func (d *drainCommand) act(ctx context.Context, session *live.Session, drain *cy
 	// Ctrl-C also ends whatever reads our logs, and the next line must not kill us before the history is saved.
 	signal.Ignore(syscall.SIGPIPE)
 	observer, done := d.progress()
-	session.Observer = observer
-	outcome, err := drain.Run(ctx)
+	session.Observers = cycle.Observers{observer}
+	outcome, err := drain.Run(ctx, rehearsal)
 	done()
 	if outcome == nil {
 		return err

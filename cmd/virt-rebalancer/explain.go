@@ -8,10 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 func newExplain(con *console) *cobra.Command {
@@ -62,19 +61,14 @@ func explain(ctx context.Context, con *console, in *inputs, name string) error {
 	if err != nil {
 		return err
 	}
-	var explanation *plan.Explanation
-	var notFound error
-	session.Planner = func(input usage.Input, p policy.Policy) (made *plan.Plan) {
-		made, explanation, notFound = plan.Explain(usage.Build(input), p, subject)
-		return made
-	}
-	pass, err := session.Preview(ctx)
+	// The preview decides whose load is read on a large cluster, so that this explains the plan that 'plan' shows.
+	pass, err := session.Preview(ctx, cycle.Balance{})
 	if err != nil {
 		return err
 	}
-	if notFound != nil {
-		return usageError{notFound}
+	_, explanation, err := plan.Explain(pass.State.Cluster, session.Policy, subject)
+	if err != nil {
+		return usageError{err}
 	}
-	explanation.Warnings = pass.Plan.Warnings
-	return errors.Join(con.print(report.Explanation{Explanation: explanation}), errors.Join(pass.Faults...))
+	return errors.Join(con.print(report.Explanation{Explanation: explanation}), pass.Err())
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
 )
@@ -17,7 +18,7 @@ func newPlan(con *console) *cobra.Command {
 		Short: "Show what would move, where and why",
 		Long: `Show what would move, where and why, and what has to stay. It writes nothing to the cluster.
 
-The plan is the whole route to balance, cut into waves by the migration limits.`,
+The plan holds every move that it takes, in waves that keep to the migration limits.`,
 		Example: `  # The current context, under its KubeDescheduler or else the built-in policy
   virt-rebalancer plan
 
@@ -40,7 +41,7 @@ The plan is the whole route to balance, cut into waves by the migration limits.`
 			if err != nil {
 				return err
 			}
-			return preview(cmd.Context(), con, session, report.Preview)
+			return preview(cmd.Context(), con, session, cycle.Balance{}, report.Preview)
 		},
 	}
 	in.addTo(cmd)
@@ -50,10 +51,10 @@ The plan is the whole route to balance, cut into waves by the migration limits.`
 }
 
 // preview prints the plan even if a load source has failed, and then returns that failure.
-func preview(ctx context.Context, con *console, session *live.Session, mode report.Mode) error {
-	pass, err := session.Preview(ctx)
+func preview(ctx context.Context, con *console, session *live.Session, task cycle.Task, mode report.Mode) error {
+	pass, err := session.Preview(ctx, task)
 	if err != nil {
 		return err
 	}
-	return errors.Join(con.print(report.OfPlan(pass.Plan, mode)), errors.Join(pass.Faults...))
+	return errors.Join(con.print(report.OfPlan(pass.Plan, mode)), pass.Err())
 }

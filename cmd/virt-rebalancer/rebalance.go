@@ -86,24 +86,37 @@ func (r *rebalance) run(ctx context.Context) error {
 	if err := r.check(); err != nil {
 		return err
 	}
-	session, err := r.open(ctx, r.console)
-	if err != nil {
+	var session *live.Session
+	if err := withTimeout(ctx, r.options.Timeout, func(ctx context.Context) (err error) {
+		session, err = r.open(ctx, r.console)
+		return err
+	}); err != nil {
 		return err
 	}
-	return r.descheduler.repeat(ctx, r.log, func() error { return r.once(ctx, session) })
+	return r.descheduler.repeat(ctx, r.log, func() error {
+		return withTimeout(ctx, r.options.Timeout, func(ctx context.Context) error { return r.once(ctx, session) })
+	})
+}
+
+func (r *rebalance) preview(ctx context.Context, session *live.Session, mode report.Mode) error {
+	if r.approval != nil {
+		return preview(ctx, r.console, session, r.approval, mode)
+	}
+	return preview(ctx, r.console, session, cycle.Balance{}, mode)
 }
 
 func (r *rebalance) once(ctx context.Context, session *live.Session) error {
+	session.Use = live.Balancing
 	switch p := session.Policy; {
 	case r.descheduler.dryRun:
 		r.log.Info("this is a dry run, so nothing is changed")
-		return preview(ctx, r.console, session, report.DryRun)
+		return r.preview(ctx, session, report.DryRun)
 	case p.Management == policy.Unmanaged:
 		r.log.Info("the policy's managementState is Unmanaged, so nothing is changed")
-		return preview(ctx, r.console, session, report.Unmanaged)
+		return r.preview(ctx, session, report.Unmanaged)
 	case p.Mode == policy.Predictive:
 		r.log.Info("the mode is Predictive, so nothing is changed; --mode Automatic would act")
-		return preview(ctx, r.console, session, report.Predictive)
+		return r.preview(ctx, session, report.Predictive)
 	case r.cluster.snapshot != "":
 		return badUsage("a --snapshot cannot be acted on: add --dry-run, or use 'virt-rebalancer plan'")
 	}
@@ -118,12 +131,12 @@ func (r *rebalance) act(ctx context.Context, session *live.Session) error {
 	defer release()
 	if session.Policy.Management == policy.Removed {
 		r.log.Info("the policy's managementState is Removed, so the soft taints come off and nothing is moved")
-		return errors.Join(session.ClearTaints(ctx), preview(ctx, r.console, session, report.Removed))
+		return errors.Join(session.ClearTaints(ctx), r.preview(ctx, session, report.Removed))
 	}
 	// Ctrl-C also ends whatever reads our logs, and the next line must not kill us with the taints still on.
 	signal.Ignore(syscall.SIGPIPE)
 	observer, done := r.progress()
-	session.Observer, session.KeepTaints = observer, r.keepTaints
+	session.Observers, session.KeepTaints = cycle.Observers{observer}, r.keepTaints
 	outcome, err := r.carryOut(ctx, session)
 	done()
 	if outcome == nil {

@@ -38,22 +38,26 @@ func (r *rebalance) runApproved(ctx context.Context) error {
 	if err != nil {
 		return usageError{err}
 	}
-	session, err := r.open(ctx, r.console)
-	if err != nil {
-		return err
-	}
-	r.approval = cycle.NewApproval(session.Cycle, moves)
-	if err := r.approval.Check(ctx); errors.Is(err, plan.ErrEvictsVM) {
-		return badUsage("%s: %w", files[0].Name, err)
-	} else if err != nil {
-		return err
-	}
-	return r.once(ctx, session)
+	r.approval = &cycle.Approval{Moves: moves}
+	return withTimeout(ctx, r.options.Timeout, func(ctx context.Context) error {
+		session, err := r.open(ctx, r.console)
+		if err != nil {
+			return err
+		}
+		state, err := session.Read(ctx)
+		if err != nil {
+			return err
+		}
+		if err := plan.CheckEvictions(state.Cluster, moves); err != nil {
+			return badUsage("%s: %w", files[0].Name, err)
+		}
+		return r.once(ctx, session)
+	})
 }
 
 func (r *rebalance) carryOut(ctx context.Context, session *live.Session) (*cycle.Outcome, error) {
 	if r.approval != nil {
-		return r.approval.Run(ctx, r.options.Timeout)
+		return r.approval.Run(ctx, session.Cycle, r.options.Timeout)
 	}
 	return session.Run(ctx, r.options)
 }

@@ -86,7 +86,7 @@ func (r *runCommand) run(ctx context.Context) error {
 		return err
 	}
 	monitor := telemetry.New(buildVersion().Version)
-	options.Monitor = monitor
+	options.Monitor, options.Progress = monitor, report.NewLog(r.log)
 	c, err := controller.New(options)
 	if err != nil {
 		return badUsage("check the --leader-elect flags: %w", err)

@@ -12,6 +12,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 const stdoutPath = "-"
@@ -27,7 +28,7 @@ func newSnapshot(con *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "snapshot FILE",
 		Short: "Save the cluster and its load, without secrets",
-		Long: `Save all that a plan is made from: objects, load, our past moves, the time and the cluster's
+		Long: `Save all that a plan is made from: objects, load, the history of moves, the time and the cluster's
 KubeDescheduler. Given to --snapshot, the file yields the same plan without a cluster.
 
 It keeps only what the planner reads: no environment values, commands, cloud-init data or other annotations.
@@ -119,7 +120,7 @@ func (c *snapshotCommand) anonymized(session *live.Session, file *saved.File) (*
 	planOf := func(f *saved.File, p policy.Policy) *plan.Plan {
 		in := f.Input()
 		in.Schedulers = p.Schedulers
-		return session.Planner(in, p)
+		return plan.Make(usage.Build(in), p)
 	}
 	before, after := planOf(file, session.Policy), planOf(hidden, hiddenPolicy)
 	if !slices.EqualFunc(before.Moves, after.Moves, func(a, b move.Move) bool {

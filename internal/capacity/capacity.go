@@ -58,7 +58,7 @@ func begin(now *usage.Cluster, p policy.Policy) *survey {
 		Created: now.Now, Hosts: []Loss{}, Zones: []Loss{}, Clusters: []HostedCluster{}, Pools: []Pool{},
 		Growth: []Growth{}, Unmet: []Unmet{}, Spare: []string{}, Warnings: []string{},
 	}}
-	s.Warnings = append(s.Warnings, s.now.Warnings...)
+	s.Warnings = append(append(s.Warnings, p.Warnings...), s.now.Warnings...)
 	if !s.now.Measured() {
 		s.warnf("there is no load source, so requests stand in for use under the ceilings")
 	}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
@@ -13,21 +13,21 @@ import (
 // assessEvery keeps exposure and headroom, which change slowly, from doubling the cost of every cycle.
 const assessEvery = 5 * time.Minute
 
-type planner = func(usage.Input, policy.Policy) *plan.Plan
+// assessor now and then takes a glance at capacity, beside the cycles and never in their way.
+type assessor struct {
+	due  time.Time
+	busy atomic.Bool
+}
 
-// assessing returns a planner that now and then also takes a glance at capacity, beside the cycle and never in its way.
-func assessing(inner planner, publish func(*capacity.Report)) planner {
-	var due time.Time
-	var busy atomic.Bool
-	return func(in usage.Input, p policy.Policy) *plan.Plan {
-		made := inner(in, p)
-		if !in.Now.Before(due) && busy.CompareAndSwap(false, true) {
-			due = in.Now.Add(assessEvery)
-			go func() {
-				defer busy.Store(false)
-				publish(capacity.Glance(usage.Build(in), p))
-			}()
-		}
-		return made
+func (a *assessor) offer(state *cycle.State, p policy.Policy, publish func(*capacity.Report)) {
+	if state.Now.Before(a.due) || !a.busy.CompareAndSwap(false, true) {
+		return
 	}
+	a.due = state.Now.Add(assessEvery)
+	// A snapshot fills in some things when first asked, so this one is not shared with the cycle.
+	in := usage.Input{Input: state.Input, Readings: state.Readings}
+	go func() {
+		defer a.busy.Store(false)
+		publish(capacity.Glance(usage.Build(in), p))
+	}()
 }

@@ -58,7 +58,9 @@ type Options struct {
 	Namespace string
 	Election  Election
 	Monitor   Monitor
-	Log       *zap.Logger
+	// Progress hears of each move, to log it.
+	Progress cycle.Observer
+	Log      *zap.Logger
 }
 
 // Controller balances one cluster.

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
@@ -65,7 +66,7 @@ func newRig(t *testing.T, spec string) *rig {
 	prometheus, err := live.NewPrometheus(metrics.Config{})
 	r.must(err)
 	r.Controller, err = New(Options{
-		Site: site, Prometheus: prometheus, Namespace: site.Namespace, Monitor: r.monitor, Log: zap.NewNop(),
+		Site: site, Prometheus: prometheus, Namespace: site.Namespace, Monitor: r.monitor, Progress: cycle.NopObserver{}, Log: zap.NewNop(),
 		Files:    func(context.Context) ([]config.File, error) { return nil, nil },
 		Election: Election{true, 5 * time.Second, 3 * time.Second, 100 * time.Millisecond},
 	})
@@ -263,10 +264,10 @@ func TestAOneShotRunStopsWhenARivalAppears(t *testing.T) {
 	release, err := session.Arm()
 	r.must(err)
 	defer release()
-	_, err = session.Once(t.Context())
+	_, err = session.Once(t.Context(), cycle.Balance{})
 	r.must(err)
 	r.put("deployments", json.RawMessage(`{"metadata": {"name": "descheduler"}}`))
-	if _, err = session.Once(t.Context()); err == nil || !strings.Contains(err.Error(), "two balancers") {
+	if _, err = session.Once(t.Context(), cycle.Balance{}); err == nil || !strings.Contains(err.Error(), "two balancers") {
 		t.Errorf("got %v, want it to stop for the descheduler", err)
 	}
 }
@@ -295,7 +296,7 @@ func TestOurTaintsCountBeforeTheCacheShowsThem(t *testing.T) {
 	r.locked(func() { r.muted["nodes"] = true })
 	change := plan.TaintChange{Node: "host", Add: []string{hot}}
 	r.must(l.session.Tainter.Apply(t.Context(), change))
-	l.session.Observer.Tainted(change)
+	l.session.Observers[0].Tainted(change)
 	objects, _, err := l.watch.Objects(t.Context())
 	r.must(err)
 	if len(objects.Nodes) != 1 || len(objects.Nodes[0].Spec.Taints) != 1 {

@@ -15,7 +15,6 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/telemetry"
 )
@@ -52,14 +51,14 @@ type leader struct {
 	// untaint is set until the soft taints have come off.
 	untaint bool
 
+	assessor                    assessor
 	faults, warnings, predicted digest
 }
 
 func (c *Controller) newLeader(ctx context.Context) *leader {
 	l := &leader{Controller: c, moving: c.lease.tainting.Load()}
 	l.session, l.watch, l.close = c.Site.Attend(ctx)
-	l.session.Planner = assessing(l.session.Planner, c.Monitor.Assessed)
-	l.session.Observer = observer{[]cycle.Observer{report.NewLog(c.Log), c.Monitor}, l.watch}
+	l.session.Observers = cycle.Observers{cacheObserver{watch: l.watch}, c.Progress, c.Monitor}
 	return l
 }
 
@@ -230,13 +229,14 @@ func (l *leader) work(ctx context.Context) error {
 	began := time.Now()
 	pass, err := l.cycle(ctx)
 	l.due, l.failing = began.Add(l.config.policy.Interval), err != nil
-	if err != nil {
+	if err != nil || len(pass.Postponed) > 0 {
 		l.due = time.Now().Add(min(retryPause, l.config.policy.Interval))
 	}
 	outcome := err
 	if pass != nil {
-		l.warnings.update(l.Log.Warn, pass.Plan.Warnings...)
-		outcome = errors.Join(err, errors.Join(pass.Faults...))
+		l.warnings.update(l.Log.Warn, slices.Concat(pass.Plan.Warnings, pass.Warnings)...)
+		l.assessor.offer(pass.State, l.session.Policy, l.Monitor.Assessed)
+		outcome = errors.Join(err, pass.Err())
 	}
 	if !errors.Is(ctx.Err(), context.Canceled) {
 		l.Monitor.Cycled(time.Since(began), outcome)
@@ -247,13 +247,13 @@ func (l *leader) work(ctx context.Context) error {
 func (l *leader) cycle(ctx context.Context) (*cycle.Pass, error) {
 	l.session.Configure(ctx, *l.config.policy, l.Prometheus, l.config.warnings)
 	if l.state == predictive {
-		pass, err := l.session.Preview(ctx)
+		pass, err := l.session.Preview(ctx, cycle.Balance{})
 		if pass != nil {
 			l.predicted.update(l.Log.Info, predictions(pass.Plan)...)
 		}
 		return pass, err
 	}
-	pass, err := l.session.Once(ctx)
+	pass, err := l.session.Once(ctx, cycle.Balance{})
 	if pass != nil {
 		l.moving = slices.ContainsFunc(pass.Followed, move.Record.UnderWay) ||
 			slices.ContainsFunc(pass.Attempts, func(a cycle.Attempt) bool { return a.Record.UnderWay() })

@@ -12,45 +12,15 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 )
 
-// observer passes a cycle's progress on, and tells the caches of our writes.
-type observer struct {
-	listeners []cycle.Observer
-	watch     *kube.Watch
+// cacheObserver tells the caches of a cycle's writes.
+type cacheObserver struct {
+	cycle.NopObserver
+	watch *kube.Watch
 }
 
-func (o observer) Planned(p *plan.Plan) {
-	for _, l := range o.listeners {
-		l.Planned(p)
-	}
-}
+func (o cacheObserver) Tainted(change plan.TaintChange) { o.watch.Tainted(change.Node) }
 
-func (o observer) Tainted(change plan.TaintChange) {
-	o.watch.Tainted(change.Node)
-	for _, l := range o.listeners {
-		l.Tainted(change)
-	}
-}
-
-func (o observer) Moved(r move.Record) {
-	o.watch.Moved(r)
-	for _, l := range o.listeners {
-		l.Moved(r)
-	}
-}
-
-func (o observer) Settled(r move.Record) {
-	for _, l := range o.listeners {
-		if l, ok := l.(cycle.ReceiptObserver); ok {
-			l.Settled(r)
-		}
-	}
-}
-
-func (o observer) Waiting(why string) {
-	for _, l := range o.listeners {
-		l.Waiting(why)
-	}
-}
+func (o cacheObserver) Moved(r move.Record) { o.watch.Moved(r) }
 
 // digest logs a line when it first appears, and not again for as long as it stays.
 type digest struct{ last []string }

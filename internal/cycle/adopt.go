@@ -2,7 +2,6 @@ package cycle
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	virtv1 "kubevirt.io/api/core/v1"
@@ -12,7 +11,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/migrator"
 )
 
-// ownMigrations returns a record of each migration that we made, in this process or another.
+// ownMigrations returns a record of each migration that virt-rebalancer made, in this process or another.
 // They are all the history there is where none can be stored.
 func ownMigrations(objects object.Lists) []move.Record {
 	var found []move.Record
@@ -22,25 +21,6 @@ func ownMigrations(objects object.Lists) []move.Record {
 		}
 	}
 	return found
-}
-
-// overdue is how long after its start a move that has left no trace is surely over.
-const overdue = 5 * time.Minute
-
-// asSeen stands in for following the moves, which may write. A run that did not
-// wait leaves records under way, and a preview must not count them so for ever.
-func (rs records) asSeen(found []move.Record, now time.Time) records {
-	current := make(map[moveKey]bool, len(found))
-	for _, r := range found {
-		current[keyOf(r)] = true
-	}
-	rs = slices.DeleteFunc(rs, func(r move.Record) bool { return r.UnderWay() && current[keyOf(r)] })
-	for i, r := range rs {
-		if r.UnderWay() && now.Sub(r.Started) >= overdue {
-			rs[i].Result, rs[i].Ended, rs[i].Landed = move.Succeeded, r.Started.Add(overdue), r.To
-		}
-	}
-	return rs.with(found)
 }
 
 func recordOfMigration(vmim *virtv1.VirtualMachineInstanceMigration, request migrator.Request) move.Record {

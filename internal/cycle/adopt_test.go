@@ -42,7 +42,7 @@ func TestHistoryIsSeededFromOurMigrations(t *testing.T) {
 	astray.Status.MigrationState = &virtv1.VirtualMachineInstanceMigrationState{TargetNode: "third"}
 	others.Labels = nil
 	record := func(vm string, result move.Result, landed, detail string) move.Record {
-		r := RecordOf(migration(vm), epoch.Add(-10*time.Minute))
+		r := migration(vm).Record(epoch.Add(-10 * time.Minute))
 		r.UID, r.Migration, r.Result, r.Landed, r.Detail = "uid", "rebalance-"+vm, result, landed, detail
 		if result != "" {
 			r.Ended = epoch.Add(-9 * time.Minute)
@@ -64,7 +64,7 @@ func TestAnUnfinishedMigrationIsAdoptedOnce(t *testing.T) {
 		moves: []move.Move{migration("going"), migration("done")}, duration: 15 * time.Minute,
 		objects: withMigrations(ourMigration("going", "Running"), ourMigration("done", "Succeeded")),
 	}
-	outcome, err := world.cycle().Run(t.Context(), Options{UntilBalanced: true})
+	outcome, err := world.run(t.Context(), world.cycle(), Options{UntilBalanced: true})
 	wantError(t, err, "")
 	same(t, "writes", "clear", strings.Join(world.writes, ", "))
 	if len(outcome.Adopted) != 1 || outcome.Adopted[0].Name != "going" || outcome.Adopted[0].Result != move.Succeeded {

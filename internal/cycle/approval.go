@@ -10,43 +10,33 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
-// Approval is a person's order to make some moves, and no others. Make it with NewApproval.
+// Approval is a person's order to make some moves, and no others.
 type Approval struct {
-	cycle *Cycle
-	moves []move.Move
-	// outcome holds the moves that have had their one try.
-	outcome *Outcome
-	// seen is the cluster as the latest plan found it.
-	seen *usage.Cluster
+	Moves []move.Move
+	// tried holds the moves that have had their one try.
+	tried []move.Move
 }
 
-// NewApproval takes the cycle over: from now on, it plans only those of the moves that still hold.
-func NewApproval(c *Cycle, moves []move.Move) *Approval {
-	a := &Approval{cycle: c, moves: moves, outcome: &Outcome{}}
-	c.Planner = a.plan
-	return a
-}
-
-func (a *Approval) plan(in usage.Input, p policy.Policy) *plan.Plan {
-	var tried []move.Move
-	for _, attempt := range a.outcome.Attempts {
-		tried = append(tried, attempt.Move)
-	}
-	a.seen = usage.Build(in)
-	return plan.Approved(a.seen, p, a.moves, tried)
-}
-
-// Check writes nothing. It returns plan.ErrEvictsVM if the cluster shows that one of the evictions is of a VM.
-func (a *Approval) Check(ctx context.Context) error {
-	if _, err := a.cycle.Preview(ctx); err != nil {
-		return err
-	}
-	return plan.CheckEvictions(a.seen, a.moves)
+// Plan implements Task: it plans those of the moves that still hold.
+func (a *Approval) Plan(c *usage.Cluster, p policy.Policy, _ func() bool) *plan.Plan {
+	return plan.Approved(c, p, a.Moves, a.tried)
 }
 
 // Run is Cycle.Run, until each move has been tried or no longer holds. A timeout of zero is no limit.
-func (a *Approval) Run(ctx context.Context, timeout time.Duration) (*Outcome, error) {
-	r := a.cycle.newRun(Options{UntilBalanced: true, Timeout: timeout})
-	a.outcome, r.aim = &r.outcome, "the approved moves were made"
-	return r.toEnd(ctx)
+func (a *Approval) Run(ctx context.Context, c *Cycle, timeout time.Duration) (*Outcome, error) {
+	return newRun(c, a, Options{UntilBalanced: true, Timeout: timeout}).withTaints(ctx)
+}
+
+func (*Approval) aim() string { return "the approved moves were made" }
+
+func (a *Approval) passed(_ *run, pass *Pass) {
+	for _, attempt := range pass.Attempts {
+		if attempt.unavailable == nil {
+			a.tried = append(a.tried, attempt.Move)
+		}
+	}
+}
+
+func (*Approval) unfinished(r *run, pass *Pass) (string, error) {
+	return balancing{}.unfinished(r, pass)
 }

@@ -11,12 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 func (f *fake) Cordon(ctx context.Context, node string) error { return f.write(ctx, "cordon", node) }
@@ -66,15 +63,11 @@ func TestDrain(t *testing.T) {
 			nodes := slices.DeleteFunc([]string{"hot", "hot", c.node}, func(n string) bool { return n == "" })
 			d := NewDrain(cycle, nodes)
 			d.Partial, d.Timeout = c.partial, c.timeout
-			d.planner = func(s *usage.Cluster, p policy.Policy, _ []string) *plan.Plan {
-				made := f.plan(usage.Input{Input: cluster.Input{History: s.History}}, p)
-				made.Taints = nil
-				return made
-			}
+			d.task, f.draining = f, true
 			var outcome *Outcome
-			_, err := d.Rehearse(t.Context())
+			rehearsal, err := d.Rehearse(t.Context())
 			if err == nil {
-				outcome, err = d.Run(t.Context())
+				outcome, err = d.Run(t.Context(), rehearsal)
 			}
 			wantError(t, err, c.err)
 			same(t, "writes", c.writes, strings.Join(f.writes, ", "))
@@ -111,16 +104,11 @@ func TestCompactionsTaint(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := migration("a")
-			m.Goal = move.Compact
-			f := &fake{moves: []move.Move{m}, failing: c.failing}
+			m.Traits.EmptiesNodes = true
+			f := &fake{moves: []move.Move{m}, failing: c.failing, marks: []string{mark}}
 			cycle := f.cycle()
 			cycle.Tainter, cycle.TaintsTaken = edits{f}, c.taken
-			cycle.Planner = func(in usage.Input, p policy.Policy) *plan.Plan {
-				made := f.plan(in, p)
-				made.Taints[0].Add = []string{"key", mark}
-				return made
-			}
-			_, err := cycle.Run(t.Context(), Options{Wait: true})
+			_, err := f.run(t.Context(), cycle, Options{Wait: true})
 			same(t, "failed", c.failing["taint"] != nil, err != nil)
 			same(t, "writes", c.writes, strings.Join(f.writes, "; "))
 		})

@@ -2,55 +2,57 @@ package cycle
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"slices"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
-// mostInFocus bounds the sources whose workloads are read, and likewise the ends of recent moves.
-// It is several waves' worth, and only the first wave is carried out.
-const mostInFocus = 40
+const (
+	// mostInFocus bounds the sources whose workloads are read, and likewise the ends of recent moves.
+	// It is several waves' worth, and only the first wave is carried out.
+	mostInFocus = 40
+	// mostForSwaps bounds the cool nodes that are read because one of their VMs might change places with a busier one.
+	mostForSwaps = 8
+)
 
-// readWorkloads completes readings that hold only nodes, where a draft plan puts a move in question.
-// The draft is a whole plan, since any of a route's steps may end up in the first wave.
-// It returns the draft if the input is still the one that it was made from.
-func (c *Cycle) readWorkloads(ctx context.Context, in *usage.Input) (*plan.Plan, error) {
-	source, ok := c.Load.(WorkloadSource)
-	if !ok || in.Readings.Short == nil || in.Readings.Short.WorkloadsOn == nil {
-		return nil, nil
+// Focus returns the nodes of a large cluster whose workloads are worth reading: the
+// ends of recent moves, and those that a draft plan, which may be nil, puts in question.
+func (s *State) Focus(draft *plan.Plan) usage.Focus {
+	if !s.lacksWorkloads() {
+		return usage.Focus{}
 	}
-	draft := c.Planner(*in, c.Policy)
-	focus := focusOf(draft, usage.Build(*in).Lagging())
-	if len(focus.Nodes) == 0 {
-		return draft, nil
+	runsVM := func(node string) bool {
+		return slices.ContainsFunc(s.Node(node).Workloads, func(w *cluster.Workload) bool { return w.VM != nil && !w.Unmovable.Refused() })
 	}
-	closer, err := source.Workloads(ctx, in.Objects.Nodes, c.Policy, focus)
-	if err != nil {
-		in.Warnings = append(in.Warnings, err.Error())
-	} else {
-		in.Readings = in.Readings.With(closer)
-	}
-	return nil, ctx.Err()
+	return focusOf(cmp.Or(draft, &plan.Plan{}), s.Lagging(), runsVM)
 }
 
-func focusOf(draft *plan.Plan, lagging []string) usage.Focus {
-	var sources []string
+// focusOf takes the sources of the whole draft, since any of its steps may end up in the first wave.
+func focusOf(draft *plan.Plan, lagging []string, runsVM func(node string) bool) usage.Focus {
+	var sources, partners []string
 	for _, m := range draft.Moves {
 		sources = append(sources, m.From)
 	}
-	hot := slices.DeleteFunc(slices.Clone(draft.Nodes), func(n plan.Node) bool { return n.Class != threshold.Hot })
-	slices.SortStableFunc(hot, func(a, b plan.Node) int { return cmp.Compare(b.LoadBefore, a.LoadBefore) })
-	for _, n := range hot {
-		sources = append(sources, n.Name)
+	byLoad := slices.SortedStableFunc(slices.Values(draft.Nodes), func(a, b plan.Node) int { return cmp.Compare(b.LoadBefore, a.LoadBefore) })
+	staysHot := map[string]bool{}
+	for _, n := range byLoad {
+		if n.Class == threshold.Hot {
+			sources = append(sources, n.Name)
+			staysHot[n.Group] = staysHot[n.Group] || n.ClassAfter == threshold.Hot
+		}
 	}
 	for _, b := range draft.Blocked {
 		sources = append(sources, b.Node)
 	}
-	nodes := slices.Concat(firstInFocus(sources), firstInFocus(lagging))
+	for _, n := range slices.Backward(byLoad) {
+		if len(partners) < mostForSwaps && staysHot[n.Group] && n.Class != threshold.Hot && n.Class != threshold.Unknown && runsVM(n.Name) {
+			partners = append(partners, n.Name)
+		}
+	}
+	nodes := slices.Concat(firstInFocus(sources), firstInFocus(lagging), partners)
 	slices.Sort(nodes)
 	return usage.Focus{Nodes: slices.Compact(nodes), Moved: len(lagging) > 0}
 }
@@ -62,17 +64,4 @@ func firstInFocus(nodes []string) (first []string) {
 		}
 	}
 	return first
-}
-
-func warnOfUnread(p *plan.Plan, readings usage.Readings) {
-	guessed := 0
-	for _, m := range p.Moves {
-		if readings.Unread(m.From) {
-			guessed++
-		}
-	}
-	if guessed > 0 {
-		p.Warnings = append(p.Warnings, fmt.Sprintf(
-			"%d of the moves take a workload's load from its size: a cycle reads workloads on only some of a large cluster's nodes", guessed))
-	}
 }

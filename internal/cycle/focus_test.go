@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -22,7 +23,7 @@ func TestTheFocusIsSourcesThenTheHottestAndRecentMoves(t *testing.T) {
 		Blocked: []move.Blocked{{Node: "blocked"}},
 		Nodes:   []plan.Node{{Name: "cool", Class: threshold.Cool}},
 	}
-	if got := focusOf(draft, nil); got.Moved || !slices.Equal(got.Nodes, []string{"blocked", "source"}) {
+	if got := focusOf(draft, nil, anyNode); got.Moved || !slices.Equal(got.Nodes, []string{"blocked", "source"}) {
 		t.Errorf("got %+v", got)
 	}
 	want := []string{"left", "source"}
@@ -34,7 +35,7 @@ func TestTheFocusIsSourcesThenTheHottestAndRecentMoves(t *testing.T) {
 		}
 	}
 	slices.Sort(want)
-	if got := focusOf(draft, []string{"left", "", "source"}); !got.Moved || !slices.Equal(got.Nodes, want) {
+	if got := focusOf(draft, []string{"left", "", "source"}, anyNode); !got.Moved || !slices.Equal(got.Nodes, want) {
 		t.Errorf("got %+v, want %q", got, want)
 	}
 }
@@ -45,11 +46,11 @@ type largeLoad struct {
 	asked []string
 }
 
-func (l *largeLoad) Readings(context.Context, []*corev1.Node, policy.Policy) (usage.Readings, error) {
+func (l *largeLoad) Readings(context.Context, time.Time, []*corev1.Node, policy.Policy) (usage.Readings, error) {
 	return l.nodes, nil
 }
 
-func (l *largeLoad) Workloads(_ context.Context, _ []*corev1.Node, _ policy.Policy, focus usage.Focus) (usage.Readings, error) {
+func (l *largeLoad) Workloads(_ context.Context, _ time.Time, _ []*corev1.Node, _ policy.Policy, focus usage.Focus) (usage.Readings, error) {
 	l.asked = focus.Nodes
 	return l.nodes, nil
 }
@@ -73,8 +74,20 @@ func TestEverySourceOfTheFirstWaveIsRead(t *testing.T) {
 	in := fixture.Input(parts, readings)
 	in.Readings.Short.WorkloadsOn, in.Readings.Long = []string{}, in.Readings.Short
 	load, c := &largeLoad{nodes: in.Readings}, (&fake{objects: in.Objects}).cycle()
-	c.Load, c.Planner = load, timedPlanner(c.Clock)
-	if _, err := c.Preview(t.Context()); err != nil || !slices.Equal(load.asked, []string{"late", "piled"}) {
+	c.Load = load
+	if _, err := c.Preview(t.Context(), Balance{}); err != nil || !slices.Equal(load.asked, []string{"late", "piled"}) {
 		t.Errorf("the workloads of %q were read, want those of late and piled: %v", load.asked, err)
 	}
+}
+
+func anyNode(string) bool { return true }
+
+func TestANodeThatStaysHotBringsPartnersForASwapIntoFocus(t *testing.T) {
+	draft := &plan.Plan{Nodes: []plan.Node{
+		{Name: "hot", Class: threshold.Hot, ClassAfter: threshold.Hot},
+		{Name: "cool", Class: threshold.Cool},
+		{Name: "empty", Class: threshold.Cool},
+		{Name: "of another group", Group: "other", Class: threshold.Cool},
+	}}
+	same(t, "focus", []string{"cool", "hot"}, focusOf(draft, nil, func(node string) bool { return node != "empty" }).Nodes)
 }

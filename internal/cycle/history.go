@@ -12,7 +12,7 @@ import (
 // minRetention keeps back-offs and settling at work under a policy with a short cooldown window.
 const minRetention = 24 * time.Hour
 
-// History keeps our own recent moves, oldest first. Losing it is safe: the
+// History keeps virt-rebalancer's own recent moves, oldest first. Losing it is safe: the
 // migrations that are still in the cluster are found again.
 type History interface {
 	Load(ctx context.Context) ([]move.Record, error)
@@ -72,12 +72,17 @@ func (rs records) with(found []move.Record) records {
 	return rs
 }
 
-func (c *Cycle) loadPast(ctx context.Context) (records, error) {
-	past, err := c.History.Load(ctx)
+// merged returns the records as others have stored them, but for the ends that only these know.
+func (rs records) merged(stored records) records {
+	return slices.DeleteFunc(slices.Clone(stored), move.Record.UnderWay).with(rs).with(stored)
+}
+
+func (c *Cycle) loadHistory(ctx context.Context) (records, error) {
+	history, err := c.History.Load(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read history: %w", err)
 	}
-	return past, nil
+	return history, nil
 }
 
 // horizon is the time before which a move's end no longer bears on any decision.
@@ -85,27 +90,21 @@ func (c *Cycle) horizon() time.Time {
 	return c.Clock.Now().Add(-max(c.Policy.Cooldown.Window, minRetention))
 }
 
-// warnOfHistory adds the history's warnings to the plan's, each once.
-func (c *Cycle) warnOfHistory(pass *Pass) {
-	archive, ok := c.History.(Archive)
-	if !ok {
-		return
+func (c *Cycle) historyWarnings() []string {
+	if archive, ok := c.History.(Archive); ok {
+		return archive.Warnings()
 	}
-	for _, warning := range archive.Warnings() {
-		if !slices.Contains(pass.Plan.Warnings, warning) {
-			pass.Plan.Warnings = append(pass.Plan.Warnings, warning)
-		}
-	}
+	return nil
 }
 
-func (c *Cycle) savePast(ctx context.Context, past records) error {
+func (c *Cycle) saveHistory(ctx context.Context, history records) error {
 	ctx, cancel := detached(ctx, writeTimeout)
 	defer cancel()
 	horizon := c.horizon()
-	c.idle = !slices.ContainsFunc(past, move.Record.UnderWay)
-	past = slices.DeleteFunc(past, func(r move.Record) bool { return ended(r) && r.Ended.Before(horizon) })
-	c.saved = past
-	if err := c.History.Save(ctx, past); err != nil {
+	c.idle = !slices.ContainsFunc(history, move.Record.UnderWay)
+	history = slices.DeleteFunc(slices.Clone(history), func(r move.Record) bool { return ended(r) && r.Ended.Before(horizon) })
+	c.saved = history
+	if err := c.History.Save(ctx, history); err != nil {
 		return fmt.Errorf("save history: %w", err)
 	}
 	return nil

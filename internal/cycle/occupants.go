@@ -18,7 +18,7 @@ type occupant struct {
 // occupants leaves out the pods that belong to their node, and those that follow a VM.
 func occupants(s *usage.Cluster, nodes ...string) (all []occupant) {
 	for _, w := range s.Workloads {
-		if w.Ownership == cluster.NodeBound || w.Follows {
+		if !w.Occupies() {
 			continue
 		}
 		for _, n := range append([]*cluster.Node{w.Node, w.TargetNode}, w.ReservedOn...) {
@@ -57,11 +57,7 @@ func (o occupant) String() string {
 }
 
 // vacated returns those of the nodes on which nothing is left to move.
-func vacated(in usage.Input, nodes []string) []string {
-	if len(nodes) == 0 {
-		return nil
-	}
-	snapshot := usage.Build(in)
+func vacated(snapshot *usage.Cluster, nodes []string) []string {
 	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool {
 		return slices.ContainsFunc(occupants(snapshot, node), func(o occupant) bool { return !o.ending() })
 	})

@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,7 +25,7 @@ type Outcome struct {
 	Adopted []move.Record
 	// Taints are all the changes that the cycles made, in order.
 	Taints []plan.TaintChange
-	// TaintsCleared is set once the run has taken our taints off again.
+	// TaintsCleared is set once the run has taken the soft taints off again.
 	TaintsCleared bool
 	// Repeated is set for a run until balanced, whose last plan shows where it ended.
 	Repeated bool
@@ -37,10 +38,10 @@ type Outcome struct {
 
 	// only, if set, is the one goal whose earlier moves are adopted. The others are a balancer's to wait for.
 	only move.Goal
-	// lastInput is what the last plan was made from.
-	lastInput usage.Input
-	waves     int
-	faults    []error
+	// lastSeen is what the last plan was made from.
+	lastSeen *usage.Cluster
+	waves    int
+	fault    error
 }
 
 // add takes in a pass, and returns how many of its moves got under way or further.
@@ -48,17 +49,17 @@ func (o *Outcome) add(pass *Pass) (started int) {
 	if o.First == nil {
 		o.First = pass.Plan
 	}
-	o.Last, o.Remaining = pass.Plan, pass.Plan.Moves[len(pass.Attempts):]
-	o.lastInput = pass.input
+	o.Last, o.Remaining = pass.Plan, untried(pass.Plan.Moves, pass.Attempts)
+	o.lastSeen = pass.State.Cluster
 	o.Emptied = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.Emptied, pass.Plan.Emptied))))
 	o.update(pass.Followed)
 	o.Taints = append(o.Taints, pass.Taints...)
-	for _, warning := range pass.Plan.Warnings {
+	for _, warning := range slices.Concat(pass.Plan.Warnings, pass.Warnings) {
 		o.warn(warning)
 	}
-	if len(pass.Faults) > 0 {
+	if err := pass.Err(); err != nil {
 		// A lasting fault comes back in every cycle, and the warnings hold them all.
-		o.faults = pass.Faults
+		o.fault = err
 	}
 	for _, attempt := range pass.Attempts {
 		attempt.Move.Wave = o.waves + 1
@@ -76,7 +77,7 @@ func (o *Outcome) add(pass *Pass) (started int) {
 // findEmptied keeps, of the nodes that a repeated run meant to empty, those that its last cycle found so.
 func (o *Outcome) findEmptied() {
 	if o.Repeated {
-		o.Emptied = vacated(o.lastInput, o.Emptied)
+		o.Emptied = vacated(o.lastSeen, o.Emptied)
 	}
 }
 
@@ -111,7 +112,7 @@ func (o *Outcome) inFlight() []move.Record {
 	return slices.DeleteFunc(o.records(), ended)
 }
 
-// describeInFlight names the moves that go on without us.
+// describeInFlight names the moves that go on after the run.
 func (o *Outcome) describeInFlight() string {
 	var names []string
 	for _, r := range o.inFlight() {
@@ -125,21 +126,53 @@ func (o *Outcome) describeInFlight() string {
 
 // err sums up what went wrong without ending the run.
 func (o *Outcome) err() error {
-	var tried int
-	var miscarried []move.Record
+	err, tried := o.fault, 0
+	var failed []move.Record
 	for _, attempt := range o.Attempts {
 		if attempt.Record.Result != move.Skipped {
 			tried++
 		}
+		if !o.Repeated {
+			err = cmp.Or(err, attempt.unavailable)
+		}
 		if attempt.Record.Failed() {
-			miscarried = append(miscarried, attempt.Record)
+			failed = append(failed, attempt.Record)
 		}
 	}
-	err := errors.Join(o.faults...)
-	if len(miscarried) > 0 {
-		first := miscarried[0]
+	if len(failed) > 0 {
+		first := failed[0]
 		err = errors.Join(err, fmt.Errorf("%d of %d moves did not succeed; the first was %s/%s, %s: %s",
-			len(miscarried), tried, first.Namespace, first.Name, first.Result, first.Detail))
+			len(failed), tried, first.Namespace, first.Name, first.Result, first.Detail))
 	}
 	return err
+}
+
+func untried(moves []move.Move, attempts []Attempt) []move.Move {
+	return slices.DeleteFunc(slices.Clone(moves), func(m move.Move) bool {
+		return slices.ContainsFunc(attempts, func(a Attempt) bool {
+			return a.Move.Action == m.Action && a.Move.Namespace == m.Namespace && a.Move.Name == m.Name
+		})
+	})
+}
+
+func describePostponed(skip plan.Skip) string {
+	return fmt.Sprintf("the cluster changed before %s/%s could start: %s", skip.Move.Namespace, skip.Move.Name, skip.Detail)
+}
+
+func (o *Outcome) warnOfPostponed(postponed []plan.Skip) {
+	for _, skip := range postponed {
+		o.warn(describePostponed(skip))
+	}
+}
+
+// warnOfUnfollowed says what a run that does not wait leaves undone.
+func (o *Outcome) warnOfUnfollowed(keepsTaints bool) {
+	for _, r := range o.inFlight() {
+		if r.Action == move.Evict && len(o.Taints) > 0 && !keepsTaints {
+			o.warn("the soft taints came off before the evicted pods were placed; use --wait or --keep-taints")
+		}
+		if r.Then != nil {
+			o.warn(fmt.Sprintf("%s/%s is to move once %s/%s has; that is left to the next run", r.Then.Namespace, r.Then.Name, r.Namespace, r.Name))
+		}
+	}
 }

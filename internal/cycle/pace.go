@@ -24,11 +24,24 @@ func expectedTime(moves []move.Move, bandwidth float64) (total time.Duration) {
 }
 
 // pace compares how long the waves so far took with what was expected of them.
-type pace struct{ expected, taken time.Duration }
+type pace struct {
+	expected, taken time.Duration
+	// wave is what is expected of the one that began last.
+	wave  time.Duration
+	began time.Time
+}
 
 func (p pace) scale(d time.Duration) time.Duration {
 	if p.expected > 0 {
 		d = time.Duration(float64(d) * float64(p.taken) / float64(p.expected))
 	}
 	return d.Round(time.Second)
+}
+
+// next takes in the start of a cycle, which ends the wave before it, and how long its own wave should take.
+func (p *pace) next(now time.Time, wave time.Duration) {
+	if p.wave > 0 {
+		p.expected, p.taken = p.expected+p.wave, p.taken+now.Sub(p.began)
+	}
+	p.began, p.wave = now, wave
 }

@@ -21,13 +21,13 @@ const (
 	maxPrunes = 20
 )
 
-// prune deletes our finished migrations whose records are stored, or too old to matter, and those that have
+// prune deletes virt-rebalancer's finished migrations whose records are stored, or too old to matter, and those that have
 // outlived their VMI. It leaves to KubeVirt one whose pod is still there, since that would be stranded.
 // Call it after saving the history. A failure is only a warning: the next cycle tries again.
-func (c *Cycle) prune(ctx context.Context, pass *Pass, objects object.Lists, recorded bool) {
+func (c *Cycle) prune(ctx context.Context, objects object.Lists, recorded bool) error {
 	pruner, ok := c.Mover.(Pruner)
 	if !ok {
-		return
+		return nil
 	}
 	before := c.horizon()
 	if archive, ok := c.History.(Archive); ok && recorded && archive.Stored() {
@@ -47,13 +47,13 @@ func (c *Cycle) prune(ctx context.Context, pass *Pass, objects object.Lists, rec
 			continue
 		}
 		if err := pruner.Prune(ctx, vmim.Namespace, vmim.Name); err != nil {
-			pass.Plan.Warnings = append(pass.Plan.Warnings, err.Error())
-			return
+			return err
 		}
 		if left--; left == 0 {
-			return
+			break
 		}
 	}
+	return nil
 }
 
 // names returns the names of some objects, which it gathers only when first asked.

@@ -60,12 +60,12 @@ func TestOnlyOurOldFinishedMigrationsArePruned(t *testing.T) {
 			}
 			cycle := world.cycle()
 			cycle.History = &archive{stored: c.stored}
-			_, err := cycle.Preview(t.Context())
+			_, err := cycle.Preview(t.Context(), &world)
 			wantError(t, err, "")
-			pass, err := cycle.Once(t.Context())
+			pass, err := cycle.Once(t.Context(), &world)
 			wantError(t, err, "")
 			same(t, "writes", c.writes, strings.Join(world.writes, ", "))
-			same(t, "warnings", c.warnings, strings.Join(pass.Plan.Warnings, ", "))
+			same(t, "warnings", c.warnings, strings.Join(pass.Warnings, ", "))
 		})
 	}
 }
@@ -86,7 +86,7 @@ func TestPruningStrandsNoPodAndFreesAnOrphan(t *testing.T) {
 	world.objects.VMIs = []*object.VMI{{ObjectMeta: metav1.ObjectMeta{Namespace: cancelled.Namespace, Name: cancelled.Spec.VMIName}}}
 	cycle := world.cycle()
 	cycle.History = &archive{stored: true}
-	_, err := cycle.Once(t.Context())
+	_, err := cycle.Once(t.Context(), &world)
 	wantError(t, err, "")
 	same(t, "writes", "prune rebalance-swept, prune rebalance-orphan", strings.Join(world.writes, ", "))
 }
@@ -95,36 +95,53 @@ func TestFollowAsksNothingWhenNothingIsUnderWay(t *testing.T) {
 	world, history := fake{moves: []move.Move{migration("db")}}, &archive{}
 	cycle := world.cycle()
 	cycle.History = history
-	_, err := cycle.Once(t.Context())
+	_, err := cycle.Once(t.Context(), &world)
 	wantError(t, err, "")
 	for _, want := range []int{1, 0, 0} {
 		followed, err := cycle.Follow(t.Context())
 		wantError(t, err, "")
 		same(t, "moves followed", want, len(followed))
 	}
-	same(t, "readings of the history", 2, history.loads)
+	same(t, "readings of the history: to plan, before the wave and to follow", 3, history.loads)
 }
 
 func TestAPreviewSeesTheEndOfMovesThatNobodyFollowed(t *testing.T) {
-	failed := RecordOf(migration("failed"), epoch.Add(-10*time.Minute))
+	failed := migration("failed").Record(epoch.Add(-10 * time.Minute))
 	failed.Migration = "rebalance-failed"
-	world := fake{objects: withMigrations(ourMigration("failed", "Failed"))}
+	world, history := fake{objects: withMigrations(ourMigration("failed", "Failed"))}, []move.Record{failed}
+	evicted := func(name string, ago time.Duration, replacedOn string, ready corev1.ConditionStatus) {
+		m := eviction(name)
+		m.Owner, m.UID = "ReplicaSet/"+name, "evicted"
+		history = append(history, m.Record(epoch.Add(-ago)))
+		world.objects.Pods = append(world.objects.Pods, object.NewPod(&corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: "ns", Name: name + "-new", CreationTimestamp: metav1.NewTime(epoch.Add(-ago)),
+				OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", Name: name, Controller: new(true)}},
+			},
+			Spec:   corev1.PodSpec{NodeName: replacedOn},
+			Status: corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}},
+		}))
+	}
+	evicted("overdue", 6*time.Minute, "cool", corev1.ConditionFalse)
+	evicted("replaced", 2*time.Minute, "cool", corev1.ConditionTrue)
+	evicted("back", time.Minute, "hot", corev1.ConditionTrue)
+	evicted("starting", time.Second, "cool", corev1.ConditionFalse)
 	cycle := world.cycle()
-	cycle.History = &memory{[]move.Record{RecordOf(eviction("old"), epoch.Add(-time.Hour)), failed, RecordOf(eviction("new"), epoch)}}
-	_, err := cycle.Preview(t.Context())
+	cycle.History = &memory{history}
+	state, err := cycle.Read(t.Context())
 	wantError(t, err, "")
 	var results []move.Result
-	for _, r := range world.inputs[0].History {
+	for _, r := range state.History {
 		results = append(results, r.Result)
 	}
-	same(t, "results", []move.Result{move.Succeeded, move.Failed, ""}, results)
+	same(t, "results", []move.Result{move.Failed, move.Failed, move.Succeeded, move.Returned, ""}, results)
 }
 
 func TestAnIdleCycleBeginsNoHistory(t *testing.T) {
 	world, history := fake{elapsed: time.Hour, objects: withMigrations(ourMigration("done", "Succeeded"))}, &archive{stored: true}
 	cycle := world.cycle()
 	cycle.History = history
-	_, err := cycle.Once(t.Context())
+	_, err := cycle.Once(t.Context(), &world)
 	wantError(t, err, "")
 	same(t, "records planned with", 1, len(world.inputs[0].History))
 	same(t, "records saved", 0, len(history.records))

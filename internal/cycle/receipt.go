@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -24,11 +25,6 @@ const (
 type Announcer interface {
 	// Announce shows the record's receipt, unless that has been done.
 	Announce(ctx context.Context, r move.Record) error
-}
-
-// ReceiptObserver is an Observer that also hears of each receipt, once.
-type ReceiptObserver interface {
-	Settled(r move.Record)
 }
 
 // settle gives a receipt, in place, to each move that is due one, and returns those moves.
@@ -115,26 +111,22 @@ func (rs records) laterMoves(r move.Record) (n int) {
 	return n
 }
 
-// announce shows the pass's receipts. A failure is only a warning: the history has them.
-func (c *Cycle) announce(ctx context.Context, pass *Pass) {
-	if len(pass.Settled) == 0 {
-		return
-	}
+// announce adds the state's receipts to the history, and shows them. A failure is only a warning: the history has them.
+func (a *applier) announce(ctx context.Context) {
 	// They are saved even if the caller gives up, and no later cycle would show them.
 	ctx, cancel := detached(ctx, writeTimeout)
 	defer cancel()
 	var failure error
-	for _, r := range pass.Settled {
-		if observer, ok := c.Observer.(ReceiptObserver); ok {
-			observer.Settled(r)
+	for _, settled := range a.state.settled {
+		i := slices.IndexFunc(a.history, func(r move.Record) bool { return keyOf(r) == keyOf(settled) })
+		if i < 0 || a.history[i].Result != move.Succeeded || a.history[i].Receipt != nil {
+			continue
 		}
-		if announcer, ok := c.Mover.(Announcer); ok {
-			if err := announcer.Announce(ctx, r); err != nil {
-				failure = err
-			}
+		a.history[i].Receipt = settled.Receipt
+		a.cycle.Observers.tell(func(o Observer) { o.Settled(a.history[i]) })
+		if announcer, ok := a.cycle.Mover.(Announcer); ok {
+			failure = cmp.Or(announcer.Announce(ctx, a.history[i]), failure)
 		}
 	}
-	if failure != nil {
-		pass.Plan.Warnings = append(pass.Plan.Warnings, failure.Error())
-	}
+	a.warn(failure)
 }

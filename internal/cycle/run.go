@@ -1,15 +1,14 @@
 package cycle
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
 const (
@@ -19,19 +18,19 @@ const (
 	// patience is how long a run tries without starting anything. It outlasts
 	// the settling of readings over the default short window.
 	patience = 10 * time.Minute
-	// blindLimit is how long the moves under way may be out of sight, as during an API server's restart.
-	blindLimit = 2 * time.Minute
+	// outageLimit is how long the API server may be out of reach, as during its restart.
+	outageLimit = 2 * time.Minute
 	// maxRejectedWaves keeps a run that lacks a right from trying every VM in the cluster.
 	maxRejectedWaves = 3
 	// maxFruitlessWaves leaves room for a few VMs or destinations that are at fault themselves.
 	maxFruitlessWaves = 5
-	// ownerGrace is how long after an eviction's end its owner's disruption is put down to us.
-	ownerGrace = time.Minute
+	// maxReplans is how often a run of one wave plans afresh because the cluster has changed under it.
+	maxReplans = 3
 )
 
 // Options say how far a one-shot run goes.
 type Options struct {
-	// Wait follows the wave to its end.
+	// Wait follows the wave to its end, and then makes the second move of each step that it began.
 	Wait bool
 	// UntilBalanced repeats the cycle until the plan has no moves. It implies Wait.
 	UntilBalanced bool
@@ -39,123 +38,185 @@ type Options struct {
 	Timeout time.Duration
 }
 
-// Run is a one-shot run. However it ends, it takes our taints off, unless
-// KeepTaints is set. A move that fails does not end it, but is an error at the
-// end. The outcome is nil only if no plan was made.
-func (c *Cycle) Run(ctx context.Context, opts Options) (*Outcome, error) {
-	return c.newRun(opts).toEnd(ctx)
+// job is a task that a run repeats until it is done.
+type job interface {
+	Task
+	// aim completes "the time-out passed before".
+	aim() string
+	// passed hears of each cycle.
+	passed(r *run, pass *Pass)
+	// unfinished says what a cycle that started nothing has to wait for, or returns "" if the job is done. An error ends the run.
+	unfinished(r *run, pass *Pass) (why string, err error)
 }
 
-func (r *run) toEnd(ctx context.Context) (*Outcome, error) {
-	err := r.cycles(ctx)
-	r.taintsPassing, r.Policy.Cooldown = false, r.cooldown
-	if ctx.Err() != nil {
-		err = errors.New("interrupted")
-	}
-	if err != nil && r.outcome.First != nil {
-		err = fmt.Errorf("%w; %s", err, r.outcome.describeInFlight())
-	}
-	// A run that never saw the cluster has set no taint, and would only meet the same error again.
-	if r.outcome.First == nil {
-		return nil, err
-	}
-	r.outcome.findEmptied()
-	if !r.KeepTaints {
-		clearErr := r.ClearTaints(ctx)
-		r.outcome.TaintsCleared = clearErr == nil
-		err = errors.Join(err, clearErr)
-	}
-	return &r.outcome, errors.Join(err, r.outcome.err())
-}
-
-// ClearTaints takes our taints off, even if ctx is done.
-func (c *Cycle) ClearTaints(ctx context.Context) error {
-	lift := c.Tainter.Clear
-	if c.TaintsTaken != "" {
-		lift = c.LiftMarks
-	}
-	ctx, cancel := detached(ctx, clearTimeout)
-	defer cancel()
-	if err := lift(ctx); err != nil {
-		return fmt.Errorf("take the soft taints off (the next run tries again): %w", err)
-	}
-	return nil
-}
-
+// run is the one loop behind balancing, approved plans and drains.
 type run struct {
-	*Cycle
+	cycle   *Cycle
+	job     job
 	opts    Options
 	outcome Outcome
 	began   time.Time
-	// aim says what a time-out came before.
-	aim string
-	// cooldown is the policy's own.
-	cooldown policy.Cooldown
 	// fruitless counts the waves in a row that got under way and had no success.
 	fruitless int
-
 	// These three count from the last progress.
 	idleSince     time.Time
 	pause         time.Duration
 	rejectedWaves int
 }
 
-func (c *Cycle) newRun(opts Options) *run {
-	r := &run{Cycle: c, opts: opts, began: c.Clock.Now(), aim: "the cluster was balanced", cooldown: c.Policy.Cooldown}
-	r.outcome.Repeated = opts.UntilBalanced
+func newRun(c *Cycle, j job, opts Options) *run {
+	r := &run{cycle: c, job: j, opts: opts, began: c.Clock.Now(), outcome: Outcome{Repeated: opts.UntilBalanced}}
 	r.progressed()
 	return r
 }
 
 func (r *run) progressed() {
-	r.idleSince, r.pause, r.rejectedWaves = r.Clock.Now(), firstPause, 0
+	r.idleSince, r.pause, r.rejectedWaves = r.cycle.Clock.Now(), firstPause, 0
 }
 
-func (r *run) cycles(ctx context.Context) error {
+func (r *run) since(t time.Time) time.Duration { return r.cycle.Clock.Now().Sub(t) }
+
+// toEnd does the job, or says why it stopped.
+func (r *run) toEnd(ctx context.Context) error {
+	work := r.oneWave
+	if r.opts.UntilBalanced {
+		work = r.repeat
+	}
+	switch err := work(ctx); {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return context.Cause(ctx)
+	case ctx.Err() != nil:
+		return errors.New("interrupted")
+	default:
+		return err
+	}
+}
+
+// withTaints is toEnd for a job that sets soft taints.
+func (r *run) withTaints(ctx context.Context) (*Outcome, error) {
+	err := r.toEnd(ctx)
+	// A run that never saw the cluster has set no taint, and would only meet the same error again.
+	if r.outcome.First == nil {
+		return nil, err
+	}
+	if err != nil {
+		err = fmt.Errorf("%w; %s", err, r.outcome.describeInFlight())
+	}
+	r.outcome.findEmptied()
+	if !r.cycle.KeepTaints {
+		clearErr := r.cycle.ClearTaints(ctx)
+		r.outcome.TaintsCleared = clearErr == nil
+		err = errors.Join(err, clearErr)
+	}
+	return &r.outcome, errors.Join(err, r.outcome.err())
+}
+
+// known is what the planner cannot see in the cluster.
+func (r *run) known() cluster.Run {
+	return cluster.Run{Started: r.began, TaintsTemporary: !r.cycle.KeepTaints && len(r.outcome.Taints) > 0}
+}
+
+// pass makes one cycle, and tries again while the API server is out of reach.
+func (r *run) pass(ctx context.Context) (pass *Pass, started int, err error) {
+	for failingSince := r.cycle.Clock.Now(); ; {
+		if pass, err = r.cycle.once(ctx, r.job, r.known()); pass != nil {
+			started = r.outcome.add(pass)
+			r.job.passed(r, pass)
+		}
+		// A server that has never answered is likelier misnamed than restarting.
+		passing := unavailable(err) || (unanswered(err) && r.outcome.First != nil)
+		if !passing || !r.opts.UntilBalanced || ctx.Err() != nil || r.since(failingSince) >= outageLimit || r.timedOut() {
+			return pass, started, err
+		}
+		if err := r.wait(ctx, err.Error()); err != nil {
+			return nil, 0, err
+		}
+	}
+}
+
+func (r *run) oneWave(ctx context.Context) error {
+	pass, started, err := r.pass(ctx)
+	for replans := 0; err == nil && started == 0 && len(pass.Postponed) > 0 && replans < maxReplans && !r.timedOut(); replans++ {
+		pass, started, err = r.pass(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	r.outcome.warnOfPostponed(pass.Postponed)
+	if !r.opts.Wait {
+		r.outcome.warnOfUnfollowed(r.cycle.KeepTaints)
+		return nil
+	}
+	if err := r.awaitMoves(ctx); err != nil {
+		return err
+	}
+	return r.finishSteps(ctx)
+}
+
+// finishSteps makes the second move of each step whose first has succeeded.
+func (r *run) finishSteps(ctx context.Context) error {
+	rest := &Approval{}
+	for _, record := range r.outcome.records() {
+		if record.Then != nil && record.Result == move.Succeeded {
+			rest.Moves = append(rest.Moves, *record.Then)
+		}
+	}
+	if len(rest.Moves) == 0 {
+		return nil
+	}
+	last, remaining := r.outcome.Last, r.outcome.Remaining
+	r.job, r.opts.UntilBalanced = rest, true
+	err := r.repeat(ctx)
+	r.outcome.Last, r.outcome.Remaining = last, untried(remaining, r.outcome.Attempts)
+	return err
+}
+
+func (r *run) repeat(ctx context.Context) error {
 	for {
-		r.prepare()
-		pass, err := r.Once(ctx)
-		if pass == nil {
-			return err
-		}
-		started := r.outcome.add(pass)
+		pass, started, err := r.pass(ctx)
 		if err != nil {
 			return err
 		}
-		if !r.opts.Wait && !r.opts.UntilBalanced {
-			r.warnOfUnsteeredMoves()
-			return nil
+		// A move that ended after the plan was made may have left more to do.
+		if started > 0 || len(r.outcome.inFlight()) > 0 || slices.ContainsFunc(pass.Followed, ended) {
+			if err := r.finishWave(ctx, pass); err != nil {
+				return err
+			}
+			if r.timedOut() {
+				return r.lastLook(ctx)
+			}
+			continue
 		}
-		moving := started > 0 || len(r.outcome.inFlight()) > 0
-		if err := r.awaitMoves(ctx); err != nil || !r.opts.UntilBalanced {
+		why, err := r.unfinished(pass)
+		if why == "" {
 			return err
 		}
-		if moving {
-			r.progressed()
-			err = cmp.Or(r.checkFruit(len(pass.Attempts)), r.checkTimeout(r.aim))
-		} else if why := r.holdUp(pass); why != "" {
-			err = r.waitOut(ctx, pass, why)
-		} else {
-			return nil
-		}
-		if err != nil {
+		if err := r.waitOut(ctx, pass, why); err != nil {
 			return err
 		}
 	}
 }
 
-// prepare tells the planner what only the run knows. However long that lasts, nothing moves twice in it.
-func (r *run) prepare() {
-	r.taintsPassing = !r.KeepTaints && len(r.outcome.Taints) > 0
-	if elapsed := r.Clock.Now().Sub(r.began); elapsed > r.cooldown.Base {
-		r.Policy.Cooldown.Base, r.Policy.Cooldown.Max = elapsed, max(elapsed, r.cooldown.Max)
+func (r *run) unfinished(pass *Pass) (why string, err error) {
+	why, err = r.job.unfinished(r, pass)
+	switch {
+	case len(pass.Attempts) > 0:
+		first := pass.Attempts[0].Record
+		return fmt.Sprintf("%s/%s could not start: %s", first.Namespace, first.Name, first.Detail), nil
+	case len(pass.Postponed) > 0:
+		return describePostponed(pass.Postponed[0]), nil
 	}
+	return why, err
 }
 
-// checkFruit keeps a cluster in which migrations fail from having every VM tried.
-func (r *run) checkFruit(attempts int) error {
-	wave := r.outcome.Attempts[len(r.outcome.Attempts)-attempts:]
-	if attempts == 0 || slices.ContainsFunc(wave, func(a Attempt) bool { return a.Record.Result == move.Succeeded }) {
+// finishWave also keeps a cluster in which migrations fail from having every VM tried.
+func (r *run) finishWave(ctx context.Context, pass *Pass) error {
+	if err := r.awaitMoves(ctx); err != nil {
+		return err
+	}
+	r.progressed()
+	wave := r.outcome.Attempts[len(r.outcome.Attempts)-len(pass.Attempts):]
+	if len(wave) == 0 || slices.ContainsFunc(wave, func(a Attempt) bool { return a.Record.Result == move.Succeeded }) {
 		r.fruitless = 0
 	} else if r.fruitless++; r.fruitless == maxFruitlessWaves {
 		return fmt.Errorf("gave up after %d waves in which no move succeeded", maxFruitlessWaves)
@@ -163,30 +224,37 @@ func (r *run) checkFruit(attempts int) error {
 	return nil
 }
 
-func (r *run) warnOfUnsteeredMoves() {
-	evicting := slices.ContainsFunc(r.outcome.inFlight(), func(m move.Record) bool { return m.Action == move.Evict })
-	if evicting && len(r.outcome.Taints) > 0 && !r.KeepTaints {
-		r.outcome.warn("the soft taints came off before the evicted pods were placed; use --wait or --keep-taints")
+// lastLook starts nothing. A wave that finished the job is no time-out, however late it ended.
+func (r *run) lastLook(ctx context.Context) error {
+	pass, err := r.cycle.preview(ctx, r.job, r.known())
+	if err != nil {
+		return errors.Join(r.timeoutError(r.job.aim()), err)
 	}
+	r.outcome.add(pass)
+	why, err := r.unfinished(pass)
+	if why != "" {
+		return r.timeoutError(r.job.aim())
+	}
+	return err
 }
 
 // awaitMoves follows all moves at once, so that a stuck one is cancelled on time however long another takes.
 func (r *run) awaitMoves(ctx context.Context) error {
-	lastSeen := r.Clock.Now()
+	lastSeen := r.cycle.Clock.Now()
 	for len(r.outcome.inFlight()) > 0 {
-		if err := r.checkTimeout("the moves had ended"); err != nil {
+		if r.timedOut() {
+			return r.timeoutError("the moves had ended")
+		}
+		if err := r.cycle.Clock.Sleep(ctx, pollInterval); err != nil {
 			return err
 		}
-		if err := r.Clock.Sleep(ctx, pollInterval); err != nil {
-			return err
-		}
-		followed, err := r.Follow(ctx)
+		followed, err := r.cycle.Follow(ctx)
 		r.outcome.update(followed)
 		r.catchUp()
 		if err == nil {
-			lastSeen = r.Clock.Now()
-		} else if r.Clock.Now().Sub(lastSeen) >= blindLimit {
-			return fmt.Errorf("lost sight of the moves for %s: %w", blindLimit, err)
+			lastSeen = r.cycle.Clock.Now()
+		} else if r.since(lastSeen) >= outageLimit {
+			return fmt.Errorf("lost sight of the moves for %s: %w", outageLimit, err)
 		}
 	}
 	return nil
@@ -194,49 +262,19 @@ func (r *run) awaitMoves(ctx context.Context) error {
 
 // catchUp takes from the history the end of each move that another process, such as the controller beside a drain, saw first.
 func (r *run) catchUp() {
+	saved := r.cycle.saved
 	for _, m := range r.outcome.inFlight() {
-		if i := slices.IndexFunc(r.saved, func(s move.Record) bool { return ended(s) && keyOf(s) == keyOf(m) }); i >= 0 {
-			r.outcome.update(r.saved[i : i+1])
-			r.Observer.Moved(r.saved[i])
+		if i := slices.IndexFunc(saved, func(s move.Record) bool { return ended(s) && keyOf(s) == keyOf(m) }); i >= 0 {
+			r.outcome.update(saved[i : i+1])
+			r.cycle.Observers.tell(func(o Observer) { o.Moved(saved[i]) })
 		}
 	}
 }
 
-func (r *run) checkTimeout(before string) error {
-	if r.opts.Timeout > 0 && r.Clock.Now().Sub(r.began) >= r.opts.Timeout {
-		return fmt.Errorf("the --timeout of %s passed before %s", r.opts.Timeout, before)
-	}
-	return nil
-}
+func (r *run) timedOut() bool { return r.opts.Timeout > 0 && r.since(r.began) >= r.opts.Timeout }
 
-// holdUp says why a cycle that started nothing is worth repeating, or returns "" if the work is done.
-func (r *run) holdUp(pass *Pass) string {
-	if len(pass.Attempts) > 0 {
-		first := pass.Attempts[0].Record
-		return fmt.Sprintf("%s/%s could not start: %s", first.Namespace, first.Name, first.Detail)
-	}
-	if len(pass.Plan.Moves) > 0 {
-		return "moves remain, but other migrations hold the slots or an evacuation waits for one"
-	}
-	ours := r.outcome.records()
-	for _, blocked := range pass.Plan.Blocked {
-		if slices.ContainsFunc(ours, func(m move.Record) bool { return r.causes(m, blocked) }) {
-			return fmt.Sprintf("%s on %s: %s", blocked.Reason, blocked.Node, blocked.Detail)
-		}
-	}
-	return ""
-}
-
-// causes reports whether work is blocked only for now, in the wake of a move of this run.
-func (r *run) causes(m move.Record, blocked move.Blocked) bool {
-	if m.Result == move.Skipped {
-		return false
-	}
-	if blocked.Reason == move.Settling {
-		return slices.Contains([]string{m.From, m.To, m.Landed}, blocked.Node)
-	}
-	return blocked.Reason == move.OwnerDisrupted && m.Action == move.Evict &&
-		m.Namespace == blocked.Namespace && r.Clock.Now().Sub(m.Ended) < ownerGrace
+func (r *run) timeoutError(before string) error {
+	return fmt.Errorf("the --timeout of %s passed before %s", r.opts.Timeout, before)
 }
 
 // waitOut pauses before the next try, or gives up.
@@ -246,14 +284,21 @@ func (r *run) waitOut(ctx context.Context, pass *Pass, why string) error {
 			return fmt.Errorf("gave up after %d waves that were all rejected: %s", maxRejectedWaves, why)
 		}
 	}
-	if r.Clock.Now().Sub(r.idleSince) >= max(patience, 2*r.Policy.Windows.Short) {
-		return fmt.Errorf("gave up after %s without a move: %s", r.Clock.Now().Sub(r.idleSince).Round(time.Minute), why)
+	if idle := r.since(r.idleSince); idle >= max(patience, 2*r.cycle.Policy.Windows.Short) {
+		return fmt.Errorf("gave up after %s without a move: %s", idle.Round(time.Minute), why)
 	}
-	if err := r.checkTimeout(r.aim); err != nil {
-		return fmt.Errorf("%w: %s", err, why)
+	if err := r.wait(ctx, why); err != nil || !r.timedOut() {
+		return err
 	}
-	r.Observer.Waiting(why)
+	return fmt.Errorf("%w: %s", r.timeoutError(r.job.aim()), why)
+}
+
+// wait does not sleep past the time-out.
+func (r *run) wait(ctx context.Context, why string) error {
+	r.cycle.Observers.tell(func(o Observer) { o.Waiting(why) })
 	pause := r.pause
-	r.pause = min(2*pause, longestPause)
-	return r.Clock.Sleep(ctx, pause)
+	if r.pause = min(2*pause, longestPause); r.opts.Timeout > 0 {
+		pause = min(pause, r.opts.Timeout-r.since(r.began))
+	}
+	return r.cycle.Clock.Sleep(ctx, pause)
 }

@@ -3,6 +3,7 @@ package cycle
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -82,6 +83,26 @@ func TestRun(t *testing.T) {
 			world: fake{moves: two[:1], failing: fails("follow")}, options: wait,
 			writes: "taint hot, start a, clear", attempts: "1 a", err: "lost sight of the moves for 2m0s",
 		},
+		"a wave that the last look holds back is planned again": {
+			world: fake{moves: two[:1], postpones: 2}, options: wait,
+			writes: "taint hot, taint hot, taint hot, start a, clear", attempts: "1 a Succeeded",
+		},
+		"it outlasts a restart of the API server": {
+			world: fake{moves: two, outage: time.Minute}, options: balance,
+			writes: "taint hot, start a, taint hot, start b, clear", attempts: "1 a Succeeded, 2 b Succeeded",
+		},
+		"but not an outage": {
+			world: fake{moves: two, outage: time.Hour}, options: balance,
+			writes: "taint hot, start a, clear", attempts: "1 a Succeeded", err: "restarting", remaining: 1,
+		},
+		"a last wave that ends at the timeout is in time": {
+			world: fake{moves: two[:1], duration: time.Minute}, options: Options{UntilBalanced: true, Timeout: time.Minute},
+			writes: "taint hot, start a, clear", attempts: "1 a Succeeded",
+		},
+		"no wave starts after the timeout": {
+			world: fake{moves: two, duration: time.Minute}, options: Options{UntilBalanced: true, Timeout: time.Minute},
+			writes: "taint hot, start a, clear", attempts: "1 a Succeeded", err: "passed before the cluster was balanced", remaining: 1,
+		},
 		"taints that will not come off": {world: fake{failing: fails("clear")}, err: "take the soft taints off"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -89,7 +110,7 @@ func TestRun(t *testing.T) {
 			if c.setUp != nil {
 				c.setUp(cycle)
 			}
-			outcome, err := cycle.Run(t.Context(), c.options)
+			outcome, err := c.world.run(t.Context(), cycle, c.options)
 			wantError(t, err, c.err)
 			same(t, "writes", c.writes, strings.Join(c.world.writes, ", "))
 			same(t, "attempts", c.attempts, strings.Join(attempts(outcome), ", "))
@@ -111,7 +132,7 @@ func TestAnInterruptStartsNothingNewAndClearsTheTaints(t *testing.T) {
 					interrupt()
 				}
 			}}
-			_, err := world.cycle().Run(ctx, Options{UntilBalanced: true})
+			_, err := world.run(ctx, world.cycle(), Options{UntilBalanced: true})
 			wantError(t, err, want.err)
 			same(t, "writes", want.writes, strings.Join(world.writes, ", "))
 		})
@@ -121,7 +142,7 @@ func TestAnInterruptStartsNothingNewAndClearsTheTaints(t *testing.T) {
 func TestItWaitsOnlyForItsOwnMovesToSettle(t *testing.T) {
 	for node, waits := range map[string]bool{"hot": true, "elsewhere": false} {
 		world := fake{moves: []move.Move{migration("a")}, blocked: []move.Blocked{{Node: node, Reason: move.Settling}}}
-		_, err := world.cycle().Run(t.Context(), Options{UntilBalanced: true})
+		_, err := world.run(t.Context(), world.cycle(), Options{UntilBalanced: true})
 		wantError(t, err, "")
 		same(t, "waited for "+node, waits, world.elapsed >= time.Minute)
 	}
@@ -129,7 +150,7 @@ func TestItWaitsOnlyForItsOwnMovesToSettle(t *testing.T) {
 
 func TestAnUnreadableClusterIsNotWrittenTo(t *testing.T) {
 	world := fake{failing: map[string]error{"list": errors.New("forbidden")}}
-	outcome, err := world.cycle().Run(t.Context(), Options{Wait: true})
+	outcome, err := world.run(t.Context(), world.cycle(), Options{Wait: true})
 	wantError(t, err, "forbidden")
 	if outcome != nil || len(world.writes) > 0 {
 		t.Errorf("got the outcome %v and the writes %v, want neither", outcome, world.writes)
@@ -141,10 +162,10 @@ func TestAPreviewWritesNothing(t *testing.T) {
 	c := world.cycle()
 	c.Mover, c.Tainter = nil, nil
 	c.Warnings = func() []string { return []string{"mind the gap"} }
-	pass, err := c.Preview(t.Context())
+	pass, err := c.Preview(t.Context(), &world)
 	wantError(t, err, "")
 	same(t, "moves", 1, len(pass.Plan.Moves))
-	same(t, "warnings", []string{"mind the gap"}, pass.Plan.Warnings)
+	same(t, "warnings", true, slices.Contains(pass.Plan.Warnings, "mind the gap"))
 	same(t, "the past that the planner saw", 1, len(world.inputs[0].History))
 	same(t, "saved history", 0, len(c.History.(*memory).records))
 }

@@ -1,5 +1,5 @@
-// Package cycle reads a cluster, plans, and acts on the plan: once, without
-// waiting, or again and again until the cluster is balanced.
+// Package cycle reads a cluster, plans, and applies the plan: once, without
+// waiting, or again and again until a task is done.
 //
 // It starts no goroutine and knows time only through its Clock, so the same
 // code serves a real cluster and one that runs in virtual time.
@@ -25,6 +25,8 @@ type World struct {
 	Load    LoadSource
 	Mover   Mover
 	Tainter Tainter
+	// Lock is nil where nobody else starts moves.
+	Lock Lock
 	// Cordoner is needed only for a drain.
 	Cordoner Cordoner
 	Clock    Clock
@@ -37,13 +39,13 @@ type Cluster interface {
 
 // LoadSource measures the nodes, and the workloads on them, over the policy's windows.
 type LoadSource interface {
-	Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error)
+	Readings(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error)
 }
 
 // WorkloadSource is a LoadSource whose Readings may leave the workloads out.
 type WorkloadSource interface {
 	// Workloads measures the nodes in focus, and the workloads on them.
-	Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error)
+	Workloads(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error)
 }
 
 // Mover carries out moves. No method waits for a move to end.
@@ -58,7 +60,7 @@ type Mover interface {
 
 // Pruner is a Mover whose migrations leave objects behind.
 type Pruner interface {
-	// Prune deletes one of our migrations that has finished, or has outlived its VMI. One that is gone is no error.
+	// Prune deletes one of virt-rebalancer's migrations that has finished, or has outlived its VMI. One that is gone is no error.
 	Prune(ctx context.Context, namespace, name string) error
 }
 
@@ -66,8 +68,24 @@ type Pruner interface {
 type Tainter interface {
 	// Apply adds and removes one node's taints.
 	Apply(ctx context.Context, change plan.TaintChange) error
-	// Clear takes our taints off every node. Where there are none it writes nothing.
+	// Clear takes virt-rebalancer's taints off every node. Where there are none it writes nothing.
 	Clear(ctx context.Context) error
+}
+
+// Lock lets all who start moves take turns.
+type Lock interface {
+	// Acquire waits for a turn, and calls waiting if someone else has one.
+	Acquire(ctx context.Context, waiting func(holder string)) (Turn, error)
+}
+
+// Turn is one hold of the Lock.
+type Turn struct {
+	// Context ends if the turn is lost.
+	Context context.Context
+	// End gives the turn up.
+	End func()
+	// Unshared says why others cannot see the turn, if they cannot.
+	Unshared error
 }
 
 // Cordoner closes a node to new pods.

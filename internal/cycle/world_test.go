@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
@@ -33,11 +34,18 @@ type fake struct {
 	failing map[string]error
 	// slotsFreeAt is when the first wave stops being empty.
 	slotsFreeAt time.Duration
-	onWrite     func(write string)
+	// marks are taints that the planner wants whatever the load, and draining makes it want no other.
+	marks    []string
+	draining bool
+	// postpones is how many moves the last look holds back.
+	postpones int
+	// outage is how long the API server is unavailable, once a move has started.
+	outage  time.Duration
+	onWrite func(write string)
 
 	elapsed time.Duration
 	writes  []string
-	inputs  []usage.Input
+	inputs  []*usage.Cluster
 }
 
 func migration(name string) move.Move {
@@ -52,13 +60,34 @@ func eviction(name string) move.Move {
 
 func (f *fake) cycle() *Cycle {
 	c := New(World{Cluster: f, Load: f, Mover: f, Tainter: f, Clock: f}, policy.Default())
-	c.Planner = f.plan
+	c.confirm = f.confirm
 	return c
 }
 
-func (f *fake) plan(in usage.Input, _ policy.Policy) *plan.Plan {
+func (f *fake) run(ctx context.Context, c *Cycle, opts Options) (*Outcome, error) {
+	return newRun(c, balancing{f}, opts).withTaints(ctx)
+}
+
+func (f *fake) confirm(p *plan.Plan, _, _ *usage.Cluster) (steps []move.Step, postponed []plan.Skip) {
+	for _, m := range p.FirstWave() {
+		if f.postpones > 0 {
+			f.postpones, postponed = f.postpones-1, append(postponed, plan.Skip{Move: m, Detail: "it is busy"})
+		} else {
+			steps = append(steps, move.NewStep("", m))
+		}
+	}
+	return steps, postponed
+}
+
+func (f *fake) Plan(in *usage.Cluster, _ policy.Policy, _ func() bool) *plan.Plan {
 	f.inputs = append(f.inputs, in)
-	p := &plan.Plan{Taints: []plan.TaintChange{{Node: "hot", Add: []string{"key"}}}, Warnings: in.Warnings}
+	p, taints := &plan.Plan{Warnings: in.Warnings}, f.marks
+	if in.TaintsTaken == "" && in.Readings.Fault == "" && !f.draining {
+		taints = append([]string{"key"}, taints...)
+	}
+	if len(taints) > 0 {
+		p.Taints = []plan.TaintChange{{Node: "hot", Add: taints}}
+	}
 	wave := 1
 	if f.elapsed < f.slotsFreeAt {
 		wave = 2
@@ -90,14 +119,19 @@ func (f *fake) write(ctx context.Context, verb, obj string) error {
 	return nil
 }
 
-func (f *fake) Objects(context.Context) (object.Lists, error) { return f.objects, f.failing["list"] }
+func (f *fake) Objects(context.Context) (object.Lists, error) {
+	if f.elapsed < f.outage && len(f.writes) > 1 {
+		return object.Lists{}, apierrors.NewServiceUnavailable("restarting")
+	}
+	return f.objects, f.failing["list"]
+}
 
-func (f *fake) Readings(context.Context, []*corev1.Node, policy.Policy) (usage.Readings, error) {
+func (f *fake) Readings(context.Context, time.Time, []*corev1.Node, policy.Policy) (usage.Readings, error) {
 	return usage.Readings{}, f.failing["load"]
 }
 
 func (f *fake) Start(ctx context.Context, m move.Move) (move.Record, error) {
-	r := RecordOf(m, f.Now())
+	r := m.Record(f.Now())
 	if f.results[m.Name] == move.Skipped {
 		delete(f.results, m.Name)
 		r.Result, r.Detail = move.Skipped, "a budget forbids it"

@@ -51,41 +51,16 @@ func Ask(ctx context.Context, clients kube.Clients, namespace string) *Server {
 	return s
 }
 
-// Read takes in the cluster and its load through the very sources that the cycle would plan from.
+// Read takes in the cluster and its load just as a cycle does before it plans.
 func (e *Evidence) Read(ctx context.Context, c *cycle.Cycle) {
-	in := &e.Input
-	e.Policy, in.Namespace, in.Schedulers = c.Policy, c.Namespace, c.Policy.Schedulers
-	if in.Objects, e.ClusterErr = c.Cluster.Objects(ctx); e.ClusterErr != nil {
-		return
+	e.Policy, e.Input.Namespace = c.Policy, c.Namespace
+	state, err := c.Read(ctx)
+	if err == nil {
+		state, err = c.ReadWorkloads(ctx, state, sample(state.Objects))
 	}
-	if c.Load != nil {
-		in.Readings, e.LoadErr = readLoad(ctx, c, in.Objects)
+	if e.ClusterErr = err; err == nil {
+		e.Input, e.LoadErr = usage.Input{Input: state.Input, Readings: state.Readings}, state.LoadErr
 	}
-	in.Now = c.Clock.Now()
-	if c.Warnings != nil {
-		in.Warnings = c.Warnings()
-	}
-	in.History, e.ClusterErr = c.History.Load(ctx)
-	if archive, ok := c.History.(cycle.Archive); ok {
-		in.Warnings = append(in.Warnings, archive.Warnings()...)
-	}
-}
-
-func readLoad(ctx context.Context, c *cycle.Cycle, objects object.Lists) (usage.Readings, error) {
-	readings, err := c.Load.Readings(ctx, objects.Nodes, c.Policy)
-	closer, ok := c.Load.(cycle.WorkloadSource)
-	if err != nil || !ok || readings.Short == nil || readings.Short.WorkloadsOn == nil {
-		return readings, err
-	}
-	focus := sample(objects)
-	if len(focus.Nodes) == 0 {
-		return readings, nil
-	}
-	workloads, err := closer.Workloads(ctx, objects.Nodes, c.Policy, focus)
-	if err != nil {
-		return usage.Readings{}, err
-	}
-	return readings.With(workloads), nil
 }
 
 // sample prefers nodes that run VMs, since those show both kinds of series.

@@ -4,13 +4,9 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
-
-// toldElsewhere marks the warnings of which another check says more.
-var toldElsewhere = []string{"two balancers would fight", "no Prometheus was named"}
 
 func checkPolicy(e *exam) (found Findings) {
 	switch {
@@ -27,10 +23,8 @@ func checkPolicy(e *exam) (found Findings) {
 	default:
 		found = append(found, fine("it is valid, and its mode is %s", e.Policy.Mode))
 	}
-	for _, text := range e.Input.Warnings {
-		if !slices.ContainsFunc(toldElsewhere, func(mark string) bool { return strings.Contains(text, mark) }) {
-			found = append(found, warning(text, "every plan will repeat this until its cause is mended; 'config view' shows the policy as it was read"))
-		}
+	for _, text := range slices.Concat(e.Policy.Warnings, e.Input.Warnings) {
+		found = append(found, warning(text, "every plan will repeat this until its cause is mended; 'config view' shows the policy as it was read"))
 	}
 	return found
 }

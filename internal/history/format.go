@@ -116,6 +116,8 @@ func decodeEntry(full []byte) (e entry, err error) {
 	case r.Action == move.Migrate && r.UnderWay() && r.Migration == "":
 		return e, errors.New("it is under way, but names no migration")
 	}
+	// Records from before mayReturn told it by their goal.
+	e.record.MayReturn = e.record.MayReturn || e.record.Goal == move.Lifecycle
 	e.full = full
 	e.known, err = json.Marshal(e.record)
 	return e, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	promconfig "github.com/prometheus/common/config"
 	corev1 "k8s.io/api/core/v1"
@@ -74,7 +75,7 @@ func tokenIn(token, file string) string {
 }
 
 // Readings reads the Secret every time, so that a new token needs no restart.
-func (c *configuredPrometheus) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
+func (c *configuredPrometheus) Readings(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
 	token, err := c.readToken(ctx)
 	if err != nil {
 		return usage.Readings{}, err
@@ -90,7 +91,7 @@ func (c *configuredPrometheus) Readings(ctx context.Context, nodes []*corev1.Nod
 		}
 		c.client, c.token = loadSource{load.NewPrometheus(client)}, token
 	}
-	return c.client.Readings(ctx, nodes, p)
+	return c.client.Readings(ctx, at, nodes, p)
 }
 
 func (c *configuredPrometheus) readToken(ctx context.Context) (string, error) {

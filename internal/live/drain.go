@@ -6,16 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 )
-
-// Drain gives the session over to emptying the nodes. Other balancers are no
-// objection to that, since none moves anything onto a cordoned node.
-func (s *Session) Drain(nodes []string) *cycle.Drain {
-	s.draining = true
-	return cycle.NewDrain(s.Cycle, nodes)
-}
 
 // cordoner is the cycle.Cordoner of a real cluster.
 type cordoner struct{ nodes corev1client.NodeInterface }

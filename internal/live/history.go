@@ -6,11 +6,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
@@ -29,20 +27,18 @@ func (s *Session) LoadHistory(ctx context.Context, length time.Duration) (*usage
 		return nil, nil, fmt.Errorf("%w, and a file of 'virt-rebalancer snapshot' holds one moment; read the cluster instead", ErrNoHistory)
 	}
 	if s.Load == nil {
-		return nil, nil, fmt.Errorf("%w: %s", ErrNoHistory, cmp.Or(strings.Join(s.load.warnings, "; "), noLoad))
+		return nil, nil, fmt.Errorf("%w: %s", ErrNoHistory, cmp.Or(strings.Join(s.load.warnings, "; "), noPrometheus))
 	}
-	objects, err := s.Objects(ctx)
+	state, err := s.Read(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	readings, err := s.Load.Readings(ctx, objects.Nodes, s.Policy)
-	if err != nil {
-		return nil, nil, err
+	if state.LoadErr != nil {
+		return nil, nil, state.LoadErr
 	}
-	now := s.Clock.Now()
 	var steps []*metrics.Load
 	for _, client := range clientsOf(s.Load) {
-		steps, err = client.History(ctx, now, length, objects.Nodes)
+		steps, err = client.History(ctx, state.Now, length, state.Objects.Nodes)
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); !untrusted {
 			break
 		}
@@ -50,10 +46,7 @@ func (s *Session) LoadHistory(ctx context.Context, length time.Duration) (*usage
 	if err != nil {
 		return nil, nil, err
 	}
-	return usage.Build(usage.Input{Readings: readings, Input: cluster.Input{
-		Now: now, Objects: objects, Schedulers: s.Policy.Schedulers,
-		Namespace: s.Namespace, Warnings: slices.Concat(s.load.warnings, s.recent),
-	}}), steps, nil
+	return state.Cluster, steps, nil
 }
 
 // clientsOf returns the Prometheus clients behind a source that has been read.

@@ -16,6 +16,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/history"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/lock"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source/file"
@@ -96,21 +97,35 @@ func (s *Site) KubeDescheduler(ctx context.Context) (*unstructured.Unstructured,
 	return s.api.KubeDeschedulerObject(ctx)
 }
 
+// Use is what a session is for. That decides which other balancers matter to it.
+type Use int
+
+const (
+	// Reading minds no other balancer.
+	Reading Use = iota
+	// Balancing would fight with any, and so warns of them and does not act beside them.
+	Balancing
+	// Draining acts beside them, since none moves anything onto a cordoned node.
+	Draining
+	// Checking is Reading for the doctor, which has its own finding for a missing Prometheus.
+	Checking
+)
+
 // Session is a cycle wired to a site. It can only preview, until Arm is called.
 type Session struct {
 	*cycle.Cycle
+	Use Use
+
 	site        *Site
 	objects     objectSource
 	descheduler kube.Descheduler
 	load        loadChoice
 	// armed is set in a one-shot run that may act. It looks for other balancers before every cycle.
 	armed bool
-	// draining is set in a drain, which works beside other balancers.
-	draining bool
-	// controller names our own controller, if it is acting.
+	// controller names virt-rebalancer's own controller, if it is acting.
 	controller string
-	// standing warnings hold as long as the policy does, and recent ones for the latest reading.
-	standing, recent []string
+	// recent holds the warnings of the latest reading.
+	recent []string
 }
 
 func (s *Site) newSession(objects objectSource) *Session {
@@ -119,11 +134,18 @@ func (s *Site) newSession(objects objectSource) *Session {
 	session.Namespace = s.Namespace
 	if s.api != nil {
 		session.History = history.New(s.api.Kube.CoreV1().ConfigMaps(s.Namespace))
+		session.Clock = serverClock{clients: s.api.Clients}
 	}
-	session.Warnings = func() []string {
-		return slices.Concat(session.standing, session.objections(), session.unconfirmed(), session.recent)
-	}
+	session.Warnings = session.warnings
 	return session
+}
+
+func (s *Session) warnings() []string {
+	all := slices.Clone(s.load.warnings)
+	if s.load.missing && s.Use != Checking {
+		all = append(all, noPrometheus)
+	}
+	return slices.Concat(all, s.objections(), s.unconfirmed(), s.recent)
 }
 
 // Open wires a one-shot cycle to the site. The warnings are passed on to every plan.
@@ -147,19 +169,19 @@ func (s *Site) Open(ctx context.Context, p policy.Policy, prometheus *Prometheus
 func (s *Site) Attend(ctx context.Context) (session *Session, watch *kube.Watch, release func()) {
 	watch = s.api.Watch(ctx)
 	session = s.newSession(watch)
-	session.KeepTaints = true
+	session.Use, session.KeepTaints = Balancing, true
 	disarm := session.equip()
 	return session, watch, func() { disarm(); watch.Stop() }
 }
 
 // Configure sets the policy and its warnings, and looks for a load source if there is none yet or the policy wants another.
 func (s *Session) Configure(ctx context.Context, p policy.Policy, prometheus *Prometheus, warnings []string) {
-	s.Policy, s.standing = p, slices.Clone(warnings)
+	p.Warnings = warnings
+	s.Policy = p
 	if wish := wishOf(p); s.load.source == nil || !reflect.DeepEqual(s.load.wish, wish) {
 		s.load = chooseLoad(ctx, wish, prometheus, s.site.api)
 		s.Load, s.LoadRequired = s.load.source, s.load.named
 	}
-	s.standing = append(s.standing, s.load.warnings...)
 }
 
 // LookForDescheduler sees what OpenShift's descheduler is doing, and leaves it the soft taints while it manages them.
@@ -192,7 +214,7 @@ func (s *Session) lookForBalancers(ctx context.Context) (err error) {
 
 // objections name the other balancers that are at work.
 func (s *Session) objections() (all []string) {
-	if s.draining {
+	if s.Use != Balancing {
 		return nil
 	}
 	if s.descheduler.Evicting {
@@ -204,9 +226,9 @@ func (s *Session) objections() (all []string) {
 	return all
 }
 
-// doubts name the balancers that may be at work unseen.
+// unconfirmed names the balancers that may be at work unseen.
 func (s *Session) unconfirmed() []string {
-	if s.descheduler.MayEvict && !s.draining {
+	if s.descheduler.MayEvict && s.Use == Balancing {
 		return []string{deschedulerMayEvict}
 	}
 	return nil
@@ -214,7 +236,7 @@ func (s *Session) unconfirmed() []string {
 
 // Objects implements cycle.Cluster.
 func (s *Session) Objects(ctx context.Context) (objects object.Lists, err error) {
-	if s.armed && !s.draining {
+	if s.armed && s.Use == Balancing {
 		if err := s.lookForBalancers(ctx); err != nil {
 			return objects, err
 		}
@@ -236,6 +258,9 @@ func (s *Session) Arm() (release func(), err error) {
 	if s.site.api == nil {
 		return nil, errors.New("a snapshot cannot be acted on")
 	}
+	if s.Use != Draining {
+		s.Use = Balancing
+	}
 	if objections := s.objections(); len(objections) > 0 {
 		return nil, errors.New("nothing was changed: " + objections[0])
 	}
@@ -245,9 +270,9 @@ func (s *Session) Arm() (release func(), err error) {
 
 func (s *Session) equip() (release func()) {
 	api := s.site.api
-	m := newMover(migrator.New(api.Kube, api.Virt, migrator.Options{}))
+	m := newMover(migrator.New(api.Kube, api.Virt, migrator.Options{Clock: api.Clock}))
 	m.policy = &s.Policy
 	s.Mover, s.Tainter = announcingMover{m, api.Kube.CoreV1()}, tainter{softtaint.New(api.Kube.CoreV1().Nodes())}
-	s.Cordoner = cordoner{api.Kube.CoreV1().Nodes()}
+	s.Cordoner, s.Lock = cordoner{api.Kube.CoreV1().Nodes()}, movesLock{lock.New(api.Kube.CoordinationV1())}
 	return m.close
 }

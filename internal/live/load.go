@@ -16,7 +16,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
 
-const noLoad = "no Prometheus was named or found; give --prometheus-url"
+const noPrometheus = "no Prometheus was named or found; give --prometheus-url"
 
 // loadWish is all in a policy that decides where load is read.
 type loadWish struct {
@@ -38,7 +38,9 @@ type loadChoice struct {
 	wish   loadWish
 	source cycle.LoadSource
 	// named is set if the user asked for this source, so that its failure is a fault.
-	named    bool
+	named bool
+	// missing is set if the policy needs a Prometheus, and none was named or found.
+	missing  bool
 	warnings []string
 }
 
@@ -99,7 +101,7 @@ func (c *loadChoice) useDiscovered(ctx context.Context, flags metrics.Config, ap
 		}
 		return nil
 	case found == nil && err == nil && c.wish.source != "":
-		return errors.New(noLoad)
+		c.missing = true
 	case route == metrics.PrometheusRoute && c.wish.source != "":
 		c.warnf("load is read through the Route %s, whose replicas each lose their history in a restart; let this user get the Route %s in %s",
 			route, metrics.ThanosRoute, metrics.RouteNamespace)
@@ -111,8 +113,8 @@ func (c *loadChoice) useDiscovered(ctx context.Context, flags metrics.Config, ap
 // optionalLoad is a source that nobody asked for and that only the ceilings use. If it fails, requests stand in.
 type optionalLoad struct{ cycle.LoadSource }
 
-func (o optionalLoad) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
-	if readings, err := o.LoadSource.Readings(ctx, nodes, p); err == nil {
+func (o optionalLoad) Readings(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
+	if readings, err := o.LoadSource.Readings(ctx, at, nodes, p); err == nil {
 		return readings, nil
 	}
 	return usage.Readings{}, nil
@@ -131,8 +133,8 @@ func newMetricsServer(api *api) (cycle.LoadSource, error) {
 	return metricsServer{reader}, nil
 }
 
-func (m metricsServer) Readings(ctx context.Context, nodes []*corev1.Node, _ policy.Policy) (usage.Readings, error) {
+func (m metricsServer) Readings(ctx context.Context, at time.Time, nodes []*corev1.Node, _ policy.Policy) (usage.Readings, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	return m.reader.Readings(ctx, time.Now(), nodes)
+	return m.reader.Readings(ctx, at, nodes)
 }

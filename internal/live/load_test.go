@@ -67,7 +67,7 @@ func (rig *loadRig) read(t *testing.T, p policy.Policy, flags metrics.Config) st
 		t.Fatal(err)
 	}
 	rig.session.Configure(t.Context(), p, prometheus, nil)
-	_, err = rig.session.Load.Readings(t.Context(), []*corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "host"}}}, p)
+	_, err = rig.session.Load.Readings(t.Context(), time.Now(), []*corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "host"}}}, p)
 	if err == nil || !rig.session.LoadRequired {
 		t.Fatalf("got %v, want a named source that fails", err)
 	}
@@ -140,8 +140,9 @@ func TestTheLoadSourceFollowsTheSecretAndThePolicy(t *testing.T) {
 
 func TestOnlyRequestsDoWithoutALoadSourceInSilence(t *testing.T) {
 	for source, warnings := range map[policy.LoadSource]int{policy.Requests: 0, policy.Prometheus: 1, policy.MetricsServer: 1} {
-		if c := chooseLoad(t.Context(), loadWish{source: source}, &Prometheus{}, nil); c.source != nil || len(c.warnings) != warnings {
-			t.Errorf("%s gave %+v, want no source and %d warnings", source, c, warnings)
+		s := Session{load: chooseLoad(t.Context(), loadWish{source: source}, &Prometheus{}, nil)}
+		if s.load.source != nil || len(s.warnings()) != warnings {
+			t.Errorf("%s gave %+v, want no source and %d warnings", source, s.load, warnings)
 		}
 	}
 }

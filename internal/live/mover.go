@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/migrator"
@@ -63,7 +62,7 @@ func (m *mover) Start(ctx context.Context, planned move.Move) (move.Record, erro
 		Action: migrator.Action(planned.Action), Namespace: planned.Namespace, Name: planned.Name, UID: planned.UID,
 		From: planned.From, To: planned.To, Unpinned: planned.Unpinned, Goal: string(planned.Goal), Reason: planned.Reason,
 		GracePeriod: m.grace(planned.Action), DrainTaint: planned.DrainTaint,
-		MayReturn: planned.Goal == move.Lifecycle,
+		MayReturn: planned.Traits.InPlace,
 	})
 	if err != nil {
 		return move.Record{}, err
@@ -72,7 +71,7 @@ func (m *mover) Start(ctx context.Context, planned move.Move) (move.Record, erro
 		maps.DeleteFunc(m.evictions, func(_ types.UID, old migrator.Status) bool { return s.Started.Sub(old.Started) > evictionMemory })
 		m.evictions[planned.UID] = s
 	}
-	r := cycle.RecordOf(planned, s.Started)
+	r := planned.Record(s.Started)
 	r.Migration = s.Migration
 	return updated(r, s), nil
 }
@@ -104,10 +103,10 @@ func (m *mover) Follow(ctx context.Context, r move.Record) (move.Record, error) 
 func resumed(r move.Record) migrator.Status {
 	s := migrator.Status{Migration: r.Migration, OwnerName: r.Owner, Started: r.Started, Request: migrator.Request{
 		Action: migrator.Action(r.Action), Namespace: r.Namespace, Name: r.Name, UID: r.UID, From: r.From, To: r.To, Goal: string(r.Goal),
-		MayReturn: r.Goal == move.Lifecycle,
+		MayReturn: r.MayReturn,
 	}}
 	if r.Migration == "" && r.Owner == "" {
-		s.Result, s.Detail, s.Ended = migrator.NotReplaced, "its record names no owner whose replacement could be looked for", time.Now()
+		s.Result, s.Detail, s.Ended = migrator.NotReplaced, "its record names no owner whose replacement could be looked for", r.Started
 	}
 	return s
 }

@@ -66,8 +66,8 @@ type tokenless struct {
 	url string
 }
 
-func (t tokenless) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
-	readings, err := t.loadSource.Readings(ctx, nodes, p)
+func (t tokenless) Readings(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
+	readings, err := t.loadSource.Readings(ctx, at, nodes, p)
 	if errors.Is(err, metrics.ErrDenied) {
 		err = fmt.Errorf("read load from Prometheus at %s: it wants a bearer token, and the kubeconfig holds none; log in with 'oc login', "+
 			"or give --prometheus-token-file with the output of 'oc create token' for a service account that has the cluster role cluster-monitoring-view", t.url)
@@ -101,15 +101,15 @@ func routeConfigs(config metrics.Config, url string, cluster *rest.Config) []met
 // loadSource holds clients for one Prometheus, which differ in the authorities that they trust.
 type loadSource []*load.Prometheus
 
-func (l loadSource) Readings(ctx context.Context, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
+func (l loadSource) Readings(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
 	return l.ask(func(client *load.Prometheus) (usage.Readings, error) {
-		return client.Readings(ctx, time.Now(), nodes, p)
+		return client.Readings(ctx, at, nodes, p)
 	})
 }
 
-func (l loadSource) Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error) {
+func (l loadSource) Workloads(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error) {
 	return l.ask(func(client *load.Prometheus) (usage.Readings, error) {
-		return client.Workloads(ctx, time.Now(), nodes, p, focus)
+		return client.Workloads(ctx, at, nodes, p, focus)
 	})
 }
 
@@ -126,10 +126,10 @@ func (l loadSource) ask(read func(*load.Prometheus) (usage.Readings, error)) (re
 
 var _ = []cycle.WorkloadSource{loadSource{}, &configuredPrometheus{}, optionalLoad{}}
 
-func (c *configuredPrometheus) Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error) {
-	return c.client.Workloads(ctx, nodes, p, focus)
+func (c *configuredPrometheus) Workloads(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error) {
+	return c.client.Workloads(ctx, at, nodes, p, focus)
 }
 
-func (o optionalLoad) Workloads(ctx context.Context, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error) {
-	return clientsOf(o).Workloads(ctx, nodes, p, focus)
+func (o optionalLoad) Workloads(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error) {
+	return clientsOf(o).Workloads(ctx, at, nodes, p, focus)
 }

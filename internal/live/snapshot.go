@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source/file"
@@ -23,26 +21,17 @@ import (
 // Snapshot makes a plan, since that decides whose load is read on a large cluster, and returns what it was made from.
 // It only reads. The file lacks the cluster's policy: ask ClusterPolicy.
 func (s *Session) Snapshot(ctx context.Context) (*saved.File, error) {
-	var in usage.Input
-	planner := s.Planner
-	defer func() { s.Planner = planner }()
-	s.Planner = func(seen usage.Input, p policy.Policy) *plan.Plan {
-		in = seen
-		return planner(seen, p)
-	}
-	pass, err := s.Preview(ctx)
+	pass, err := s.Preview(ctx, cycle.Balance{})
 	if err != nil {
 		return nil, err
 	}
-	if len(pass.Faults) > 0 {
-		return nil, fmt.Errorf("no snapshot was written: %w", errors.Join(pass.Faults...))
+	if err := pass.Err(); err != nil {
+		return nil, fmt.Errorf("no snapshot was written: %w", err)
 	}
-	if len(in.Objects.Nodes) == 0 {
+	if len(pass.State.Objects.Nodes) == 0 {
 		return nil, errors.New("no snapshot was written: the cluster has no nodes")
 	}
-	// The policy's warnings come first, and whoever reads a policy gets them again.
-	in.Warnings = in.Warnings[len(s.standing)-len(s.load.warnings):]
-	return saved.New(in), nil
+	return saved.New(usage.Input{Input: pass.State.Input, Readings: pass.State.Readings}), nil
 }
 
 // ClusterPolicy returns the cluster's own config, whether or not it is the session's policy.
@@ -65,7 +54,8 @@ func (s *Session) resume(ctx context.Context, file *saved.File, p policy.Policy,
 	if file.Readings.Short != nil || file.LoadFault != "" {
 		s.load.source = savedLoad{file}
 	}
-	s.Policy, s.Load, s.standing = p, s.load.source, slices.Concat(warnings, s.load.warnings)
+	p.Warnings = warnings
+	s.Policy, s.Load = p, s.load.source
 	return s.History.Save(ctx, file.History)
 }
 
@@ -104,7 +94,7 @@ func (c stoppedClock) Now() time.Time { return c.at }
 
 type savedLoad struct{ file *saved.File }
 
-func (l savedLoad) Readings(context.Context, []*corev1.Node, policy.Policy) (usage.Readings, error) {
+func (l savedLoad) Readings(context.Context, time.Time, []*corev1.Node, policy.Policy) (usage.Readings, error) {
 	if l.file.LoadFault != "" {
 		return usage.Readings{}, errors.New(l.file.LoadFault)
 	}

@@ -44,13 +44,14 @@ func NewStep(id StepID, moves ...Move) Step {
 	return step
 }
 
-// Record returns the record of the step's first move, which has just got under way. It carries the rest of the step.
-func (s Step) Record(started time.Time) Record {
-	r := s.Moves[0].Record(started)
-	if len(s.Moves) > 1 {
-		r.Then = new(s.Moves[1])
+// Second returns the move that follows the first, or nil.
+func (s Step) Second() *Move {
+	if len(s.Moves) < 2 {
+		return nil
 	}
-	return r
+	second := s.Moves[1]
+	second.Traits = Traits{} // no record keeps them, and its goal is asked again
+	return &second
 }
 
 // Record returns the record of a move that has just got under way.

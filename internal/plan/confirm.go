@@ -13,25 +13,26 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/utilization"
 )
 
 // basis is what a plan's first wave has to be checked against again.
 type basis struct {
 	policy policy.Policy
 	scopes map[move.Goal][]policy.Scope
-	// taints and emptying are by the node's name.
-	taints   map[string][]wellknown.SoftTaint
+	// emptying is by the node's name.
 	emptying map[string]fit.Emptying
 }
 
 func basisOf(s *search.Simulation, all goals) basis {
-	b := basis{s.Policy, map[move.Goal][]policy.Scope{}, map[string][]wellknown.SoftTaint{}, map[string]fit.Emptying{}}
+	b := basis{s.Policy, map[move.Goal][]policy.Scope{}, map[string]fit.Emptying{}}
 	for _, g := range all {
 		b.scopes[g.Name()] = g.Scopes()
 	}
 	for _, n := range s.Ledger.Nodes {
-		b.taints[n.Name], b.emptying[n.Name] = s.Taints[n.Index], s.Fit.Emptying(n)
+		if emptying := s.Fit.Emptying(n); emptying != fit.NotEmptied {
+			b.emptying[n.Name] = emptying
+		}
 	}
 	return b
 }
@@ -40,11 +41,11 @@ func basisOf(s *search.Simulation, all goals) basis {
 // It returns the steps whose first move may start, and the moves that have to wait for a new plan.
 func (p *Plan) Confirm(planned, now *usage.Cluster) (steps []move.Step, postponed []Skip) {
 	s := search.New(now, p.basis.policy)
+	s.Taints = utilization.CurrentTaints(now.Nodes)
 	for _, n := range now.Nodes {
-		s.Taints[n.Index] = p.basis.taints[n.Name]
 		s.Fit.SetEmptying(n, p.basis.emptying[n.Name])
 	}
-	c := confirmer{p.basis, wave{s, s.Ledger, s.Fit, newLimiter(s, true)}, planned, movedSince(planned, now)}
+	c := confirmer{p.basis, wave{s, s.Ledger, s.Fit, newLimiter(s, true)}, movedSince(planned, now)}
 	for _, step := range p.Steps {
 		m := step.Moves[0]
 		if m.Wave != 1 {
@@ -60,9 +61,8 @@ func (p *Plan) Confirm(planned, now *usage.Cluster) (steps []move.Step, postpone
 }
 
 type confirmer struct {
-	basis   basis
-	wave    wave
-	planned *usage.Cluster
+	basis basis
+	wave  wave
 	// moved holds the moves that the plan could not know of.
 	moved []search.Move
 }

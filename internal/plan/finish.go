@@ -24,7 +24,8 @@ func (b *builder) finish(made *Plan) {
 	made.Blocked = b.blocked(made.Moves)
 	made.Pools, made.Emptied = pools(s.Ledger), emptied(s)
 	addNodesAfter(s, made.Nodes)
-	made.Warnings = distinct(s.Ledger.Warnings, s.Warnings, b.warnings(made))
+	made.Warnings = distinct(s.Policy.Warnings, s.Ledger.Warnings, s.Warnings, b.warnings(made))
+	made.Vitals.OutOfTime = b.late
 	made.basis = basisOf(s, b.goals)
 }
 

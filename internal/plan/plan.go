@@ -47,6 +47,8 @@ type Vitals struct {
 	LoadSampled time.Time
 	// Paused is set while failing hosts or migrations hold moves back.
 	Paused move.Reason
+	// OutOfTime is set if planning stopped at its time budget.
+	OutOfTime bool
 }
 
 // Node is a node's load before and after the plan's moves.

@@ -45,6 +45,8 @@ type Policy struct {
 	// Namespaces binds every goal.
 	Namespaces Namespaces
 	Only       Only
+	// Warnings arose while the policy was read, and are repeated by every plan.
+	Warnings   []string
 	Limits     Limits
 	Schedule   Schedule
 	Ceilings   Ceilings

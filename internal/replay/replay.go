@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/sim"
 )
@@ -53,11 +54,11 @@ func Ours(name string, p policy.Policy) Contender {
 		c := w.Cycle(p)
 		c.KeepTaints = true
 		return func(ctx context.Context) error {
-			pass, err := c.Once(ctx)
+			pass, err := c.Once(ctx, cycle.Balance{})
 			if err != nil {
 				return err
 			}
-			return errors.Join(pass.Faults...)
+			return pass.Err()
 		}
 	}}
 }

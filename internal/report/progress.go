@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 )
@@ -30,6 +31,7 @@ func (f flights) note(r move.Record) bool {
 
 // Log reports a cycle's progress as log lines.
 type Log struct {
+	cycle.NopObserver
 	log     *zap.Logger
 	flights flights
 	waiting string
@@ -77,7 +79,7 @@ func (l *Log) Waiting(why string) {
 	l.waiting = why
 }
 
-// Draining implements cycle.DrainObserver.
+// Draining implements cycle.Observer.
 func (l *Log) Draining(workloads int, timeLeft time.Duration) {
 	if workloads != l.left {
 		fields := []zap.Field{zap.Int("workloadsLeft", workloads)}
@@ -91,6 +93,7 @@ func (l *Log) Draining(workloads int, timeLeft time.Duration) {
 
 // Live reports a cycle's progress on a terminal: a line for each event, above a status line that it redraws.
 type Live struct {
+	cycle.NopObserver
 	terminal io.Writer
 	colour   bool
 	flights  flights
@@ -144,7 +147,7 @@ func (l *Live) Waiting(why string) {
 	l.waiting = why
 }
 
-// Draining implements cycle.DrainObserver.
+// Draining implements cycle.Observer.
 func (l *Live) Draining(_ int, timeLeft time.Duration) {
 	l.timeLeft = timeLeft
 	l.draw()

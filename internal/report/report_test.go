@@ -78,7 +78,7 @@ func sampleOutcome() *cycle.Outcome {
 	}
 	last.Pools[0].Before = map[string]int{"host-1": 3, "host-2": 1}
 	attempt := func(i int, result move.Result, landed, detail string) cycle.Attempt {
-		r := cycle.RecordOf(first.Moves[i], first.Created)
+		r := first.Moves[i].Record(first.Created)
 		r.Result, r.Landed, r.Detail = result, landed, detail
 		return cycle.Attempt{Move: first.Moves[i], Record: r, Began: result != move.Skipped}
 	}
@@ -178,7 +178,7 @@ func TestProgress(t *testing.T) {
 		o.Planned(p)
 		o.Tainted(p.Taints[0])
 		for _, a := range sampleOutcome().Attempts[1:3] {
-			going := cycle.RecordOf(a.Move, p.Created)
+			going := a.Move.Record(p.Created)
 			o.Moved(going)
 			o.Moved(going)
 			o.Moved(a.Record)

@@ -2,6 +2,7 @@ package saved
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
@@ -38,12 +39,22 @@ func (c fileCopier) record(r move.Record) move.Record {
 		Action: r.Action, Namespace: c.name(r.Namespace), Name: c.name(r.Name), UID: c.uid(r.UID), Goal: r.Goal,
 		From: c.name(r.From), To: c.name(r.To), Landed: c.name(r.Landed), Migration: c.name(r.Migration),
 		Started: r.Started, Ended: r.Ended, Result: r.Result, Detail: c.text(r.Detail), Prediction: r.Prediction, Receipt: r.Receipt,
+		Step: c.step(r.Step), MayReturn: r.MayReturn,
+	}
+	if m := r.Then; m != nil {
+		kept.Then = &move.Move{
+			Action: m.Action, Namespace: c.name(m.Namespace), Name: c.name(m.Name), UID: c.uid(m.UID), From: c.name(m.From), To: c.name(m.To),
+			Goal: m.Goal, Wave: m.Wave, Reason: c.text(m.Reason), Step: c.step(m.Step), Role: m.Role, MemoryBytes: m.MemoryBytes,
+		}
 	}
 	if kind, name, owned := r.OwnerParts(); owned {
 		kept.Owner = kind + "/" + c.name(name)
 	}
 	return kept
 }
+
+// step hides an id as it does a UID, since the names that it follows from could be guessed.
+func (c fileCopier) step(id move.StepID) move.StepID { return move.StepID(c.uid(types.UID(id))) }
 
 func (c fileCopier) load(l metrics.Load) metrics.Load {
 	kept := metrics.Load{

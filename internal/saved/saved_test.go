@@ -20,6 +20,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
@@ -128,8 +129,10 @@ func playStory(t *testing.T, path string) {
 	}
 	world := must(sim.New(story.Spec))
 	c := world.Cycle(readPolicy(t, files...))
-	c.Planner = func(in usage.Input, p policy.Policy) *plan.Plan {
-		in.Run = cluster.Run{}
+	// The later cycles see moves under way, and then past ones.
+	for _, pause := range []time.Duration{5 * time.Second, 3 * time.Minute, 0} {
+		state, p := must(c.Once(t.Context(), cycle.Balance{})).State, c.Policy
+		in := usage.Input{Input: state.Input, Readings: state.Readings}
 		want, file := planOf(in, p), saved.New(in)
 		if story.Config != nil {
 			must(0, file.SetPolicy(files[0]))
@@ -141,11 +144,6 @@ func playStory(t *testing.T, path string) {
 		if story.Policies == nil {
 			checkAnonymized(t, file, want)
 		}
-		return want
-	}
-	// The later cycles see moves under way, and then past ones.
-	for _, pause := range []time.Duration{5 * time.Second, 3 * time.Minute, 0} {
-		must(c.Once(t.Context()))
 		must(0, world.Sleep(t.Context(), pause))
 	}
 }
@@ -155,7 +153,7 @@ func demo(t *testing.T) usage.Input {
 	world := must(sim.Demo())
 	return usage.Input{
 		Input:    cluster.Input{Now: world.Now(), Objects: must(world.Objects(t.Context()))},
-		Readings: must(world.Readings(t.Context(), nil, policy.Default())),
+		Readings: must(world.Readings(t.Context(), world.Now(), nil, policy.Default())),
 	}
 }
 

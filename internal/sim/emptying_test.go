@@ -9,10 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 const maxDrainCycles = 30
@@ -111,12 +111,7 @@ func (p *play) describeOnFailure(spec Spec) {
 }
 
 func (p *play) previewDrain(names ...string) *plan.Plan {
-	p.cycle.Planner = func(in usage.Input, pol policy.Policy) *plan.Plan {
-		made := plan.Drain(usage.Build(in), pol, names)
-		p.judgePlan(made)
-		return made
-	}
-	pass, err := p.cycle.Preview(p.t.Context())
+	pass, err := p.cycle.Preview(p.t.Context(), cycle.Evacuate(names))
 	p.must(err)
 	return pass.Plan
 }
@@ -128,7 +123,9 @@ func (p *play) drain(names ...string) {
 		p.cordon(p.host(name))
 	}
 	for range maxDrainCycles {
-		pass, err := p.cycle.Once(p.t.Context())
+		_, err := p.cycle.Follow(p.t.Context())
+		p.must(err)
+		pass, err := p.cycle.Once(p.t.Context(), cycle.Evacuate(names))
 		p.must(err)
 		if len(pass.Plan.Moves) == 0 && !p.underWay() {
 			return

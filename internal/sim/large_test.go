@@ -167,14 +167,14 @@ func BenchmarkDayOf400VMs(b *testing.B) {
 		day(b, func(p *play) error {
 			objects, err := p.Objects(b.Context())
 			if err == nil {
-				_, err = p.Readings(b.Context(), objects.Nodes, pol)
+				_, err = p.Readings(b.Context(), p.Now(), objects.Nodes, pol)
 			}
 			return err
 		})
 	})
 	b.Run("cycle", func(b *testing.B) {
 		day(b, func(p *play) error {
-			_, err := p.cycle.Once(b.Context())
+			_, err := p.cycle.Once(b.Context(), cycle.Balance{})
 			return err
 		})
 	})

@@ -23,7 +23,7 @@ var faultDetails = map[Fault]string{
 
 // Readings returns the true mean load over the policy's windows, which end the lag before now.
 // The score of a policy's own query is the host's CPU use.
-func (w *World) Readings(_ context.Context, _ []*corev1.Node, p policy.Policy) (usage.Readings, error) {
+func (w *World) Readings(_ context.Context, _ time.Time, _ []*corev1.Node, p policy.Policy) (usage.Readings, error) {
 	scored := p.Goals.Load != nil && p.Goals.Load.Profile == threshold.Query
 	readings := usage.Readings{Short: w.monitoring.load(p.Windows.Short, scored), Long: w.monitoring.load(p.Windows.Long, scored)}
 	w.monitoring.addPatterns(readings.Long)

@@ -26,10 +26,7 @@ const (
 // Start judges a move against the promises, and then begins it if a real cluster would.
 func (w *World) Start(_ context.Context, m move.Move) (move.Record, error) {
 	w.watch.writes++
-	r := move.Record{
-		Action: m.Action, Namespace: m.Namespace, Name: m.Name, UID: m.UID, Owner: m.Owner,
-		Goal: m.Goal, From: m.From, To: m.To, Started: w.Now(),
-	}
+	r := m.Record(w.Now())
 	wl, to := w.workload(m.Namespace, m.Name), w.host(m.To)
 	if why := w.judge.checkMove(m, wl, to); why != "" {
 		return w.ended(r, move.Skipped, why), nil
@@ -42,7 +39,7 @@ func (w *World) Start(_ context.Context, m move.Move) (move.Record, error) {
 		r = w.ended(r, move.Succeeded, "")
 	case m.Action == move.Evict:
 		r.UID = wl.pod.UID
-		w.replicas.evict(wl, to, m.Goal == move.Lifecycle)
+		w.replicas.evict(wl, to, m.Traits.InPlace)
 	default:
 		if m.Unpinned {
 			to = nil

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"sigs.k8s.io/yaml"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
@@ -112,15 +114,13 @@ func (p *play) runToRest(d *dice) {
 }
 
 func (p *play) round(d *dice) {
-	planner, lastBusy := p.cycle.Planner, p.Elapsed()
+	lastBusy := p.Elapsed()
 	for n := range maxCyclesPerRound {
 		var err error
 		if n < scrutinisedCycles {
-			p.cycle.Planner = p.alsoShuffled(planner, d)
-			_, err = p.Rehearsed(p.t.Context(), p.cycle)
-			p.cycle.Planner = planner
+			_, err = p.Rehearsed(p.t.Context(), p.cycle, p.alsoShuffled(d))
 		} else {
-			_, err = p.cycle.Once(p.t.Context())
+			_, err = p.cycle.Once(p.t.Context(), cycle.Balance{})
 		}
 		p.must(err)
 
@@ -156,11 +156,14 @@ func (p *play) checkNothingIsLeft() {
 	}
 }
 
-type planner = func(usage.Input, policy.Policy) *plan.Plan
+// planner is a task that a test makes up.
+type planner func(*usage.Cluster, policy.Policy) *plan.Plan
 
-func (p *play) alsoShuffled(makePlan planner, d *dice) planner {
-	return func(in usage.Input, pol policy.Policy) *plan.Plan {
-		made := makePlan(in, pol)
+func (f planner) Plan(c *usage.Cluster, p policy.Policy, _ func() bool) *plan.Plan { return f(c, p) }
+
+func (p *play) alsoShuffled(d *dice) planner {
+	return func(c *usage.Cluster, pol policy.Policy) *plan.Plan {
+		made, in := plan.Make(c, pol), usage.Input{Input: c.Input, Readings: c.Readings}
 		o := in.Objects
 		in.Objects = object.Lists{
 			Nodes: shuffled(d, o.Nodes), Namespaces: shuffled(d, o.Namespaces), Pods: shuffled(d, o.Pods),
@@ -168,8 +171,8 @@ func (p *play) alsoShuffled(makePlan planner, d *dice) planner {
 			Budgets: shuffled(d, o.Budgets), VMIs: shuffled(d, o.VMIs), Migrations: shuffled(d, o.Migrations), KubeVirts: o.KubeVirts,
 			Services: shuffled(d, o.Services),
 		}
-		if again := makePlan(in, pol); !reflect.DeepEqual(made, again) {
-			p.t.Errorf("at %s the order of the objects changes the plan:\n%s", p.Elapsed(), cmp.Diff(made, again))
+		if again := plan.Make(usage.Build(in), pol); !reflect.DeepEqual(made, again) {
+			p.t.Errorf("at %s the order of the objects changes the plan:\n%s", p.Elapsed(), cmp.Diff(made, again, cmpopts.IgnoreUnexported(plan.Plan{})))
 		}
 		return made
 	}

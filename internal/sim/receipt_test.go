@@ -10,7 +10,7 @@ import (
 )
 
 type receiptBook struct {
-	cycle.Observer
+	cycle.NopObserver
 	settled []move.Record
 }
 
@@ -19,8 +19,8 @@ func (b *receiptBook) Settled(r move.Record) { b.settled = append(b.settled, r) 
 func playForReceipts(t *testing.T) (*play, *receiptBook) {
 	s, pol := readStory(t, "testdata/receipt-of-a-load-move.yaml")
 	p := newPlay(t, s.Spec, pol)
-	book := &receiptBook{Observer: p}
-	p.cycle.Observer = book
+	book := &receiptBook{}
+	p.cycle.Observers = append(p.cycle.Observers, book)
 	return p, book
 }
 
@@ -64,8 +64,8 @@ func TestALaterRunAddsTheReceiptButAPreviewDoesNot(t *testing.T) {
 	for range 3 {
 		p.sleep(30 * time.Minute)
 		later := p.Cycle(p.cycle.Policy)
-		later.History, later.Observer = p.cycle.History, book
-		_, err = later.Preview(t.Context())
+		later.History, later.Observers = p.cycle.History, append(later.Observers, book)
+		_, err = later.Preview(t.Context(), cycle.Balance{})
 		p.must(err)
 		_, err = later.Run(t.Context(), cycle.Options{})
 		p.must(err)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
@@ -66,7 +67,7 @@ func (r recording) plans(t *testing.T) []*plan.Plan {
 	for range recordedCycles {
 		_, err := p.cycle.Follow(t.Context())
 		p.must(err)
-		_, err = p.cycle.Once(t.Context())
+		_, err = p.cycle.Once(t.Context(), cycle.Balance{})
 		p.must(err)
 		p.sleep(time.Minute)
 	}

@@ -24,7 +24,7 @@ func (d *denying) Start(ctx context.Context, m move.Move) (move.Record, error) {
 		return d.World.Start(ctx, m)
 	}
 	d.tries++
-	r := cycle.RecordOf(m, d.Now())
+	r := m.Record(d.Now())
 	r.Ended, r.Result = r.Started, move.Skipped
 	return r, nil
 }

@@ -120,6 +120,7 @@ func (a attempt) String() string {
 
 // play is a world and the real cycle, with all that the cycle has reported.
 type play struct {
+	cycle.NopObserver
 	*World
 	t       testing.TB
 	cycle   *cycle.Cycle
@@ -140,14 +141,13 @@ func newPlay(t testing.TB, spec Spec, p policy.Policy) *play {
 		t.Fatal(err)
 	}
 	pl := &play{World: w, t: t, cycle: w.Cycle(p), records: map[recordKey]move.Record{}}
-	pl.cycle.Observer = pl
+	pl.cycle.Observers = append(pl.cycle.Observers, pl)
 	return pl
 }
 
 func (p *play) Planned(made *plan.Plan)    { p.plans = append(p.plans, made) }
 func (p *play) Tainted(c plan.TaintChange) { p.taints = append(p.taints, c) }
 func (p *play) Moved(r move.Record)        { p.records[recordKey{r.Namespace, r.Name, r.Started}] = r }
-func (p *play) Waiting(string)             {}
 
 func (p *play) attempts() (all []attempt) {
 	for _, s := range p.Moves() {
@@ -188,7 +188,7 @@ func (p *play) control(length, every time.Duration) {
 	p.t.Helper()
 	p.cycle.KeepTaints = true
 	for p.Elapsed() < length {
-		_, err := p.Rehearsed(p.t.Context(), p.cycle)
+		_, err := p.Rehearsed(p.t.Context(), p.cycle, cycle.Balance{})
 		p.must(err)
 		p.sleep(every)
 	}

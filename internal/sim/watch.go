@@ -11,7 +11,6 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // Promise is something that the product must never fail to do.
@@ -70,8 +69,6 @@ func (w *watch) breach(p Promise, format string, args ...any) {
 
 func (w *World) breach(p Promise, format string, args ...any) { w.watch.breach(p, format, args...) }
 
-func (w *World) judgePlan(p *plan.Plan) { w.judge.checkPlan(p) }
-
 // Cycle returns the real cycle, wired to this world, which from now on judges moves and plans under the policy.
 func (w *World) Cycle(p policy.Policy) *cycle.Cycle {
 	w.watch.policy = p
@@ -80,31 +77,30 @@ func (w *World) Cycle(p policy.Policy) *cycle.Cycle {
 		ends.Load = w
 	}
 	c := cycle.New(ends, p)
-	planner := c.Planner
-	c.Planner = func(in usage.Input, p policy.Policy) *plan.Plan {
-		made := planner(in, p)
-		w.judgePlan(made)
-		return made
-	}
+	c.Observers = cycle.Observers{planJudge{judge: w.judge}}
 	return c
 }
 
+// planJudge shows the judge every plan.
+type planJudge struct {
+	cycle.NopObserver
+	judge *judge
+}
+
+func (j planJudge) Planned(p *plan.Plan) { j.judge.checkPlan(p) }
+
 // Rehearsed previews a cycle and then carries it out, and records a breach if
 // the preview writes or the two differ.
-func (w *World) Rehearsed(ctx context.Context, c *cycle.Cycle) (*cycle.Pass, error) {
-	// A cycle first records the moves that have ended, which a preview may not.
-	if _, err := c.Follow(ctx); err != nil {
-		return nil, err
-	}
+func (w *World) Rehearsed(ctx context.Context, c *cycle.Cycle, task cycle.Task) (*cycle.Pass, error) {
 	writes, moves := w.watch.writes, len(w.watch.started)
-	preview, err := c.Preview(ctx)
+	preview, err := c.Preview(ctx, task)
 	if err != nil {
 		return nil, err
 	}
 	if w.watch.writes != writes {
 		w.breach(PreviewIsAction, "a preview wrote to the cluster")
 	}
-	pass, err := c.Once(ctx)
+	pass, err := c.Once(ctx, task)
 	if err != nil {
 		return nil, err
 	}

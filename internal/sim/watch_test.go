@@ -99,8 +99,7 @@ const oneVM = "hosts: [{name: a}, {name: b}]\nvms: [{name: it, host: a, busy: 10
 func TestWatcherCatchesBadConduct(t *testing.T) {
 	taint := plan.TaintChange{Node: "a", Add: []string{string(softtaint.Overutilized)}}
 	planning := func(p *play, makePlan func() *plan.Plan) {
-		p.cycle.Planner = func(usage.Input, policy.Policy) *plan.Plan { return makePlan() }
-		_, err := p.Rehearsed(p.t.Context(), p.cycle)
+		_, err := p.Rehearsed(p.t.Context(), p.cycle, planner(func(*usage.Cluster, policy.Policy) *plan.Plan { return makePlan() }))
 		p.must(err)
 	}
 	for name, c := range map[string]struct {
@@ -118,8 +117,8 @@ func TestWatcherCatchesBadConduct(t *testing.T) {
 			p.must(p.Apply(p.t.Context(), taint))
 			p.Audit()
 		}, LeavesNothing},
-		"a move without a reason":  {func(p *play) { p.judgePlan(&plan.Plan{Moves: []move.Move{{Name: "it"}}}) }, GivesReasons},
-		"blocked without a reason": {func(p *play) { p.judgePlan(&plan.Plan{Blocked: []move.Blocked{{Name: "it"}}}) }, GivesReasons},
+		"a move without a reason":  {func(p *play) { p.judge.checkPlan(&plan.Plan{Moves: []move.Move{{Name: "it"}}}) }, GivesReasons},
+		"blocked without a reason": {func(p *play) { p.judge.checkPlan(&plan.Plan{Blocked: []move.Blocked{{Name: "it"}}}) }, GivesReasons},
 		"a preview that writes": {func(p *play) {
 			planning(p, func() *plan.Plan {
 				p.must(p.Apply(p.t.Context(), taint))
@@ -144,7 +143,7 @@ func TestReadingsLagASoundMove(t *testing.T) {
 	p.sleep(13*time.Second + 2*time.Minute) // 3 GiB to copy, then one minute of the five in view
 	p.checkPromises()
 
-	readings, err := p.Readings(t.Context(), nil, policy.Default())
+	readings, err := p.Readings(t.Context(), p.Now(), nil, policy.Default())
 	p.must(err)
 	for node, share := range map[string]float64{"a": 0.8, "b": 0.2} {
 		vm := find(readings.Short.Workloads, func(l metrics.WorkloadLoad) bool { return l.Kind == metrics.VM && l.Node == node })

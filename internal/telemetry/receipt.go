@@ -47,7 +47,7 @@ func newReceipts(with promauto.Factory) receipts {
 	return r
 }
 
-// Settled implements cycle.ReceiptObserver.
+// Settled implements cycle.Observer.
 func (t *Telemetry) Settled(r move.Record) {
 	p, got := r.Prediction, r.Receipt
 	t.receipts.total.Inc()

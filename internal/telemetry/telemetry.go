@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 )
@@ -38,6 +39,7 @@ var (
 
 // Telemetry is a cycle.Observer that keeps metrics. It is safe for concurrent use.
 type Telemetry struct {
+	cycle.NopObserver
 	registry *prometheus.Registry
 
 	state, build              *prometheus.GaugeVec
@@ -172,9 +174,6 @@ func (t *Telemetry) Moved(r move.Record) {
 		t.moveSeconds.Observe(r.Ended.Sub(r.Started).Seconds())
 	}
 }
-
-// Waiting implements cycle.Observer.
-func (*Telemetry) Waiting(string) {}
 
 func oneIf(set bool) float64 {
 	if set {

@@ -96,3 +96,11 @@ func migratedSince(s *virtv1.VirtualMachineInstanceMigrationState, since time.Ti
 func movedSince(r move.Record, since time.Time) bool {
 	return r.Result != move.Skipped && (r.UnderWay() || r.Ended.After(since))
 }
+
+// WithWarning returns the readings with one more warning. It does not change them.
+func (r Readings) WithWarning(warning string) Readings {
+	short := *r.Short
+	short.Warnings = append(slices.Clip(short.Warnings), warning)
+	r.Short = &short
+	return r
+}
