@@ -146,7 +146,7 @@ func nodesBetween(first, last *plan.Plan) []plan.Node {
 	for i, n := range nodes {
 		nodes[i].ClassAfter, nodes[i].LoadAfter = n.Class, n.LoadBefore
 		if b, ok := before[n.Name]; ok {
-			nodes[i].Class, nodes[i].LoadBefore = b.Class, b.LoadBefore
+			nodes[i].Class, nodes[i].LoadBefore, nodes[i].WhyCooler = b.Class, b.LoadBefore, b.WhyCooler
 		}
 	}
 	return nodes

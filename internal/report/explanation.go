@@ -17,7 +17,7 @@ type Explanation struct{ *plan.Explanation }
 func (e Explanation) Text(colour bool) string {
 	p := &page{colour: colour}
 	p.grid("", []row{{bold.of(e.answer())}})
-	p.section("Readings", "", e.readingRows())
+	p.section("Readings", "load is the policy's score, as in the plan; use is the share of one resource", e.readingRows())
 	p.section("Goals", "highest first; figures count the plan's earlier moves", e.goalRows())
 	p.moves("Moves", "", planned(e.Moves))
 	var restraints, destinations, remedies []row
@@ -25,7 +25,7 @@ func (e Explanation) Text(colour bool) string {
 		restraints = append(restraints, row{yellow.of(string(r.Reason)), plain.of(r.Detail)})
 	}
 	for _, h := range e.Destinations {
-		destinations = append(destinations, row{plain.of(h.Name), plain.of(describeStanding(h.Standing))})
+		destinations = append(destinations, row{plain.of(h.Name), plain.of(describeLoad(h.Standing))})
 	}
 	for _, r := range e.Remedies {
 		remedies = append(remedies, row{yellow.of(string(r.Reason)), plain.of(r.Advice)})
@@ -87,22 +87,11 @@ func (e Explanation) nodeAnswer() string {
 	return fmt.Sprintf("%s is %s: %s off it, %d on to it, %d blocked.", e.Subject, e.Node.Standing.Class, count(off, "move"), len(e.Moves)-off, blocked)
 }
 
-func describeStanding(n *plan.Node) string {
-	switch {
-	case n == nil:
-		return "outside the policy"
-	case n.Thresholds == nil:
-		return fmt.Sprintf("load unknown, with %.0f%% of its CPU requested", 100*n.LoadBefore)
-	}
-	return fmt.Sprintf("%s at %.0f%% (cool up to %.0f%%, hot over %.0f%%); %.0f%% after the plan",
-		n.Class, 100*n.LoadBefore, 100*n.Thresholds.Low, 100*n.Thresholds.High, 100*n.LoadAfter)
-}
-
 func (e Explanation) readingRows() []row {
 	const mebibyte, gibibyte = 1 << 20, 1 << 30
-	rows := []row{{plain.of(e.Node.Name), plain.of(describeStanding(e.Node.Standing))}}
+	rows := []row{{plain.of(e.Node.Name), plain.of(describeLoad(e.Node.Standing))}}
 	if short, long := e.Node.Short, e.Node.Long; short != nil && long != nil {
-		rows = append(rows, row{{}, plain.ofFormat("CPU %.0f%% and memory %.0f%% in the short window, %.0f%% and %.0f%% in the long",
+		rows = append(rows, row{{}, plain.ofFormat("CPU use %.0f%% and memory use %.0f%% in the short window, %.0f%% and %.0f%% in the long window",
 			100*short.CPU, 100*short.Memory, 100*long.CPU, 100*long.Memory)})
 	}
 	if e.Use == nil {
@@ -157,7 +146,7 @@ func (e Explanation) historyRows() (rows []row) {
 		result := cmp.Or(r.Result, underWay)
 		rows = append(rows, row{
 			mark(result), dim.of(r.Started.UTC().Format("2 Jan 15:04 MST")), plain.of(r.Namespace + "/" + r.Name),
-			route(r.From, r.To, r.Landed), cyan.of(string(r.Goal)), plain.of(strings.TrimSuffix(string(result)+": "+r.Detail, ": ")),
+			fromTo(r.From, r.To, r.Landed), cyan.of(string(r.Goal)), plain.of(strings.TrimSuffix(string(result)+": "+r.Detail, ": ")),
 		})
 		if r.Receipt != nil {
 			rows = append(rows, row{{}, dim.of(r.DescribeReceipt())})

@@ -15,22 +15,25 @@ type reading struct {
 	load  float64
 	class threshold.Class
 	band  *threshold.Band
+	// figure is the load as it is printed.
+	figure string
 }
 
 var sides = [2]string{"Before", "After"}
 
 func readings(n plan.Node) [2]reading {
-	return [2]reading{{n.LoadBefore, n.Class, n.Thresholds}, {n.LoadAfter, n.ClassAfter, n.Thresholds}}
+	f := figuresOf(n)
+	return [2]reading{{n.LoadBefore, n.Class, n.Thresholds, f.before}, {n.LoadAfter, n.ClassAfter, n.Thresholds, f.after}}
 }
 
 func (r reading) cell() cell {
 	switch r.class {
 	case threshold.Unknown:
-		return dim.of(percent(r.load) + " requested")
+		return dim.of(r.figure + " requested")
 	case threshold.Hot:
-		return red.of(percent(r.load) + " Hot")
+		return red.of(r.figure + " Hot")
 	default:
-		return plain.ofFormat("%s %s", percent(r.load), r.class)
+		return plain.ofFormat("%s %s", r.figure, r.class)
 	}
 }
 
@@ -51,15 +54,24 @@ func nodeSection(nodes []plan.Node) section {
 		bars.Caption = fmt.Sprintf("The %d hosts that stay hot or change most", openRows)
 		s.Charts = []chart{nodeSkyline(nodes), bars}
 	}
+	heads := []string{"host", "before", "after", "cool below", "hot above", "group"}
+	annotated := slices.ContainsFunc(nodes, func(n plan.Node) bool { return classNote(n) != "" })
+	if annotated {
+		heads = append(heads, "note")
+		s.Note += " A host may be past a line and keep its class, because the class goes by lasting load; the table says where."
+	}
 	var rows []row
 	for _, n := range nodes {
 		r := row{plain.of(n.Name), readings(n)[0].cell(), readings(n)[1].cell(), {}, {}, dim.of(n.Group)}
-		if band := n.Thresholds; band != nil {
-			r[3], r[4] = plain.of(percent(band.Low)), plain.of(percent(band.High))
+		if f := figuresOf(n); n.Thresholds != nil {
+			r[3], r[4] = plain.of(f.low), plain.of(f.high)
+		}
+		if annotated {
+			r = append(r, dim.of(classNote(n)))
 		}
 		rows = append(rows, r)
 	}
-	s.Tables = []table{newTable([]string{"host", "before", "after", "cool below", "hot above", "group"}, rows, 0)}
+	s.Tables = []table{newTable(heads, rows, 0)}
 	return s
 }
 
@@ -94,8 +106,8 @@ func nodeSkyline(nodes []plan.Node) chart {
 	c.Caption = fmt.Sprintf("All %d hosts, the busiest of each group first", len(nodes))
 	for side, title := range sides {
 		sorted := slices.SortedStableFunc(slices.Values(nodes), func(a, b plan.Node) int {
-			ra, rb := readings(a)[side], readings(b)[side]
-			return cmp.Or(cmp.Compare(rb.hotAbove(), ra.hotAbove()), cmp.Compare(rb.load, ra.load))
+			loadA, loadB := [2]float64{a.LoadBefore, a.LoadAfter}, [2]float64{b.LoadBefore, b.LoadAfter}
+			return cmp.Or(cmp.Compare(hotAbove(b), hotAbove(a)), cmp.Compare(loadB[side], loadA[side]))
 		})
 		plot := box{45 + chartWidth/2*float64(side), 32, chartWidth/2 - 65, 200}
 		c.percentAxis(plot)
@@ -121,11 +133,11 @@ func nodeSkyline(nodes []plan.Node) chart {
 	return c
 }
 
-func (r reading) hotAbove() float64 {
-	if r.band == nil {
+func hotAbove(n plan.Node) float64 {
+	if n.Thresholds == nil {
 		return -1
 	}
-	return r.band.High
+	return n.Thresholds.High
 }
 
 // thresholds draws one pair of lines over each run of nodes that share them.

@@ -37,12 +37,12 @@ func moveSection(moves []Move) section {
 	for _, m := range moves {
 		rows = append(rows, row{
 			dim.ofFormat("%d", m.Wave), plain.of(string(m.Action)), plain.of(m.Namespace + "/" + m.Name),
-			route(m.From, m.To, m.Landed), cyan.of(string(m.Goal)), plain.of(m.Reason),
+			fromTo(m.From, m.To, m.Landed), cyan.of(string(m.Goal)), plain.of(m.Reason),
 		})
 	}
 	return section{
 		Title: "Moves", Note: "The moves of a wave run together.",
-		Tables: []table{newTable([]string{"wave", "action", "workload", "route", "goal", "why"}, rows, openRows)},
+		Tables: []table{newTable([]string{"wave", "action", "workload", "from → to", "goal", "why"}, rows, openRows)},
 	}
 }
 

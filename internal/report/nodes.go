@@ -36,24 +36,28 @@ func (p *page) nodes(nodes []plan.Node) {
 		nodes = slices.SortedStableFunc(slices.Values(nodes), byInterest)
 	}
 	grouped := slices.ContainsFunc(nodes, func(n plan.Node) bool { return n.Group != nodes[0].Group })
-	var rows []row
+	var rows, notes []row
 	for _, n := range nodes {
-		r := row{plain.of(n.Name)}
-		r = append(r, gauge(n.LoadBefore, n.Class, n.Thresholds)...)
+		r, figures := row{plain.of(n.Name)}, figuresOf(n)
+		r = append(r, loadBar(n.LoadBefore, figures.before, n.Class, n.Thresholds)...)
 		r = append(r, dim.of("→"))
-		r = append(r, gauge(n.LoadAfter, n.ClassAfter, n.Thresholds)...)
+		r = append(r, loadBar(n.LoadAfter, figures.after, n.ClassAfter, n.Thresholds)...)
 		limit := ""
 		if n.Thresholds != nil {
-			limit = fmt.Sprintf("hot > %.0f%%", 100*n.Thresholds.High)
+			limit = "hot > " + figures.high
 		}
 		r = append(r, dim.of(limit))
 		if grouped {
 			r = append(r, dim.of(n.Group))
 		}
 		rows = append(rows, r)
+		if note := classNote(n); note != "" && len(rows) <= maxNodes+1 {
+			notes = append(notes, row{dim.of(n.Name + ": " + note)})
+		}
 	}
 	p.heading("Nodes", note)
 	p.grid("  ", shorten(rows, maxNodes))
+	p.grid("  ", notes)
 }
 
 // byInterest puts first the nodes that stay hot, then those that change most, then the busiest.
@@ -67,14 +71,14 @@ func byInterest(a, b plan.Node) int {
 	return cmp.Or(cmp.Compare(interest(b), interest(a)), cmp.Compare(b.LoadBefore, a.LoadBefore))
 }
 
-func gauge(load float64, class threshold.Class, band *threshold.Band) row {
+func loadBar(load float64, figure string, class threshold.Class, band *threshold.Band) row {
 	cells := func(fraction float64) int { return int(math.Round(barWidth * min(1, max(0, fraction)))) }
 	bar := []rune(strings.Repeat("█", cells(load)) + strings.Repeat("·", barWidth-cells(load)))
 	if band != nil {
 		bar = slices.Insert(bar, cells(band.High), '│')
 	}
 	s := classStyles[class]
-	return row{s.of(string(bar)), s.ofFormat("%3.0f%% %s", 100*load, class)}
+	return row{s.of(string(bar)), s.ofFormat("%4s %s", figure, class)}
 }
 
 func (p *page) pools(pools []plan.Pool, nodes []plan.Node) {

@@ -127,7 +127,7 @@ func (l *Live) Moved(r move.Record) {
 		return
 	}
 	l.waiting = ""
-	line := row{mark(cmp.Or(r.Result, underWay)), plain.ofFormat("%s %s/%s", r.Action, r.Namespace, r.Name), route(r.From, r.To, r.Landed)}
+	line := row{mark(cmp.Or(r.Result, underWay)), plain.ofFormat("%s %s/%s", r.Action, r.Namespace, r.Name), fromTo(r.From, r.To, r.Landed)}
 	switch {
 	case r.UnderWay():
 		l.toDo = max(0, l.toDo-1)

@@ -78,7 +78,7 @@ func (p *page) moves(title, note string, moves []Move) {
 		}
 		rows = append(rows, row{
 			dim.of(wave), mark(m.Result), plain.of(string(m.Action)), plain.of(m.Namespace + "/" + m.Name),
-			route(m.From, m.To, m.Landed), cyan.of(string(m.Goal)), dim.of(m.Reason),
+			fromTo(m.From, m.To, m.Landed), cyan.of(string(m.Goal)), dim.of(m.Reason),
 		})
 		if !slices.Contains([]move.Result{"", underWay, move.Succeeded}, m.Result) {
 			rows = append(rows, row{{}, {}, red.ofFormat("%s: %s", m.Result, m.Detail)})
@@ -103,7 +103,7 @@ func mark(result move.Result) cell {
 	}
 }
 
-func route(from, to, landed string) cell {
+func fromTo(from, to, landed string) cell {
 	if landed != "" && landed != to && landed != from {
 		return plain.ofFormat("%s → %s (not %s)", from, landed, to)
 	}
@@ -118,7 +118,7 @@ func (p *page) adopted(records []move.Record) {
 	for _, r := range records {
 		result := cmp.Or(r.Result, underWay)
 		rows = append(rows, row{
-			mark(result), plain.of(r.Namespace + "/" + r.Name), route(r.From, r.To, r.Landed),
+			mark(result), plain.of(r.Namespace + "/" + r.Name), fromTo(r.From, r.To, r.Landed),
 			plain.of(string(result)), dim.of(r.Detail),
 		})
 	}
@@ -132,7 +132,7 @@ func (p *page) notStarted(moves []Move) {
 	}
 	var rows []row
 	for _, m := range moves {
-		rows = append(rows, row{mark(m.Result), plain.of(m.Namespace + "/" + m.Name), route(m.From, m.To, ""), dim.of(m.Detail)})
+		rows = append(rows, row{mark(m.Result), plain.of(m.Namespace + "/" + m.Name), fromTo(m.From, m.To, ""), dim.of(m.Detail)})
 	}
 	p.heading("Not started", "")
 	p.grid("  ", rows)
