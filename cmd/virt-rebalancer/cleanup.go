@@ -24,11 +24,11 @@ func newCleanup(con *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cleanup",
 		Short: "Remove all that virt-rebalancer has made in the cluster",
-		Long: `Remove our soft taints, migrations, history, lease, and conditions on the KubeDescheduler.
-Migrations that may still be cancelled are cancelled, and the others are waited out.
+		Long: `Remove virt-rebalancer's soft taints, migrations, history, Lease, and conditions on the KubeDescheduler.
+Migrations that may still be cancelled are cancelled, and the others are left to finish first.
 
 It removes no CRD, nothing that others made, and no taint that OpenShift's operator manages.
-It declines while a controller holds the lease, unless --stop-controller is given.`,
+It declines while a controller holds the Lease, unless --stop-controller is given.`,
 		Example: `  # See what it would remove
   virt-rebalancer cleanup --dry-run
 

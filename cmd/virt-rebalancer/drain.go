@@ -29,7 +29,7 @@ func newDrain(con *console) *cobra.Command {
 		Long: `Plan the whole evacuation, cordon the nodes, and empty them in waves. VMs are live-migrated and
 never stopped. Pods are evicted within their budgets. DaemonSet, static and hotplug pods are ignored.
 
-If anything cannot leave, it changes nothing and names each blocker, unless --partial is given.
+If any workload cannot leave, the drain changes nothing and names each blocker, unless --partial is given.
 It acts whatever the policy's mode, also beside the controller or OpenShift's descheduler.
 After an interruption, run it again. The nodes stay cordoned until 'kubectl uncordon'.`,
 		Example: `  # See whether two hosts can be emptied together
@@ -49,7 +49,7 @@ After an interruption, run it again. The nodes stay cordoned until 'kubectl unco
 	flags := cmd.Flags()
 	flags.BoolVar(&d.dryRun, "dry-run", false, "show the plan and change nothing; exit 1 if the drain would be refused")
 	flags.BoolVar(&d.partial, "partial", false, "move what can leave, and succeed although blockers stay on the nodes")
-	flags.DurationVar(&d.timeout, "timeout", 0, "stop waiting and starting waves after this long; moves under way go on (default: no limit)")
+	flags.DurationVar(&d.timeout, "timeout", 0, "stop waiting and starting waves after this long; moves under way go on, and unanswered requests end 5s later (default: no limit)")
 	d.addTo(cmd)
 	flags.Lookup("mode").Hidden = true
 	con.addOutputFlag(cmd)
@@ -103,7 +103,7 @@ func (d *drainCommand) act(ctx context.Context, session *live.Session, drain *cy
 		return err
 	}
 	defer release()
-	// Ctrl-C also ends whatever reads our logs, and the next line must not kill us before the history is saved.
+	// Ctrl-C also ends whatever reads the logs, and the next line must not kill the process before the history is saved.
 	signal.Ignore(syscall.SIGPIPE)
 	observer, done := d.progress()
 	session.Observers = cycle.Observers{observer}

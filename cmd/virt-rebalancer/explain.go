@@ -19,10 +19,10 @@ func newExplain(con *console) *cobra.Command {
 		Use:   "explain vm|pod|node/[NAMESPACE/]NAME",
 		Short: "Say why a VM, pod or node is, or is not, being helped",
 		Long: `Make the plan, and say what became of one VM, pod or node: its readings and thresholds, each goal's
-verdict, the best destinations, the reason against each other node, recent moves, and what would
+finding, the best destinations, the reason against each other node, recent moves, and what would
 unblock it. It writes nothing to the cluster.
 
-A name without a namespace is looked for in all. --namespace also narrows what may move, as it
+A name without a namespace is looked for in all namespaces. --namespace also narrows what may move, as it
 does for plan; NAMESPACE/NAME does not.`,
 		Example: `  # Why does this VM stay where it is?
   virt-rebalancer explain vm/clusters-blue/blue-workers-x7k2p

@@ -18,7 +18,7 @@ func newPlan(con *console) *cobra.Command {
 		Short: "Show what would move, where and why",
 		Long: `Show what would move, where and why, and what has to stay. It writes nothing to the cluster.
 
-The plan holds every move that it takes, in waves that keep to the migration limits.`,
+The plan lists all of the moves that are needed, in waves that keep to the migration limits.`,
 		Example: `  # The current context, under its KubeDescheduler or else the built-in policy
   virt-rebalancer plan
 

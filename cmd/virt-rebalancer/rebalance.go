@@ -31,11 +31,12 @@ func newRebalance(con *console) *cobra.Command {
 		Use:   "rebalance",
 		Short: "Live-migrate VMs and evict pods to balance the cluster",
 		Long: `Plan, set the soft taints, and carry out the first wave of moves, or with --until-balanced
-all of them. VMs are live-migrated and never stopped. Pods are evicted within their budgets.
+every wave. A swap, or a move that makes room, is followed by its second move in either case.
+VMs are live-migrated and never stopped. Pods are evicted within their disruption budgets.
 
 It acts unless --dry-run is given or the policy's mode is Predictive. It takes over the migrations
 that an earlier run left under way, and declines while OpenShift's descheduler is evicting.
-Ctrl-C starts nothing new, takes the soft taints off, and names the moves that go on.`,
+After Ctrl-C it starts no new move, removes the soft taints, and names the moves still in flight.`,
 		Example: `  # See what it would do
   virt-rebalancer rebalance --dry-run
 
@@ -63,7 +64,7 @@ Ctrl-C starts nothing new, takes the soft taints off, and names the moves that g
 	flags.BoolVar(&r.options.Wait, "wait", true, "follow the moves to their end")
 	flags.BoolVar(&r.options.UntilBalanced, "until-balanced", false, "plan afresh after each wave, until no move is left")
 	flags.BoolVar(&r.keepTaints, "keep-taints", false, "leave the soft taints on at the end")
-	flags.DurationVar(&r.options.Timeout, "timeout", 0, "stop waiting and starting waves after this long; moves under way go on (default: no limit)")
+	flags.DurationVar(&r.options.Timeout, "timeout", 0, "stop waiting and starting waves after this long; moves under way go on, and unanswered requests end 5s later (default: no limit)")
 	flags.StringVar(&r.planFile, "plan", "", "make only the moves left in this `FILE` from 'plan -o json', or - for standard input; each is rechecked")
 	r.addTo(cmd)
 	r.only.addTo(cmd)
@@ -133,7 +134,7 @@ func (r *rebalance) act(ctx context.Context, session *live.Session) error {
 		r.log.Info("the policy's managementState is Removed, so the soft taints come off and nothing is moved")
 		return errors.Join(session.ClearTaints(ctx), r.preview(ctx, session, report.Removed))
 	}
-	// Ctrl-C also ends whatever reads our logs, and the next line must not kill us with the taints still on.
+	// Ctrl-C also ends whatever reads the logs, and the next line must not kill the process with the taints still on.
 	signal.Ignore(syscall.SIGPIPE)
 	observer, done := r.progress()
 	session.Observers, session.KeepTaints = cycle.Observers{observer}, r.keepTaints

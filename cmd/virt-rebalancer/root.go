@@ -33,7 +33,7 @@ func newRoot(con *console) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "virt-rebalancer",
 		Short: "Balance a KubeVirt cluster by live migration",
-		Long: `virt-rebalancer decides what moves and where, proves that it fits, and live-migrates it.
+		Long: `virt-rebalancer chooses a VM and its destination, checks that the VM fits, and live-migrates it.
 It spreads node pools over the hosts and cools hot ones. It never stops a VM.
 
 Exit codes: 0 done, or nothing to do; 1 a failure, a failed move included;

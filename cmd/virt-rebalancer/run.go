@@ -42,8 +42,8 @@ func newRun(con *console) *cobra.Command {
 		Long: `Run a cycle at the policy's interval, and early when a migration ends or a node joins.
 
 The policy is the KubeDescheduler named cluster, with the --config files merged after it. Edits to
-either take effect without a restart, and an invalid edit keeps the last good policy. With no policy
-it idles. It stands by while OpenShift's descheduler is evicting.
+either take effect without a restart, and an invalid edit keeps the last good policy. With no policy,
+the controller idles. It stands by while OpenShift's descheduler is evicting.
 
 When told to stop, it starts nothing new and takes the soft taints off. Migrations under way go on.`,
 		Example: `  # Follow the cluster's KubeDescheduler
@@ -106,7 +106,7 @@ func (r *runCommand) run(ctx context.Context) error {
 		return err
 	}
 	defer stopProfiles()
-	// Ctrl-C also ends whatever reads our logs, and the next line must not kill us with the taints still on.
+	// Ctrl-C also ends whatever reads the logs, and the next line must not kill the process with the taints still on.
 	signal.Ignore(syscall.SIGPIPE)
 	return c.Run(ctx)
 }

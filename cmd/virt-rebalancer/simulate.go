@@ -38,7 +38,7 @@ func newSimulate(con *console) *cobra.Command {
 policy with doing nothing (none) and with the descheduler's KubeVirt profile (evict-baseline).
 Nothing is changed. With no input, the load is a made-up day.
 
-A trace is a CSV file with a row a VM: vm, vcpus, memory_gib, and then its CPU use in percent of
+A trace is a CSV file with one row for each VM: vm, vcpus, memory_gib, and then its CPU use in percent of
 its own vCPUs, in columns that are named by the minute: t0, t5, t10 and so on.`,
 		Example: `  virt-rebalancer simulate
 

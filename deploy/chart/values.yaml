@@ -47,7 +47,7 @@ crd:
   install: false
 
 openshift:
-  # Let us query OpenShift's Prometheus, and let it scrape us.
+  # Let virt-rebalancer query OpenShift's Prometheus, and be scraped by it.
   enabled: false
 
 # These need kind: Deployment.

@@ -115,7 +115,7 @@ spec:
                         included: {type: array, items: {type: string}}
                         excluded: {type: array, items: {type: string}}
                     podLifetime:
-                      description: The age at which a pod is renewed, such as 24h.
+                      description: The age at which a pod is evicted, such as 24h.
                       type: string
                     thresholdPriority:
                       description: Workloads of this priority or more stay.
@@ -146,7 +146,7 @@ spec:
                       description: Accepted, and without effect.
                       type: boolean
                     devMigrationCooldown:
-                      description: How long a VM rests after a migration, such as 15m.
+                      description: How long a VM stays in place after a migration, such as 15m.
                       type: string
                     devMaxMigrationCooldown:
                       description: The longest that repeated migrations make that rest.

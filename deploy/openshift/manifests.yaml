@@ -1,6 +1,6 @@
 # Generated from deploy/chart by "make manifests". Do not edit.
 ---
-# Lets us query the cluster's Prometheus.
+# Lets virt-rebalancer query the cluster's Prometheus.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
@@ -16,7 +16,7 @@ subjects:
     name: virt-rebalancer
     namespace: "virt-rebalancer"
 ---
-# Lets it find our pods to scrape.
+# Lets Prometheus find virt-rebalancer's pods to scrape.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

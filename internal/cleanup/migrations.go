@@ -21,7 +21,7 @@ func itemOf(vmim *migration) Item {
 	return Item{Kind: "VirtualMachineInstanceMigration", Namespace: vmim.Namespace, Name: vmim.Name}
 }
 
-// migrations returns when none of ours is left.
+// migrations returns when none of virt-rebalancer's is left.
 func (c *cleaner) migrations(ctx context.Context) error {
 	defer c.warnOfLeftPods()
 	return c.await(ctx, func(ctx context.Context) (string, error) {
@@ -53,7 +53,7 @@ func (c *cleaner) ourMigrations(ctx context.Context) ([]migration, error) {
 	case apierrors.IsNotFound(err): // KubeVirt is not installed
 		return nil, nil
 	case err != nil:
-		return nil, fmt.Errorf("list our migrations: %w", err)
+		return nil, fmt.Errorf("list virt-rebalancer's migrations: %w", err)
 	}
 	return slices.DeleteFunc(list.Items, func(vmim migration) bool {
 		_, ours := migrator.RequestOf(&vmim)

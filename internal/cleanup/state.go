@@ -28,15 +28,15 @@ const (
 var kubeDeschedulers = schema.GroupVersionResource{Group: "operator.openshift.io", Version: "v1", Resource: "kubedeschedulers"}
 
 func (c *cleaner) taints(ctx context.Context) error {
-	rival, err := kube.NewLive(c.Clients).Descheduler(ctx)
+	descheduler, err := kube.NewLive(c.Clients).Descheduler(ctx)
 	if err != nil {
 		return err
 	}
 	keys := []softtaint.Key{softtaint.Compacting}
 	switch {
-	case rival.Tainting:
+	case descheduler.Tainting:
 		c.warn("the load taints are left alone, since OpenShift's descheduler operator manages them")
-	case rival.MayTaint:
+	case descheduler.MayTaint:
 		c.warn("the load taints are left alone, since OpenShift's descheduler operator may manage them; " + kube.DeschedulerRight)
 	default:
 		keys = append(keys, softtaint.Appropriate, softtaint.Overutilized)
@@ -91,10 +91,10 @@ func (c *cleaner) conditions(ctx context.Context) error {
 		return nil
 	case apierrors.IsForbidden(err) && len(ours) == 0:
 		// The right may have gone with the operator's namespace, and that must not block an uninstall.
-		c.warn("the KubeDescheduler, if there is one, keeps our conditions: " + err.Error())
+		c.warn("the KubeDescheduler, if there is one, keeps virt-rebalancer's conditions: " + err.Error())
 		return nil
 	case err != nil:
-		return fmt.Errorf("take our conditions off the KubeDescheduler: %w", err)
+		return fmt.Errorf("take virt-rebalancer's conditions off the KubeDescheduler: %w", err)
 	}
 	for _, kind := range ours {
 		c.removed(Item{Kind: "KubeDescheduler", Namespace: operatorNamespace, Name: policyName, Detail: "the condition " + kind})

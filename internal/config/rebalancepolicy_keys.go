@@ -21,7 +21,7 @@ type rebalancePolicy struct {
 	Kind string `json:"kind" policy:"-" enum:"RebalancePolicy" required:"true"`
 	// Free for tools such as Kustomize. Its name appears in messages.
 	Metadata json.RawMessage `json:"metadata,omitempty" policy:"-"`
-	// What the files are laid over: the built-in policy, or only the defaults of this table.
+	// What the files are applied on top of: the built-in policy, or only the defaults of this table.
 	// Unless it is set, that is Empty where a file has goals, and otherwise BuiltIn.
 	Base *base `json:"base,omitempty" policy:"-" enum:"BuiltIn,Empty"`
 	// Predictive plans and reports, but moves and taints nothing.
@@ -47,7 +47,7 @@ type rebalancePolicy struct {
 	Schedule *scheduleKeys `json:"schedule,omitempty"`
 	// The actual use past which no move takes a node.
 	Ceilings *ceilingsKeys `json:"ceilings,omitempty"`
-	// How long a VM rests after a migration.
+	// How long a VM stays in place after a migration.
 	Cooldown *cooldownKeys `json:"cooldown,omitempty"`
 	// The price of a migration, which a load move's gain must exceed.
 	Cost *costKeys `json:"cost,omitempty"`
@@ -57,7 +57,7 @@ type rebalancePolicy struct {
 	GracePeriod *duration `json:"evictionGracePeriod,omitempty"`
 	// The Prometheus to read. The command line's flags win over it.
 	Prometheus *prometheusKeys `json:"prometheus,omitempty"`
-	// What to put right. Where a goal is a list, each entry has its own scope, and an empty list switches it off.
+	// What to repair. Where a goal is a list, each entry has its own scope, and an empty list switches it off.
 	Goals *goalsKeys `json:"goals,omitempty"`
 	// Rules for destinations, as in the scheduler's Policy file.
 	Placement *placementKeys `json:"placement,omitempty"`
@@ -153,7 +153,7 @@ type ceilingsKeys struct {
 type cooldownKeys struct {
 	// The cooldown after one migration. It doubles with each further one within the window.
 	Base *duration `json:"base,omitempty"`
-	// The longest rest.
+	// The longest cooldown.
 	Max *duration `json:"max,omitempty"`
 	// How long a migration counts towards the doubling.
 	Window *duration `json:"window,omitempty"`
@@ -232,7 +232,7 @@ type goalsKeys struct {
 	NodeAffinity []affinityKeys `json:"nodeAffinity,omitzero"`
 	// Repairs the skew of topology spread constraints.
 	TopologySpread []topologySpreadKeys `json:"topologySpread,omitzero"`
-	// Parts workloads that asked not to be together.
+	// Separates workloads that asked not to be together.
 	AntiAffinity []affinityKeys `json:"podAntiAffinity,omitzero"`
 	// Spreads the replicas of one owner, or the VMs of one node pool, over the nodes.
 	Duplicates []duplicatesKeys `json:"duplicates,omitzero"`
@@ -303,7 +303,7 @@ type protectKeys struct {
 }
 
 type taintsKeys struct {
-	// Counts PreferNoSchedule taints as well as NoSchedule, but for the soft taints.
+	// Counts PreferNoSchedule taints as well as NoSchedule, except for the soft taints.
 	PreferNoSchedule *bool `json:"preferNoSchedule,omitempty"`
 	// The taints that count, as key or key=value. Empty is all.
 	Included []string `json:"include,omitzero"`
@@ -329,7 +329,7 @@ type topologySpreadKeys struct {
 }
 
 type duplicatesKeys struct {
-	// Leaves the pods of these kinds of owner.
+	// Ignores the pods of these kinds of owner.
 	ExcludeOwnerKinds []string `json:"excludeOwnerKinds,omitzero"`
 	scoped
 }
@@ -427,7 +427,7 @@ type failedPodsKeys struct {
 	Reasons []string `json:"reasons,omitzero"`
 	// Only pods in which a container ended with one of these codes.
 	ExitCodes []int32 `json:"exitCodes,omitzero"`
-	// Leaves the pods of these kinds of owner.
+	// Ignores the pods of these kinds of owner.
 	ExcludeOwnerKinds []string `json:"excludeOwnerKinds,omitzero"`
 	// Looks at init containers too.
 	InitContainers *bool `json:"initContainers,omitempty"`

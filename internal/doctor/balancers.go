@@ -11,7 +11,7 @@ import (
 func checkBalancers(e *exam) (found Findings) {
 	switch {
 	case e.Server == nil:
-		found = append(found, skipped("a snapshot does not say whether OpenShift's descheduler or our controller is acting", "run doctor against the cluster"))
+		found = append(found, skipped("a snapshot does not say whether OpenShift's descheduler or virt-rebalancer's controller is acting", "run doctor against the cluster"))
 	case e.Server.deschedulerErr != nil:
 		found = append(found, explained(Skipped, e.Server.deschedulerErr.Error(), "check the API server's health"))
 	default:

@@ -13,7 +13,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
-// Status is the verdict of a finding.
+// Status is the result of a finding.
 type Status string
 
 // Only Failed keeps the policy from being carried out. Skipped means that the check could not run.

@@ -34,7 +34,7 @@ type Server struct {
 	rightsErr   error
 	openShift   bool
 	descheduler kube.Descheduler
-	// controller names our own controller, if it is acting.
+	// controller names virt-rebalancer's own controller, if it is acting.
 	controller     string
 	deschedulerErr error
 }

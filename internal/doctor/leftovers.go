@@ -19,7 +19,7 @@ func checkLeftovers(e *exam) (found Findings) {
 	}
 	const fix = "unless a run or a CronJob is looking after them, 'virt-rebalancer cleanup' removes them; try it with --dry-run"
 	if nodes := e.taintedNodes(); len(nodes) > 0 {
-		found = append(found, warning("our soft taints steer new pods away from "+count(len(nodes), "node"), fix).about(nodes))
+		found = append(found, warning("virt-rebalancer's soft taints steer new pods away from "+count(len(nodes), "node"), fix).about(nodes))
 	}
 	var old []string
 	for _, m := range e.Input.Objects.Migrations {
@@ -28,7 +28,7 @@ func checkLeftovers(e *exam) (found Findings) {
 		}
 	}
 	if slices.Sort(old); len(old) > 0 {
-		found = append(found, warning(count(len(old), "migration")+" of ours began long ago and did not end", fix).about(old))
+		found = append(found, warning(count(len(old), "migration")+" that virt-rebalancer began long ago did not end", fix).about(old))
 	}
 	return found.or(fine("no taint or unfinished migration is left from an earlier run"))
 }

@@ -9,15 +9,15 @@ type Reason string
 // Why a workload stays where it is.
 const (
 	NotMigratable     Reason = "NotMigratable"     // KubeVirt cannot live-migrate the VM
-	NotRunning        Reason = "NotRunning"        // it is starting, paused or terminating
-	Busy              Reason = "Busy"              // it is moving already, or KubeVirt is working on it
-	AboutToBeDeleted  Reason = "AboutToBeDeleted"  // a scale-down or an upgrade of its node pool is about to delete it
-	TooDirty          Reason = "TooDirty"          // it changes its memory too fast to be copied in time
-	Held              Reason = "Held"              // it, its namespace or its node has opted out
-	OutOfScope        Reason = "OutOfScope"        // the policy does not select it, its namespace or its node
-	Protected         Reason = "Protected"         // the policy protects it, or nothing would replace it elsewhere
-	CoolingDown       Reason = "CoolingDown"       // it moved recently
-	BackingOff        Reason = "BackingOff"        // a recent move of it, or to that node, did not work
+	NotRunning        Reason = "NotRunning"        // the workload is starting, paused or terminating
+	Busy              Reason = "Busy"              // the workload is moving already, or KubeVirt is working on it
+	AboutToBeDeleted  Reason = "AboutToBeDeleted"  // a scale-down or an upgrade of its node pool is about to delete the VM
+	TooDirty          Reason = "TooDirty"          // the VM changes its memory too fast to be copied in time
+	Held              Reason = "Held"              // the workload, its namespace or its node has opted out
+	OutOfScope        Reason = "OutOfScope"        // the policy does not select the workload, its namespace or its node
+	Protected         Reason = "Protected"         // the policy protects the workload, or nothing would replace it elsewhere
+	CoolingDown       Reason = "CoolingDown"       // the workload moved recently
+	BackingOff        Reason = "BackingOff"        // a recent move of the workload, or to that node, did not work
 	BudgetSpent       Reason = "BudgetSpent"       // a PodDisruptionBudget allows no eviction
 	OwnerDisrupted    Reason = "OwnerDisrupted"    // a sibling is not Ready
 	QuotaExceeded     Reason = "QuotaExceeded"     // a ResourceQuota has no room for its next pod
@@ -34,7 +34,7 @@ const (
 	NodeUnavailable       Reason = "NodeUnavailable"       // the node is cordoned, not Ready, held or outside the policy
 	NodeSelectorMismatch  Reason = "NodeSelectorMismatch"  // the node does not meet its selector or required node affinity
 	CPUMismatch           Reason = "CPUMismatch"           // the node lacks the guest's CPU model, vendor or features
-	UntoleratedTaint      Reason = "UntoleratedTaint"      // the node has a taint that it does not tolerate
+	UntoleratedTaint      Reason = "UntoleratedTaint"      // the node has a taint that the workload does not tolerate
 	VolumeUnreachable     Reason = "VolumeUnreachable"     // one of its volumes cannot be attached there
 	TooManyVolumes        Reason = "TooManyVolumes"        // the node cannot attach any more volumes of that CSI driver
 	NotPinnable           Reason = "NotPinnable"           // the node has no hostname label of its own
@@ -52,13 +52,13 @@ const (
 // Why a move that would fit is not worth making.
 const (
 	NoBetterNode     Reason = "NoBetterNode"     // no node would be an improvement
-	WorsensPlacement Reason = "WorsensPlacement" // it would break a rule or a spread that ranks as high or higher
-	WouldReturn      Reason = "WouldReturn"      // it would go back to where it is, or has just come from
+	WorsensPlacement Reason = "WorsensPlacement" // the move would break a rule or a spread that ranks as high or higher
+	WouldReturn      Reason = "WouldReturn"      // the workload would go back to where it is, or has just come from
 	LandingUnknown   Reason = "LandingUnknown"   // its scheduler is one whose choice of node cannot be predicted
 	LoadUnknown      Reason = "LoadUnknown"      // the node's readings are missing, stale or absurd
 	Settling         Reason = "Settling"         // the readings do not yet show the last move
 	TargetTooHot     Reason = "TargetTooHot"     // the destination would be hot
-	TooLargeToHelp   Reason = "TooLargeToHelp"   // it would make any node as hot as its own
+	TooLargeToHelp   Reason = "TooLargeToHelp"   // the workload would make any node as hot as its own
 	GainTooSmall     Reason = "GainTooSmall"     // the gain is not worth the move
 )
 

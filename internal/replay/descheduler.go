@@ -35,7 +35,7 @@ const (
 )
 
 // descheduler models OpenShift's descheduler and its soft tainter. It shares
-// no logic with the planner, so that tuning ours cannot move the baseline.
+// no logic with the planner, so that tuning the planner cannot move the baseline.
 type descheduler struct {
 	world *sim.World
 	// lots stands for the order of its pod cache, which decides among victims of equal priority.
@@ -140,7 +140,7 @@ func (d *descheduler) evict(objects object.Lists, hosts classes) {
 			migrating[types.NamespacedName{Namespace: m.Namespace, Name: m.Spec.VMIName}] = true
 		}
 	}
-	resting, inAll := coolingDown(d.world.Migrated(), d.world.Elapsed()), len(migrating)
+	inCooldown, inAll := coolingDown(d.world.Migrated(), d.world.Elapsed()), len(migrating)
 	for _, n := range hosts.over {
 		victims, here := d.victims(objects.Pods, n), 0
 		for _, pod := range victims {
@@ -152,7 +152,7 @@ func (d *descheduler) evict(objects object.Lists, hosts classes) {
 			if inAll >= evictionsInAll || here >= evictionsPerNode {
 				break
 			}
-			if !resting[vmOf(pod)] && evictable(pod, hosts.under) && d.world.Evacuate(vmOf(pod)) {
+			if !inCooldown[vmOf(pod)] && evictable(pod, hosts.under) && d.world.Evacuate(vmOf(pod)) {
 				inAll, here = inAll+1, here+1
 			}
 		}
@@ -178,24 +178,24 @@ func (d *descheduler) victims(pods []*object.Pod, n *corev1.Node) (victims []*ob
 func evictable(pod *object.Pod, under []*corev1.Node) bool {
 	_, optedOut := pod.Annotations[preferNoEviction]
 	protected := slices.Contains([]string{"kube-system", "hypershift", "openshift"}, pod.Namespace) || strings.HasPrefix(pod.Namespace, "openshift-")
-	shunned := func(taint corev1.Taint) bool {
+	untolerated := func(taint corev1.Taint) bool {
 		// The soft tainter has just taken its own off.
 		lifted := taint.Key == string(softtaint.Appropriate) || taint.Key == string(softtaint.Overutilized)
 		return !lifted && !slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(logr.Discard(), &taint, false) })
 	}
-	return !optedOut && !protected && slices.ContainsFunc(under, func(n *corev1.Node) bool { return !slices.ContainsFunc(n.Spec.Taints, shunned) })
+	return !optedOut && !protected && slices.ContainsFunc(under, func(n *corev1.Node) bool { return !slices.ContainsFunc(n.Spec.Taints, untolerated) })
 }
 
-// coolingDown finds the VMs that still rest. The rest doubles with each further migration in the window.
+// coolingDown finds the VMs that are still in their cooldown. The cooldown doubles with each further migration in the window.
 func coolingDown(past []sim.Migrated, now time.Duration) map[types.NamespacedName]bool {
-	resting, recent := map[types.NamespacedName]bool{}, map[types.NamespacedName]int{}
+	inCooldown, recent := map[types.NamespacedName]bool{}, map[types.NamespacedName]int{}
 	for _, m := range past {
 		if now-m.Ended > cooldownWindow {
 			continue
 		}
-		rest := math.Ldexp(max(baseCooldown, m.Ended-m.Started).Seconds(), recent[m.VM])
-		resting[m.VM] = (now - m.Ended).Seconds() < min(maxCooldown.Seconds(), rest)
+		cooldown := math.Ldexp(max(baseCooldown, m.Ended-m.Started).Seconds(), recent[m.VM])
+		inCooldown[m.VM] = (now - m.Ended).Seconds() < min(maxCooldown.Seconds(), cooldown)
 		recent[m.VM]++
 	}
-	return resting
+	return inCooldown
 }

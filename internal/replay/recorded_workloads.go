@@ -51,7 +51,7 @@ func (r *recording) addWorkloads() {
 			r.addPods(w.Name, []*cluster.Workload{w}, r.load.take(w))
 		case !done[w.OwnerGroup]:
 			done[w.OwnerGroup] = true
-			r.addFamily(w.OwnerGroup)
+			r.addOwnerGroup(w.OwnerGroup)
 		}
 	}
 }
@@ -143,9 +143,9 @@ func (r *recording) addVM(w *cluster.Workload) {
 	r.spec.VMs = append(r.spec.VMs, vm)
 }
 
-// addFamily keeps replicas under one owner where it can: the simulator gives those one description and one load.
-func (r *recording) addFamily(family *cluster.OwnerGroup) {
-	members := slices.DeleteFunc(slices.Clone(family.Members), func(w *cluster.Workload) bool { return !replayed(w) })
+// addOwnerGroup keeps replicas under one owner where it can: the simulator gives those one description and one load.
+func (r *recording) addOwnerGroup(group *cluster.OwnerGroup) {
+	members := slices.DeleteFunc(slices.Clone(group.Members), func(w *cluster.Workload) bool { return !replayed(w) })
 	loads, mean := make([]curve, len(members)), make(curve, len(r.load.steps))
 	for i, w := range members {
 		loads[i] = r.load.take(w)
@@ -155,11 +155,11 @@ func (r *recording) addFamily(family *cluster.OwnerGroup) {
 	}
 	movable := len(members) > 1 && !members[0].Unmovable.Refused()
 	if movable && alike(members, loads, mean) {
-		r.addPods(family.Name, members, mean)
+		r.addPods(group.Name, members, mean)
 		return
 	}
 	if movable {
-		r.lose("these owners' replicas differ, so each is replayed as its owner's only one", members[0].Namespace.Name+"/"+family.Name)
+		r.lose("these owners' replicas differ, so each is replayed as its owner's only one", members[0].Namespace.Name+"/"+group.Name)
 	}
 	for i, w := range members {
 		r.addPods(w.Name, members[i:i+1], loads[i])

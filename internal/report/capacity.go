@@ -75,11 +75,11 @@ func (p *page) losses(place string, losses []capacity.Loss) {
 			rows = append(rows, append(lead, dim.of("-")))
 		}
 		for _, e := range l.Clusters[:min(len(l.Clusters), max(1, l.Down()))] {
-			verdict := cell{}
+			status := cell{}
 			if e.Down {
-				verdict = red.of("goes down")
+				status = red.of("goes down")
 			}
-			rows = append(rows, append(lead, plain.of(e.Cluster), lostShare(e.Workers), lostShare(e.Etcd), verdict))
+			rows = append(rows, append(lead, plain.of(e.Cluster), lostShare(e.Workers), lostShare(e.Etcd), status))
 			lead = make(row, len(lead))
 		}
 	}

@@ -42,11 +42,11 @@ func (d *Diagnosis) Text(colour bool) string {
 	}
 	p := &page{colour: colour}
 	p.grid("", rows)
-	verdict := "Not ready."
+	status := "Not ready."
 	if d.Ready {
-		verdict = "No check failed."
+		status = "No check failed."
 	}
-	p.heading(verdict, fmt.Sprintf("%s, %s, %d skipped", count(d.Findings.Count(doctor.Failed), "failure"),
+	p.heading(status, fmt.Sprintf("%s, %s, %d skipped", count(d.Findings.Count(doctor.Failed), "failure"),
 		count(d.Findings.Count(doctor.Warning), "warning"), d.Findings.Count(doctor.Skipped)))
 	return p.String()
 }

@@ -9,8 +9,8 @@ import (
 
 func (s *Simulation) webPage() webPage {
 	w := webPage{Title: "Simulation", Subtitle: s.extent()}
-	for _, verdict := range s.verdicts() {
-		w.Lead = append(w.Lead, verdict[0].text)
+	for _, comparison := range s.comparisons() {
+		w.Lead = append(w.Lead, comparison[0].text)
 	}
 	o := &outline{}
 	(&page{outline: o}).warnings(s.Warnings)

@@ -30,7 +30,7 @@ func OfComparison(c *replay.Comparison) *Simulation {
 	}
 }
 
-// Text lays the runs out side by side, and sets each of our policies against the descheduler.
+// Text lays the runs out side by side, and sets each virt-rebalancer policy against the descheduler.
 func (s *Simulation) Text(colour bool) string {
 	p := &page{colour: colour}
 	p.heading("Policies", s.extent())
@@ -47,7 +47,7 @@ func (s *Simulation) Text(colour bool) string {
 	p.grid("  ", rows)
 	p.warnings(s.Warnings)
 	p.gap()
-	p.grid("", s.verdicts())
+	p.grid("", s.comparisons())
 	return p.String()
 }
 
@@ -60,7 +60,7 @@ func (s *Simulation) length() string {
 	return strings.Replace(strings.Replace(text, "m0s", "m", 1), "h0m", "h", 1)
 }
 
-func (s *Simulation) verdicts() (rows []row) {
+func (s *Simulation) comparisons() (rows []row) {
 	i := slices.IndexFunc(s.Runs, func(r replay.Run) bool { return r.Policy == replay.EvictBaseline })
 	if i < 0 || s.Runs[i].Migrations == 0 || s.Runs[i].ExcessLoad == 0 {
 		return nil

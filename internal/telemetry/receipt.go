@@ -22,7 +22,7 @@ func newReceipts(with promauto.Factory) receipts {
 		return with.NewSummaryVec(prometheus.SummaryOpts{Name: prefix + name, Help: help}, labels)
 	}
 	r := receipts{
-		total: with.NewCounter(prometheus.CounterOpts{Name: prefix + "receipts_total", Help: "Moves that have settled, and were measured."}),
+		total: with.NewCounter(prometheus.CounterOpts{Name: prefix + "receipts_total", Help: "Moves whose effect has been measured."}),
 		load:  summary("receipt_load", "The share of a moved workload's hosts in use: before, predicted and measured.", "host", "resource", "stage"),
 		delay: summary("receipt_vcpu_delay", "Seconds that a moved VM's vCPUs wait in a second: before and measured.", "stage"),
 		miss: with.NewHistogramVec(prometheus.HistogramOpts{

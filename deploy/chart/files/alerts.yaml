@@ -51,7 +51,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The load of some nodes is missing or stale.
-          description: "{{ $value }} nodes take no part in load balancing. Check Prometheus, our access to it, and node-exporter."
+          description: "{{ $value }} nodes take no part in load balancing. Check Prometheus, virt-rebalancer's access to it, and node-exporter."
       - alert: VirtRebalancerNodeStaysHot
         expr: max by (node) (virt_rebalancer_node_class{class="Hot"}) and on () virt_rebalancer_state{state="Acting"} == 1
         for: 2h

@@ -1,9 +1,9 @@
 {{- if .Values.openshift.enabled }}
-# Lets us query the cluster's Prometheus.
+# Lets virt-rebalancer query the cluster's Prometheus.
 {{ include "virt-rebalancer.binding" (dict "kind" "ClusterRole" "name" "virt-rebalancer-monitoring-view" "role" "cluster-monitoring-view" "namespace" .Release.Namespace) }}
 {{- if eq .Values.kind "Deployment" }}
 ---
-# Lets it find our pods to scrape.
+# Lets Prometheus find virt-rebalancer's pods to scrape.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
