@@ -196,7 +196,7 @@ func defaultOf(field reflect.StructField, shown reflect.Value) string {
 func TestManualIsUpToDate(t *testing.T) {
 	comments := parseKeyComments(t)
 	scope := newEntry(reflect.TypeFor[policy.Taints]()).FieldByName("Scope")
-	checkWritten(t, "../../docs/configuration.md", func(manual string) string {
+	checkWritten(t, "../../docs/policy-reference.md", func(manual string) string {
 		for heading, rows := range map[string]string{
 			"Key":            comments.rows("", reflect.TypeFor[rebalancePolicy](), reflect.ValueOf(policy.Base())),
 			"Key of a scope": comments.rows("", scopeSection, scope),
