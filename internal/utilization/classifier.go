@@ -107,7 +107,8 @@ func (c *Classifier) WhyCooler(n *cluster.Node) string {
 	if !ok || load > limit+Rounding {
 		return fmt.Sprintf("most of the last %s is unknown", window)
 	}
-	return fmt.Sprintf("%.0f%% over the last %s, against a threshold of %.0f%%", 100*load, window, 100*limit)
+	lasting, bound := move.Versus(100*load, 100*limit, 0)
+	return fmt.Sprintf("%s%% over the last %s, against a threshold of %s%%", lasting, window, bound)
 }
 
 // Hot reports whether the node's lasting load is over its group's upper threshold.

@@ -11,7 +11,7 @@ type margins struct {
 	noise, minGainFactor float64
 }
 
-// The figures come from replaying real traces: see docs/balancing.md.
+// The figures come from replaying real traces: see docs/performance.md.
 func marginsOf(eagerness policy.Eagerness) margins {
 	switch eagerness {
 	case policy.Conservative:
