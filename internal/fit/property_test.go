@@ -24,7 +24,7 @@ type sightings map[string]int
 // onRandomClusters runs the check on each seed's cluster, and wants at least so many sightings of each kind.
 func onRandomClusters(t *testing.T, floors sightings, check func(*testing.T, dice, *usage.Cluster, sightings)) {
 	seen, passed := sightings{}, 0
-	for seed := range uint64(smallClusters + largeClusters) {
+	for seed := range fixture.Seeds(smallClusters + largeClusters) {
 		t.Run(fmt.Sprintf("seed=%d", seed), func(t *testing.T) {
 			d := dice{rand.New(rand.NewPCG(seed, 0))}
 			nodes, groups := 3+d.IntN(6), 3+d.IntN(8)
@@ -36,7 +36,7 @@ func onRandomClusters(t *testing.T, floors sightings, check func(*testing.T, dic
 		})
 	}
 	if passed < smallClusters+largeClusters {
-		return // -run chose some seeds, or some failed
+		return // -run or -short chose some seeds, or some failed
 	}
 	t.Logf("seen: %v", seen)
 	for kind, floor := range floors {

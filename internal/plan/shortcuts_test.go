@@ -96,7 +96,7 @@ func stepsWith(snapshot *usage.Cluster, p policy.Policy, shortcutsFrom int) (ste
 
 func TestShortcutsChangeNoMove(t *testing.T) {
 	var moves, quickWork, slowWork int
-	for seed := range uint64(1500) {
+	for seed := range f.Seeds(1500) {
 		snapshot := crowdedCluster(seed)
 		got, quick := stepsWith(snapshot, crowdedPolicy(seed), 0)
 		want, slow := stepsWith(snapshot, crowdedPolicy(seed), math.MaxInt)
@@ -106,7 +106,7 @@ func TestShortcutsChangeNoMove(t *testing.T) {
 		moves, quickWork, slowWork = moves+len(want), quickWork+quick, slowWork+slow
 	}
 	t.Logf("%d moves, and %d looks at a node against %d", moves, quickWork, slowWork)
-	if moves < 1500 || quickWork >= slowWork {
+	if moves < int(f.Seeds(1500)) || quickWork >= slowWork {
 		t.Errorf("%d moves, and %d looks at a node against %d: the clusters try no shortcut", moves, quickWork, slowWork)
 	}
 }

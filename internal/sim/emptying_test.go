@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
@@ -56,7 +57,7 @@ func (d *dice) compactingPolicy() policy.Policy {
 func TestDrainsOnRandomClusters(t *testing.T) {
 	const clusters = 200
 	var played, finished, blocked int
-	for seed := range uint64(clusters) {
+	for seed := range fixture.Seeds(clusters) {
 		t.Run(fmt.Sprintf("seed=%d", seed), func(t *testing.T) {
 			d := newDice(seed)
 			spec := d.autoscaledCluster()

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
@@ -33,29 +34,37 @@ func TestPromisesOnRandomClusters(t *testing.T) {
 	})
 }
 
-// playRandom logs a failing seed's cluster in the form of a story. It wants each feature in at least so many clusters.
+// playRandom logs a failing seed's cluster in the form of a story.
 func playRandom(t *testing.T, clusters int, draw func(*dice) (Spec, policy.Policy), features map[string]int) {
+	onSeeds(t, clusters, features, func(t *testing.T, d *dice) map[string]bool {
+		spec, pol := draw(d)
+		p := newPlay(t, spec, pol)
+		p.runToRest(d)
+		p.checkPromises()
+		if t.Failed() {
+			described, err := yaml.Marshal(spec)
+			p.must(err)
+			t.Logf("moves: %v\ngoals: %+v\nload goal: %+v\nplacement: %+v\n%s", p.attempts(), pol.Goals, pol.Goals.Load, pol.Placement, described)
+		}
+		return p.features()
+	})
+}
+
+// onSeeds plays a cluster for each seed, and wants each feature in at least so many of them.
+func onSeeds(t *testing.T, clusters int, features map[string]int, play func(*testing.T, *dice) map[string]bool) {
 	seen, played := map[string]int{}, 0
-	for seed := range uint64(clusters) {
+	for seed := range fixture.Seeds(clusters) {
 		t.Run(fmt.Sprintf("seed=%d", seed), func(t *testing.T) {
-			d := newDice(seed)
-			spec, pol := draw(d)
-			p := newPlay(t, spec, pol)
-			p.runToRest(d)
-			p.checkPromises()
-			if t.Failed() {
-				described, err := yaml.Marshal(spec)
-				p.must(err)
-				t.Logf("moves: %v\ngoals: %+v\nload goal: %+v\nplacement: %+v\n%s", p.attempts(), pol.Goals, pol.Goals.Load, pol.Placement, described)
+			for feature, present := range play(t, newDice(seed)) {
+				if present {
+					seen[feature]++
+				}
 			}
 			played++
-			for feature := range p.features() {
-				seen[feature]++
-			}
 		})
 	}
 	if played < clusters {
-		return // -run chose some seeds, or some could not be played
+		return // -run or -short chose some seeds, or some could not be played
 	}
 	t.Logf("clusters with each feature: %v", seen)
 	for feature, least := range features {
