@@ -31,13 +31,7 @@ func keyOf(m move.Move) workloadKey { return workloadKey{m.Action, m.Namespace, 
 // others. Each is rechecked with the moves before it, and the waves are built afresh.
 func Approved(c *usage.Cluster, p policy.Policy, approved, tried []move.Move) *Plan {
 	b := newBalancer(search.New(c, p))
-	// The nodes that are being emptied are those that the moves say, not those that a goal would now choose.
-	var emptying []*cluster.Node
-	for _, m := range approved {
-		if g, n := b.goals.named(m.Goal), c.Node(m.From); isOn(g) && g.Traits().EmptiesNodes && n != nil {
-			emptying = append(emptying, n)
-		}
-	}
+	emptying := b.emptiedBy(approved)
 	b.sim.SetEmptying(fit.Compacted, emptying...)
 	made := b.begin()
 	for _, step := range stepsOf(slices.DeleteFunc(slices.Clone(approved), func(m move.Move) bool {
@@ -54,6 +48,24 @@ func Approved(c *usage.Cluster, p policy.Policy, approved, tried []move.Move) *P
 	made.Taints = taintChanges(b.sim)
 	made.Emptied = slices.DeleteFunc(made.Emptied, func(name string) bool { return len(b.sim.Ledger.On(c.Node(name)).Occupants()) > 0 })
 	return made
+}
+
+// emptiedBy returns the nodes that the moves say are being emptied, and not those that a goal would now choose.
+// It leaves out a node that the goal has no cause to empty, or an edit could have any node marked.
+func (b *builder) emptiedBy(approved []move.Move) (nodes []*cluster.Node) {
+	r, unearned := newRechecker(b.sim, b.goals), map[*cluster.Node]bool{}
+	for _, named := range approved {
+		m, g, refusal := r.resolve(named)
+		n := b.sim.Ledger.Node(named.From)
+		if !isOn(g) || !g.Traits().EmptiesNodes || n == nil {
+			continue
+		}
+		if nodes = append(nodes, n); !refusal.Refused() {
+			_, refusal = g.Admit(b.sim, search.NewStep(m))
+			unearned[n] = unearned[n] || refusal.Reason == move.NoBetterNode
+		}
+	}
+	return slices.DeleteFunc(nodes, func(n *cluster.Node) bool { return unearned[n] })
 }
 
 // takeApproved takes the step if it holds as a whole, and otherwise those of its moves that hold by themselves.

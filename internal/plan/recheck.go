@@ -116,7 +116,7 @@ func (r rechecker) unearned(m search.Move, g goal.Goal) (search.Move, move.Refus
 		}
 	}
 	purpose := goal.Purpose(g)
-	purpose.Urgency = move.Ordinary
+	purpose.Urgency, purpose.EmptiesNodes = move.Ordinary, false
 	if _, blind := r.sim.Utilization.Lacks(); r.sim.Policy.Goals.Load != nil && !blind {
 		purpose.Helps = r.sim.Utilization.StaysCool
 	}
