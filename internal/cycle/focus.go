@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
@@ -24,31 +23,35 @@ func (s *State) Focus(draft *plan.Plan) usage.Focus {
 	if !s.lacksWorkloads() {
 		return usage.Focus{}
 	}
-	runsVM := func(node string) bool {
-		return slices.ContainsFunc(s.Node(node).Workloads, func(w *cluster.Workload) bool { return w.VM != nil && !w.Unmovable.Refused() })
-	}
-	return focusOf(cmp.Or(draft, &plan.Plan{}), s.Lagging(), runsVM)
+	return focusOf(cmp.Or(draft, &plan.Plan{}), s.Lagging())
 }
 
 // focusOf takes the sources of the whole draft, since any of its steps may end up in the first wave.
-func focusOf(draft *plan.Plan, lagging []string, runsVM func(node string) bool) usage.Focus {
-	var sources, partners []string
+func focusOf(draft *plan.Plan, lagging []string) usage.Focus {
+	var sources, stuck, partners []string
 	for _, m := range draft.Moves {
 		sources = append(sources, m.From)
 	}
 	byLoad := slices.SortedStableFunc(slices.Values(draft.Nodes), func(a, b plan.Node) int { return cmp.Compare(b.LoadBefore, a.LoadBefore) })
-	staysHot := map[string]bool{}
+	// The draft guesses loads from sizes, so a node that it cools may need a swap after all.
+	hasHot := map[string]bool{}
 	for _, n := range byLoad {
-		if n.Class == threshold.Hot {
+		if n.Class != threshold.Hot {
+			continue
+		}
+		if hasHot[n.Group] = true; n.HasVMToSwap {
 			sources = append(sources, n.Name)
-			staysHot[n.Group] = staysHot[n.Group] || n.ClassAfter == threshold.Hot
+		} else {
+			stuck = append(stuck, n.Name)
 		}
 	}
+	// However hot they are, nodes that no swap could cool must not crowd out those that one could.
+	sources = append(sources, stuck...)
 	for _, b := range draft.Blocked {
 		sources = append(sources, b.Node)
 	}
 	for _, n := range slices.Backward(byLoad) {
-		if len(partners) < mostForSwaps && staysHot[n.Group] && n.Class != threshold.Hot && n.Class != threshold.Unknown && runsVM(n.Name) {
+		if len(partners) < mostForSwaps && hasHot[n.Group] && n.Class != threshold.Hot && n.HasVMToSwap {
 			partners = append(partners, n.Name)
 		}
 	}

@@ -23,7 +23,7 @@ func TestTheFocusIsSourcesThenTheHottestAndRecentMoves(t *testing.T) {
 		Blocked: []move.Blocked{{Node: "blocked"}},
 		Nodes:   []plan.Node{{Name: "cool", Class: threshold.Cool}},
 	}
-	if got := focusOf(draft, nil, anyNode); got.Moved || !slices.Equal(got.Nodes, []string{"blocked", "source"}) {
+	if got := focusOf(draft, nil); got.Moved || !slices.Equal(got.Nodes, []string{"blocked", "source"}) {
 		t.Errorf("got %+v", got)
 	}
 	want := []string{"left", "source"}
@@ -35,7 +35,7 @@ func TestTheFocusIsSourcesThenTheHottestAndRecentMoves(t *testing.T) {
 		}
 	}
 	slices.Sort(want)
-	if got := focusOf(draft, []string{"left", "", "source"}, anyNode); !got.Moved || !slices.Equal(got.Nodes, want) {
+	if got := focusOf(draft, []string{"left", "", "source"}); !got.Moved || !slices.Equal(got.Nodes, want) {
 		t.Errorf("got %+v, want %q", got, want)
 	}
 }
@@ -80,14 +80,12 @@ func TestEverySourceOfTheFirstWaveIsRead(t *testing.T) {
 	}
 }
 
-func anyNode(string) bool { return true }
-
-func TestANodeThatStaysHotBringsPartnersForASwapIntoFocus(t *testing.T) {
+func TestAHotNodeBringsPartnersForASwapIntoFocus(t *testing.T) {
 	draft := &plan.Plan{Nodes: []plan.Node{
-		{Name: "hot", Class: threshold.Hot, ClassAfter: threshold.Hot},
-		{Name: "cool", Class: threshold.Cool},
+		{Name: "hot", Class: threshold.Hot, ClassAfter: threshold.Cool},
+		{Name: "cool", Class: threshold.Cool, HasVMToSwap: true},
 		{Name: "empty", Class: threshold.Cool},
-		{Name: "of another group", Group: "other", Class: threshold.Cool},
+		{Name: "of another group", Group: "other", Class: threshold.Cool, HasVMToSwap: true},
 	}}
-	same(t, "focus", []string{"cool", "hot"}, focusOf(draft, nil, func(node string) bool { return node != "empty" }).Nodes)
+	same(t, "focus", []string{"cool", "hot"}, focusOf(draft, nil).Nodes)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
@@ -74,7 +75,7 @@ func TestFailingMigrationsAreProbedOneAtATime(t *testing.T) {
 
 // The taints of a run must not hold back an eviction that the next run would make.
 func TestASecondRunFindsNothingToDo(t *testing.T) {
-	for seed := range uint64(120) {
+	for seed := range fixture.Seeds(120) {
 		t.Run(fmt.Sprintf("seed=%d", seed), func(t *testing.T) {
 			d := newDice(seed)
 			spec := Spec{Hosts: []Host{{Name: "host", Count: 5}}}
@@ -90,4 +91,30 @@ func TestASecondRunFindsNothingToDo(t *testing.T) {
 			p.checkPromises()
 		})
 	}
+}
+
+// Nobody has followed the first eviction, so the history still has it under way.
+func TestAPreviewIsTheRunAfterOneThatDidNotWait(t *testing.T) {
+	p := playOf(t, "hosts: [{name: host, count: 3}]\npods: [{name: web, hosts: {host-1: 3}}]")
+	_, err := p.cycle.Run(t.Context(), cycle.Options{})
+	p.must(err)
+	if moves := p.Moves(); len(moves) != 1 || moves[0].Action != move.Evict {
+		t.Fatalf("the first run started %v, want one eviction", moves)
+	}
+	p.sleep(2 * time.Minute)
+
+	process := func() *cycle.Cycle {
+		c := p.Cycle(p.cycle.Policy)
+		c.History = p.cycle.History
+		return c
+	}
+	preview, err := process().Preview(t.Context(), cycle.Balance{})
+	p.must(err)
+	_, err = process().Run(t.Context(), cycle.Options{Wait: true})
+	p.must(err)
+	previewed, started := preview.Plan.FirstWave(), p.Moves()[1:]
+	if len(previewed) != 1 || len(started) != 1 || started[0].Move != previewed[0] {
+		t.Errorf("previewed %+v, and started %+v; want the same one eviction", previewed, started)
+	}
+	p.checkPromises()
 }
