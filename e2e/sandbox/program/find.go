@@ -41,6 +41,9 @@ func cacheDir() (string, error) {
 // Require skips the test unless all the programs are there. Where CI is set it fails instead.
 func Require(t testing.TB, names ...string) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the tests that run other programs")
+	}
 	var missing error
 	for _, name := range names {
 		_, err := Find(name)
