@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 )
 
 func TestEndlessFilesAreRefused(t *testing.T) {
+	fixture.Slow(t)
 	const endless = "/dev/zero"
 	prometheus := "plan --snapshot ../../internal/source/testdata/dump.yaml --prometheus-url " + serve(t, emptyPrometheus).URL
 	for command, want := range map[string]string{

@@ -6,9 +6,12 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 )
 
 func TestNoPasswordIsPrinted(t *testing.T) {
+	fixture.Slow(t)
 	const password = "hunter2"
 	locked := func(s *server) string { return strings.Replace(s.URL, "://", "://me:"+password+"@", 1) }
 	down, store := serve(t, nil), newStore(t, time.Hour, "east")

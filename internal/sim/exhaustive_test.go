@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
@@ -193,6 +194,7 @@ func (z *puzzle) mostFreedBySums() (freed int) {
 }
 
 func TestCompactionFreesAsManyHostsAsAnExhaustiveSearch(t *testing.T) {
+	fixture.Slow(t)
 	pol := policy.Base()
 	pol.HostGroupLabel = corev1.LabelArchStable
 	pol.Goals.Compact = &policy.Compact{Below: map[corev1.ResourceName]float64{corev1.ResourceMemory: 0.8}}
@@ -235,6 +237,7 @@ func (d *dice) drainPuzzle() *puzzle {
 }
 
 func TestADrainFindsAWayWhereAnExhaustiveSearchDoes(t *testing.T) {
+	fixture.Slow(t)
 	var missed []uint64
 	var possible, needRoom int
 	for seed := range uint64(puzzles) {

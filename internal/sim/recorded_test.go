@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
@@ -94,6 +95,7 @@ func decisions(p *plan.Plan) string {
 
 // A change to the planner shows here as a change of plans. Where that is meant, run with -update and review the difference.
 func TestPlansAreAsRecorded(t *testing.T) {
+	fixture.Slow(t)
 	for kind, cases := range recordings(t) {
 		t.Run(kind, func(t *testing.T) {
 			var got strings.Builder

@@ -61,6 +61,7 @@ func TestARunGivesUpWhenEveryMigrationFails(t *testing.T) {
 }
 
 func TestFailingMigrationsAreProbedOneAtATime(t *testing.T) {
+	fixture.Slow(t)
 	p := newPlay(t, Spec{
 		Hosts: []Host{{Name: "host", Count: 6}},
 		VMs:   []VMs{{Workloads: Workloads{Name: "workers", Hosts: map[string]int{"host-1": 6, "host-2": 6}}, Pool: SpreadPool, Failures: 1}},

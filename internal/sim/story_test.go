@@ -17,6 +17,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
@@ -230,6 +231,9 @@ func TestStories(t *testing.T) {
 				})
 			}
 			t.Run("controller", func(t *testing.T) {
+				if s.For.Duration == 0 {
+					fixture.Slow(t) // the one-shot run has played the story
+				}
 				p := newPlay(t, s.Spec, pol)
 				p.control(cmp.Or(s.For.Duration, 2*time.Hour), cmp.Or(s.Every.Duration, time.Minute))
 				s.Want.check(p)
