@@ -13,11 +13,8 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
-const (
-	vmiKind = "VirtualMachineInstance"
-	// maxLabelValue bounds a VMI's name, which KubeVirt puts in a label on each migration.
-	maxLabelValue = 63
-)
+// maxLabelValue bounds a VMI's name, which KubeVirt puts in a label on each migration.
+const maxLabelValue = 63
 
 // vmPods is a VMI and its pods, finished ones too.
 type vmPods struct {

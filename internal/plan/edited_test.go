@@ -13,6 +13,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // The files are what the first release's 'plan -o json' made of these clusters.
@@ -21,7 +22,7 @@ func TestPlanFilesOfTheFirstReleaseStillRun(t *testing.T) {
 		parts f.Parts
 		want  list
 	}{
-		"swap": {swapNeeded(0.45), list{"busy a>b 1", "quiet b>a 2"}},
+		"swap": {swapNeeded(), list{"busy a>b 1", "quiet b>a 2"}},
 		"room": {roomNeeded("b"), list{"filler b>c 1", "one a>b 2"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -43,7 +44,7 @@ func TestPlanFilesOfTheFirstReleaseStillRun(t *testing.T) {
 }
 
 func TestHalfOfASwapDoesNotRunAlone(t *testing.T) {
-	s := f.Snapshot(swapNeeded(0.45))
+	s := f.Snapshot(swapNeeded())
 	moves := throughFile(t, plan.Make(s, policy.Default()))
 	withoutRole := moves[1]
 	withoutRole.Role = ""
@@ -126,28 +127,32 @@ func TestAnEditWaivesNoCheck(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := f.Snapshot(tc.parts, f.VM("other").On("b"), f.VM("stays").On("a"))
 			for _, m := range edits(move.Move{Action: tc.action, Namespace: f.DefaultNamespace, Name: "it", From: "a", To: "b", Step: "edited"}) {
-				alone := plan.Approved(s, everyGoal(), []move.Move{m}, nil)
-				if m.Goal == move.Rules && m.Role == "" {
-					var got move.Reason
-					for _, skip := range alone.Skipped {
-						got = skip.Reason
-					}
-					if got != tc.want {
-						t.Errorf("as Rules: skipped %+v, want %q", alone.Skipped, tc.want)
-					}
-				}
-				plans := []*plan.Plan{alone}
-				for _, other := range edits(move.Move{Action: move.Migrate, Namespace: f.DefaultNamespace, Name: "other", From: "b", To: "a", Step: "edited"}) {
-					if other.Goal == m.Goal && other.Reason == m.Reason {
-						plans = append(plans, plan.Approved(s, everyGoal(), []move.Move{m, other}, nil), plan.Approved(s, everyGoal(), []move.Move{other, m}, nil))
-					}
-				}
-				for _, made := range plans {
-					if tc.want != "" && slices.ContainsFunc(made.Moves, func(m move.Move) bool { return m.Name == "it" }) || len(marks(made)) > 0 {
-						t.Fatalf("as %s with the role %q: %q are planned, and %q marked", m.Goal, m.Role, routes(made.Moves), marks(made))
-					}
-				}
+				checkEdit(t, s, m, tc.want)
 			}
 		})
+	}
+}
+
+// checkEdit approves the edited move of the workload "it": alone, and in a step with a move the other way.
+func checkEdit(t *testing.T, s *usage.Cluster, m move.Move, want move.Reason) {
+	t.Helper()
+	alone := plan.Approved(s, everyGoal(), []move.Move{m}, nil)
+	var got move.Reason
+	for _, skip := range alone.Skipped {
+		got = skip.Reason
+	}
+	if m.Goal == move.Rules && m.Role == "" && got != want {
+		t.Errorf("as Rules: skipped %+v, want %q", alone.Skipped, want)
+	}
+	plans := []*plan.Plan{alone}
+	for _, other := range edits(move.Move{Action: move.Migrate, Namespace: f.DefaultNamespace, Name: "other", From: "b", To: "a", Step: "edited"}) {
+		if other.Goal == m.Goal && other.Reason == m.Reason {
+			plans = append(plans, plan.Approved(s, everyGoal(), []move.Move{m, other}, nil), plan.Approved(s, everyGoal(), []move.Move{other, m}, nil))
+		}
+	}
+	for _, made := range plans {
+		if want != "" && slices.ContainsFunc(made.Moves, func(m move.Move) bool { return m.Name == "it" }) || len(marks(made)) > 0 {
+			t.Fatalf("as %s with the role %q: %q are planned, and %q marked", m.Goal, m.Role, routes(made.Moves), marks(made))
+		}
 	}
 }

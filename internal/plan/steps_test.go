@@ -19,10 +19,10 @@ import (
 )
 
 // swapNeeded has a hot host whose movable VM, busy, is too large for any other. It fits on b until quiet has left.
-func swapNeeded(loadOfB float64) f.Parts {
+func swapNeeded() f.Parts {
 	return f.Parts{
 		f.Nodes("a", "b", "c"), f.VM("busy").On("a").Size(8, "4Gi"), f.VM("stuck").On("a").Size(8, "4Gi").NotMigratable(), f.VM("quiet").On("b").Size(8, "4Gi"),
-		f.Readings().Node("a", 0.85, 0.2).Node("b", loadOfB, 0.2).Node("c", 0.5, 0.2).VM("busy", "a", 6, 2).VM("stuck", "a", 7, 2).VM("quiet", "b", 3.5, 2),
+		f.Readings().Node("a", 0.85, 0.2).Node("b", 0.45, 0.2).Node("c", 0.5, 0.2).VM("busy", "a", 6, 2).VM("stuck", "a", 7, 2).VM("quiet", "b", 3.5, 2),
 	}
 }
 
@@ -70,7 +70,7 @@ func TestTheMovesOfAStepShareItsIDAndFollowEachOther(t *testing.T) {
 		want  list
 		roles [2]move.Role
 	}{
-		"swap": {swapNeeded(0.45), list{"busy a>b 1", "quiet b>a 2"}, [2]move.Role{1: move.SwapsBack}},
+		"swap": {swapNeeded(), list{"busy a>b 1", "quiet b>a 2"}, [2]move.Role{1: move.SwapsBack}},
 		"room": {roomNeeded("b"), list{"filler b>c 1", "one a>b 2"}, [2]move.Role{0: move.MakesRoom}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -88,7 +88,7 @@ func TestTheMovesOfAStepShareItsIDAndFollowEachOther(t *testing.T) {
 func TestNoSwapWhoseFirstMoveAloneWouldPassACeiling(t *testing.T) {
 	for name, ceilings := range map[string]policy.Ceilings{"CPU": {CPU: 0.8, Memory: 0.9}, "memory": {CPU: 0.9, Memory: 0.22}} {
 		t.Run(name, func(t *testing.T) {
-			s, p := f.Snapshot(swapNeeded(0.45)), policy.Default()
+			s, p := f.Snapshot(swapNeeded()), policy.Default()
 			earlier := throughFile(t, plan.Make(s, p))
 			p.Ceilings = ceilings
 			wantRoutes(t, plan.Make(s, p))
@@ -112,7 +112,7 @@ func TestAStepIsResumedFromTheHistory(t *testing.T) {
 	// No host is hot by these thresholds, so that only the step can account for a move.
 	lenient := policy.Default()
 	lenient.Goals.Load.Thresholds = threshold.Rule{Low: 0.2, High: 0.88}
-	swap, room := swapNeeded(0.45), roomNeeded("b")
+	swap, room := swapNeeded(), roomNeeded("b")
 	halfSwapped := f.Parts{
 		f.Nodes("a", "b", "c"), f.VM("busy").On("b").Size(8, "4Gi"), f.VM("stuck").On("a").Size(8, "4Gi").NotMigratable(), f.VM("quiet").On("b").Size(8, "4Gi"),
 		f.Readings().Node("a", 0.475, 0.2).Node("b", 0.825, 0.2).Node("c", 0.5, 0.2).VM("busy", "b", 6, 2).VM("stuck", "a", 7, 2).VM("quiet", "b", 3.5, 2),
@@ -192,18 +192,7 @@ func TestCompactionBeginsNoHostThatTheHourlyBudgetCannotEmpty(t *testing.T) {
 		"one of many is marked":  {hosts: 14, budget: 9, marked: "n13", moves: 6, emptied: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var parts f.Parts
-			for i := range tc.hosts {
-				name := fmt.Sprintf("n%02d", i)
-				node, vms := f.Node(name), 4
-				if name == tc.marked {
-					node, vms = node.Taint(string(wellknown.Compacting), corev1.TaintEffectPreferNoSchedule), 2
-				}
-				parts = append(parts, node)
-				for j := range vms {
-					parts = append(parts, f.VM(fmt.Sprint(name, "-", j)).On(name).Size(1, "2Gi"))
-				}
-			}
+			parts := quietHosts(tc.hosts, tc.marked)
 			for i := range tc.spent {
 				name, at := fmt.Sprint("gone", i), f.Now.Add(-30*time.Minute)
 				parts = append(parts, f.History(move.Record{Action: move.Migrate, Name: name, Migration: name, Started: at, Ended: at, Result: move.Succeeded}))
@@ -231,4 +220,20 @@ func marks(made *plan.Plan) (nodes []string) {
 		}
 	}
 	return nodes
+}
+
+func quietHosts(hosts int, marked string) f.Parts {
+	var parts f.Parts
+	for i := range hosts {
+		name := fmt.Sprintf("n%02d", i)
+		node, vms := f.Node(name), 4
+		if name == marked {
+			node, vms = node.Taint(string(wellknown.Compacting), corev1.TaintEffectPreferNoSchedule), 2
+		}
+		parts = append(parts, node)
+		for j := range vms {
+			parts = append(parts, f.VM(fmt.Sprint(name, "-", j)).On(name).Size(1, "2Gi"))
+		}
+	}
+	return parts
 }

@@ -30,6 +30,11 @@ type option struct {
 // atLeast reports whether there is an option, and a move of that score would be no better.
 func (o *option) atLeast(other score) bool { return o != nil && !other.better(o.score) }
 
+// outscores is atLeast for the move to a node. It asks the cheaper upper bound first.
+func (o *option) outscores(n *cluster.Node, scorer *scorer, bound score) bool {
+	return o != nil && (o.atLeast(scorer.upperBoundOn(n, bound)) || o.atLeast(scorer.score(n)))
+}
+
 // Among looks at the workloads, and reports whether the search has a move by now.
 func (s *Search) Among(workloads ...*cluster.Workload) bool {
 	for _, w := range workloads {
@@ -68,12 +73,12 @@ func (s *Search) consider(w *cluster.Workload) move.Refusal {
 	s.Sim.Work += len(s.Sim.Ledger.Nodes)
 	nearest, outscored := nearestMiss{status: status{useless, NoBetterNode}}, false
 	for _, n := range s.Sim.Ledger.Nodes {
-		if prunes && best != nil && (best.atLeast(scorer.upperBoundOn(n, bound)) || best.atLeast(scorer.score(n))) {
+		if prunes && best.outscores(n, scorer, bound) {
 			outscored = true
 			continue
 		}
 		// Once a node has given a reason as telling as any, one without room has nothing to add.
-		if n == candidate.from || !s.Sim.Fit.InScope(n) || (shortcuts && (best != nil || nearest.stage == unfit) && !candidate.probe.HasRoom(n)) {
+		if !candidate.considers(n, shortcuts && (best != nil || nearest.stage == unfit)) {
 			continue
 		}
 		result := candidate.wants(n)
@@ -100,6 +105,10 @@ func (s *Search) consider(w *cluster.Workload) move.Refusal {
 	}
 	s.best = best
 	return move.Refusal{}
+}
+
+func (c *Candidate) considers(n *cluster.Node, onlyWithRoom bool) bool {
+	return n != c.from && c.sim.Fit.InScope(n) && (!onlyWithRoom || c.probe.HasRoom(n))
 }
 
 // nearestMiss is the status of the node that got furthest and, of those, would have scored best.

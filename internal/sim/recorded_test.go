@@ -98,19 +98,10 @@ func TestPlansAreAsRecorded(t *testing.T) {
 	fixture.Slow(t)
 	for kind, cases := range recordings(t) {
 		t.Run(kind, func(t *testing.T) {
-			var got strings.Builder
-			for _, r := range cases {
-				last := ""
-				for cycle, p := range r.plans(t) {
-					if now := decisions(p); now != last {
-						fmt.Fprintf(&got, "%s, cycle %d\n%s", r.name, cycle+1, now)
-						last = now
-					}
-				}
-			}
+			got := record(t, cases)
 			file := filepath.Join("testdata", "plans", kind+".txt")
 			if *update {
-				if err := os.WriteFile(file, []byte(got.String()), 0o644); err != nil {
+				if err := os.WriteFile(file, []byte(got), 0o644); err != nil {
 					t.Fatal(err)
 				}
 			}
@@ -118,9 +109,25 @@ func TestPlansAreAsRecorded(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if diff := cmp.Diff(strings.Split(string(want), "\n"), strings.Split(got.String(), "\n")); diff != "" {
+			if diff := cmp.Diff(strings.Split(string(want), "\n"), strings.Split(got, "\n")); diff != "" {
 				t.Errorf("the plans differ from %s (-recorded +now):\n%s", file, diff)
 			}
 		})
 	}
+}
+
+// record lists each plan that differs from the one before it.
+func record(t *testing.T, cases []recording) string {
+	t.Helper()
+	var got strings.Builder
+	for _, r := range cases {
+		last := ""
+		for cycle, p := range r.plans(t) {
+			if now := decisions(p); now != last {
+				fmt.Fprintf(&got, "%s, cycle %d\n%s", r.name, cycle+1, now)
+				last = now
+			}
+		}
+	}
+	return got.String()
 }
