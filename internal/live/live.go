@@ -273,6 +273,10 @@ func (s *Session) equip() (release func()) {
 	m := newMover(migrator.New(api.Kube, api.Virt, migrator.Options{Clock: api.Clock}))
 	m.policy = &s.Policy
 	s.Mover, s.Tainter = announcingMover{m, api.Kube.CoreV1()}, tainter{softtaint.New(api.Kube.CoreV1().Nodes())}
-	s.Cordoner, s.Lock = cordoner{api.Kube.CoreV1().Nodes()}, movesLock{lock.New(api.Kube.CoordinationV1())}
-	return m.close
+	lease := lock.New(api.Kube.CoordinationV1())
+	s.Cordoner, s.Lock = cordoner{api.Kube.CoreV1().Nodes()}, movesLock{lease}
+	return func() {
+		m.close()
+		lease.Tidy(context.Background())
+	}
 }

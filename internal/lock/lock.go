@@ -54,6 +54,8 @@ var errLost = errors.New("lost the lock " + Namespace + "/" + Name)
 type Lock struct {
 	leases   coordinationclient.LeaseInterface
 	released atomic.Pointer[time.Time]
+	// unreleased is a turn whose Lease the API server could not delete.
+	unreleased atomic.Pointer[turn]
 }
 
 // New returns a Lock. It makes no request.
@@ -67,6 +69,7 @@ func New(leases coordinationclient.LeasesGetter) *Lock {
 func (l *Lock) Acquire(ctx context.Context, waiting func(holder string)) (held context.Context, release func(), err error) {
 	host, _ := os.Hostname() // the random part is what makes it unique
 	t := &turn{leases: l.leases, identity: host + "_" + rand.Text()[:8]}
+	l.Tidy(ctx)
 	if last := l.released.Load(); last != nil {
 		sleep(ctx, yieldTime-time.Since(*last))
 	}
@@ -74,7 +77,7 @@ func (l *Lock) Acquire(ctx context.Context, waiting func(holder string)) (held c
 		if apierrors.IsForbidden(err) {
 			return nil, nil, fmt.Errorf("%w: %w", ErrForbidden, err)
 		}
-		t.release(ctx) // a write whose answer was lost may have gone through
+		l.release(ctx, t) // a write whose answer was lost may have gone through
 		return nil, nil, fmt.Errorf("take the lock %s/%s: %w", Namespace, Name, err)
 	}
 	held, end := context.WithCancelCause(ctx)
@@ -83,9 +86,23 @@ func (l *Lock) Acquire(ctx context.Context, waiting func(holder string)) (held c
 	return held, sync.OnceFunc(func() {
 		end(nil)
 		renewing.Wait()
-		t.release(ctx)
+		l.release(ctx, t)
 		l.released.Store(new(time.Now()))
 	}), nil
+}
+
+// Tidy deletes a Lease that was left behind in an outage. It makes no request if there is none.
+func (l *Lock) Tidy(ctx context.Context) {
+	if t := l.unreleased.Swap(nil); t != nil {
+		l.release(ctx, t)
+	}
+}
+
+// release drops its errors: a Lease that is left behind runs out. A server that hangs is not waited for twice.
+func (l *Lock) release(ctx context.Context, t *turn) {
+	if err := t.release(ctx); err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		l.unreleased.Store(t)
+	}
 }
 
 // turn is one wait for the lock, and the hold that follows.
@@ -157,14 +174,13 @@ func (t *turn) renew(term context.Context) error {
 	return fmt.Errorf("%w: it could not be renewed for %s", errLost, renewDeadline)
 }
 
-// release drops its errors: a Lease that is left behind runs out.
-func (t *turn) release(ctx context.Context) {
+func (t *turn) release(ctx context.Context) error {
 	if !t.wrote {
-		return
+		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 	defer cancel()
-	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		lease, err := t.get(ctx)
 		if err != nil || holderOf(lease) != t.identity {
 			return err

@@ -24,7 +24,7 @@ var resource = coordinationv1.Resource("leases")
 // server keeps one Lease as an API server does. The end-to-end tests hold the lock against a real one.
 type server struct {
 	coordinationclient.LeaseInterface
-	hung, forbidden atomic.Bool
+	hung, down, forbidden atomic.Bool
 	// afterWrite, if set, gives the answer to a write that went through.
 	afterWrite func() error
 
@@ -42,6 +42,8 @@ func (s *server) Get(ctx context.Context, _ string, _ metav1.GetOptions) (*coord
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
+	case s.down.Load():
+		return nil, apierrors.NewServiceUnavailable("restarting")
 	case s.forbidden.Load():
 		return nil, apierrors.NewForbidden(resource, Name, errors.New("no role"))
 	case s.lease == nil && ctx.Err() == nil:
@@ -184,6 +186,22 @@ func TestAnInterruptLeavesNoLease(t *testing.T) {
 	if _, _, err := New(s).Acquire(ctx, nil); !errors.Is(err, context.Canceled) || s.lease != nil {
 		t.Errorf("after a lost answer, got %v, and %v is left", err, s.lease)
 	}
+}
+
+func TestALeaseLeftInAnOutageGoesAfterIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{}
+		l := New(s)
+		for range 2 {
+			_, release := acquire(t.Context(), t, l, func(string) { t.Error("it waits for itself") })
+			s.down.Store(true)
+			release()
+			s.down.Store(false)
+		}
+		if l.Tidy(t.Context()); s.lease != nil {
+			t.Errorf("%v is left", s.lease)
+		}
+	})
 }
 
 func TestAMissingRightIsNamed(t *testing.T) {
