@@ -55,11 +55,11 @@ func (c *Cycle) Apply(ctx context.Context, state *State, made *plan.Plan) (Appli
 	// Only the mover can be sure of a pod's replacement, and the next eviction must not start without one.
 	a.follow(ctx, move.Evict)
 	starts := len(made.FirstWave()) > 0
-	if starts || c.KeepTaints {
-		a.taint(ctx)
-	}
 	var err error
-	if starts && ctx.Err() == nil {
+	if starts || c.KeepTaints {
+		err = a.taint(ctx)
+	}
+	if starts && err == nil && ctx.Err() == nil {
 		err = a.startWave(ctx)
 	}
 	// Following may cancel a migration. That comes after the wave, which is then the one that a preview shows.
@@ -91,13 +91,16 @@ func (a *applier) follow(ctx context.Context, action move.Action) {
 	a.warn(err)
 }
 
-func (a *applier) taint(ctx context.Context) {
+// taint returns an error only if the API server is out of reach, which the next cycle may find mended.
+func (a *applier) taint(ctx context.Context) error {
 	var failures []error
 	for _, change := range a.plan.Taints {
 		if ctx.Err() != nil {
-			return
+			return nil
 		}
-		if err := a.cycle.taint(ctx, change); err != nil {
+		if err := a.cycle.taint(ctx, change); outOfReach(err) {
+			return err
+		} else if err != nil {
 			failures = append(failures, err)
 			continue
 		}
@@ -110,6 +113,7 @@ func (a *applier) taint(ctx context.Context) {
 		a.done.Faults = append(a.done.Faults, fault)
 		a.warn(fault)
 	}
+	return nil
 }
 
 // startWave looks at the cluster again and starts what still holds. It does both in one turn at the
@@ -183,7 +187,7 @@ func (a *applier) start(ctx context.Context, step move.Step) Attempt {
 	defer cancel()
 	r, err := a.cycle.Mover.Start(ctx, m)
 	switch {
-	case unavailable(err):
+	case outOfReach(err):
 		attempt := notStarted(move.Skipped, err.Error())
 		attempt.unavailable = err
 		return attempt

@@ -95,7 +95,7 @@ func (d *Drain) cordon(ctx context.Context, state *State) error {
 		if state.Node(node).Cordoned {
 			continue
 		}
-		if err := d.cycle.Cordoner.Cordon(ctx, node); err != nil {
+		if err := insist(ctx, d.cycle.Clock, func() error { return d.cycle.Cordoner.Cordon(ctx, node) }); err != nil {
 			if i > 0 {
 				err = fmt.Errorf("%w; %s", err, stillCordoned(d.nodes[:i]))
 			}

@@ -18,6 +18,8 @@ const (
 	clearTimeout = 2 * time.Minute
 	// deadlineGrace is all that such a write gets once the caller's own deadline has passed.
 	deadlineGrace = 3 * time.Second
+	// insistLimit is shorter than outageLimit, since it may follow on that.
+	insistLimit = 30 * time.Second
 )
 
 // detached returns a context that outlives the cancellation of another by up to the limit, and its deadline by deadlineGrace.
@@ -34,8 +36,21 @@ func unavailable(err error) bool {
 	return answered && (status.ErrStatus.Code == http.StatusTooManyRequests || status.ErrStatus.Code >= http.StatusBadGateway)
 }
 
-// unanswered reports whether a request got no answer, or one that blames the server.
-func unanswered(err error) bool {
+// outOfReach also holds for a request that got no answer. Neither says anything about what was asked for.
+func outOfReach(err error) bool {
 	_, network := errors.AsType[net.Error](err)
-	return network || errors.Is(err, io.ErrUnexpectedEOF) || apierrors.IsInternalError(err)
+	return network || errors.Is(err, io.ErrUnexpectedEOF) || unavailable(err)
+}
+
+// unanswered reports whether a request got no answer, or one that blames the server.
+func unanswered(err error) bool { return outOfReach(err) || apierrors.IsInternalError(err) }
+
+// insist repeats a write that no later cycle would, while the API server is out of reach.
+func insist(ctx context.Context, clock Clock, write func() error) error {
+	for began := clock.Now(); ; {
+		err := write()
+		if !outOfReach(err) || clock.Now().Sub(began) >= insistLimit || clock.Sleep(ctx, firstPause) != nil {
+			return err
+		}
+	}
 }

@@ -104,7 +104,7 @@ func (r *run) withTaints(ctx context.Context) (*Outcome, error) {
 	}
 	r.outcome.findEmptied()
 	if !r.cycle.KeepTaints {
-		clearErr := r.cycle.ClearTaints(ctx)
+		clearErr := insist(ctx, r.cycle.Clock, func() error { return r.cycle.ClearTaints(ctx) })
 		r.outcome.TaintsCleared = clearErr == nil
 		err = errors.Join(err, clearErr)
 	}
