@@ -143,7 +143,7 @@ func (s *Store) write(ctx context.Context) error {
 	}
 	object, err := s.put(ctx, map[string]string{versionKey: version, recordsKey: text})
 	if err != nil {
-		if !overtaken(err) {
+		if !overtaken(err) && !apierrors.IsServiceUnavailable(err) {
 			s.refused, s.refusedAt = text, time.Now()
 		}
 		return err

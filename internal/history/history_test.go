@@ -141,6 +141,15 @@ func TestAConflictIsMerged(t *testing.T) {
 	w.wantWarning(one, "")
 }
 
+func TestAWriteThatMetAnOutageIsRepeated(t *testing.T) {
+	w := newWorld(t, nil)
+	s := w.store()
+	w.fail("create", 1, apierrors.NewServiceUnavailable("restarting"))
+	w.add(s, record("a", 0, move.Succeeded))
+	w.add(s)
+	w.want(w.store(), record("a", 0, move.Succeeded))
+}
+
 func TestTheBoundSparesMovesUnderWay(t *testing.T) {
 	w := newWorld(t, nil)
 	records := []move.Record{record("going", 0, "")}
