@@ -119,5 +119,9 @@ func (r refusal) Error() string { return string(r) }
 
 // afterthought bounds a call that records what has happened already, and so must outlive ctx.
 func afterthought(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	limit := 5 * time.Second
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		limit = time.Second // the caller is late already, and the server likely hangs
+	}
+	return context.WithTimeout(context.WithoutCancel(ctx), limit)
 }

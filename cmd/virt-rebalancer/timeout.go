@@ -15,7 +15,7 @@ func withTimeout(ctx context.Context, timeout time.Duration, work func(context.C
 	if timeout == 0 {
 		return work(ctx)
 	}
-	passed := fmt.Errorf("the --timeout of %s passed while a request had no answer", timeout)
+	passed := fmt.Errorf("the --timeout of %s passed while waiting for a server or for the lock", timeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout+timeoutGrace, passed)
 	defer cancel()
 	err := work(ctx)

@@ -5,6 +5,7 @@ import (
 	"net"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -31,4 +32,18 @@ func TestAnOutageAtAnyWriteFailsNoRun(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestLateWritesShareOneGrace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), 0)
+		defer cancel()
+		began := time.Now()
+		for range 3 {
+			hung, cancel := detached(ctx, writeTimeout)
+			<-hung.Done()
+			cancel()
+		}
+		same(t, "the time taken", deadlineGrace+2*lastTry, time.Since(began))
+	})
 }

@@ -18,6 +18,8 @@ const (
 	clearTimeout = 2 * time.Minute
 	// deadlineGrace is all that such a write gets once the caller's own deadline has passed.
 	deadlineGrace = 3 * time.Second
+	// lastTry is all that it gets once an earlier write has used that grace up.
+	lastTry = time.Second
 	// insistLimit is shorter than outageLimit, since it may follow on that.
 	insistLimit = 30 * time.Second
 )
@@ -25,7 +27,7 @@ const (
 // detached returns a context that outlives the cancellation of another by up to the limit, and its deadline by deadlineGrace.
 func detached(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	if deadline, set := ctx.Deadline(); set {
-		limit = min(limit, max(0, time.Until(deadline))+deadlineGrace)
+		limit = min(limit, max(lastTry, time.Until(deadline)+deadlineGrace))
 	}
 	return context.WithTimeout(context.WithoutCancel(ctx), limit)
 }
