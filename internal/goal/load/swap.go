@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
@@ -26,13 +27,24 @@ func (c *cooling) swap() (search.Step, bool) {
 	}
 	c.sim.Work += len(c.sim.Ledger.Nodes)
 	var found []exchange
+	victims = victims[:min(len(victims), swapVictims)]
+	probes := make([]*fit.Probe, len(victims))
+	for i, out := range victims {
+		probes[i] = c.sim.Fit.Probe(out)
+	}
 	for _, host := range c.coolestHosts() {
-		for _, out := range victims[:min(len(victims), swapVictims)] {
-			found = append(found, c.exchanges(out, host)...)
+		for i, out := range victims {
+			if !probes[i].Fits(host, move.Ordinary).Refused() {
+				found = append(found, c.exchanges(out, host)...)
+			}
 		}
 	}
 	slices.SortStableFunc(found, func(a, b exchange) int { return cmp.Compare(b.net, a.net) })
 	for _, e := range found {
+		// Eligibility costs more than a gain, so it is asked only of a winner.
+		if !c.swappable(e.In) {
+			continue
+		}
 		back := c.search.Move(c.sim, e.In, c.node, "it changes places with the busier "+e.Out.String())
 		back.Role = move.SwapsBack
 		step := search.NewStep(c.search.Move(c.sim, e.Out, back.From, c.search.Problem(e.Out)), back)
@@ -84,7 +96,7 @@ func (c *cooling) exchanges(out *cluster.Workload, host *cluster.Node) (found []
 		both := utilization.Exchange{Out: out, In: in}
 		// The second migration has to earn the least gain too.
 		cost := c.sim.Cost.Of(out) + c.sim.Cost.Of(in) + c.minGain
-		if in.Requirements.Pinned && !c.worthwhile(host, both, cost).Refused() && c.swappable(in) {
+		if in.Requirements.Pinned && !c.worthwhile(host, both, cost).Refused() {
 			found = append(found, exchange{both, c.sim.Utilization.Gain(c.node, host, both) - cost})
 		}
 	}
