@@ -229,6 +229,7 @@ func TestFilesMergeLastAndKeepTheLastGoodPolicy(t *testing.T) {
 }
 
 func TestALeadersLife(t *testing.T) {
+	fixture.Slow(t)
 	r := newRig(t, automatic+`, "deschedulingIntervalSeconds": 1`)
 	stop := r.start()
 	r.await("a one-shot run to decline", func() bool { return r.oneShot() != nil && r.monitor.cycles.Load() > 0 })

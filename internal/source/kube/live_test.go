@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
@@ -204,6 +205,7 @@ func TestServerFaultsNameTheCauseAndTheFix(t *testing.T) {
 }
 
 func TestAServerThatIsDownOrHung(t *testing.T) {
+	fixture.Slow(t)
 	down := httptest.NewServer(nil)
 	down.Close()
 	hung := connect(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
