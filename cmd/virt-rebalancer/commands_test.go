@@ -147,5 +147,5 @@ func TestVersionAndCompletion(t *testing.T) {
 		run(t.Context(), "", "completion", shell).want(t, exitDone, shell+" completion")
 	}
 	run(t.Context(), "", "completion", "csh").want(t, exitUsage, "csh")
-	run(t.Context(), "", "__complete", "plan", "--mode", "").want(t, exitDone, "Automatic\nPredictive")
+	run(t.Context(), "", "__complete", "plan", "--mode", "").want(t, exitDone, "Automatic\nManual\nPredictive")
 }

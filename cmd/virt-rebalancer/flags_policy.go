@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -23,9 +24,9 @@ type policyFlags struct {
 
 func (f *policyFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.paths, "config", nil, "a policy `FILE`, or - for standard input; repeat it to merge several, "+
-		"the later winning (default: the cluster's KubeDescheduler, or else the built-in policy)")
+		"the later winning (default: the cluster's KubeDescheduler and RebalancePolicy, or else the built-in policy)")
 	cmd.Flags().Var(&f.mode, "mode", "overrides the policy's mode; Predictive changes nothing")
-	completeWith(cmd, "mode", string(policy.Automatic), string(policy.Predictive))
+	completeWith(cmd, "mode", string(policy.Automatic), string(policy.Manual), string(policy.Predictive))
 }
 
 // files reads what --config names.
@@ -70,7 +71,7 @@ func (f *policyFlags) policy(files []config.File) (p policy.Policy, warnings []s
 	if p, warnings, err = config.Read(files...); err != nil {
 		return p, nil, usageError{err}
 	}
-	p.Mode = cmp.Or(policy.Mode(f.mode), p.Mode)
+	p.Mode, p.Sources = cmp.Or(policy.Mode(f.mode), p.Mode), config.Sources(files...)
 	return p, warnings, nil
 }
 
@@ -79,11 +80,11 @@ type modeFlag policy.Mode
 
 func (m *modeFlag) String() string { return string(*m) }
 
-func (*modeFlag) Type() string { return "Automatic|Predictive" }
+func (*modeFlag) Type() string { return "Automatic|Manual|Predictive" }
 
 func (m *modeFlag) Set(name string) error {
-	if mode := policy.Mode(name); mode != policy.Automatic && mode != policy.Predictive {
-		return errors.New("use Automatic or Predictive")
+	if !slices.Contains(policy.Modes, policy.Mode(name)) {
+		return errors.New("use Automatic, Manual or Predictive")
 	}
 	*m = modeFlag(name)
 	return nil

@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 )
 
@@ -58,9 +60,11 @@ func (in *inputs) open(ctx context.Context, con *console) (*live.Session, error)
 		if p, warnings, err = in.policy.policy(files); err != nil {
 			return nil, err
 		}
+		// As for the controller, a stop in either of the cluster's objects wins.
+		p.Management = p.Management.Or(config.Stopping(files...))
 		source := "the built-in one"
 		if len(files) > 0 {
-			source = "the cluster's KubeDescheduler"
+			source = strings.Join(p.Sources, ", then ")
 		}
 		con.log.Info("no --config was given, so the policy is "+source, zap.String("mode", string(p.Mode)))
 	}

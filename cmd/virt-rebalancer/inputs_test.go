@@ -19,7 +19,7 @@ func TestBadUsageMakesNoRequest(t *testing.T) {
 		"unknown flag":       {args: []string{"--no-such-flag=x"}, want: "See 'virt-rebalancer rebalance --help'"},
 		"an argument":        {args: []string{"now"}, want: `"now"`},
 		"format":             {args: []string{"-o", "xml"}, want: "use table, json or yaml"},
-		"mode":               {args: []string{"--mode", "auto"}, want: "use Automatic or Predictive"},
+		"mode":               {args: []string{"--mode", "auto"}, want: "use Automatic, Manual or Predictive"},
 		"log level":          {args: []string{"--log-level", "loud"}, want: "use debug, info, warn or error"},
 		"balance, not wait":  {args: []string{"--until-balanced", "--wait=false"}, want: "leave out --wait=false"},
 		"negative timeout":   {args: []string{"--timeout=-1s"}, want: "--timeout must not be negative"},

@@ -118,6 +118,9 @@ func (r *rebalance) once(ctx context.Context, session *live.Session) error {
 	case p.Mode == policy.Predictive:
 		r.log.Info("the mode is Predictive, so nothing is changed; --mode Automatic would act")
 		return r.preview(ctx, session, report.Predictive)
+	case r.approval == nil && !p.HasMode(policy.Automatic) && p.Management == policy.Managed:
+		r.log.Info("the mode is Manual, so nothing is changed; --plan makes the moves that you have reviewed")
+		return r.preview(ctx, session, report.Manual)
 	case r.cluster.snapshot != "":
 		return badUsage("a --snapshot cannot be acted on: add --dry-run, or use 'virt-rebalancer plan'")
 	}
@@ -125,6 +128,11 @@ func (r *rebalance) once(ctx context.Context, session *live.Session) error {
 }
 
 func (r *rebalance) act(ctx context.Context, session *live.Session) error {
+	// If this fails, so will the reading, which names every missing right. No move starts without another look.
+	if paused, _ := session.Paused(ctx); paused != nil {
+		r.log.Info(paused.String())
+		return r.preview(ctx, session, report.Paused)
+	}
 	release, err := session.Arm()
 	if err != nil {
 		return err

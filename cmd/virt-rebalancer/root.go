@@ -50,7 +50,9 @@ Exit codes: 0 done, or nothing to do; 1 a failure, a failed move included;
 	}
 	root.SetUsageFunc(printUsage)
 	con.addFlags(root)
-	root.AddCommand(newDemo(con), newDoctor(con), newPlan(con), newRebalance(con), newExplain(con), newRun(con), newDrain(con), newCapacity(con), newSimulate(con), newSnapshot(con), newConfig(con), newCleanup(con), newVersion(con), newCompletion(con))
+	root.AddCommand(newDemo(con), newDoctor(con), newPlan(con), newRebalance(con), newExplain(con), newRun(con),
+		newStatus(con), newPause(con), newResume(con), newApprove(con),
+		newDrain(con), newCapacity(con), newSimulate(con), newSnapshot(con), newConfig(con), newCleanup(con), newVersion(con), newCompletion(con))
 	return root
 }
 

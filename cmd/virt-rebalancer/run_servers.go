@@ -59,8 +59,9 @@ func (e *endpoint) serve(handler http.Handler, log *zap.Logger) (stop func(), er
 
 var stateNotes = map[telemetry.State]string{
 	telemetry.Acting:     "The controller is acting: each cycle starts wave 1 and plans afresh.",
+	telemetry.Manual:     "The mode is Manual, so the controller makes only the moves that are approved.",
 	telemetry.Predictive: "The mode is Predictive, so the controller changes nothing.",
-	telemetry.Paused:     "The policy is Unmanaged, so the controller does not plan.",
+	telemetry.Paused:     "Balancing is paused, or the policy is Unmanaged, so the controller does not plan.",
 	telemetry.Idle:       "The controller is idle: its policy is missing, invalid or Removed.",
 	telemetry.Yielding:   "The controller does not plan or act while OpenShift's descheduler is, or may be, evicting.",
 	telemetry.Standby:    "This replica waits for the Lease. Its holder has the page.",

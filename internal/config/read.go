@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,9 +20,23 @@ import (
 // File is the content of a config, with the name to use for it in messages.
 type File struct {
 	Name string
-	Data []byte
+	// Source names it among the origins of a policy, if Name would not do.
+	Source string
+	Data   []byte
 	// FromCluster marks the cluster's own KubeDescheduler, in which an unknown field is only a warning.
 	FromCluster bool
+}
+
+// Sources names where a policy comes from, in the order of merging.
+func Sources(files ...File) []string {
+	if len(files) == 0 {
+		return []string{"the built-in policy"}
+	}
+	sources := make([]string, len(files))
+	for i, file := range files {
+		sources[i] = cmp.Or(file.Source, "--config "+file.Name)
+	}
+	return sources
 }
 
 // document is one policy of a file, with its reader.

@@ -37,7 +37,10 @@ func readRebalancePolicy(d manifest.Document, p *policy.Policy) ([]string, error
 	if len(o.faults) == 0 { // a refused value would only set off further faults
 		o.checkSpans(p)
 		o.checkHostGroups(p.HostGroups)
-		o.checkSchedule(p.Schedule)
+		o.checkSchedule("schedule", p.Schedule)
+		if file.WorkloadRules != nil {
+			o.checkWorkloadRules(p.WorkloadRules)
+		}
 		o.checkSchedulers(p.Schedulers)
 		if file.Namespaces != nil {
 			o.warnOfExcluded(file.Namespaces.Include, p.Namespaces.Exclude)
@@ -96,6 +99,19 @@ func (o *overlay) checkHostGroups(groups []policy.HostGroup) {
 		}
 		if slices.ContainsFunc(groups[:i], func(earlier policy.HostGroup) bool { return earlier.Name == g.Name }) {
 			o.refuse(field, "%s is listed twice; keep one", g.Name)
+		}
+	}
+}
+
+func (o *overlay) checkWorkloadRules(rules policy.WorkloadRules) {
+	for i, rule := range rules {
+		field := fmt.Sprintf("workloadRules[%d]", i)
+		o.checkSchedule(field+".schedule", rule.Schedule)
+		if slices.ContainsFunc(rules[:i], func(earlier policy.WorkloadRule) bool { return earlier.Name == rule.Name }) {
+			o.refuse(field+".name", "%s is listed twice; give each rule a name of its own", rule.Name)
+		}
+		if (rule.Nodes == nil || rule.Nodes.Empty()) && len(rule.Schedule.Windows) == 0 && rule.MigrationsPerDay == nil && rule.Mode == "" {
+			o.warn(field, "has no effect; set nodeSelector, schedule, migrationsPerDay or mode")
 		}
 	}
 }

@@ -21,11 +21,13 @@ type rebalancePolicy struct {
 	Kind string `json:"kind" policy:"-" enum:"RebalancePolicy" required:"true"`
 	// Free for tools such as Kustomize. Its name appears in messages.
 	Metadata json.RawMessage `json:"metadata,omitempty" policy:"-"`
+	// The controller writes it in the custom resource. A file's is ignored.
+	Status json.RawMessage `json:"status,omitempty" policy:"-"`
 	// What the files are applied on top of: the built-in policy, or only the defaults of this table.
 	// Unless it is set, that is Empty where a file has goals, and otherwise BuiltIn.
 	Base *base `json:"base,omitempty" policy:"-" enum:"BuiltIn,Empty"`
-	// Predictive plans and reports, but moves and taints nothing.
-	Mode *string `json:"mode,omitempty" enum:"Automatic,Predictive"`
+	// Manual moves only what is approved. Predictive plans and reports, but moves and taints nothing.
+	Mode *string `json:"mode,omitempty" enum:"Automatic,Manual,Predictive"`
 	// Unmanaged pauses everything. Removed also takes the soft taints off.
 	Management *string `json:"managementState,omitempty" enum:"Managed,Unmanaged,Removed"`
 	// The time between the controller's cycles.
@@ -61,10 +63,29 @@ type rebalancePolicy struct {
 	Goals *goalsKeys `json:"goals,omitempty"`
 	// Rules for destinations, as in the scheduler's Policy file.
 	Placement *placementKeys `json:"placement,omitempty"`
+	// Terms of their own for some workloads. All the rules that select a workload bind it.
+	WorkloadRules []workloadRuleKeys `json:"workloadRules,omitzero"`
 	// The schedulers' profiles. A pod whose schedulerName is neither default-scheduler nor listed is not evicted for balance.
 	Schedulers []schedulerKeys `json:"schedulers,omitzero"`
 	// A host-passthrough VM goes only to a host with the same CPU model and features.
 	HostPassthrough *hostPassthroughKeys `json:"hostPassthrough,omitempty"`
+}
+
+type workloadRuleKeys struct {
+	// Its name in plans and explanations.
+	Name *string `json:"name,omitempty" required:"true"`
+	// The namespaces of its workloads. Without it, all.
+	Namespaces *namespacesKeys `json:"namespaces,omitempty"`
+	// Matched against the labels of a pod or a VMI. Without it, all workloads of those namespaces.
+	Selector *selector `json:"workloadSelector,omitempty"`
+	// The only nodes that they may run on. It binds every goal and drains, and a workload elsewhere is moved under Rules.
+	Nodes *selector `json:"nodeSelector,omitempty"`
+	// When their balancing moves may start, within the policy's own schedule.
+	Schedule *scheduleKeys `json:"schedule,omitempty"`
+	// The most balancing migrations of them, in each namespace, within any 24 hours.
+	MigrationsPerDay *intstr.IntOrString `json:"migrationsPerDay,omitempty" min:"0" nil:"unlimited"`
+	// Their mode, in place of the policy's, unless that is Predictive. Of several rules, the strictest holds.
+	Mode *string `json:"mode,omitempty" enum:"Automatic,Manual,Predictive"`
 }
 
 type schedulerKeys struct {

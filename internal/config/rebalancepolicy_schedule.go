@@ -38,9 +38,9 @@ func (c clockTime) check() error {
 	return nil
 }
 
-func (o *overlay) checkSchedule(s policy.Schedule) {
+func (o *overlay) checkSchedule(path string, s policy.Schedule) {
 	for i, w := range s.Windows {
-		field := fmt.Sprintf("schedule.windows[%d]", i)
+		field := fmt.Sprintf("%s.windows[%d]", path, i)
 		if from, to := w.Minutes(); from == 24*60 {
 			o.refuse(field+".from", "want a time before 24:00; a day starts at 00:00")
 		} else if from == to {

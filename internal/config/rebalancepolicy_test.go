@@ -88,7 +88,7 @@ func (f *filler) fill(t *testing.T, name string, v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Struct:
 		for field, value := range v.Fields() {
-			if field.Type != reflect.TypeFor[policy.Only]() && field.Name != "Warnings" { // no file sets these
+			if field.Type != reflect.TypeFor[policy.Only]() && field.Name != "Warnings" && field.Name != "Sources" { // no file sets these
 				f.fill(t, field.Name, value)
 			}
 		}

@@ -2,8 +2,8 @@ package controller
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +11,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 )
 
 // settings are the last good policy, and what is wrong with the latest edit.
@@ -21,16 +22,18 @@ type settings struct {
 	policy   *policy.Policy
 	warnings []string
 	fault    error
+	// stop is the most that any source asks for, even if the config is invalid.
+	stop policy.Management
 	// seen is all that was last read, to tell an edit by.
 	seen string
 }
 
-// update takes in the KubeDescheduler, if there is one, and the files or why they
-// could not be read. It reports whether any of that differs from last time.
-func (c *settings) update(object *unstructured.Unstructured, files []config.File, unreadable error) (edited bool) {
-	// Alone, an object without a profile is the off switch, and no mistake.
-	if object != nil && (len(files) > 0 || hasProfiles(object)) {
-		files = append([]config.File{fileOf(object)}, files...)
+// update takes in the cluster's own config, and the files or why they could not be read. It reports whether any of that differs from last time.
+func (c *settings) update(own kube.ClusterPolicy, files []config.File, unreadable error) (edited bool) {
+	all := slices.Concat(own.Files(), files)
+	// Alone, a KubeDescheduler without a profile is the off switch, and no mistake.
+	if files = all; len(all) == 1 && own.KubeDescheduler != nil && !hasProfiles(own.KubeDescheduler) {
+		files = nil
 	}
 	var seen strings.Builder
 	fmt.Fprintln(&seen, unreadable)
@@ -41,6 +44,7 @@ func (c *settings) update(object *unstructured.Unstructured, files []config.File
 		return false
 	}
 	c.seen = seen.String()
+	c.stop = config.Stopping(files...)
 	p, warnings, err := config.Read(files...)
 	switch c.fault = cmp.Or(unreadable, err); {
 	case c.fault != nil:
@@ -48,6 +52,7 @@ func (c *settings) update(object *unstructured.Unstructured, files []config.File
 		c.policy, c.warnings = nil, nil
 	default:
 		p.Mode, p.Interval = cmp.Or(c.mode, p.Mode), cmp.Or(c.interval, p.Interval)
+		p.Management, p.Sources = p.Management.Or(c.stop), config.Sources(files...)
 		c.policy, c.warnings = &p, warnings
 	}
 	return true
@@ -58,13 +63,11 @@ func hasProfiles(object *unstructured.Unstructured) bool {
 	return len(profiles) > 0 || err != nil
 }
 
-// fileOf leaves out the status and the metadata, which change without an edit.
-func fileOf(object *unstructured.Unstructured) config.File {
-	data, _ := json.Marshal(map[string]any{ // it was decoded from JSON, so this cannot fail
-		"apiVersion": object.GetAPIVersion(), "kind": object.GetKind(),
-		"metadata": map[string]string{"name": object.GetName()}, "spec": object.Object["spec"],
-	})
-	return config.File{Name: "the cluster", Data: data, FromCluster: true}
+func (c *settings) management() policy.Management {
+	if c.policy == nil {
+		return c.stop
+	}
+	return c.policy.Management.Or(c.stop)
 }
 
 func (c *settings) wantsSoftTaints() bool {

@@ -17,6 +17,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/api"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
@@ -39,6 +40,8 @@ type Monitor interface {
 	Assessed(r *capacity.Report)
 	SetState(state telemetry.State)
 	SetConfigValid(valid bool)
+	// SetRecommendation is given the plan that is open for approval, or nil.
+	SetRecommendation(open *api.RebalancePlan)
 }
 
 // Options are what a controller is made from.
@@ -46,7 +49,7 @@ type Options struct {
 	// Site must be a running cluster.
 	Site       *live.Site
 	Prometheus *live.Prometheus
-	// Files reads the config files as they are now. They merge after the cluster's KubeDescheduler.
+	// Files reads the config files as they are now. They merge after the cluster's KubeDescheduler and RebalancePolicy.
 	Files func(context.Context) ([]config.File, error)
 	// Mode, if set, overrides the policy's.
 	Mode policy.Mode

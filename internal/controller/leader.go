@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,9 +13,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/api"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/recommendation"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/telemetry"
 )
@@ -37,9 +42,11 @@ type leader struct {
 	watch   *kube.Watch
 	close   func()
 
-	state state
-	// object is the KubeDescheduler as last read, or nil.
-	object *unstructured.Unstructured
+	state  state
+	status status
+	// objects are as last read.
+	objects         kube.ClusterPolicy
+	recommendations *recommendation.Publisher
 	// due is when the next cycle runs.
 	due time.Time
 	// restUntil is when the next step runs even with nothing to do.
@@ -57,6 +64,7 @@ type leader struct {
 
 func (c *Controller) newLeader(ctx context.Context) *leader {
 	l := &leader{Controller: c, moving: c.lease.tainting.Load()}
+	l.recommendations = recommendation.NewPublisher(recommendation.NewStore(c.Site.Clients().Dynamic))
 	l.session, l.watch, l.close = c.Site.Attend(ctx)
 	l.session.Observers = cycle.Observers{cacheObserver{watch: l.watch}, c.Progress, c.Monitor}
 	return l
@@ -110,7 +118,7 @@ func (l *leader) watchedStep(ctx context.Context) {
 // step does all that is due. Nothing is done on a config or another balancer that could not be looked at.
 func (l *leader) step(ctx context.Context) error {
 	began := time.Now()
-	descheduler, err := l.look(ctx)
+	next, err := l.look(ctx)
 	if err != nil {
 		if ctx.Err() == nil && !began.Before(l.due) {
 			l.Monitor.Cycled(time.Since(began), err)
@@ -118,41 +126,80 @@ func (l *leader) step(ctx context.Context) error {
 		}
 		return err
 	}
-	l.take(stateOf(&l.config, descheduler))
+	l.take(next)
 	return errors.Join(
 		l.clearTaints(ctx),
-		l.writeConditions(ctx, l.object, l.config.condition(), l.state.condition()),
+		l.writeConditions(ctx, l.objects.KubeDescheduler, l.config.condition(), l.state.condition()),
 		l.work(ctx),
+		l.publishStatus(ctx),
 	)
 }
 
-// look reads the config, and what OpenShift's descheduler is doing.
-func (l *leader) look(ctx context.Context) (kube.Descheduler, error) {
-	files, unreadable := l.Files(ctx)
-	object, err := l.Site.KubeDescheduler(ctx)
-	if err != nil && (!apierrors.IsForbidden(err) || len(files) == 0 || l.object != nil) {
-		return kube.Descheduler{}, err
+// look reads the config, any pause, the approvals and what OpenShift's descheduler is doing, and returns the state that follows.
+func (l *leader) look(ctx context.Context) (state, error) {
+	if err := l.readConfig(ctx); err != nil {
+		return state{}, err
 	}
-	l.object = object
+	// Without the right to this, no cycle can read the cluster either, and that says so.
+	order, err := l.Site.Paused(ctx)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return state{}, err
+	}
+	descheduler, err := l.session.LookForDescheduler(ctx)
+	if err != nil {
+		return state{}, err
+	}
+	next := stateOf(&l.config, order, descheduler)
+	if next.acts() {
+		approved, err := l.recommendations.Look(ctx, l.config.policy.HasMode(policy.Manual))
+		if err != nil {
+			return state{}, err
+		}
+		if approved {
+			l.due = time.Time{}
+		}
+	}
+	return next, nil
+}
+
+func (l *leader) readConfig(ctx context.Context) error {
+	files, unreadable := l.Files(ctx)
+	// With files to go by, it does without the right to an object that it has never seen.
+	read := func(get func(context.Context) (*unstructured.Unstructured, error), last *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		object, err := get(ctx)
+		if apierrors.IsForbidden(err) && len(files) > 0 && last == nil {
+			return nil, nil
+		}
+		return object, err
+	}
+	kubeDescheduler, err := read(l.Site.KubeDescheduler, l.objects.KubeDescheduler)
+	if err != nil {
+		return err
+	}
+	rebalancePolicy, err := read(l.Site.RebalancePolicy, l.objects.RebalancePolicy)
+	if err != nil {
+		return err
+	}
+	l.objects = kube.ClusterPolicy{KubeDescheduler: kubeDescheduler, RebalancePolicy: rebalancePolicy}
 	tainted := l.config.wantsSoftTaints()
-	if l.config.update(object, files, unreadable) {
+	if l.config.update(l.objects, files, unreadable) {
 		l.edited()
 		// A cycle would take them off too, but not while Prometheus is down.
 		l.untaint = l.untaint || tainted && !l.config.wantsSoftTaints() && l.lease.tainting.Load()
 	}
-	return l.session.LookForDescheduler(ctx)
+	return nil
 }
 
 func (l *leader) edited() {
 	l.Monitor.SetConfigValid(l.config.fault == nil)
 	if l.config.fault != nil {
 		l.Log.Error("the config is invalid: " + l.config.condition().message)
-		l.event(l.object, corev1.EventTypeWarning, l.config.condition())
+		l.event(cmp.Or(l.objects.RebalancePolicy, l.objects.KubeDescheduler), corev1.EventTypeWarning, l.config.condition())
 		return
 	}
 	l.due = time.Time{}
 	if p := l.config.policy; p != nil {
-		l.Log.Info("read the config", zap.String("mode", string(p.Mode)), zap.Duration("interval", p.Interval))
+		l.Log.Info("read the config", zap.String("mode", string(p.Mode)), zap.Duration("interval", p.Interval), zap.Strings("from", p.Sources))
 	}
 }
 
@@ -162,20 +209,20 @@ func (l *leader) take(s state) {
 		return
 	}
 	l.state, l.due = s, time.Time{}
-	switch s {
-	case acting:
+	switch {
+	case s.acts():
 		l.untaint = false
 		l.lease.tainting.Store(true)
-	case unmanaged:
+	case s.metric == telemetry.Paused:
 		l.untaint = false
 	default:
 		l.untaint = s.metric == telemetry.Idle || l.lease.tainting.Load()
 	}
-	l.lease.announce(s.reason)
+	l.lease.announce(l.policyStatus(api.PolicyStatus{}, 0))
 	l.Monitor.SetState(s.metric)
 	l.Log.Info(s.message, zap.String("state", s.reason))
 	if s.metric == telemetry.Yielding {
-		l.event(l.object, corev1.EventTypeWarning, s.condition())
+		l.event(cmp.Or(l.objects.KubeDescheduler, l.objects.RebalancePolicy), corev1.EventTypeWarning, s.condition())
 	}
 }
 
@@ -192,13 +239,13 @@ func (l *leader) clearTaints(ctx context.Context) error {
 		return fmt.Errorf("take the soft taints off: %w", err)
 	}
 	l.untaint = false
-	l.lease.tainting.Store(l.state == acting)
+	l.lease.tainting.Store(l.state.acts())
 	return nil
 }
 
 // liftMarks is for when the load taints are another's. While we act, the cycles keep compaction's taint up.
 func (l *leader) liftMarks(ctx context.Context) error {
-	if l.state == acting {
+	if l.state.acts() {
 		return nil
 	}
 	if err := l.session.LiftMarks(ctx); err != nil {
@@ -213,6 +260,9 @@ func (l *leader) work(ctx context.Context) error {
 	if l.moving {
 		var followed []move.Record
 		followed, followErr = l.session.Follow(ctx)
+		if followErr == nil {
+			l.status.moving(followed)
+		}
 		l.moving = followErr != nil || slices.ContainsFunc(followed, move.Record.UnderWay)
 		if slices.ContainsFunc(followed, func(r move.Record) bool { return !r.UnderWay() }) {
 			l.due = time.Time{}
@@ -240,6 +290,7 @@ func (l *leader) work(ctx context.Context) error {
 	}
 	if !errors.Is(ctx.Err(), context.Canceled) {
 		l.Monitor.Cycled(time.Since(began), outcome)
+		l.status.cycled(pass, outcome, l.session.Clock.Now())
 	}
 	return errors.Join(followErr, err)
 }
@@ -253,11 +304,15 @@ func (l *leader) cycle(ctx context.Context) (*cycle.Pass, error) {
 		}
 		return pass, err
 	}
-	pass, err := l.session.Once(ctx, cycle.Balance{})
-	if pass != nil {
-		l.moving = slices.ContainsFunc(pass.Followed, move.Record.UnderWay) ||
-			slices.ContainsFunc(pass.Attempts, func(a cycle.Attempt) bool { return a.Record.UnderWay() })
+	task := l.recommendations.Task()
+	pass, err := l.session.Once(ctx, task)
+	if pass == nil {
+		return nil, err
 	}
+	l.moving = slices.ContainsFunc(pass.Records(), move.Record.UnderWay)
+	task.Pending.Recommended = nil
+	err = errors.Join(err, l.recommendations.Publish(ctx, pass, func() *plan.Plan { return l.session.Plan(pass.State, task) }))
+	l.Monitor.SetRecommendation(l.recommendations.Open())
 	return pass, err
 }
 
@@ -277,6 +332,9 @@ func (l *leader) resign(ctx context.Context) error {
 		if err := l.writeConditions(ctx, object, stopped.condition()); err != nil {
 			l.Log.Warn(err.Error())
 		}
+	}
+	if err := l.publishStatus(ctx); err != nil {
+		l.Log.Warn(err.Error())
 	}
 	return err
 }

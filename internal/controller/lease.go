@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"os"
 	"sync"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/klog/v2"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/api"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 )
 
@@ -50,8 +52,8 @@ type lease struct {
 	// tainting is set while soft taints of ours, or of the leader before us, may be on the nodes.
 	tainting atomic.Bool
 
-	mu    sync.Mutex
-	state string
+	mu     sync.Mutex
+	status api.PolicyStatus
 	// expiry ends the term unless it is renewed. It is nil outside a term.
 	expiry *time.Timer
 }
@@ -105,8 +107,11 @@ func (l *lease) write(
 	ctx, cancel := context.WithTimeout(ctx, l.election.RenewDeadline)
 	defer cancel()
 	l.mu.Lock()
-	metav1.SetMetaDataAnnotation(&object.ObjectMeta, kube.StateAnnotation, l.state)
+	status := l.status
 	l.mu.Unlock()
+	encoded, _ := json.Marshal(status) // it has no value that JSON lacks
+	metav1.SetMetaDataAnnotation(&object.ObjectMeta, kube.StateAnnotation, status.State)
+	metav1.SetMetaDataAnnotation(&object.ObjectMeta, kube.StatusAnnotation, string(encoded))
 	metav1.SetMetaDataAnnotation(&object.ObjectMeta, taintsAnnotation, fmt.Sprint(l.tainting.Load()))
 	metav1.SetMetaDataLabel(&object.ObjectMeta, "app.kubernetes.io/managed-by", "virt-rebalancer")
 	sent := time.Now()
@@ -140,11 +145,11 @@ func (l *lease) setExpiry(expiry *time.Timer) {
 	l.expiry = expiry
 }
 
-// announce puts the state on the Lease with its next renewal.
-func (l *lease) announce(state string) {
+// announce puts the status on the Lease with its next renewal.
+func (l *lease) announce(status api.PolicyStatus) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.state = state
+	l.status = status
 }
 
 // hold waits for the Lease, and calls work with a context that ends when it is lost.

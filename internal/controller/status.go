@@ -12,12 +12,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/api"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 )
 
 const (
-	conditionConfigValid = "VirtRebalancerConfigValid"
-	conditionActing      = "VirtRebalancerActing"
+	// conditionPrefix tells virt-rebalancer's conditions from the operator's in a KubeDescheduler.
+	conditionPrefix = "VirtRebalancer"
 	// maxMessage is the most that an Event may hold.
 	maxMessage    = 1024
 	statusTimeout = 10 * time.Second
@@ -32,29 +33,33 @@ type condition struct {
 func (c *settings) condition() condition {
 	switch {
 	case c.fault == nil:
-		return condition{conditionConfigValid, true, "Valid", strings.Join(c.warnings, "; ")}
+		return condition{api.ConfigValid, true, "Valid", strings.Join(c.warnings, "; ")}
 	case c.policy != nil:
-		return condition{conditionConfigValid, false, "InvalidConfig", "the last good policy stays in force: " + c.fault.Error()}
+		return condition{api.ConfigValid, false, "InvalidConfig", "the last good policy stays in force: " + c.fault.Error()}
 	}
-	return condition{conditionConfigValid, false, "InvalidConfig", c.fault.Error()}
+	return condition{api.ConfigValid, false, "InvalidConfig", c.fault.Error()}
 }
 
 func (s state) condition() condition {
-	return condition{conditionActing, s == acting, s.reason, s.message}
+	return condition{api.Acting, s.acts(), s.reason, s.message}
+}
+
+func (c condition) status() metav1.ConditionStatus {
+	if c.holds {
+		return metav1.ConditionTrue
+	}
+	return metav1.ConditionFalse
 }
 
 // setIn leaves every other condition as it is, and uses only the fields that OpenShift's schema keeps.
 func (c condition) setIn(conditions []any) (_ []any, changed bool) {
-	status := string(metav1.ConditionFalse)
-	if c.holds {
-		status = string(metav1.ConditionTrue)
-	}
+	kind, status := conditionPrefix+c.kind, string(c.status())
 	i := slices.IndexFunc(conditions, func(item any) bool {
 		fields, _ := item.(map[string]any)
-		return fields["type"] == c.kind
+		return fields["type"] == kind
 	})
 	if i < 0 {
-		i, conditions = len(conditions), append(conditions, map[string]any{"type": c.kind})
+		i, conditions = len(conditions), append(conditions, map[string]any{"type": kind})
 	}
 	fields := conditions[i].(map[string]any)
 	if fields["status"] != status {
@@ -104,7 +109,7 @@ func (c *Controller) writeConditions(ctx context.Context, object *unstructured.U
 	return nil
 }
 
-// event is about the KubeDescheduler or, where there is none, the Lease.
+// event is about the policy's object or, where there is none, the Lease.
 func (c *Controller) event(object *unstructured.Unstructured, kind string, about condition) {
 	subject := &corev1.ObjectReference{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: c.Namespace, Name: kube.LeaseName}
 	if object != nil {

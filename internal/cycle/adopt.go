@@ -26,7 +26,7 @@ func ownMigrations(objects object.Lists) []move.Record {
 func recordOfMigration(vmim *virtv1.VirtualMachineInstanceMigration, request migrator.Request) move.Record {
 	r := move.Record{
 		Action: move.Migrate, Namespace: request.Namespace, Name: request.Name, UID: request.UID,
-		Goal: move.Goal(request.Goal), From: request.From, To: request.To,
+		Goal: move.Goal(request.Goal), From: request.From, To: request.To, Reason: request.Reason,
 		Migration: vmim.Name, Started: vmim.CreationTimestamp.UTC(),
 	}
 	if !vmim.IsFinal() {

@@ -135,6 +135,10 @@ func (a *applier) startWave(ctx context.Context) error {
 			a.warn(context.Cause(turn.Context))
 			break
 		}
+		if why := a.paused(turn.Context, step.Moves[0]); why != "" {
+			a.done.Postponed = append(a.done.Postponed, plan.Skip{Move: step.Moves[0], Reason: move.Paused, Detail: why})
+			continue
+		}
 		attempt := a.start(turn.Context, step)
 		a.cycle.Observers.tell(func(o Observer) { o.Moved(attempt.Record) })
 		a.done.Attempts, a.history = append(a.done.Attempts, attempt), append(a.history, attempt.Record)
@@ -143,6 +147,20 @@ func (a *applier) startWave(ctx context.Context) error {
 		return nil
 	}
 	return a.cycle.saveHistory(ctx, a.history)
+}
+
+// paused is asked before every move, since a wave may take longer to start than a pause may take to hold. Doubt counts as a pause.
+func (a *applier) paused(ctx context.Context, m move.Move) (why string) {
+	if a.cycle.Pauses == nil || m.Traits.Ordered {
+		return ""
+	}
+	switch order, err := a.cycle.Pauses.Paused(ctx); {
+	case err != nil:
+		return err.Error()
+	case order != nil:
+		return order.String()
+	}
+	return ""
 }
 
 func (a *applier) takeTurn(ctx context.Context) (Turn, error) {

@@ -27,7 +27,7 @@ func (balancing) passed(*run, *Pass) {}
 
 func (balancing) unfinished(r *run, pass *Pass) (why string, err error) {
 	switch {
-	case len(pass.Plan.Moves) > 0:
+	case len(pass.Plan.Automatic()) > 0:
 		return "moves remain, but other migrations hold the slots or an evacuation waits for one", nil
 	case pass.Plan.Vitals.OutOfTime:
 		return "planning ran out of time before it found a move", nil

@@ -3,6 +3,7 @@ package cycle
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -51,11 +52,11 @@ type Task interface {
 }
 
 // Balance is the task of reaching the policy's goals.
-type Balance struct{}
+type Balance struct{ Pending plan.Pending }
 
 // Plan implements Task.
-func (Balance) Plan(c *usage.Cluster, p policy.Policy, timeIsUp func() bool) *plan.Plan {
-	return plan.MakeUntil(c, p, timeIsUp)
+func (b Balance) Plan(c *usage.Cluster, p policy.Policy, timeIsUp func() bool) *plan.Plan {
+	return plan.MakeUntil(c, p, b.Pending, timeIsUp)
 }
 
 // Plan plans a task from a state, within the policy's time budget. It does no I/O.
@@ -75,6 +76,15 @@ type Pass struct {
 
 // Err joins what went wrong without stopping the cycle.
 func (p *Pass) Err() error { return errors.Join(p.State.Fault, errors.Join(p.Faults...)) }
+
+// Records returns the history as the cycle has left it.
+func (p *Pass) Records() []move.Record {
+	known := slices.Clone(p.Followed)
+	for _, attempt := range p.Attempts {
+		known = append(known, attempt.Record)
+	}
+	return records(known).with(p.State.History)
+}
 
 // Preview reads and plans. It writes nothing, not even history.
 func (c *Cycle) Preview(ctx context.Context, task Task) (*Pass, error) {

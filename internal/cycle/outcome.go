@@ -149,9 +149,7 @@ func (o *Outcome) err() error {
 
 func untried(moves []move.Move, attempts []Attempt) []move.Move {
 	return slices.DeleteFunc(slices.Clone(moves), func(m move.Move) bool {
-		return slices.ContainsFunc(attempts, func(a Attempt) bool {
-			return a.Move.Action == m.Action && a.Move.Namespace == m.Namespace && a.Move.Name == m.Name
-		})
+		return slices.ContainsFunc(attempts, func(a Attempt) bool { return a.Move.Same(m) })
 	})
 }
 

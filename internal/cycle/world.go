@@ -13,6 +13,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/pause"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
@@ -25,6 +26,8 @@ type World struct {
 	Load    LoadSource
 	Mover   Mover
 	Tainter Tainter
+	// Pauses is nil where a pause cannot begin during a wave.
+	Pauses Pauses
 	// Lock is nil where nobody else starts moves.
 	Lock Lock
 	// Cordoner is needed only for a drain.
@@ -70,6 +73,11 @@ type Tainter interface {
 	Apply(ctx context.Context, change plan.TaintChange) error
 	// Clear takes virt-rebalancer's taints off every node. Where there are none it writes nothing.
 	Clear(ctx context.Context) error
+}
+
+// Pauses tells, without delay or cache, whether balancing is paused.
+type Pauses interface {
+	Paused(ctx context.Context) (*pause.Pause, error)
 }
 
 // Lock lets all who start moves take turns.

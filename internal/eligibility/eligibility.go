@@ -28,13 +28,15 @@ var (
 	// lastingChecks give the same answer until someone changes the workload or the policy.
 	lastingChecks = []check{unmovable, selected, held, covered}
 	allChecks     = append(slices.Clip(lastingChecks),
-		busy, paused, outsideWindow, overHourlyBudget, zeroLimit, tooDirty, backingOff, disruption, coolingDown)
+		busy, paused, outsideWindow, overHourlyBudget, overDailyBudget, zeroLimit, tooDirty, backingOff, disruption, coolingDown, allowedMode)
 )
 
 // Checker answers from a ledger as it stands.
 type Checker struct {
 	// Pause is what holds back all moves, or all migrations, for now.
 	Pause Pause
+	// UpTo is the strictest mode whose workloads may be moved.
+	UpTo policy.Mode
 
 	ledger  *ledger.Ledger
 	fit     *fit.Checker
@@ -44,6 +46,9 @@ type Checker struct {
 	hourly  hourly
 	// closed refuses outside the policy's time windows.
 	closed move.Refusal
+	// closedRules does so for each workload rule, by its name.
+	closedRules map[string]move.Refusal
+	daily       map[dailyBudget]int
 	// planned holds the workloads that the plan moves, also those whose move changes nothing in the ledger.
 	planned map[*cluster.Workload]bool
 }
@@ -52,7 +57,8 @@ type Checker struct {
 func New(l *ledger.Ledger, f *fit.Checker, p policy.Policy) *Checker {
 	return &Checker{
 		Pause: pauseOf(l.Snapshot), ledger: l, fit: f, policy: p, cost: cost.New(l.Cluster, p.Cost),
-		history: indexHistory(l.History), hourly: lastHour(l.History, l.Now), closed: closedWindow(p.Schedule, l.Now),
+		history: indexHistory(l.History), hourly: lastHour(l.History, l.Now), closed: closedWindow(p.Schedule, l.Now, "the policy"),
+		UpTo: policy.Predictive, closedRules: closedRules(p.WorkloadRules, l.Now), daily: lastDay(l.Snapshot, p.WorkloadRules),
 		planned: map[*cluster.Workload]bool{},
 	}
 }
@@ -103,6 +109,9 @@ func (c *Checker) Plan(w *cluster.Workload) {
 	c.planned[w] = true
 	if w.VM != nil {
 		c.hourly.planned++
+	}
+	for budget := range c.dailyBudgets(w) {
+		c.daily[budget]++
 	}
 }
 

@@ -16,10 +16,14 @@ type hourly struct {
 	planned int
 }
 
-// lastHour counts a migration that failed too, for it cost as much, but not one that was never made.
+// spendsBudget holds for a migration that failed too, for it cost as much, but not for one that was never made.
+func spendsBudget(r move.Record) bool {
+	return r.Action == move.Migrate && r.Goal != move.Drain && r.Migration != "" && r.Result != move.Skipped
+}
+
 func lastHour(records []move.Record, now time.Time) (h hourly) {
 	for _, r := range records {
-		if r.Action == move.Migrate && r.Goal != move.Drain && r.Migration != "" && r.Result != move.Skipped && now.Sub(r.Started) < time.Hour {
+		if spendsBudget(r) && now.Sub(r.Started) < time.Hour {
 			h.started = append(h.started, r.Started)
 		}
 	}

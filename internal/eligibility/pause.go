@@ -8,6 +8,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/pause"
 )
 
 const (
@@ -30,7 +31,13 @@ type Pause struct {
 	HalfOpen bool
 }
 
+// StopsAll reports whether evictions are held back too.
+func (p Pause) StopsAll() bool { return p.Why.Refused() && p.Why.Reason != move.MigrationsFailing }
+
 func pauseOf(s *cluster.Snapshot) Pause {
+	if order := pause.In(s.Objects.Namespaces, s.Now); order != nil {
+		return Pause{Why: move.Refuse(move.Paused, "%s", order)}
+	}
 	if lost, all := lostHosts(s); lost*lostOneIn > all {
 		return Pause{Why: move.Refuse(move.HostsFailing, "%d of %d hosts were lost in the last %.0f minutes, so nothing moves until the cluster has steadied",
 			lost, all, lossWindow.Minutes())}
@@ -79,8 +86,8 @@ func breaker(s *cluster.Snapshot) Pause {
 }
 
 func paused(c *Checker, w *cluster.Workload, r *Request) move.Refusal {
-	if why := c.Pause.Why; !r.Ordered && (why.Reason == move.HostsFailing || w.VM != nil) {
-		return why
+	if !r.Ordered && (c.Pause.StopsAll() || w.VM != nil) {
+		return c.Pause.Why
 	}
 	return move.Refusal{}
 }

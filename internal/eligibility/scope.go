@@ -55,20 +55,12 @@ func selected(c *Checker, w *cluster.Workload, _ *Request) move.Refusal {
 		return move.Refuse(move.OutOfScope, "the policy leaves the namespace %s alone", w.Namespace.Name)
 	case only.Namespace != "" && only.Namespace != w.Namespace.Name:
 		return move.Refuse(move.OutOfScope, "--namespace lets only what is in %s move", only.Namespace)
-	case only.Selector != nil && !only.Selector.Matches(labelsOf(w)):
+	case only.Selector != nil && !only.Selector.Matches(w.Labels()):
 		return move.Refuse(move.OutOfScope, "--selector lets only what matches %s move", only.Selector)
 	case !c.fit.InScope(w.Node):
 		return move.Refuse(move.OutOfScope, "the policy does not select its node")
 	}
 	return move.Refusal{}
-}
-
-// labelsOf adds a VMI's labels to its launcher's, which lacks those that were set after it started.
-func labelsOf(w *cluster.Workload) labels.Set {
-	if w.VM == nil {
-		return w.Pod.Labels
-	}
-	return labels.Merge(w.Pod.Labels, w.VM.Instance.Labels)
 }
 
 func covered(c *Checker, w *cluster.Workload, r *Request) (refusal move.Refusal) {

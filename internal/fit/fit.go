@@ -22,7 +22,7 @@ var (
 	// schedulerRules are the scheduler's filters that depend on what else runs.
 	schedulerRules = []rule{requests, hostPorts, attachLimits, podAntiAffinity, podAffinity, topologySpread}
 	// ownRules are what we ask besides.
-	ownRules = []rule{pinnable, unpinnedCPU, serviceAffinity, preemption, memoryCeiling, quota}
+	ownRules = []rule{workloadRules, pinnable, unpinnedCPU, serviceAffinity, preemption, memoryCeiling, quota}
 )
 
 // Checker answers from a ledger as it stands.

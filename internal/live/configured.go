@@ -24,7 +24,7 @@ const tokenKey = "prometheusAuthToken"
 
 // configuredPrometheus is one that a config names. Whoever can edit that config must not gain the cluster's token by it.
 type configuredPrometheus struct {
-	api    *api
+	api    *server
 	config metrics.Config
 	// secret has no name if the token, if any, is already in config.
 	secret types.NamespacedName
@@ -34,7 +34,7 @@ type configuredPrometheus struct {
 }
 
 // useConfigured reaches the config's URL with the flags' other settings.
-func (c *loadChoice) useConfigured(flags metrics.Config, api *api) error {
+func (c *loadChoice) useConfigured(flags metrics.Config, api *server) error {
 	if api == nil {
 		return errors.New("the config's Prometheus is not asked about a snapshot; give --prometheus-url")
 	}

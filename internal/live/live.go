@@ -9,6 +9,7 @@ import (
 	"io"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
@@ -49,10 +50,10 @@ type Site struct {
 	Namespace string
 	objects   objectSource
 	// api is nil for a saved cluster.
-	api *api
+	api *server
 }
 
-type api struct {
+type server struct {
 	kube.Clients
 	*kube.Live
 	config *rest.Config
@@ -65,7 +66,7 @@ func Connect(config *rest.Config) (*Site, error) {
 		return nil, err
 	}
 	reader := kube.NewLive(clients)
-	return &Site{Namespace: DefaultNamespace, objects: reader, api: &api{clients, reader, config}}, nil
+	return &Site{Namespace: DefaultNamespace, objects: reader, api: &server{clients, reader, config}}, nil
 }
 
 // Saved returns the site in a snapshot's files, or on stdin if path is "-".
@@ -73,7 +74,7 @@ func Saved(path string, stdin io.Reader) *Site {
 	return &Site{Namespace: DefaultNamespace, objects: file.NewFiles(path, stdin)}
 }
 
-// Policy returns the cluster's own config: its KubeDescheduler, or nothing.
+// Policy returns the cluster's own config: its KubeDescheduler and its RebalancePolicy, as far as it has them.
 func (s *Site) Policy(ctx context.Context) ([]config.File, error) {
 	if s.api == nil {
 		file, err := s.snapshot(ctx)
@@ -82,11 +83,15 @@ func (s *Site) Policy(ctx context.Context) ([]config.File, error) {
 		}
 		return file.Policy()
 	}
-	file, found, err := s.api.KubeDescheduler(ctx)
-	if !found {
+	var own kube.ClusterPolicy
+	var err error
+	if own.KubeDescheduler, err = s.KubeDescheduler(ctx); err != nil {
 		return nil, err
 	}
-	return []config.File{file}, nil
+	if own.RebalancePolicy, err = s.RebalancePolicy(ctx); err != nil {
+		return nil, err
+	}
+	return own.Files(), nil
 }
 
 // Clients returns the clients of a running cluster.
@@ -94,7 +99,17 @@ func (s *Site) Clients() kube.Clients { return s.api.Clients }
 
 // KubeDescheduler returns a running cluster's KubeDescheduler, or nil.
 func (s *Site) KubeDescheduler(ctx context.Context) (*unstructured.Unstructured, error) {
-	return s.api.KubeDeschedulerObject(ctx)
+	return s.api.KubeDescheduler(ctx)
+}
+
+// RebalancePolicy returns a running cluster's RebalancePolicy, or nil.
+func (s *Site) RebalancePolicy(ctx context.Context) (*unstructured.Unstructured, error) {
+	return s.api.RebalancePolicy(ctx)
+}
+
+// Controller returns what a running cluster's controller says of itself.
+func (s *Site) Controller(ctx context.Context) (kube.Controller, error) {
+	return s.api.Controller(ctx, s.Namespace)
 }
 
 // Use is what a session is for. That decides which other balancers matter to it.
@@ -121,9 +136,8 @@ type Session struct {
 	descheduler kube.Descheduler
 	load        loadChoice
 	// armed is set in a one-shot run that may act. It looks for other balancers before every cycle.
-	armed bool
-	// controller names virt-rebalancer's own controller, if it is acting.
-	controller string
+	armed      bool
+	controller kube.Controller
 	// recent holds the warnings of the latest reading.
 	recent []string
 }
@@ -144,6 +158,9 @@ func (s *Session) warnings() []string {
 	all := slices.Clone(s.load.warnings)
 	if s.load.missing && s.Use != Checking {
 		all = append(all, noPrometheus)
+	}
+	if theirs := s.controller.Status; s.Use != Draining && theirs.Mode != "" && (!slices.Equal(theirs.Sources, s.Policy.Sources) || theirs.Mode != string(s.Policy.Mode)) {
+		all = append(all, fmt.Sprintf("the controller may plan otherwise: its policy is from %s, in the mode %s", strings.Join(theirs.Sources, ", then "), theirs.Mode))
 	}
 	return slices.Concat(all, s.objections(), s.unconfirmed(), s.recent)
 }
@@ -206,7 +223,7 @@ func (s *Session) lookForBalancers(ctx context.Context) (err error) {
 	if _, err := s.LookForDescheduler(ctx); err != nil {
 		return err
 	}
-	if s.controller, err = s.site.api.ActingController(ctx, s.site.Namespace); s.controller != "" && s.armed {
+	if s.controller, err = s.site.api.VisibleController(ctx, s.site.Namespace); s.controller.Acting() && s.armed {
 		s.TaintsTaken = controllerTaints
 	}
 	return err
@@ -220,8 +237,8 @@ func (s *Session) objections() (all []string) {
 	if s.descheduler.Evicting {
 		all = append(all, deschedulerEvicts)
 	}
-	if s.controller != "" {
-		all = append(all, fmt.Sprintf(controllerActs, s.controller))
+	if s.controller.Acting() {
+		all = append(all, fmt.Sprintf(controllerActs, s.controller.Identity))
 	}
 	return all
 }
@@ -273,6 +290,7 @@ func (s *Session) equip() (release func()) {
 	m := newMover(migrator.New(api.Kube, api.Virt, migrator.Options{Clock: api.Clock}))
 	m.policy = &s.Policy
 	s.Mover, s.Tainter = announcingMover{m, api.Kube.CoreV1()}, tainter{softtaint.New(api.Kube.CoreV1().Nodes())}
+	s.Pauses = api.Live
 	lease := lock.New(api.Kube.CoordinationV1())
 	s.Cordoner, s.Lock = cordoner{api.Kube.CoreV1().Nodes()}, movesLock{lease}
 	return func() {

@@ -49,7 +49,7 @@ func (c *loadChoice) warnf(format string, args ...any) {
 }
 
 // chooseLoad takes metrics-server if the policy says so, or else the first Prometheus of: the flag's, the config's, OpenShift's.
-func chooseLoad(ctx context.Context, wish loadWish, prometheus *Prometheus, api *api) loadChoice {
+func chooseLoad(ctx context.Context, wish loadWish, prometheus *Prometheus, api *server) loadChoice {
 	c, flags := loadChoice{wish: wish, named: true}, prometheus.config
 	flags.LabelMatcher = cmp.Or(flags.LabelMatcher, wish.prometheus.LabelMatcher)
 	var err error
@@ -88,7 +88,7 @@ func (c *loadChoice) useNamed(flags metrics.Config) error {
 	return nil
 }
 
-func (c *loadChoice) useDiscovered(ctx context.Context, flags metrics.Config, api *api) error {
+func (c *loadChoice) useDiscovered(ctx context.Context, flags metrics.Config, api *server) error {
 	if flags.HTTPClientConfig.HTTPHeaders != nil || len(c.wish.prometheus.Headers) > 0 {
 		c.warnf("the headers for Prometheus are sent only to a URL that you name; give --prometheus-url, or prometheus.url in the policy")
 		flags.HTTPClientConfig.HTTPHeaders = nil
@@ -122,7 +122,7 @@ func (o optionalLoad) Readings(ctx context.Context, at time.Time, nodes []*corev
 
 type metricsServer struct{ reader *load.MetricsServer }
 
-func newMetricsServer(api *api) (cycle.LoadSource, error) {
+func newMetricsServer(api *server) (cycle.LoadSource, error) {
 	if api == nil {
 		return nil, errors.New("the policy reads load from metrics-server, which a snapshot does not have")
 	}

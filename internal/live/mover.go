@@ -60,7 +60,7 @@ func (m *mover) close() { clear(m.evictions) }
 func (m *mover) Start(ctx context.Context, planned move.Move) (move.Record, error) {
 	s, err := m.migrator.Start(ctx, migrator.Request{
 		Action: migrator.Action(planned.Action), Namespace: planned.Namespace, Name: planned.Name, UID: planned.UID,
-		From: planned.From, To: planned.To, Unpinned: planned.Unpinned, Goal: string(planned.Goal), Reason: planned.Reason,
+		From: planned.From, To: planned.To, Unpinned: planned.Unpinned, Goal: string(planned.Goal), Reason: planned.OwnReason(),
 		GracePeriod: m.grace(planned.Action), DrainTaint: planned.DrainTaint,
 		MayReturn: planned.Traits.InPlace,
 	})

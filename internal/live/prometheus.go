@@ -31,7 +31,7 @@ func NewPrometheus(config metrics.Config) (_ *Prometheus, err error) {
 }
 
 // discover returns OpenShift's Prometheus and the name of its Route, or nil where there is none.
-func discover(ctx context.Context, flags metrics.Config, api *api) (_ cycle.LoadSource, route string, err error) {
+func discover(ctx context.Context, flags metrics.Config, api *server) (_ cycle.LoadSource, route string, err error) {
 	if api == nil {
 		return nil, "", nil
 	}

@@ -28,6 +28,15 @@ const (
 // Drain is a person's order to empty nodes. It stands outside the ranks.
 const Drain Goal = "Drain"
 
+// Mode keeps a planned move from starting by itself. It is empty for one that may.
+type Mode string
+
+// A Manual move waits for approval, and a Predictive one is only shown.
+const (
+	Manual     Mode = "Manual"
+	Predictive Mode = "Predictive"
+)
+
 // Move takes one workload to one node.
 type Move struct {
 	Action    Action `json:"action"`
@@ -48,6 +57,9 @@ type Move struct {
 	// Step is shared by the two moves of a swap, and by a move and the one that makes room for it.
 	Step StepID `json:"step,omitempty"`
 	Role Role   `json:"role,omitempty"`
+	Mode Mode   `json:"mode,omitempty"`
+	// Rule names the workload rule that sets the mode, if one does.
+	Rule string `json:"rule,omitempty"`
 	// Unpinned marks a migration that KubeVirt is too old to steer.
 	Unpinned bool `json:"unpinned,omitempty"`
 	// MemoryBytes is the memory that a migration has to copy.
@@ -59,6 +71,26 @@ type Move struct {
 	Traits     Traits `json:"-"`
 	// Prediction is set in the first wave, and goes into the move's record.
 	Prediction Prediction `json:"-"`
+}
+
+// Workload returns NAMESPACE/NAME.
+func (m Move) Workload() string { return m.Namespace + "/" + m.Name }
+
+// Same reports whether two moves are of one workload.
+func (m Move) Same(other Move) bool {
+	return m.Action == other.Action && m.Namespace == other.Namespace && m.Name == other.Name
+}
+
+// OwnReason is the reason without the name of any other workload, which may be another tenant's.
+func (m Move) OwnReason() string {
+	switch m.Role {
+	case MakesRoom:
+		return "it makes room for another VM"
+	case SwapsBack:
+		return "it changes places with a busier VM"
+	default:
+		return m.Reason
+	}
 }
 
 // Blocked is a problem that the plan leaves unfixed. Namespace and Name are

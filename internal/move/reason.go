@@ -1,6 +1,9 @@
 package move
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Reason says why something cannot move, or cannot move to a given node. The
 // set is closed, because it labels metrics; names and numbers go in a detail.
@@ -24,8 +27,11 @@ const (
 	LimitReached      Reason = "LimitReached"      // a limit of the policy or of KubeVirt allows no more
 	HostsFailing      Reason = "HostsFailing"      // over a fifth of the hosts were lost within ten minutes
 	MigrationsFailing Reason = "MigrationsFailing" // most recent migrations failed
-	OutsideWindow     Reason = "OutsideWindow"     // none of the policy's time windows is open
+	OutsideWindow     Reason = "OutsideWindow"     // none of the time windows of the policy, or of a workload rule, is open
 	HourlyBudgetSpent Reason = "HourlyBudgetSpent" // the hour's migrations are used up
+	DailyBudgetSpent  Reason = "DailyBudgetSpent"  // the day's migrations under a workload rule are used up
+	Paused            Reason = "Paused"            // someone has paused balancing
+	NotAutomatic      Reason = "NotAutomatic"      // its mode is Manual or Predictive
 	StepBroken        Reason = "StepBroken"        // the move before it in its step did not succeed
 )
 
@@ -46,6 +52,7 @@ const (
 	TopologySkew          Reason = "TopologySkew"          // a DoNotSchedule constraint would break
 	AboveCeiling          Reason = "AboveCeiling"          // the node's actual use would pass a ceiling
 	PlacementRule         Reason = "PlacementRule"         // a placement rule of the policy forbids the node
+	WorkloadRule          Reason = "WorkloadRule"          // a workload rule's nodeSelector leaves the node out
 	NodeAvoided           Reason = "NodeAvoided"           // the node awaits its upgrade or removal, or is being emptied
 )
 
@@ -61,6 +68,11 @@ const (
 	TooLargeToHelp   Reason = "TooLargeToHelp"   // the workload would make any node as hot as its own
 	GainTooSmall     Reason = "GainTooSmall"     // the gain is not worth the move
 )
+
+// Passes reports whether a reason says nothing against the move itself, but only that this is no time for it.
+func (r Reason) Passes() bool {
+	return slices.Contains([]Reason{Paused, OutsideWindow, HourlyBudgetSpent, DailyBudgetSpent, HostsFailing, MigrationsFailing, LoadUnknown}, r)
+}
 
 // Refusal is a "no" with its reason. The zero value refuses nothing.
 //

@@ -39,7 +39,9 @@ type Record struct {
 	Goal      Goal      `json:"goal"`
 	From      string    `json:"from"`
 	To        string    `json:"to"`
-	Step      StepID    `json:"step,omitempty"`
+	// Reason is missing from the records of earlier releases.
+	Reason string `json:"reason,omitempty"`
+	Step   StepID `json:"step,omitempty"`
 	// Then is the step's second move, which may start once this one has succeeded.
 	Then *Move `json:"then,omitempty"`
 	// MayReturn is set for a pod that was evicted only to be replaced, so that its own node is as good as any.

@@ -58,6 +58,6 @@ func (s Step) Second() *Move {
 func (m Move) Record(started time.Time) Record {
 	return Record{
 		Action: m.Action, Namespace: m.Namespace, Name: m.Name, UID: m.UID, Owner: m.Owner,
-		Goal: m.Goal, From: m.From, To: m.To, Step: m.Step, MayReturn: m.Traits.InPlace, Started: started,
+		Goal: m.Goal, From: m.From, To: m.To, Reason: m.Reason, Step: m.Step, MayReturn: m.Traits.InPlace, Started: started,
 	}
 }

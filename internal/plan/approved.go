@@ -31,20 +31,10 @@ func keyOf(m move.Move) workloadKey { return workloadKey{m.Action, m.Namespace, 
 // others. Each is rechecked with the moves before it, and the waves are built afresh.
 func Approved(c *usage.Cluster, p policy.Policy, approved, tried []move.Move) *Plan {
 	b := newBalancer(search.New(c, p))
-	emptying := b.emptiedBy(approved)
-	b.sim.SetEmptying(fit.Compacted, emptying...)
+	b.sim.Eligibility.UpTo = policy.Manual
 	made := b.begin()
-	for _, step := range stepsOf(slices.DeleteFunc(slices.Clone(approved), func(m move.Move) bool {
-		return slices.ContainsFunc(tried, func(other move.Move) bool { return keyOf(other) == keyOf(m) })
-	})) {
-		made.Skipped = append(made.Skipped, b.takeApproved(step)...)
-	}
+	made.Skipped = b.takeEarlier(approved, true, tried...)
 	b.finish(made)
-	// With its moves deleted or skipped, a node is not emptied after all.
-	b.sim.SetEmptying(fit.NotEmptied, slices.DeleteFunc(emptying, func(n *cluster.Node) bool {
-		account := b.sim.Ledger.On(n)
-		return len(account.Occupants()) == 0 || account.Departures() > 0
-	})...)
 	made.Taints = taintChanges(b.sim)
 	made.Emptied = slices.DeleteFunc(made.Emptied, func(name string) bool { return len(b.sim.Ledger.On(c.Node(name)).Occupants()) > 0 })
 	return made
@@ -68,17 +58,44 @@ func (b *builder) emptiedBy(approved []move.Move) (nodes []*cluster.Node) {
 	return slices.DeleteFunc(nodes, func(n *cluster.Node) bool { return unearned[n] })
 }
 
-// takeApproved takes the step if it holds as a whole, and otherwise those of its moves that hold by themselves.
-func (b *builder) takeApproved(approved move.Step) (skipped []Skip) {
+// takeEarlier takes those moves of an earlier plan that have not been tried and still hold, and returns those that do not hold.
+func (b *builder) takeEarlier(moves []move.Move, approved bool, tried ...move.Move) (skipped []Skip) {
+	emptying := b.emptiedBy(moves)
+	b.sim.SetEmptying(fit.Compacted, emptying...)
+	for _, step := range stepsOf(slices.DeleteFunc(slices.Clone(moves), func(m move.Move) bool { return slices.ContainsFunc(tried, m.Same) })) {
+		skipped = append(skipped, b.takeStep(step, approved)...)
+	}
+	// With its moves deleted or skipped, a node is not emptied after all.
+	b.sim.SetEmptying(fit.NotEmptied, slices.DeleteFunc(emptying, func(n *cluster.Node) bool {
+		account := b.sim.Ledger.On(n)
+		return len(account.Occupants()) == 0 || account.Departures() > 0
+	})...)
+	return skipped
+}
+
+// takeRecommended keeps to an earlier recommendation, so that noise in the load does not change it under an approver's hands.
+func (b *builder) takeRecommended(moves []move.Move) (skipped []Skip) {
+	if b.sim.Policy.HasMode(policy.Manual) {
+		b.mode = move.Manual
+		return b.takeEarlier(moves, false)
+	}
+	for _, m := range moves {
+		skipped = append(skipped, Skip{m, move.OutOfScope, "the policy no longer asks for approval"})
+	}
+	return skipped
+}
+
+// takeStep takes the step if it holds as a whole, and otherwise those of its moves that hold by themselves.
+func (b *builder) takeStep(earlier move.Step, approved bool) (skipped []Skip) {
 	r := newRechecker(b.sim, b.goals)
-	if len(approved.Moves) == 2 {
-		if step, holds := r.pair(approved); holds {
+	if len(earlier.Moves) == 2 {
+		if step, holds := r.pair(earlier); holds {
 			b.take(step)
 			return nil
 		}
 	}
-	for _, m := range approved.Moves {
-		if step, refusal := r.one(m, true); refusal.Refused() {
+	for _, m := range earlier.Moves {
+		if step, refusal := r.one(m, approved); refusal.Refused() {
 			skipped = append(skipped, Skip{m, refusal.Reason, refusal.Detail()})
 		} else {
 			b.take(step)

@@ -117,7 +117,7 @@ func benchmarkStages(b *testing.B, in usage.Input) {
 func TestAPlanThatRunsOutOfTimeIsTheStartOfTheWholeOne(t *testing.T) {
 	snapshot, asked := usage.Build(shapes[1].input(rack)), 0
 	whole := plan.Make(snapshot, policy.Default())
-	part := plan.MakeUntil(snapshot, policy.Default(), func() bool { asked++; return asked > 3 })
+	part := plan.MakeUntil(snapshot, policy.Default(), plan.Pending{}, func() bool { asked++; return asked > 3 })
 	if len(part.Moves) != 3 || !strings.Contains(strings.Join(part.Warnings, "\n"), "time budget") {
 		t.Fatalf("got %d moves and the warnings %q, want 3 and a warning of the budget", len(part.Moves), part.Warnings)
 	}

@@ -48,7 +48,7 @@ func (p *Plan) Confirm(planned, now *usage.Cluster) (steps []move.Step, postpone
 	c := confirmer{p.basis, wave{s, s.Ledger, s.Fit, newLimiter(s, true)}, movedSince(planned, now)}
 	for _, step := range p.Steps {
 		m := step.Moves[0]
-		if m.Wave != 1 {
+		if m.Wave != 1 || m.Mode != "" {
 			continue
 		}
 		if refusal := c.confirm(m); refusal.Refused() {
@@ -84,6 +84,7 @@ func (c confirmer) confirm(named move.Move) move.Refusal {
 		return move.Refuse(move.Settling, "%s has been moved since the plan was made", c.moved[i].Workload)
 	}
 	c.wave.start(m)
+	s.Eligibility.Plan(m.Workload)
 	return move.Refusal{}
 }
 

@@ -20,9 +20,8 @@ const bestDestinations = 5
 // The plan is there even if the subject is not.
 func Explain(snapshot *usage.Cluster, p policy.Policy, subject Subject) (*Plan, *Explanation, error) {
 	x := explainer{builder: newBalancer(search.New(snapshot, p)), before: ledger.New(snapshot)}
-	x.builder.prepare()
 	err := x.find(subject)
-	x.plan = x.builder.make(never)
+	x.plan = x.builder.make(Pending{}, never)
 	if err != nil {
 		return x.plan, nil, err
 	}
@@ -129,6 +128,9 @@ func (x *explainer) describeWorkload(e *Explanation) {
 			e.Subject.Kind, e.Use.DirtyRate = OfVM, int64(x.before.LoadOf(w).DirtyRate)
 		}
 	}
+	for rule := range x.builder.sim.Policy.WorkloadRules.Selecting(w.Namespace.Name, w.Labels()) {
+		e.Rules = append(e.Rules, describeRule(rule))
+	}
 	if len(e.Moves) > 0 {
 		return // a goal that moves it has shown that none binds it
 	}
@@ -173,4 +175,12 @@ func (x *explainer) host(n *cluster.Node) Host {
 		h.Short, h.Long = new(hostLoad(x.before, n)), &move.HostLoad{CPU: move.Rounded(long.CPU), Memory: move.Rounded(long.Memory)}
 	}
 	return h
+}
+
+func describeRule(rule *policy.WorkloadRule) Rule {
+	described := Rule{Name: rule.Name, Mode: rule.Mode, MigrationsPerDay: rule.MigrationsPerDay, Scheduled: len(rule.Schedule.Windows) > 0}
+	if rule.Nodes != nil {
+		described.NodeSelector = rule.Nodes.String()
+	}
+	return described
 }

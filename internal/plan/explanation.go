@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
 // ExplanationKind is the kind of an Explanation. Its apiVersion is the plan's.
@@ -19,6 +20,8 @@ type Explanation struct {
 	Node Host `json:"node"`
 	// Use is a workload's, if it is running.
 	Use *WorkloadUse `json:"use,omitempty"`
+	// Rules are the workload rules that select the workload.
+	Rules []Rule `json:"workloadRules,omitempty"`
 	// Goals are in the order of their rank.
 	Goals []Verdict `json:"goals"`
 	// Moves are the plan's moves of the workload, or from and to the node.
@@ -35,6 +38,15 @@ type Explanation struct {
 	History  []move.Record `json:"history"`
 	Remedies []Remedy      `json:"remedies"`
 	Warnings []string      `json:"warnings"`
+}
+
+// Rule is a workload rule, and what it sets.
+type Rule struct {
+	Name             string      `json:"name"`
+	NodeSelector     string      `json:"nodeSelector,omitempty"`
+	Scheduled        bool        `json:"scheduled,omitempty"`
+	MigrationsPerDay *int        `json:"migrationsPerDay,omitempty"`
+	Mode             policy.Mode `json:"mode,omitempty"`
 }
 
 // Host is a node's readings before the plan's moves.

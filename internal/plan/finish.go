@@ -60,7 +60,7 @@ func (b *builder) warnings(made *Plan) (warnings []string) {
 	if b.unexamined > 0 {
 		warnings = append(warnings, fmt.Sprintf("so many problems have no solution that %d more were not looked at; later cycles take them in turn", b.unexamined))
 	}
-	if len(made.Moves) > 0 && len(made.FirstWave()) == 0 {
+	if len(made.Automatic()) > 0 && len(made.FirstWave()) == 0 {
 		warnings = append(warnings, "no move can start yet: "+b.whyNoneStarts())
 	}
 	unread := slices.DeleteFunc(slices.Clone(made.Moves), func(m move.Move) bool { return !b.sim.Ledger.Readings.Unread(m.From) })

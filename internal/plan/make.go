@@ -13,14 +13,19 @@ import (
 )
 
 // Make plans the way from a cluster to the policy's goals.
-func Make(c *usage.Cluster, p policy.Policy) *Plan { return MakeUntil(c, p, never) }
+func Make(c *usage.Cluster, p policy.Policy) *Plan { return MakeUntil(c, p, Pending{}, never) }
 
-// MakeUntil is Make with a time budget, on the caller's clock. It asks between one problem and the
-// next whether time is up, and then returns the plan so far, which is valid but may not be whole.
-func MakeUntil(c *usage.Cluster, p policy.Policy, timeIsUp func() bool) *Plan {
-	b := newBalancer(search.New(c, p))
-	b.prepare()
-	return b.make(timeIsUp)
+// Pending are the moves of an earlier plan that needed approval, and have not been tried.
+type Pending struct {
+	// Approved moves are planned before all others, and Recommended ones before any other that needs approval.
+	// Those that no longer hold are among the plan's Skipped.
+	Approved, Recommended []move.Move
+}
+
+// MakeUntil is Make with pending moves and a time budget, on the caller's clock. It asks between one problem
+// and the next whether time is up, and then returns the plan so far, which is valid but may not be whole.
+func MakeUntil(c *usage.Cluster, p policy.Policy, pending Pending, timeIsUp func() bool) *Plan {
+	return newBalancer(search.New(c, p)).make(pending, timeIsUp)
 }
 
 func never() bool { return false }
@@ -40,6 +45,8 @@ type builder struct {
 	sim   *search.Simulation
 	goals goals
 	steps []search.Step
+	// mode is that of the steps that are taken now.
+	mode move.Mode
 	// full and late say why the plan ends early, if it does.
 	full, late bool
 	// unexamined counts the problems that the last round left for later cycles.
@@ -70,21 +77,38 @@ func (b *builder) prepare() {
 	}
 }
 
-func (b *builder) make(timeIsUp func() bool) *Plan {
+// make solves what it can with the workloads that may move by themselves, and only then with those
+// that wait for a person. So no automatic move depends on an approval.
+func (b *builder) make(pending Pending, timeIsUp func() bool) *Plan {
 	made := b.begin()
+	b.sim.Eligibility.UpTo = policy.Manual
+	made.Skipped = b.takeEarlier(pending.Approved, true)
 	newRechecker(b.sim, b.goals).resume(b.take)
-	b.solve(timeIsUp)
+	for _, mode := range policy.Modes {
+		b.sim.Eligibility.UpTo, b.goals = mode, goalsOf(b.sim.Policy)
+		if mode == policy.Manual {
+			made.Taints = taintChanges(b.sim) // no node is marked for moves that may never be approved
+			made.Skipped = append(made.Skipped, b.takeRecommended(pending.Recommended)...)
+		}
+		if b.sim.Policy.HasMode(mode) {
+			b.mode = modes[mode]
+			b.prepare()
+			b.solve(timeIsUp)
+		}
+	}
 	for _, g := range b.goals {
 		if auditor, ok := g.(goal.Auditor); ok {
 			b.unsolved = append(b.unsolved, auditor.Audit(b.sim)...)
 		}
 	}
 	b.finish(made)
-	made.Taints = taintChanges(b.sim)
 	return made
 }
 
+var modes = map[policy.Mode]move.Mode{policy.Manual: move.Manual, policy.Predictive: move.Predictive}
+
 func (b *builder) take(step search.Step) {
+	step.Mode = b.mode
 	b.sim.Take(step)
 	b.steps = append(b.steps, step)
 }

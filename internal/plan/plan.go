@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -85,11 +86,19 @@ type Pool struct {
 	After     map[string]int `json:"after"`
 }
 
+// Automatic returns the moves that need no approval. They come before all others.
+func (p *Plan) Automatic() []move.Move {
+	return leading(p.Moves, func(m move.Move) bool { return m.Mode == "" })
+}
+
 // FirstWave returns the moves that may start now.
 func (p *Plan) FirstWave() []move.Move {
-	end := 0
-	for end < len(p.Moves) && p.Moves[end].Wave == 1 {
-		end++
+	return leading(p.Automatic(), func(m move.Move) bool { return m.Wave == 1 })
+}
+
+func leading[T any](all []T, holds func(T) bool) []T {
+	if end := slices.IndexFunc(all, func(item T) bool { return !holds(item) }); end >= 0 {
+		return all[:end]
 	}
-	return p.Moves[:end]
+	return all
 }

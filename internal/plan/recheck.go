@@ -127,7 +127,8 @@ func (r rechecker) unearned(m search.Move, g goal.Goal) (search.Move, move.Refus
 func (r rechecker) pair(named move.Step) (step search.Step, holds bool) {
 	first, g, firstRefusal := r.resolve(named.Moves[0])
 	second, _, secondRefusal := r.resolve(named.Moves[1])
-	if firstRefusal.Refused() || secondRefusal.Refused() || first.Goal != second.Goal {
+	if firstRefusal.Refused() || secondRefusal.Refused() || first.Goal != second.Goal ||
+		r.sim.Eligibility.OverDailyBudget(first.Workload, second.Workload).Refused() {
 		return step, false
 	}
 	step = search.Step{ID: named.ID, Moves: []search.Move{first, second}}

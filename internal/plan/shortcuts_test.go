@@ -88,7 +88,7 @@ func crowdedPolicy(seed uint64) policy.Policy {
 func stepsWith(snapshot *usage.Cluster, p policy.Policy, shortcutsFrom int) (steps []string, work int) {
 	sim := search.New(snapshot, p)
 	sim.ShortcutsFrom = shortcutsFrom
-	for _, step := range newBalancer(sim).make(never).Steps {
+	for _, step := range newBalancer(sim).make(Pending{}, never).Steps {
 		steps = append(steps, fmt.Sprint(step.Moves[0].Name, step.Moves[0].To, len(step.Moves)))
 	}
 	return steps, sim.Work

@@ -50,6 +50,7 @@ type pendingStep struct {
 	// index is its place among the plan's steps.
 	index int
 	moves []search.Move
+	mode  move.Mode
 }
 
 // buildWaves puts each move in the earliest wave that can take it. The second move of a step is in a later wave than the first.
@@ -59,12 +60,14 @@ func buildWaves(s *search.Simulation, proved []search.Step) (steps []move.Step, 
 	}
 	pending := make([]pendingStep, len(proved))
 	for i, step := range proved {
-		steps, pending[i] = append(steps, stepOf(s, step)), pendingStep{i, step.Moves}
+		steps, pending[i] = append(steps, stepOf(s, step)), pendingStep{i, step.Moves, step.Mode}
 	}
 	replay := s.Ledger.Rewound()
 	for number := 1; len(pending) > 0; number++ {
-		var started []pendingStep
-		started, pending = wave{s, replay, s.Fit.On(replay), newLimiter(s, number == 1)}.fill(pending)
+		// Moves that wait for a person share no wave with those that do not.
+		alike := leading(pending, func(step pendingStep) bool { return step.mode == pending[0].mode })
+		started, left := wave{s, replay, s.Fit.On(replay), newLimiter(s, number == 1)}.fill(alike)
+		pending = append(left, pending[len(alike):]...)
 		replay.Finish()
 		before := sync.OnceValue(replay.Rewound)
 		for _, step := range started {
@@ -89,7 +92,7 @@ func (v wave) fill(pending []pendingStep) (started, left []pendingStep) {
 		}
 		v.start(step.moves[0])
 		if started = append(started, step); len(step.moves) > 1 {
-			left = append(left, pendingStep{step.index, step.moves[1:]})
+			left = append(left, pendingStep{step.index, step.moves[1:], step.mode})
 		}
 	}
 	return started, left
@@ -126,6 +129,11 @@ func stepOf(s *search.Simulation, step search.Step) move.Step {
 		}
 		if w.VM != nil {
 			moves[i].BandwidthLimit = w.VM.Transfer.Bandwidth
+		}
+		if mode, rule := s.Policy.ModeOf(w.Namespace.Name, w.Labels()); step.Mode != "" {
+			if moves[i].Mode = step.Mode; modes[mode] == step.Mode {
+				moves[i].Rule = rule
+			}
 		}
 		if m.To != nil {
 			moves[i].To = m.To.Name

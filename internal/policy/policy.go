@@ -2,6 +2,7 @@
 package policy
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -10,9 +11,10 @@ import (
 // Mode says whether a plan is carried out.
 type Mode string
 
-// Predictive plans and reports, but moves and taints nothing.
+// Manual moves only what a person has approved. Predictive plans and reports, but moves and taints nothing.
 const (
 	Automatic  Mode = "Automatic"
+	Manual     Mode = "Manual"
 	Predictive Mode = "Predictive"
 )
 
@@ -45,17 +47,20 @@ type Policy struct {
 	// Namespaces binds every goal.
 	Namespaces Namespaces
 	Only       Only
+	// Sources name where the policy was read from.
+	Sources []string
 	// Warnings arose while the policy was read, and are repeated by every plan.
-	Warnings   []string
-	Limits     Limits
-	Schedule   Schedule
-	Ceilings   Ceilings
-	Cooldown   Cooldown
-	Cost       Cost
-	Windows    Windows
-	Goals      Goals
-	Placement  Placement
-	Prometheus PrometheusAccess
+	Warnings      []string
+	Limits        Limits
+	Schedule      Schedule
+	Ceilings      Ceilings
+	Cooldown      Cooldown
+	Cost          Cost
+	Windows       Windows
+	Goals         Goals
+	Placement     Placement
+	WorkloadRules WorkloadRules
+	Prometheus    PrometheusAccess
 	// Schedulers describes the scheduler's profiles, as far as a config gives them.
 	Schedulers      []SchedulerProfile
 	HostPassthrough HostPassthrough
@@ -118,4 +123,12 @@ type Cost struct {
 // Windows are the two spans of history that must agree before load counts as lasting.
 type Windows struct {
 	Short, Long time.Duration
+}
+
+// Or returns whichever of two stops more.
+func (m Management) Or(other Management) Management {
+	if order := []Management{Managed, Unmanaged, Removed}; slices.Index(order, other) > slices.Index(order, m) {
+		return other
+	}
+	return m
 }

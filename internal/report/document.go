@@ -22,6 +22,8 @@ const (
 	Preview    Mode = "Preview"
 	DryRun     Mode = "DryRun"
 	Predictive Mode = "Predictive"
+	Manual     Mode = "Manual"
+	Paused     Mode = "Paused"
 	Unmanaged  Mode = "Unmanaged"
 	Removed    Mode = "Removed"
 	// Refused is a drain that could not have finished.

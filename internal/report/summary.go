@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -12,6 +13,8 @@ var modeNotes = map[Mode]string{
 	Preview:    "Nothing was changed.",
 	DryRun:     "Nothing was changed: this is a dry run.",
 	Predictive: "Nothing was changed: the mode is Predictive.",
+	Manual:     "Nothing was changed: the mode is Manual.",
+	Paused:     "Nothing was changed: balancing is paused.",
 	Unmanaged:  "Nothing was changed: the policy is Unmanaged.",
 	Refused:    "Nothing was changed: the drain cannot finish.",
 	Removed:    "Nothing was moved: the policy is Removed.",
@@ -20,6 +23,9 @@ var modeNotes = map[Mode]string{
 // summary is the one line for those who read no other.
 func (d *Document) summary() string {
 	parts := []string{d.moveSummary()}
+	if n := len(slices.DeleteFunc(slices.Concat(d.Moves, d.Remaining), func(m Move) bool { return m.Mode != move.Manual })); n > 0 {
+		parts = append(parts, fmt.Sprintf("%d only with approval", n))
+	}
 	if len(d.Adopted) > 0 {
 		parts = append(parts, fmt.Sprintf("%d adopted", len(d.Adopted)))
 	}

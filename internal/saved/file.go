@@ -102,7 +102,7 @@ func (f *File) Policy() ([]config.File, error) {
 		return nil, nil
 	}
 	data, err := json.Marshal(f.KubeDescheduler)
-	return []config.File{{Name: "the cluster", Data: data, FromCluster: true}}, err
+	return []config.File{{Name: "the cluster", Source: "the cluster's KubeDescheduler", Data: data, FromCluster: true}}, err
 }
 
 // Read decodes a document whose kind is Kind.

@@ -206,6 +206,9 @@ func (c *Candidate) Destinations(order func(a, b *cluster.Node) int) iter.Seq[*c
 
 // FitsInTurn reports whether each of a step's moves fits once the one before has ended, and whether together they raise no penalty.
 func (s *Simulation) FitsInTurn(step Step, p *Purpose) (ok bool) {
+	if s.Eligibility.OverDailyBudget(step.Workloads()...).Refused() {
+		return false
+	}
 	s.Ledger.Attempt(func() bool {
 		var change penalty.Penalty
 		for _, m := range step.Moves {

@@ -60,7 +60,7 @@ func (r *roomSearch) forWorkload(w *cluster.Workload) (Step, bool) {
 			continue
 		}
 		for _, victim := range r.victims(w, host) {
-			if to := r.aside(victim); to != nil && r.opens(host, w, victim, to) {
+			if to := r.aside(victim); to != nil && !sim.Eligibility.OverDailyBudget(victim, w).Refused() && r.opens(host, w, victim, to) {
 				first := Move{Workload: victim, From: host, To: to, Goal: s.Goal, Role: move.MakesRoom, Reason: "it makes room for " + w.String()}
 				return NewStep(first, s.Move(sim, w, host, s.Problem(w))), true
 			}

@@ -26,10 +26,20 @@ type Step struct {
 	// ID is empty unless the step comes from an earlier plan.
 	ID    move.StepID
 	Moves []Move
+	// Mode is empty for a step that may start by itself.
+	Mode move.Mode
 }
 
 // NewStep returns the step of the moves.
 func NewStep(moves ...Move) Step { return Step{Moves: moves} }
+
+// Workloads returns those that the step moves.
+func (s Step) Workloads() (all []*cluster.Workload) {
+	for _, m := range s.Moves {
+		all = append(all, m.Workload)
+	}
+	return all
+}
 
 // Result is what came of a problem: steps, or the reasons why there are none. It is empty if the problem is gone.
 type Result struct {

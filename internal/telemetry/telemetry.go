@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/api"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -29,11 +30,12 @@ const (
 	Predictive State = "Predictive"
 	Paused     State = "Paused"
 	Yielding   State = "Yielding"
+	Manual     State = "Manual"
 	Acting     State = "Acting"
 )
 
 var (
-	states  = []State{Standby, Idle, Predictive, Paused, Yielding, Acting}
+	states  = []State{Standby, Idle, Predictive, Paused, Yielding, Manual, Acting}
 	results = []move.Result{move.Succeeded, move.Skipped, move.Failed, move.Misplaced, move.Unschedulable, move.Stalled, move.Returned}
 )
 
@@ -42,11 +44,11 @@ type Telemetry struct {
 	cycle.NopObserver
 	registry *prometheus.Registry
 
-	state, build              *prometheus.GaugeVec
-	configValid, lastCycle    prometheus.Gauge
-	moves, cycles, taints     *prometheus.CounterVec
-	cycleSeconds, moveSeconds prometheus.Histogram
-	receipts                  receipts
+	state, build                         *prometheus.GaugeVec
+	configValid, lastCycle, waitingSince prometheus.Gauge
+	moves, cycles, taints                *prometheus.CounterVec
+	cycleSeconds, moveSeconds            prometheus.Histogram
+	receipts                             receipts
 
 	capacity atomic.Pointer[capacity.Report]
 
@@ -75,6 +77,7 @@ func New(version string) *Telemetry {
 		state:        with.NewGaugeVec(gauge("state", "1 for the state that this replica is in."), []string{"state"}),
 		configValid:  with.NewGauge(gauge("config_valid", "0 while the latest config is refused, and the last good policy holds.")),
 		lastCycle:    with.NewGauge(gauge("last_success_timestamp_seconds", "When the last cycle without an error ended.")),
+		waitingSince: with.NewGauge(gauge("recommendation_pending_since_timestamp_seconds", "Since when the open RebalancePlan has waited for approval. 0 if none waits.")),
 		moves:        counter("moves_total", "Moves that have ended.", "action", "goal", "result"),
 		cycles:       counter("cycles_total", "Cycles, by whether they ended in an error.", "result"),
 		taints:       counter("taint_changes_total", "Soft taints added to and removed from nodes.", "change"),
@@ -115,6 +118,9 @@ func (t *Telemetry) SetState(current State) {
 	if current == Standby || current == Idle || current == Paused {
 		t.Planned(nil)
 	}
+	if current != Manual && current != Acting {
+		t.SetRecommendation(nil)
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.current = current
@@ -129,6 +135,15 @@ func (t *Telemetry) State() State {
 
 // SetConfigValid notes whether the latest config could be read.
 func (t *Telemetry) SetConfigValid(valid bool) { t.configValid.Set(oneIf(valid)) }
+
+// SetRecommendation notes the plan that is open for approval, or that there is none.
+func (t *Telemetry) SetRecommendation(open *api.RebalancePlan) {
+	if open == nil || open.Status.Phase != api.Pending {
+		t.waitingSince.Set(0)
+		return
+	}
+	t.waitingSince.Set(float64(open.Status.Since.Unix()))
+}
 
 // Cycled notes the end of a cycle.
 func (t *Telemetry) Cycled(took time.Duration, err error) {
@@ -145,10 +160,7 @@ func (t *Telemetry) Cycled(took time.Duration, err error) {
 func (t *Telemetry) Planned(p *plan.Plan) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.latest = nil
-	if p != nil {
-		t.latest = new(*p) // the cycle goes on to add warnings to its own
-	}
+	t.latest = p
 }
 
 // Latest returns the last plan, or nil.

@@ -115,7 +115,7 @@ func (c *choice) bestSet(candidates []*cluster.Node) []*cluster.Node {
 }
 
 func (c *choice) canGo(nodes []*cluster.Node) bool {
-	if c.overHourlyBudget(nodes).Refused() {
+	if c.overBudget(nodes).Refused() {
 		return false
 	}
 	c.sim.SetEmptying(fit.Compacted, nodes...)

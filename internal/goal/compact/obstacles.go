@@ -20,9 +20,9 @@ const mostExplained = 50
 
 // obstacle returns what keeps the node whatever room there is, or nil.
 func (c *choice) obstacle(n *cluster.Node) *move.Blocked {
-	switch overloaded, pause := c.overloaded[c.sim.Utilization.Group(n)], c.sim.Eligibility.Pause.Why; {
-	case pause.Reason == move.HostsFailing:
-		return stays(n, nil, pause)
+	switch overloaded, pause := c.overloaded[c.sim.Utilization.Group(n)], c.sim.Eligibility.Pause; {
+	case pause.StopsAll():
+		return stays(n, nil, pause.Why)
 	case overloaded != nil:
 		return stays(n, nil, move.Refuse(move.AboveCeiling, "%s is over a ceiling, so its group needs all its hosts", overloaded.Name))
 	case c.tooFew:
@@ -54,6 +54,14 @@ func overCeiling(s *search.Simulation, n *cluster.Node) bool {
 		return share.CPU > s.Policy.Ceilings.CPU+utilization.Rounding || share.Memory > s.Policy.Ceilings.Memory+utilization.Rounding
 	}
 	return s.Ledger.LoadOn(n).Known() && over(usage.Short) && over(usage.Long)
+}
+
+// overBudget refuses nodes whose migrations, together, are more than an hourly or a daily budget allows.
+func (c *choice) overBudget(nodes []*cluster.Node) move.Refusal {
+	if refusal := c.overHourlyBudget(nodes); refusal.Refused() || len(c.sim.Policy.WorkloadRules) == 0 {
+		return refusal
+	}
+	return c.sim.Eligibility.OverDailyBudget(c.packing.queue(nodes...)...)
 }
 
 // overHourlyBudget refuses to begin a node that the hourly budget would leave half empty. Those that are marked have begun.
@@ -152,7 +160,7 @@ func (c *choice) explain(moves []search.Move) []move.Blocked {
 			b, packed = c.whyNotAlone(n), packed+1
 		}
 		if b == nil {
-			why := c.overHourlyBudget(append(slices.Clip(chosen), n))
+			why := c.overBudget(append(slices.Clip(chosen), n))
 			if !why.Refused() {
 				why = move.Refuse(move.InsufficientResources, "the other nodes could not take its workloads as well as those of the nodes that go")
 			}

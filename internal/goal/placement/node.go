@@ -53,6 +53,25 @@ func unmoved(s *search.Simulation, w *cluster.Workload) bool {
 	return !w.Terminating && w.Ownership != cluster.NodeBound && s.Ledger.AssumedNode(w) == w.Node
 }
 
+func (g placement) forbiddenNodes(s *search.Simulation) []goal.Problem {
+	if len(g.workloadRules) == 0 {
+		return nil
+	}
+	return g.misplaced(s, nodeRule{
+		level: penalty.Rules,
+		broken: func(w *cluster.Workload) (string, []policy.Scope) {
+			rule := fit.ForbiddingRule(g.workloadRules, w, w.Node)
+			if rule == nil {
+				return "", nil
+			}
+			return fmt.Sprintf("the workload rule %s does not allow it on %s", rule.Name, w.Node.Name), []policy.Scope{scopeOf(rule)}
+		},
+		better: func(w *cluster.Workload, to *cluster.Node) bool {
+			return fit.ForbiddingRule(g.workloadRules, w, to) == nil
+		},
+	})
+}
+
 func (g placement) untoleratedTaints(s *search.Simulation) []goal.Problem {
 	if len(g.goals.Taints) == 0 {
 		return nil

@@ -15,15 +15,16 @@ import (
 
 // placement is either goal. Its parts differ only in being required or not.
 type placement struct {
-	required bool
-	goals    policy.Goals
+	required      bool
+	goals         policy.Goals
+	workloadRules policy.WorkloadRules
 }
 
 // Rules returns the goal that mends untolerated taints, and required affinity, anti-affinity and spread.
-func Rules(p policy.Policy) goal.Goal { return rules{placement{true, p.Goals}} }
+func Rules(p policy.Policy) goal.Goal { return rules{placement{true, p.Goals, p.WorkloadRules}} }
 
 // Spread returns the goal that mends their preferred forms, and spreads replicas.
-func Spread(p policy.Policy) goal.Goal { return placement{false, p.Goals} }
+func Spread(p policy.Policy) goal.Goal { return placement{goals: p.Goals} }
 
 func (g placement) Name() move.Goal {
 	if g.required {
@@ -35,14 +36,14 @@ func (g placement) Name() move.Goal {
 func (g placement) Traits() move.Traits { return move.Traits{Urgency: move.Urgency(g.required)} }
 
 func (g placement) Scopes() []policy.Scope {
-	return slices.Concat(g.taintScopes(), g.nodeAffinityScopes(), g.skewScopes(), g.antiAffinityScopes(), g.duplicateScopes(""))
+	return slices.Concat(g.workloadRuleScopes(), g.taintScopes(), g.nodeAffinityScopes(), g.skewScopes(), g.antiAffinityScopes(), g.duplicateScopes(""))
 }
 
 func (g placement) Problems(s *search.Simulation) []goal.Problem {
 	skewed := g.brokenTerms(s, cluster.TopologySpread, func(*cluster.Term) []policy.Scope { return g.skewScopes() })
 	together := g.brokenTerms(s, cluster.AntiAffinity, func(*cluster.Term) []policy.Scope { return g.antiAffinityScopes() })
 	if g.required {
-		return slices.Concat(g.untoleratedTaints(s), g.unmetNodeAffinity(s), skewed, together)
+		return slices.Concat(g.forbiddenNodes(s), g.untoleratedTaints(s), g.unmetNodeAffinity(s), skewed, together)
 	}
 	duplicates := g.brokenTerms(s, cluster.Duplicates, func(term *cluster.Term) []policy.Scope {
 		return g.duplicateScopes(term.DeclaredBy[0].OwnerGroup.Kind)

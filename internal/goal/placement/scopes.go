@@ -56,3 +56,17 @@ func (g placement) duplicateScopes(ownerKind string) (scopes []policy.Scope) {
 	}
 	return scopes
 }
+
+// workloadRuleScopes has one for each rule with a nodeSelector, so that such a rule needs no goal beside it.
+func (g placement) workloadRuleScopes() (scopes []policy.Scope) {
+	for i := range g.workloadRules {
+		if rule := &g.workloadRules[i]; rule.Nodes != nil {
+			scopes = append(scopes, scopeOf(rule))
+		}
+	}
+	return scopes
+}
+
+func scopeOf(rule *policy.WorkloadRule) policy.Scope {
+	return policy.Scope{Namespaces: rule.Namespaces, Protect: policy.Protections{LocalStorage: true, PVC: true, Priority: new(policy.SystemCritical)}}
+}

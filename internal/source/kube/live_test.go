@@ -213,7 +213,7 @@ func TestAServerThatIsDownOrHung(t *testing.T) {
 	for want, live := range map[string]*Live{"check that the API server is up": dial(t, down.URL), "no answer in time": hung} {
 		_, _, err := live.Objects(t.Context())
 		wantError(t, err, want)
-		_, _, err = live.KubeDescheduler(t.Context())
+		_, err = live.KubeDescheduler(t.Context())
 		wantError(t, err, want)
 		_, err = live.Descheduler(t.Context())
 		wantError(t, err, want)
@@ -221,22 +221,22 @@ func TestAServerThatIsDownOrHung(t *testing.T) {
 }
 
 func TestKubeDescheduler(t *testing.T) {
-	file, found, err := serveSample(t, routes{"cluster": answer(200,
+	found, err := serveSample(t, routes{"cluster": answer(200,
 		`{"apiVersion": "operator.openshift.io/v1", "kind": "KubeDescheduler", "spec": {"profiles": ["TopologyAndDuplicates"]}}`,
 	)}).KubeDescheduler(t.Context())
-	if !found || err != nil {
-		t.Fatalf("found %t, error %v", found, err)
+	if found == nil || err != nil {
+		t.Fatalf("found %v, error %v", found, err)
 	}
-	if p, _, err := config.Read(file); err != nil || len(p.Goals.Duplicates) != 1 {
+	if p, _, err := config.Read(ClusterPolicy{KubeDescheduler: found}.Files()...); err != nil || len(p.Goals.Duplicates) != 1 {
 		t.Errorf("got %+v, %v", p, err)
 	}
 
 	for name, absent := range map[string]routes{"no object": nil, "no API and no right": {"cluster": status(403, "Forbidden")}} {
-		if _, found, err := serveSample(t, absent).KubeDescheduler(t.Context()); found || err != nil {
-			t.Errorf("%s: found %t, error %v", name, found, err)
+		if found, err := serveSample(t, absent).KubeDescheduler(t.Context()); found != nil || err != nil {
+			t.Errorf("%s: found %v, error %v", name, found, err)
 		}
 	}
-	_, _, err = serveSample(t, routes{"cluster": status(403, "Forbidden"), "v1": answer(200, "{}")}).KubeDescheduler(t.Context())
+	_, err = serveSample(t, routes{"cluster": status(403, "Forbidden"), "v1": answer(200, "{}")}).KubeDescheduler(t.Context())
 	wantError(t, err, "get kubedeschedulers.operator.openshift.io", "--config")
 }
 

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source"
 )
 
@@ -22,22 +21,9 @@ const operatorNamespace = "openshift-kube-descheduler-operator"
 // KubeDeschedulers is the resource that configures OpenShift's descheduler operator.
 var KubeDeschedulers = schema.GroupVersionResource{Group: "operator.openshift.io", Version: "v1", Resource: "kubedeschedulers"}
 
-// KubeDescheduler returns the policy that OpenShift's descheduler operator reads.
-func (l *Live) KubeDescheduler(ctx context.Context) (file config.File, found bool, err error) {
-	object, err := l.KubeDeschedulerObject(ctx)
-	if object == nil {
-		return config.File{}, false, err
-	}
-	data, err := object.MarshalJSON()
-	if err != nil {
-		return config.File{}, false, fmt.Errorf("encode the KubeDescheduler: %w", err)
-	}
-	return config.File{Name: "the cluster", Data: data, FromCluster: true}, true, nil
-}
-
-// KubeDeschedulerObject returns nil if there is none. One that may exist but cannot
+// KubeDescheduler returns nil if there is none. One that may exist but cannot
 // be read is an error, since a default in its place could move what it excludes.
-func (l *Live) KubeDeschedulerObject(ctx context.Context) (*unstructured.Unstructured, error) {
+func (l *Live) KubeDescheduler(ctx context.Context) (*unstructured.Unstructured, error) {
 	request, cancel := context.WithTimeout(ctx, l.timeout)
 	defer cancel()
 	object, err := l.clients.Dynamic.Resource(KubeDeschedulers).Namespace(operatorNamespace).Get(request, "cluster", metav1.GetOptions{})
