@@ -57,5 +57,6 @@ sandbox: ## Run a throwaway cluster to try the program on, until Ctrl-C
 	@programs=$$(hack/tools.sh $(SANDBOX_PROGRAMS)) && echo "kubectl is in $$programs" && \
 	SANDBOX_BIN="$$programs" exec bin/sandbox
 
-manifests: ## Write the plain manifests in deploy/ from the chart
+manifests: ## Write the CRDs, and the plain manifests in deploy/ from the chart
+	go test ./internal/config -run CRD -update
 	deploy/generate.sh

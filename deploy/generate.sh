@@ -19,7 +19,8 @@ render() {
 	} >"$out/$folder/manifests.yaml"
 }
 
-render base kind=Deployment rbac
+render base kind=Deployment rbac people-rbac
+render api crd.own=true api
 render controller kind=Deployment controller-rbac deployment
 render cronjob kind=CronJob cronjob
 render openshift openshift.enabled=true openshift

@@ -129,6 +129,17 @@ func TestDeployChartLintsAndRefusesBadValues(t *testing.T) {
 	}
 }
 
+func TestDeployChartCanLeaveOutItsCRDs(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string]int{"kind=CronJob": 2, "crd.own=false": 0, "crd.own=false,crd.install=true": 1} {
+		manifests, err := newDesk(t, nil).render(values)
+		must(t, err)
+		if got := strings.Count(manifests, "kind: CustomResourceDefinition"); got != want {
+			t.Errorf("%s: want %d CRDs, got %d", values, want, got)
+		}
+	}
+}
+
 func TestDeployManifestsMatchTheChart(t *testing.T) {
 	t.Parallel()
 	program.Require(t, "helm")
@@ -159,6 +170,7 @@ func TestDeployGrantsLittle(t *testing.T) {
 	writable := map[string][]string{
 		"nodes": {"patch"}, "pods/eviction": {"create"}, "events": {"create", "patch"}, "kubedeschedulers/status": {"update", "patch"},
 		"virtualmachineinstancemigrations": {"create", "patch", "delete"},
+		"rebalancepolicies/status":         {"update", "patch"}, "rebalanceplans": {"create", "delete"}, "rebalanceplans/status": {"update"},
 	}
 	ownState := []string{"configmaps", "leases"}
 	var checked int
@@ -170,7 +182,11 @@ func TestDeployGrantsLittle(t *testing.T) {
 				switch resource := grant.resource; {
 				case resource == "secrets", strings.Contains(resource+grant.verb, "*"):
 				case slices.Contains(ownState, resource):
-					allowed = role.Kind == "Role" && (grant.named || grant.verb == "create")
+					allowed = role.Kind == "Role" && (grant.named || grant.verb == "create") || grant.named && grant.verb == "get"
+				case resource == "rebalanceplans" && grant.verb == "patch":
+					allowed = role.Name == release+"-approver"
+				case resource == "namespaces" && grant.verb == "patch":
+					allowed = grant.named && (role.Name == release+"-pauser" || role.Name == release+"-cleanup")
 				case resource == "deployments/scale":
 					allowed = role.Kind == "Role" && grant.named && role.Name == release+"-cleanup"
 				default:

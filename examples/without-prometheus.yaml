@@ -2,6 +2,7 @@
 # yaml-language-server: $schema=../docs/rebalancepolicy.schema.json
 apiVersion: virt-rebalancer.io/v1alpha1
 kind: RebalancePolicy
+metadata: {name: cluster}
 base: BuiltIn
 limits: {total: 3, perNode: 1}
 goals:

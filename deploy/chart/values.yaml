@@ -11,10 +11,10 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Automatic or Predictive overrides the policy's mode. Empty leaves it to the policy.
+# Automatic, Manual or Predictive overrides the policy's mode. Empty leaves it to the policy.
 mode: ""
 
-# A policy document, as --config reads it. Empty leaves it to the cluster's KubeDescheduler.
+# A policy document, as --config reads it. Empty leaves it to the cluster's RebalancePolicy or KubeDescheduler.
 # In a RebalancePolicy, write base: BuiltIn to keep the built-in goals, limits and excluded namespaces.
 config: {}
 
@@ -42,6 +42,8 @@ prometheus:
     namespace: ""
 
 crd:
+  # Install and upgrade the CRDs of RebalancePolicy and RebalancePlan. Both stay on uninstall.
+  own: true
   # Create the KubeDescheduler CRD and its object's namespace, each only if absent.
   # Both stay on uninstall.
   install: false

@@ -528,6 +528,14 @@ spec:
           annotations:
             summary: virt-rebalancer stands by while OpenShift's descheduler evicts.
             description: Hand over to one of the two.
+        - alert: VirtRebalancerRecommendationWaiting
+          # Not the age of one plan, which starts again whenever that plan is replaced.
+          expr: max(virt_rebalancer_recommendation_pending_since_timestamp_seconds) > 0
+          for: 4h
+          labels: {severity: warning}
+          annotations:
+            summary: Recommended moves have waited four hours for approval.
+            description: "`virt-rebalancer status` shows them, and `virt-rebalancer approve` approves them."
         - alert: VirtRebalancerMigrationsFailing
           expr: max(virt_rebalancer_paused{reason="MigrationsFailing"}) == 1
           for: 5m
@@ -550,14 +558,18 @@ spec:
             summary: The load of some nodes is missing or stale.
             description: "{{ $value }} nodes take no part in load balancing. Check Prometheus, virt-rebalancer's access to it, and node-exporter."
         - alert: VirtRebalancerNodeStaysHot
-          expr: max by (node) (virt_rebalancer_node_class{class="Hot"}) and on () virt_rebalancer_state{state="Acting"} == 1
+          expr: >-
+            max by (node) (virt_rebalancer_node_class{class="Hot"}) and on () (virt_rebalancer_state{state="Acting"} == 1
+            or virt_rebalancer_state{state="Manual"} == 1 unless on () virt_rebalancer_recommendation_pending_since_timestamp_seconds > 0)
           for: 2h
           labels: {severity: info}
           annotations:
             summary: Balancing has not cooled a node.
             description: "{{ $labels.node }} has been hot for two hours. `virt-rebalancer plan` says what blocks its workloads."
         - alert: VirtRebalancerSpreadStaysViolated
-          expr: max by (goal) (virt_rebalancer_spread_violations) > 0 and on () virt_rebalancer_state{state="Acting"} == 1
+          expr: >-
+            max by (goal) (virt_rebalancer_spread_violations) > 0 and on () (virt_rebalancer_state{state="Acting"} == 1
+            or virt_rebalancer_state{state="Manual"} == 1 unless on () virt_rebalancer_recommendation_pending_since_timestamp_seconds > 0)
           for: 2h
           labels: {severity: info}
           annotations:

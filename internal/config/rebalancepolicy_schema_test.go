@@ -19,7 +19,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
-var update = flag.Bool("update", false, "rewrite the JSON Schema and the manual's tables of keys")
+var update = flag.Bool("update", false, "rewrite the JSON Schema, the CRDs and the manual's tables of keys")
 
 func checkWritten(t *testing.T, path string, rewrite func(old string) string) {
 	t.Helper()
@@ -42,23 +42,31 @@ type keyComments map[string]string
 
 func parseKeyComments(t *testing.T) keyComments {
 	t.Helper()
-	file, err := parser.ParseFile(token.NewFileSet(), "rebalancepolicy_keys.go", nil, parser.ParseComments)
+	comments := keyComments{}
+	comments.parse(t, "rebalancepolicy_keys.go")
+	for name, comment := range comments {
+		if comment == "" {
+			t.Errorf("%s has no comment", name)
+		}
+	}
+	return comments
+}
+
+func (c keyComments) parse(t *testing.T, path string) {
+	t.Helper()
+	file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
 	if err != nil {
 		t.Fatal(err)
 	}
-	comments, owner := keyComments{}, ""
+	var owner string
 	for node := range ast.Preorder(file) {
 		if spec, ok := node.(*ast.TypeSpec); ok {
 			owner = spec.Name.Name
 		}
-		if field, ok := node.(*ast.Field); ok && field.Tag != nil {
-			if field.Doc == nil {
-				t.Errorf("%s.%s has no comment", owner, field.Names[0])
-			}
-			comments[owner+"."+field.Names[0].Name] = strings.Join(strings.Fields(field.Doc.Text()), " ")
+		if field, ok := node.(*ast.Field); ok && field.Tag != nil && len(field.Names) > 0 {
+			c[owner+"."+field.Names[0].Name] = strings.Join(strings.Fields(field.Doc.Text()), " ")
 		}
 	}
-	return comments
 }
 
 func (c keyComments) of(section reflect.Type, field reflect.StructField) string {
@@ -85,6 +93,7 @@ type jsonSchema struct {
 	// Others is false, or the schema of a map's values.
 	Others      any                    `json:"additionalProperties,omitempty"`
 	Definitions map[string]*jsonSchema `json:"$defs,omitempty"`
+	structural
 }
 
 var scopeSection = reflect.TypeFor[scopeKeys]()

@@ -46,6 +46,21 @@ rules:
     resources: [kubedeschedulers/status]
     resourceNames: [cluster]
     verbs: [patch]
+  - apiGroups: [virt-rebalancer.io]
+    resources: [rebalancepolicies]
+    resourceNames: [cluster]
+    verbs: [get]
+  - apiGroups: [virt-rebalancer.io]
+    resources: [rebalancepolicies/status]
+    resourceNames: [cluster]
+    verbs: [patch]
+  - apiGroups: [virt-rebalancer.io]
+    resources: [rebalanceplans]
+    verbs: [list, delete]
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get, patch]
 ---
 {{ include "virt-rebalancer.binding" (merge (dict "kind" "ClusterRole") $binding) }}
 ---

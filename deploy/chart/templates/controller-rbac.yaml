@@ -10,6 +10,17 @@ rules:
     resources: [kubedeschedulers/status]
     resourceNames: [cluster]
     verbs: [update, patch]
+  - apiGroups: [virt-rebalancer.io]
+    resources: [rebalancepolicies/status]
+    resourceNames: [cluster]
+    verbs: [update]
+  # To update or patch a plan is to approve it, so the controller may do neither.
+  - apiGroups: [virt-rebalancer.io]
+    resources: [rebalanceplans]
+    verbs: [list, create, delete]
+  - apiGroups: [virt-rebalancer.io]
+    resources: [rebalanceplans/status]
+    verbs: [update]
 ---
 {{ include "virt-rebalancer.binding" (dict "kind" "ClusterRole" "name" "virt-rebalancer-controller" "namespace" .Release.Namespace) }}
 ---

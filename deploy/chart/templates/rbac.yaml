@@ -10,46 +10,7 @@ metadata:
   labels:
     app.kubernetes.io/name: virt-rebalancer
 rules:
-  # What placement depends on.
-  - apiGroups: [""]
-    resources: [namespaces, nodes, pods]
-    verbs: [get, list, watch]
-  - apiGroups: [""]
-    resources: [persistentvolumeclaims, persistentvolumes, resourcequotas, services]
-    verbs: [list, watch]
-  - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses]
-    verbs: [list, watch]
-  - apiGroups: [storage.k8s.io]
-    resources: [csinodes]
-    verbs: [list, watch]
-  - apiGroups: [policy]
-    resources: [poddisruptionbudgets]
-    verbs: [list, watch]
-  - apiGroups: [kubevirt.io]
-    resources: [virtualmachineinstances]
-    verbs: [get, list, watch]
-  - apiGroups: [kubevirt.io]
-    resources: [kubevirts]
-    verbs: [list, watch]
-  - apiGroups: [migrations.kubevirt.io]
-    resources: [migrationpolicies]
-    verbs: [list, watch]
-  # On OpenShift: the default node selector, and whether the scheduler packs.
-  - apiGroups: [config.openshift.io]
-    resources: [schedulers]
-    verbs: [list, watch]
-  # Optional: which VMs HyperShift is about to delete, and how far its pools may grow.
-  - apiGroups: [hypershift.openshift.io]
-    resources: [hostedclusters, nodepools]
-    verbs: [list, watch]
-  - apiGroups: [cluster.x-k8s.io]
-    resources: [machines]
-    verbs: [list, watch]
-  # Load, where the policy reads it from metrics-server.
-  - apiGroups: [metrics.k8s.io]
-    resources: [nodes, pods]
-    verbs: [list]
+  {{- include "virt-rebalancer.reading" . | nindent 2 }}
   # Moves, soft taints, and the Events that explain them.
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstancemigrations]
@@ -63,20 +24,6 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
-  # The policy, OpenShift's descheduler and its Prometheus. Their namespaces may not
-  # exist yet, so a Role there cannot grant these.
-  - apiGroups: [operator.openshift.io]
-    resources: [kubedeschedulers]
-    resourceNames: [cluster]
-    verbs: [get, list, watch]
-  - apiGroups: [apps]
-    resources: [deployments]
-    resourceNames: [descheduler, softtainter]
-    verbs: [get]
-  - apiGroups: [route.openshift.io]
-    resources: [routes]
-    resourceNames: [thanos-querier, prometheus-k8s]
-    verbs: [get]
 ---
 {{ include "virt-rebalancer.binding" (dict "kind" "ClusterRole" "name" "virt-rebalancer" "namespace" .Release.Namespace) }}
 ---
