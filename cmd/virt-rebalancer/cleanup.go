@@ -24,7 +24,8 @@ func newCleanup(con *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cleanup",
 		Short: "Remove all that virt-rebalancer has made in the cluster",
-		Long: `Remove virt-rebalancer's soft taints, migrations, history, Lease, and conditions on the KubeDescheduler.
+		Long: `Remove virt-rebalancer's soft taints, migrations, history, Lease and RebalancePlans, any pause, and what it has
+written into the status of the RebalancePolicy and the KubeDescheduler.
 Migrations that may still be cancelled are cancelled, and the others are left to finish first.
 
 It removes no CRD, nothing that others made, and no taint that OpenShift's operator manages.

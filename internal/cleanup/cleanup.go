@@ -80,7 +80,10 @@ func Run(ctx context.Context, clients kube.Clients, namespace string, opts Optio
 		return nil, err
 	}
 	// Migrations come last, since waiting for them may use up the time.
-	err := errors.Join(c.taints(ctx), c.conditions(ctx), c.history(ctx), c.lease(ctx), c.abandonedLock(ctx), c.migrations(ctx))
+	err := errors.Join(
+		c.taints(ctx), c.conditions(ctx), c.policyStatus(ctx), c.plans(ctx), c.history(ctx), c.lease(ctx), c.pause(ctx),
+		c.abandonedLock(ctx), c.migrations(ctx),
+	)
 	return &c.result, err
 }
 

@@ -8,8 +8,6 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	dynamicfake "k8s.io/client-go/dynamic/fake"
 	"k8s.io/client-go/kubernetes/fake"
 	clocktesting "k8s.io/utils/clock/testing"
 	virtfake "kubevirt.io/client-go/kubevirt/fake"
@@ -26,7 +24,7 @@ func heldLease(namespace, name string, renewed time.Time) *coordinationv1.Lease 
 }
 
 func clientsWith(lease *coordinationv1.Lease) kube.Clients {
-	return kube.Clients{Kube: fake.NewSimpleClientset(lease), Virt: virtfake.NewSimpleClientset(), Dynamic: dynamicfake.NewSimpleDynamicClient(runtime.NewScheme())}
+	return kube.Clients{Kube: fake.NewSimpleClientset(lease), Virt: virtfake.NewSimpleClientset(), Dynamic: dynamicClient()}
 }
 
 func TestOnlyAnAbandonedLockIsRemoved(t *testing.T) {

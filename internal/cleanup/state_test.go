@@ -9,13 +9,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	dynamicfake "k8s.io/client-go/dynamic/fake"
 	"k8s.io/client-go/kubernetes/fake"
 	virtfake "kubevirt.io/client-go/kubevirt/fake"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/api"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 	"github.com/virt-rebalancer/virt-rebalancer/softtaint"
 )
+
+func dynamicClient(objects ...runtime.Object) *dynamicfake.FakeDynamicClient {
+	return dynamicfake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), map[schema.GroupVersionResource]string{api.Plans: "RebalancePlanList"}, objects...)
+}
 
 func TestWhatIsTheOperatorsStays(t *testing.T) {
 	theirs := map[string]any{"type": "TargetConfigControllerDegraded", "status": "False"}
@@ -33,7 +39,7 @@ func TestWhatIsTheOperatorsStays(t *testing.T) {
 			&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "hot"}, Spec: corev1.NodeSpec{Taints: taints}},
 			&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: operatorNamespace, Name: "softtainter"}}),
 		Virt:    virtfake.NewSimpleClientset(),
-		Dynamic: dynamicfake.NewSimpleDynamicClient(runtime.NewScheme(), policy),
+		Dynamic: dynamicClient(policy),
 	}
 	want := []Item{
 		{Kind: "Node", Name: "hot", Detail: "the taint " + string(softtaint.Compacting)},

@@ -2,7 +2,6 @@ package live
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -54,11 +53,7 @@ func (s *Site) user(ctx context.Context) string {
 func (s *Site) annotate(ctx context.Context, p *pause.Pause) error {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	patch, err := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"annotations": p.Annotations()}})
-	if err != nil {
-		return err
-	}
-	_, err = s.api.Kube.CoreV1().Namespaces().Patch(ctx, pause.Namespace, types.MergePatchType, patch, metav1.PatchOptions{})
+	_, err := s.api.Kube.CoreV1().Namespaces().Patch(ctx, pause.Namespace, types.MergePatchType, pause.Patch(p), metav1.PatchOptions{})
 	switch {
 	case apierrors.IsForbidden(err):
 		return fmt.Errorf("%w; to pause and resume takes the right to patch that Namespace, as in the ClusterRole virt-rebalancer-pauser", err)

@@ -5,6 +5,7 @@
 package pause
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -49,8 +50,13 @@ func In(namespaces []*corev1.Namespace, now time.Time) *Pause {
 	return &Pause{Reason: reason, By: annotations[ByAnnotation], Since: since, Until: until}
 }
 
-// Annotations returns the values that set the pause in a merge patch. Those of a nil pause lift it.
-func (p *Pause) Annotations() map[string]*string {
+// Patch returns the merge patch that sets the pause on the Namespace. That of nil lifts it.
+func Patch(p *Pause) []byte {
+	patch, _ := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"annotations": p.annotations()}}) // only strings
+	return patch
+}
+
+func (p *Pause) annotations() map[string]*string {
 	values := map[string]*string{Annotation: nil, ByAnnotation: nil, SinceAnnotation: nil, UntilAnnotation: nil}
 	if p == nil {
 		return values
