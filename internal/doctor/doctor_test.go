@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/api"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
@@ -102,6 +103,10 @@ func TestExamine(t *testing.T) {
 		"need not migrate": {
 			changed(func(e *Evidence) { e.Server.denied, e.Policy.Mode = denied(toMigrate), policy.Predictive }), "rights:Warning", "may not migrate",
 		},
+		"Manual without the CRD": {changed(func(e *Evidence) {
+			e.Policy.Mode, e.Server.unserved = policy.Manual, append(e.Server.unserved, api.Plans)
+		}), "policy:Failed", "deploy/api"},
+		"may not recommend":   {changed(func(e *Evidence) { e.Policy.Mode, e.Server.denied = policy.Manual, denied(toRecommend) }), "rights:Warning", "create rebalanceplans"},
 		"may not see rivals":  {changed(func(e *Evidence) { e.Server.denied = denied(toSeeRival) }), "rights:Warning rivals:Skipped", "softtainter"},
 		"may not take turns":  {changed(func(e *Evidence) { e.Server.denied = denied(toTakeTurns) }), "rights:Warning", "virt-rebalancer-moves in kube-system"},
 		"no volume limits":    {changed(func(e *Evidence) { e.Server.denied = denied(toSeeVolumeLimits) }), "rights:Warning", "list csinodes.storage.k8s.io"},

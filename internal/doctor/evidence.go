@@ -4,6 +4,11 @@ import (
 	"context"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/api"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
@@ -37,11 +42,30 @@ type Server struct {
 	// controller names virt-rebalancer's own controller, if it is acting.
 	controller     string
 	deschedulerErr error
+	// unserved are those of virt-rebalancer's resources whose CRD is known to be missing.
+	unserved []schema.GroupVersionResource
+}
+
+func (s *Server) lacks(resource schema.GroupVersionResource) bool {
+	return slices.Contains(s.unserved, resource)
+}
+
+func unserved(ctx context.Context, clients kube.Clients) []schema.GroupVersionResource {
+	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
+	defer cancel()
+	var served metav1.APIResourceList
+	err := clients.Kube.Discovery().RESTClient().Get().AbsPath("/apis", api.GroupVersion.String()).Do(ctx).Into(&served)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil
+	}
+	return slices.DeleteFunc([]schema.GroupVersionResource{api.Policies, api.Plans}, func(ours schema.GroupVersionResource) bool {
+		return slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == ours.Resource })
+	})
 }
 
 // Ask puts its questions to the API server. The namespace is that of the history and the lease.
 func Ask(ctx context.Context, clients kube.Clients, namespace string) *Server {
-	s := &Server{}
+	s := &Server{unserved: unserved(ctx, clients)}
 	s.denied, s.rightsErr = deniedRights(ctx, clients.Kube.AuthorizationV1().SelfSubjectAccessReviews(), namespace)
 	reader := kube.NewLive(clients)
 	s.openShift = reader.MayBeOpenShift(ctx)

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/api"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/history"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/lock"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
@@ -38,10 +39,15 @@ const (
 	toRecord          purpose = "keep history and write Events"
 	toTakeTurns       purpose = "take turns with others who start moves"
 	toSeeRival        purpose = "see whether another balancer is at work"
+	toSeePolicy       purpose = "read the cluster's RebalancePolicy"
+	toReport          purpose = "write the RebalancePolicy's status, as the controller does"
+	toRecommend       purpose = "publish moves for approval, as the controller does"
 	toRun             purpose = "be the controller ('run')"
 )
 
-var purposes = []purpose{toRead, toSeeVolumeLimits, toSeeScheduler, toMigrate, toEvict, toTaint, toRecord, toTakeTurns, toSeeRival, toRun}
+var purposes = []purpose{
+	toRead, toSeePolicy, toSeeVolumeLimits, toSeeScheduler, toMigrate, toEvict, toTaint, toRecord, toTakeTurns, toSeeRival, toRun, toReport, toRecommend,
+}
 
 // right is one verb on one resource, which is spelt as kubectl does: resource.group/subresource.
 type right struct {
@@ -103,6 +109,11 @@ func rights(namespace string) (all []right) {
 	add(toSeeRival, "get", leases, namespace, kube.LeaseName)
 	add(toRun, "create", leases, namespace, "")
 	add(toRun, "update", leases, namespace, kube.LeaseName)
+	policies, plans := api.Policies.GroupResource().String(), api.Plans.GroupResource().String()
+	add(toSeePolicy, "get", policies, "", api.PolicyName)
+	add(toReport, "update", policies+"/status", "", api.PolicyName)
+	add(toRecommend, "list create delete", plans, "", "")
+	add(toRecommend, "update", plans+"/status", "", "")
 	return all
 }
 
@@ -161,8 +172,13 @@ func checkRights(e *exam) (found Findings) {
 }
 
 func (e *exam) needs(r right) bool {
-	if r.resource == schedulers {
+	switch {
+	case r.resource == schedulers:
 		return e.Server.openShift
+	case r.purpose == toSeePolicy || r.purpose == toReport:
+		return !e.Server.lacks(api.Policies)
+	case r.purpose == toRecommend:
+		return !e.Server.lacks(api.Plans) && e.Policy.HasMode(policy.Manual)
 	}
 	withoutKubeVirt := e.snapshot != nil && !e.snapshot.KubeVirt.Installed
 	return !withoutKubeVirt || (r.purpose != toMigrate && !strings.HasSuffix(r.resource, "kubevirt.io"))
