@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/api"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/recommendation"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
 )
@@ -43,10 +45,30 @@ The controller makes exactly the approved moves, and rechecks each before it sta
 			} else if err != nil {
 				return err
 			}
+			if why := whyApprovalWaits(cmd.Context(), site); why != "" {
+				con.log.Warn("the approved moves wait: " + why)
+			}
 			return con.print(report.Recommendation{RebalancePlan: approved})
 		},
 	}
 	cluster.addLiveTo(cmd)
 	con.addOutputFlag(cmd)
 	return cmd
+}
+
+// whyApprovalWaits returns "" if nothing is known to hold the moves back. An approver may lack the rights to look.
+func whyApprovalWaits(ctx context.Context, site *live.Site) string {
+	if paused, _ := site.Paused(ctx); paused != nil {
+		return paused.String()
+	}
+	switch controller, err := site.Controller(ctx); {
+	case err != nil || controller.Acting():
+		return ""
+	case controller.Identity == "":
+		return "no controller is running in the namespace " + site.Namespace
+	case controller.Status.State == "":
+		return "" // it has only just started
+	default:
+		return "the controller's state is " + controller.Status.State
+	}
 }

@@ -23,7 +23,7 @@ func newDoctor(con *console) *cobra.Command {
 cannot migrate, other balancers, and leftovers. Each finding comes with its fix. It changes nothing.
 
 It exits with 1 if something would keep the policy from being carried out, and with 0 after warnings.`,
-		Example: `  # The current context, under its KubeDescheduler or else the built-in policy
+		Example: `  # The current context, under its own policy or else the built-in policy
   virt-rebalancer doctor
 
   # For a user who only means to look

@@ -19,7 +19,7 @@ func newPlan(con *console) *cobra.Command {
 		Long: `Show what would move, where and why, and what has to stay. It writes nothing to the cluster.
 
 The plan lists all of the moves that are needed, in waves that keep to the migration limits.`,
-		Example: `  # The current context, under its KubeDescheduler or else the built-in policy
+		Example: `  # The current context, under its own policy or else the built-in policy
   virt-rebalancer plan
 
   # Another policy, with load from a Prometheus of your choice

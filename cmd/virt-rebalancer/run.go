@@ -41,12 +41,12 @@ func newRun(con *console) *cobra.Command {
 		Short: "Keep the cluster balanced, as a controller",
 		Long: `Run a cycle at the policy's interval, and early when a migration ends or a node joins.
 
-The policy is the KubeDescheduler named cluster, with the --config files merged after it. Edits to
-either take effect without a restart, and an invalid edit keeps the last good policy. With no policy,
+The policy is the cluster's KubeDescheduler, then its RebalancePolicy, and then the --config files. Edits
+take effect without a restart, and an invalid edit keeps the last good policy. With no policy,
 the controller idles. It stands by while OpenShift's descheduler is evicting.
 
 When told to stop, it starts nothing new and takes the soft taints off. Migrations under way go on.`,
-		Example: `  # Follow the cluster's KubeDescheduler
+		Example: `  # Follow the cluster's RebalancePolicy or KubeDescheduler
   virt-rebalancer run
 
   # Take over from OpenShift's descheduler, whose KubeDescheduler is set to Predictive
@@ -76,7 +76,7 @@ When told to stop, it starts nothing new and takes the soft taints off. Migratio
 	r.prometheus.addTo(cmd)
 	r.descheduler.addTo(cmd, "the policy's interval")
 	flags.Lookup("config").Usage = "a policy `FILE`, reloaded when it changes; repeat it to merge several " +
-		"after the cluster's KubeDescheduler, the later winning"
+		"after the cluster's KubeDescheduler and RebalancePolicy, the later winning"
 	return cmd
 }
 

@@ -150,14 +150,13 @@ func (l *leader) look(ctx context.Context) (state, error) {
 		return state{}, err
 	}
 	next := stateOf(&l.config, order, descheduler)
-	if next.acts() {
-		approved, err := l.recommendations.Look(ctx, l.config.policy.HasMode(policy.Manual))
-		if err != nil {
-			return state{}, err
-		}
-		if approved {
-			l.due = time.Time{}
-		}
+	// In any state, the status names the open plan. Only acting depends on it, so a fault here never delays a stop.
+	approved, err := l.recommendations.Look(ctx, next.acts() && l.config.policy.HasMode(policy.Manual))
+	if err != nil && next.acts() {
+		return state{}, err
+	}
+	if approved {
+		l.due = time.Time{}
 	}
 	return next, nil
 }
