@@ -24,6 +24,8 @@ Then try, from the top of the repository:
   go run ./cmd/virt-rebalancer rebalance --until-balanced --config examples/hosted-control-planes.yaml
   kubectl get vmim --all-namespaces
 
+docs/first-run.md leads on to the controller.
+
 To make a VM busy:
 
   kubectl -n vms annotate --overwrite vmi vm-100 'sandbox.test/use={"cpu":8,"memory":4000000000}'
