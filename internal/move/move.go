@@ -39,25 +39,33 @@ const (
 
 // Move takes one workload to one node.
 type Move struct {
-	Action    Action `json:"action"`
+	// Action is Migrate for a VM, and Evict for a pod.
+	Action Action `json:"action"`
+	// Namespace is the workload's.
 	Namespace string `json:"namespace"`
 	// Name is the VMI's or the pod's.
-	Name string    `json:"name"`
-	UID  types.UID `json:"uid,omitempty"`
+	Name string `json:"name"`
+	// UID tells the workload from a later one of the same name.
+	UID types.UID `json:"uid,omitempty"`
 	// Owner is the controller that replaces an evicted pod, as Kind/name.
 	Owner string `json:"owner,omitempty"`
-	From  string `json:"from"`
+	// From is the node that the workload leaves.
+	From string `json:"from"`
 	// To is only expected, not enforced, for an eviction or an unpinned migration.
 	// It is empty for a pod that nothing will replace.
-	To   string `json:"to"`
-	Goal Goal   `json:"goal"`
+	To string `json:"to"`
+	// Goal is what the move is for, such as Load or Spread.
+	Goal Goal `json:"goal"`
 	// Wave counts from 1. A cycle starts wave 1, which is empty while others hold the slots.
-	Wave   int    `json:"wave"`
+	Wave int `json:"wave"`
+	// Reason names the problem that the move mends.
 	Reason string `json:"reason"`
 	// Step is shared by the two moves of a swap, and by a move and the one that makes room for it.
 	Step StepID `json:"step,omitempty"`
-	Role Role   `json:"role,omitempty"`
-	Mode Mode   `json:"mode,omitempty"`
+	// Role is the move's part in a step of two.
+	Role Role `json:"role,omitempty"`
+	// Mode is set if the move does not start by itself.
+	Mode Mode `json:"mode,omitempty"`
 	// Rule names the workload rule that sets the mode, if one does.
 	Rule string `json:"rule,omitempty"`
 	// Unpinned marks a migration that KubeVirt is too old to steer.

@@ -51,21 +51,26 @@ spec:
             items:
               properties:
                 action:
+                  description: Action is Migrate for a VM, and Evict for a pod.
                   type: string
                 from:
+                  description: From is the node that the workload leaves.
                   type: string
                 goal:
+                  description: Goal is what the move is for, such as Load or Spread.
                   type: string
                 memoryBytes:
                   description: MemoryBytes is the memory that a migration has to copy.
                   type: integer
                 mode:
+                  description: Mode is set if the move does not start by itself.
                   type: string
                 name:
                   description: Name is the VMI's or the pod's.
                   maxLength: 253
                   type: string
                 namespace:
+                  description: Namespace is the workload's.
                   maxLength: 63
                   type: string
                 owner:
@@ -73,8 +78,10 @@ spec:
                     as Kind/name.
                   type: string
                 reason:
+                  description: Reason names the problem that the move mends.
                   type: string
                 role:
+                  description: Role is the move's part in a step of two.
                   type: string
                 rule:
                   description: Rule names the workload rule that sets the mode, if
@@ -90,6 +97,8 @@ spec:
                     replace.
                   type: string
                 uid:
+                  description: UID tells the workload from a later one of the same
+                    name.
                   type: string
                 unpinned:
                   description: Unpinned marks a migration that KubeVirt is too old
