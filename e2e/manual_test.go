@@ -41,8 +41,10 @@ func TestManualMode(t *testing.T) {
 		step{"a stale plan is replaced", a.replaces},
 		step{"exactly the approved moves happen", a.approves},
 		step{"a rule has one database wait while the rest is automatic", a.ruleWaits},
+		step{"status names a right that the controller has lost", a.losesRight},
 	)
 	a.controller.stop()
+	a.up = time.Now() // those refusals were asked for
 	s.checkControllerPromises()
 }
 
@@ -146,6 +148,12 @@ func (a *approving) ruleWaits() {
 	a.awaitPlan(waiting.Metadata.Name, "Finished", "1/1")
 }
 
+func (a *approving) losesRight() {
+	a.checkRights()
+	a.kubectl("delete", "clusterrolebinding", ourName+"-controller")
+	a.viewer.awaitStatus("list RebalancePlans")
+}
+
 // releasedRecord is an entry of the history as the first release wrote it.
 const releasedRecord = `{"action":"Migrate","namespace":"shop","name":"orders-db","goal":"Load","from":"host-02","to":"host-03",` +
 	`"migration":"orders-db-x7k2p","started":%[1]q,"ended":%[1]q,"result":"Succeeded","landed":"host-03"}`
@@ -166,7 +174,11 @@ func TestUpgradeKeepsTheHistoryAndUninstallOnlyTheCRDs(t *testing.T) {
 	admin.apply(quickPolicy + "mode: Manual\n")
 	c := s.startController()
 	plan := s.awaitPlan("", "Pending", "0/1")
+	admin.awaitStatus("Last cycle")
 	admin.run(0, "pause")
+	if status := admin.run(0, "status -o json"); strings.Contains(status, `"state": "Manual"`) {
+		t.Errorf("want the state to show the pause at once, got %s", status)
+	}
 	admin.run(0, "approve "+plan.Metadata.Name, "the approved moves wait")
 	s.awaitState("Paused")
 	s.forbid(time.Time{}, "an approval overrode the pause", startsMove)

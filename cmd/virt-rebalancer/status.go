@@ -8,6 +8,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/recommendation"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 )
 
 func newStatus(con *console) *cobra.Command {
@@ -47,6 +48,10 @@ func readStatus(ctx context.Context, site *live.Site) (status report.Status, err
 		return status, err
 	}
 	status.Controller, status.PolicyStatus, status.Namespace, status.Now = controller.Identity, controller.Status, site.Namespace, site.Clients().Now()
+	// A pause holds at once, and the Lease shows it seconds later. A release that tells no conditions knows no pause.
+	if status.Pause != nil && controller.Acting() && len(status.Conditions) > 0 {
+		status.State = kube.StatePaused
+	}
 	plans, err := recommendation.NewStore(site.Clients().Dynamic).List(ctx)
 	if err != nil && status.Recommendation != "" {
 		return status, err

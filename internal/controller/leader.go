@@ -119,7 +119,12 @@ func (l *leader) watchedStep(ctx context.Context) {
 func (l *leader) step(ctx context.Context) error {
 	began := time.Now()
 	next, err := l.look(ctx)
+	l.status.blind = nil
 	if err != nil {
+		if ctx.Err() == nil {
+			l.status.blind = err
+			l.lease.announce(l.policyStatus(api.PolicyStatus{}, 0))
+		}
 		if ctx.Err() == nil && !began.Before(l.due) {
 			l.Monitor.Cycled(time.Since(began), err)
 			l.due = began.Add(retryPause)

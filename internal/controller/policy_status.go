@@ -27,6 +27,8 @@ type status struct {
 	lastCycle *metav1.Time
 	// fault is that of the last cycle.
 	fault error
+	// blind is why the last step could not read what a cycle depends on.
+	blind error
 	// conditions keep the times of their transitions.
 	conditions []metav1.Condition
 }
@@ -44,8 +46,8 @@ func (s *status) moving(records []move.Record) {
 }
 
 func (s *status) cycleCondition() condition {
-	if s.fault != nil {
-		return condition{api.CycleSucceeded, false, "CycleFailed", s.fault.Error()}
+	if err := cmp.Or(s.blind, s.fault); err != nil {
+		return condition{api.CycleSucceeded, false, "CycleFailed", err.Error()}
 	}
 	return condition{api.CycleSucceeded, true, "NoFault", ""}
 }

@@ -36,7 +36,7 @@ func stateOf(c *settings, order *pause.Pause, descheduler kube.Descheduler) stat
 	case c.management() == policy.Removed:
 		return removed
 	case order != nil:
-		return state{telemetry.Paused, "Paused", order.String()}
+		return state{telemetry.Paused, kube.StatePaused, order.String()}
 	case c.management() == policy.Unmanaged:
 		return unmanaged
 	case p == nil && c.fault != nil:

@@ -17,6 +17,7 @@ const (
 	StateAnnotation = "virt-rebalancer.io/state"
 	StateActing     = "Acting"
 	StateManual     = "Manual"
+	StatePaused     = "Paused"
 	// StatusAnnotation holds an api.PolicyStatus, so that the status can be read without the CRD.
 	StatusAnnotation = "virt-rebalancer.io/status"
 )
