@@ -166,33 +166,12 @@ func TestDeployManifestsMatchTheChart(t *testing.T) {
 
 func TestDeployGrantsLittle(t *testing.T) {
 	t.Parallel()
-	// A list of what may be written, unlike a list of what may not, also catches a new right.
-	writable := map[string][]string{
-		"nodes": {"patch"}, "pods/eviction": {"create"}, "events": {"create", "patch"}, "kubedeschedulers/status": {"update", "patch"},
-		"virtualmachineinstancemigrations": {"create", "patch", "delete"},
-		"rebalancepolicies/status":         {"update", "patch"}, "rebalanceplans": {"create", "delete"}, "rebalanceplans/status": {"update"},
-	}
-	ownState := []string{"configmaps", "leases"}
 	var checked int
 	for variant, manifests := range newDesk(t, nil).variants() {
 		for _, role := range decodeManifests[rbacv1.Role](t, manifests) {
 			for _, grant := range grantsOf(role) {
 				checked++
-				var allowed bool
-				switch resource := grant.resource; {
-				case resource == "secrets", strings.Contains(resource+grant.verb, "*"):
-				case slices.Contains(ownState, resource):
-					allowed = role.Kind == "Role" && (grant.named || grant.verb == "create") || grant.named && grant.verb == "get"
-				case resource == "rebalanceplans" && grant.verb == "patch":
-					allowed = role.Name == release+"-approver"
-				case resource == "namespaces" && grant.verb == "patch":
-					allowed = grant.named && (role.Name == release+"-pauser" || role.Name == release+"-cleanup")
-				case resource == "deployments/scale":
-					allowed = role.Kind == "Role" && grant.named && role.Name == release+"-cleanup"
-				default:
-					allowed = slices.Contains(slices.Concat(writable[resource], []string{"get", "list", "watch"}), grant.verb)
-				}
-				if !allowed {
+				if !mayGrant(role, grant) {
 					t.Errorf("%s: %s %s may %s %s", variant, role.Kind, role.Name, grant.verb, grant.resource)
 				}
 			}
@@ -201,6 +180,30 @@ func TestDeployGrantsLittle(t *testing.T) {
 	if checked == 0 {
 		t.Error("no rule was found")
 	}
+}
+
+func mayGrant(role rbacv1.Role, grant roleGrant) (allowed bool) {
+	// A list of what may be written, unlike a list of what may not, also catches a new right.
+	writable := map[string][]string{
+		"nodes": {"patch"}, "pods/eviction": {"create"}, "events": {"create", "patch"}, "kubedeschedulers/status": {"update", "patch"},
+		"virtualmachineinstancemigrations": {"create", "patch", "delete"},
+		"rebalancepolicies/status":         {"update", "patch"}, "rebalanceplans": {"create", "delete"}, "rebalanceplans/status": {"update"},
+	}
+	ownState := []string{"configmaps", "leases"}
+	switch resource := grant.resource; {
+	case resource == "secrets", strings.Contains(resource+grant.verb, "*"):
+	case slices.Contains(ownState, resource):
+		allowed = role.Kind == "Role" && (grant.named || grant.verb == "create") || grant.named && grant.verb == "get"
+	case resource == "rebalanceplans" && grant.verb == "patch":
+		allowed = role.Name == release+"-approver"
+	case resource == "namespaces" && grant.verb == "patch":
+		allowed = grant.named && (role.Name == release+"-pauser" || role.Name == release+"-cleanup")
+	case resource == "deployments/scale":
+		allowed = role.Kind == "Role" && grant.named && role.Name == release+"-cleanup"
+	default:
+		allowed = slices.Contains(slices.Concat(writable[resource], []string{"get", "list", "watch"}), grant.verb)
+	}
+	return allowed
 }
 
 type roleGrant struct {
