@@ -77,6 +77,8 @@ type Move struct {
 	// DrainTaint is the key of the taint that has KubeVirt evacuate a node.
 	DrainTaint string `json:"-"`
 	Traits     Traits `json:"-"`
+	// FromFile marks a move of a saved plan. Its reason may name anyone, whatever its role says.
+	FromFile bool `json:"-"`
 	// Prediction is set in the first wave, and goes into the move's record.
 	Prediction Prediction `json:"-"`
 }
@@ -91,11 +93,13 @@ func (m Move) Same(other Move) bool {
 
 // OwnReason is the reason without the name of any other workload, which may be another tenant's.
 func (m Move) OwnReason() string {
-	switch m.Role {
-	case MakesRoom:
+	switch {
+	case m.Role == MakesRoom:
 		return "it makes room for another VM"
-	case SwapsBack:
+	case m.Role == SwapsBack:
 		return "it changes places with a busier VM"
+	case m.FromFile:
+		return "it is in a plan that was approved"
 	default:
 		return m.Reason
 	}

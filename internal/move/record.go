@@ -41,7 +41,9 @@ type Record struct {
 	To        string    `json:"to"`
 	// Reason is missing from the records of earlier releases.
 	Reason string `json:"reason,omitempty"`
-	Step   StepID `json:"step,omitempty"`
+	// OwnReason is what the workload's tenant may read instead, where the two differ.
+	OwnReason string `json:"ownReason,omitempty"`
+	Step      StepID `json:"step,omitempty"`
 	// Then is the step's second move, which may start once this one has succeeded.
 	Then *Move `json:"then,omitempty"`
 	// MayReturn is set for a pod that was evicted only to be replaced, so that its own node is as good as any.

@@ -51,13 +51,21 @@ func (s Step) Second() *Move {
 	}
 	second := s.Moves[1]
 	second.Traits = Traits{} // no record keeps them, and its goal is asked again
+	if second.FromFile && second.Role == "" {
+		second.Reason = second.OwnReason() // no record keeps the mark either
+	}
+	second.FromFile = false
 	return &second
 }
 
 // Record returns the record of a move that has just got under way.
 func (m Move) Record(started time.Time) Record {
-	return Record{
+	r := Record{
 		Action: m.Action, Namespace: m.Namespace, Name: m.Name, UID: m.UID, Owner: m.Owner,
 		Goal: m.Goal, From: m.From, To: m.To, Reason: m.Reason, Step: m.Step, MayReturn: m.Traits.InPlace, Started: started,
 	}
+	if own := m.OwnReason(); own != m.Reason {
+		r.OwnReason = own
+	}
+	return r
 }

@@ -35,9 +35,20 @@ func Approved(c *usage.Cluster, p policy.Policy, approved, tried []move.Move) *P
 	made := b.begin()
 	made.Skipped = b.takeEarlier(approved, true, tried...)
 	b.finish(made)
+	markFromFile(made.Moves, approved)
+	for _, step := range made.Steps {
+		markFromFile(step.Moves, approved)
+	}
 	made.Taints = taintChanges(b.sim)
 	made.Emptied = slices.DeleteFunc(made.Emptied, func(name string) bool { return len(b.sim.Ledger.On(c.Node(name)).Occupants()) > 0 })
 	return made
+}
+
+// markFromFile carries the mark over to the moves as they were planned again.
+func markFromFile(moves, approved []move.Move) {
+	for i, m := range moves {
+		moves[i].FromFile = slices.ContainsFunc(approved, func(a move.Move) bool { return a.FromFile && a.Same(m) })
+	}
 }
 
 // emptiedBy returns the nodes that the moves say are being emptied, and not those that a goal would now choose.

@@ -51,7 +51,7 @@ func TestAnUneditedPlanHolds(t *testing.T) {
 				t.Fatalf("read %d moves: %v", len(moves), err)
 			}
 			again := plan.Approved(s, tc.policy, moves, nil)
-			if diff := cmp.Diff(made.Moves, again.Moves); diff != "" {
+			if diff := cmp.Diff(made.Moves, again.Moves, cmpopts.IgnoreFields(move.Move{}, "FromFile")); diff != "" {
 				t.Errorf("skipped %+v (-planned +approved):\n%s", again.Skipped, diff)
 			}
 			rest := plan.Approved(s, tc.policy, moves, moves[:1])

@@ -43,7 +43,7 @@ func ReadMoves(file string, data []byte) ([]move.Move, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: moves[%d] (%s/%s): %w", file, i, m.Namespace, m.Name, err)
 		}
-		seen[keyOf(m)] = true
+		seen[keyOf(m)], saved.Moves[i].FromFile = true, true
 	}
 	return saved.Moves, nil
 }

@@ -41,7 +41,7 @@ func (g rules) Audit(s *search.Simulation) (blocked []move.Blocked) {
 			continue
 		}
 		for _, w := range worstPlaced(s, term) {
-			note(w, scopes[term.Kind], describeTerm(s, term, w.Node))
+			note(w, scopes[term.Kind], describeTerm(s, term, w))
 		}
 	}
 	return blocked

@@ -34,7 +34,7 @@ func (g placement) mend(s *search.Simulation, term *cluster.Term, scopes []polic
 		return search.Result{Blocked: g.whyNoOffender(s, term)}
 	}
 	found := g.search(s, penalty.LevelOf(term), scopes)
-	found.Problem = func(w *cluster.Workload) string { return describeTerm(s, term, s.Ledger.AssumedNode(w)) }
+	found.Problem = func(w *cluster.Workload) string { return describeTerm(s, term, w) }
 	found.Helps = func(w *cluster.Workload, to *cluster.Node) move.Refusal {
 		return helpsIf(s.Penalty.Serves(term, w, to))
 	}
@@ -46,9 +46,9 @@ func (g placement) mend(s *search.Simulation, term *cluster.Term, scopes []polic
 	return found.Result()
 }
 
-// describeTerm says what is wrong in the node's domain.
-func describeTerm(s *search.Simulation, term *cluster.Term, n *cluster.Node) string {
-	domain := term.Topology.Of(n)
+// describeTerm says what is wrong in the workload's domain.
+func describeTerm(s *search.Simulation, term *cluster.Term, w *cluster.Workload) string {
+	domain := term.Topology.Of(s.Ledger.AssumedNode(w))
 	name, members := term.Topology.Names[domain], s.Ledger.Tally(term).Assumed[domain].Members
 	switch term.Kind {
 	case cluster.TopologySpread:
@@ -56,10 +56,19 @@ func describeTerm(s *search.Simulation, term *cluster.Term, n *cluster.Node) str
 	case cluster.Duplicates:
 		return fmt.Sprintf("%s has %d of the %d replicas of %s", name, members, len(term.Members), term)
 	case cluster.Affinity:
-		return fmt.Sprintf("%s has none of %s, against a required affinity", name, term)
+		return fmt.Sprintf("%s has none of %s, against a required affinity", name, subjectFor(w, term))
 	default:
-		return fmt.Sprintf("%s has %d of %s, against an anti-affinity", name, members, term)
+		return fmt.Sprintf("%s has %d of %s, against an anti-affinity", name, members, subjectFor(w, term))
 	}
+}
+
+// subjectFor leaves out a selector that reaches other tenants, since a move's reason is written into the workload's namespace.
+func subjectFor(w *cluster.Workload, term *cluster.Term) string {
+	foreign := func(other *cluster.Workload) bool { return other.Namespace != w.Namespace }
+	if slices.ContainsFunc(term.Members, foreign) {
+		return "the workloads selected across namespaces by " + term.Topology.Key
+	}
+	return term.String()
 }
 
 // hasOneHost reports whether VMs that want hosts of their own share the only one that is open to them.
