@@ -120,9 +120,9 @@ func (*draining) aim() string { return "the nodes were empty" }
 
 func (d *draining) passed(r *run, pass *Pass) {
 	bandwidth := r.cycle.Policy.Cost.Bandwidth
-	d.pace.next(pass.State.Now, expectedTime(pass.Plan.FirstWave(), bandwidth))
+	d.pace.next(pass.State.Now, ExpectedTime(pass.Plan.FirstWave(), bandwidth))
 	if left := len(occupants(pass.State.Cluster, d.order.nodes...)); left > 0 {
-		r.cycle.Observers.tell(func(o Observer) { o.Draining(left, d.pace.scale(expectedTime(pass.Plan.Moves, bandwidth))) })
+		r.cycle.Observers.tell(func(o Observer) { o.Draining(left, d.pace.scale(ExpectedTime(pass.Plan.Moves, bandwidth))) })
 	}
 }
 

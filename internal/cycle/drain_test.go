@@ -78,7 +78,7 @@ func TestDrain(t *testing.T) {
 
 func TestTimeLeft(t *testing.T) {
 	const gib = 1 << 30
-	expected := expectedTime([]move.Move{{Wave: 1, MemoryBytes: 45 * gib}, {Wave: 1, MemoryBytes: gib}, {Wave: 2}}, gib)
+	expected := ExpectedTime([]move.Move{{Wave: 1, MemoryBytes: 45 * gib}, {Wave: 1, MemoryBytes: gib}, {Wave: 2}}, gib)
 	same(t, "at first", 75*time.Second, pace{}.scale(expected))
 	same(t, "at half the speed", 150*time.Second, pace{expected: time.Minute, taken: 2 * time.Minute}.scale(expected))
 }

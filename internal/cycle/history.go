@@ -9,8 +9,8 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 )
 
-// minRetention keeps back-offs and settling at work under a policy with a short cooldown window.
-const minRetention = 24 * time.Hour
+// MinRetention keeps back-offs and settling at work under a policy with a short cooldown window.
+const MinRetention = 24 * time.Hour
 
 // History keeps virt-rebalancer's own recent moves, oldest first. Losing it is safe: the
 // migrations that are still in the cluster are found again.
@@ -87,7 +87,7 @@ func (c *Cycle) loadHistory(ctx context.Context) (records, error) {
 
 // horizon is the time before which a move's end no longer bears on any decision.
 func (c *Cycle) horizon() time.Time {
-	return c.Clock.Now().Add(-max(c.Policy.Cooldown.Window, minRetention))
+	return c.Clock.Now().Add(-max(c.Policy.Cooldown.Window, MinRetention))
 }
 
 func (c *Cycle) historyWarnings() []string {

@@ -10,8 +10,8 @@ import (
 // setUpTime is a first guess at how long a target pod, or a replacement, takes to start.
 const setUpTime = 15 * time.Second
 
-// expectedTime adds up the waves, each of which lasts as long as its slowest move. Bandwidth is in bytes a second.
-func expectedTime(moves []move.Move, bandwidth float64) (total time.Duration) {
+// ExpectedTime adds up the waves, each of which lasts as long as its slowest move. Bandwidth is in bytes a second.
+func ExpectedTime(moves []move.Move, bandwidth float64) (total time.Duration) {
 	slowest := map[int]time.Duration{}
 	for _, m := range moves {
 		copying := time.Duration(float64(m.MemoryBytes) / min(bandwidth, cmp.Or(m.BandwidthLimit, bandwidth)) * float64(time.Second))

@@ -10,6 +10,6 @@ import (
 func TestTheTimeLeftHonoursAMigrationPolicysBandwidth(t *testing.T) {
 	const gib = 1 << 30
 	for limit, want := range map[float64]time.Duration{0: 23 * time.Second, 4 * gib: 23 * time.Second, gib / 16: 143 * time.Second} {
-		same(t, "time", want, expectedTime([]move.Move{{Wave: 1, MemoryBytes: 8 * gib, BandwidthLimit: limit}}, gib))
+		same(t, "time", want, ExpectedTime([]move.Move{{Wave: 1, MemoryBytes: 8 * gib, BandwidthLimit: limit}}, gib))
 	}
 }

@@ -50,7 +50,7 @@ func TestOnlyOurOldFinishedMigrationsArePruned(t *testing.T) {
 		"too young":         {elapsed: 45 * time.Minute, stored: true},
 		"old and stored":    {elapsed: time.Hour, stored: true, writes: "prune rebalance-done"},
 		"the only record":   {elapsed: time.Hour, warnings: "not stored"},
-		"too old to matter": {elapsed: max(policy.Default().Cooldown.Window, minRetention), writes: "prune rebalance-done", warnings: "not stored"},
+		"too old to matter": {elapsed: max(policy.Default().Cooldown.Window, MinRetention), writes: "prune rebalance-done", warnings: "not stored"},
 		"forbidden":         {elapsed: time.Hour, stored: true, err: errors.New("forbidden"), warnings: "forbidden"},
 	} {
 		t.Run(name, func(t *testing.T) {

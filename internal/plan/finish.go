@@ -21,12 +21,25 @@ func (b *builder) begin() *Plan {
 func (b *builder) finish(made *Plan) {
 	s := b.sim
 	made.Steps, made.Moves = buildWaves(s, b.steps)
+	made.Sizes = b.sizes()
 	made.Blocked = b.blocked(made.Moves)
 	made.Pools, made.Emptied = pools(s.Ledger), emptied(s)
 	addNodesAfter(s, made.Nodes)
 	made.Warnings = distinct(s.Policy.Warnings, s.Ledger.Warnings, s.Warnings, b.warnings(made))
 	made.Vitals.OutOfTime = b.late
 	made.basis = basisOf(s, b.goals)
+}
+
+func (b *builder) sizes() map[string]Size {
+	sizes := map[string]Size{}
+	for _, step := range b.steps {
+		for _, m := range step.Moves {
+			if w := m.Workload; w.VM != nil {
+				sizes[w.Namespace.Name+"/"+w.Name] = Size{w.VM.VCPUs, int64(w.VM.Memory())}
+			}
+		}
+	}
+	return sizes
 }
 
 // blocked names each workload that stays once for each goal that wanted it moved.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
@@ -37,8 +38,20 @@ type Plan struct {
 	// Vitals are for the controller's metrics.
 	Vitals Vitals `json:"-"`
 
+	// Sizes are those of the VMs that move, by NAMESPACE/NAME.
+	Sizes map[string]Size `json:"-"`
+
 	basis basis
 }
+
+// Size is a VM's, as its guest sees it.
+type Size struct {
+	VCPUs       float64 `json:"vcpus"`
+	MemoryBytes int64   `json:"memoryBytes"`
+}
+
+// Policy returns the one under which the plan was made.
+func (p *Plan) Policy() policy.Policy { return p.basis.policy }
 
 // Vitals describe the cluster as the plan found it.
 type Vitals struct {
