@@ -28,8 +28,8 @@ func newSnapshot(con *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "snapshot FILE",
 		Short: "Save the cluster and its load, without secrets",
-		Long: `Save all that a plan is made from: objects, load, the history of moves, the time and the cluster's
-KubeDescheduler. Given to --snapshot, the file yields the same plan without a cluster.
+		Long: `Save all that a plan is made from: objects, load, the history of moves, the time, any pause, and the cluster's
+KubeDescheduler and RebalancePolicy. Given to --snapshot, the file yields the same plan without a cluster.
 
 It keeps only what the planner reads: no environment values, commands, cloud-init data or other annotations.
 FILE is written whole or not at all, and only you can read it; - is standard output.`,
@@ -90,14 +90,14 @@ func (c *snapshotCommand) configured() bool { return len(c.inputs.policy.paths) 
 
 func (c *snapshotCommand) addPolicy(ctx context.Context, session *live.Session, file *saved.File) error {
 	own, err := session.ClusterPolicy(ctx)
-	switch {
-	case err != nil && c.configured():
-		c.log.Warn("the snapshot lacks the cluster's KubeDescheduler", zap.Error(err))
-		return nil
-	case len(own) == 0:
-		return err
+	if err == nil {
+		err = file.SetPolicy(own...)
 	}
-	return file.SetPolicy(own[0])
+	if err != nil && c.configured() {
+		c.log.Warn("the snapshot lacks some of the cluster's own policy", zap.Error(err))
+		return nil
+	}
+	return err
 }
 
 // anonymized also plans both files, since a policy can tell names apart in ways that aliases do not keep.
@@ -124,9 +124,9 @@ func (c *snapshotCommand) anonymized(session *live.Session, file *saved.File) (*
 	}
 	before, after := planOf(file, session.Policy), planOf(hidden, hiddenPolicy)
 	if !slices.EqualFunc(before.Moves, after.Moves, func(a, b move.Move) bool {
-		return alias(a.Namespace) == b.Namespace && alias(a.Name) == b.Name && alias(a.To) == b.To && a.Wave == b.Wave
+		return alias(a.Namespace) == b.Namespace && alias(a.Name) == b.Name && alias(a.To) == b.To && a.Wave == b.Wave && a.Mode == b.Mode
 	}) {
-		c.log.Warn("the anonymized snapshot gives other moves than the cluster does; labels, taints and classes that a --config names have aliases in it")
+		c.log.Warn("the anonymized snapshot gives other moves than the cluster does; labels, taints, classes and the namespaces of workload rules that a --config names have aliases in it")
 	}
 	return hidden, nil
 }

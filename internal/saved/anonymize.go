@@ -93,6 +93,7 @@ func (f *File) reworded(w wording, namespaces []string) *File {
 	hidden := c.input(f.Input())
 	hidden.Anonymized, hidden.LoadFault = true, c.text(f.LoadFault)
 	hidden.KubeDescheduler = optional(f.KubeDescheduler, func(k KubeDescheduler) KubeDescheduler { return c.kubeDescheduler(k, namespaces) })
+	hidden.RebalancePolicy = policyCopier{c, namespaces}.section("", f.RebalancePolicy)
 	return hidden
 }
 

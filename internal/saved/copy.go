@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/pause"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
@@ -82,6 +84,11 @@ func (c copier) meta(m metav1.ObjectMeta) metav1.ObjectMeta {
 var annotations = map[string]func(copier, string) string{
 	wellknown.HoldAnnotation: hold,
 
+	pause.Annotation:      copier.text,
+	pause.ByAnnotation:    copier.text,
+	pause.SinceAnnotation: timestamp,
+	pause.UntilAnnotation: timestamp,
+
 	wellknown.CDIWorkerAnnotation:        presence,
 	wellknown.DeleteMachineAnnotation:    presence,
 	corev1.MirrorPodAnnotationKey:        presence,
@@ -116,6 +123,14 @@ func hold(_ copier, value string) string {
 		return ""
 	}
 	return "false"
+}
+
+// timestamp drops what is no time, as the planner does.
+func timestamp(_ copier, value string) string {
+	if _, err := time.Parse(time.RFC3339, value); err != nil {
+		return ""
+	}
+	return value
 }
 
 func setting(_ copier, value string) string { return value }

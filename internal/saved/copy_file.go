@@ -39,7 +39,7 @@ func (c fileCopier) record(r move.Record) move.Record {
 		Action: r.Action, Namespace: c.name(r.Namespace), Name: c.name(r.Name), UID: c.uid(r.UID), Goal: r.Goal,
 		From: c.name(r.From), To: c.name(r.To), Landed: c.name(r.Landed), Migration: c.name(r.Migration),
 		Started: r.Started, Ended: r.Ended, Result: r.Result, Detail: c.text(r.Detail), Prediction: r.Prediction, Receipt: r.Receipt,
-		Reason: c.text(r.Reason), Step: c.step(r.Step), MayReturn: r.MayReturn,
+		Reason: c.text(r.Reason), OwnReason: c.text(r.OwnReason), Step: c.step(r.Step), MayReturn: r.MayReturn,
 	}
 	if m := r.Then; m != nil {
 		kept.Then = &move.Move{

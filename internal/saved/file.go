@@ -3,7 +3,6 @@
 package saved
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,7 +17,6 @@ import (
 	migrationsv1 "kubevirt.io/api/migrations/v1alpha1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
@@ -46,6 +44,7 @@ type File struct {
 	// LoadFault says why the load source gave no readings.
 	LoadFault       string           `json:"loadFault,omitempty"`
 	KubeDescheduler *KubeDescheduler `json:"kubeDescheduler,omitempty"`
+	RebalancePolicy RebalancePolicy  `json:"rebalancePolicy,omitempty"`
 	History         []move.Record    `json:"past,omitempty"`
 	Readings        readings         `json:"readings,omitzero"`
 	Objects         objects          `json:"objects"`
@@ -94,15 +93,6 @@ func (f *File) Input() usage.Input {
 			NodePools: o.NodePools, HostedClusters: o.HostedClusters, Machines: o.Machines,
 		},
 	}}
-}
-
-// Policy returns the cluster's own config: its KubeDescheduler, or nothing.
-func (f *File) Policy() ([]config.File, error) {
-	if f.KubeDescheduler == nil {
-		return nil, nil
-	}
-	data, err := json.Marshal(f.KubeDescheduler)
-	return []config.File{{Name: "the cluster", Source: "the cluster's KubeDescheduler", Data: data, FromCluster: true}}, err
 }
 
 // Read decodes a document whose kind is Kind.

@@ -2,13 +2,11 @@ package saved
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
@@ -52,26 +50,22 @@ type customizations struct {
 	HistoryWindow         json.RawMessage `json:"devMigrationHistoryWindow,omitempty"`
 }
 
-// SetPolicy keeps the cluster's KubeDescheduler, given as JSON.
-func (f *File) SetPolicy(file config.File) error {
-	if err := json.Unmarshal(file.Data, &f.KubeDescheduler); err != nil {
-		return fmt.Errorf("read the KubeDescheduler: %w", err)
+// namespaceList puts in each pattern's place the namespaces that it matches, since no alias would.
+func (c fileCopier) namespaceList(entries, namespaces, except []string) (names []string) {
+	for _, entry := range entries {
+		listed := policy.Namespaces{Include: []string{entry}, Exclude: except}
+		matches := slices.DeleteFunc(slices.Clone(namespaces), func(name string) bool { return !listed.Allows(name) })
+		if len(matches) == 0 {
+			matches = []string{entry} // an empty list would include all
+		}
+		names = append(names, each(matches, c.name)...)
 	}
-	return nil
+	return names
 }
 
-// kubeDescheduler puts in each pattern's place the namespaces that it matches, since no alias would.
 func (c fileCopier) kubeDescheduler(k KubeDescheduler, namespaces []string) KubeDescheduler {
-	expand := func(entries []string) (names []string) {
-		for _, entry := range entries {
-			listed := policy.Namespaces{Include: []string{entry}, Exclude: wellknown.OpenShiftNamespaces()}
-			matches := slices.DeleteFunc(slices.Clone(namespaces), func(name string) bool { return !listed.Allows(name) })
-			if len(matches) == 0 {
-				matches = []string{entry} // an empty list would include all
-			}
-			names = append(names, each(matches, c.name)...)
-		}
-		return names
+	expand := func(entries []string) []string {
+		return c.namespaceList(entries, namespaces, wellknown.OpenShiftNamespaces())
 	}
 	custom := &k.Spec.Customizations
 	custom.Namespaces.Included, custom.Namespaces.Excluded = expand(custom.Namespaces.Included), expand(custom.Namespaces.Excluded)

@@ -134,18 +134,31 @@ func playStory(t *testing.T, path string) {
 		state, p := must(c.Once(t.Context(), cycle.Balance{})).State, c.Policy
 		in := usage.Input{Input: state.Input, Readings: state.Readings}
 		want, file := planOf(in, p), saved.New(in)
-		if story.Config != nil {
-			must(0, file.SetPolicy(files[0]))
-		}
+		kept := keepPolicies(file, files)
 		got := planOf(reread(t, file).Input(), p)
 		if diff := cmp.Diff(string(must(yaml.Marshal(want))), string(must(yaml.Marshal(got)))); diff != "" {
 			t.Errorf("after %s (-want +got):\n%s", world.Elapsed(), diff)
 		}
-		if story.Policies == nil {
+		if kept {
 			checkAnonymized(t, file, want)
 		}
 		must(0, world.Sleep(t.Context(), pause))
 	}
+}
+
+// keepPolicies keeps those that a cluster could hold, and reports whether that is all of them.
+func keepPolicies(file *saved.File, files []config.File) bool {
+	var kinds []string
+	for _, f := range files {
+		var object struct{ Kind string }
+		must(0, json.Unmarshal(f.Data, &object))
+		kinds = append(kinds, object.Kind)
+	}
+	switch strings.Join(kinds, " ") {
+	case "", "KubeDescheduler", "RebalancePolicy", "KubeDescheduler RebalancePolicy":
+		return must(true, file.SetPolicy(files...))
+	}
+	return false
 }
 
 func demo(t *testing.T) usage.Input {
