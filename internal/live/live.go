@@ -20,6 +20,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/lock"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/redact"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source/file"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 	"github.com/virt-rebalancer/virt-rebalancer/migrator"
@@ -48,7 +49,9 @@ type objectSource interface {
 type Site struct {
 	// Namespace holds the history and the lease. Its pods are never evicted.
 	Namespace string
-	objects   objectSource
+	// Name tells people which cluster it is. It holds no secret.
+	Name    string
+	objects objectSource
 	// api is nil for a saved cluster.
 	api *server
 }
@@ -66,12 +69,16 @@ func Connect(config *rest.Config) (*Site, error) {
 		return nil, err
 	}
 	reader := kube.NewLive(clients)
-	return &Site{Namespace: DefaultNamespace, objects: reader, api: &server{clients, reader, config}}, nil
+	return &Site{Namespace: DefaultNamespace, Name: clients.Host, objects: reader, api: &server{clients, reader, config}}, nil
 }
 
 // Saved returns the site in a snapshot's files, or on stdin if path is "-".
 func Saved(path string, stdin io.Reader) *Site {
-	return &Site{Namespace: DefaultNamespace, objects: file.NewFiles(path, stdin)}
+	name := "the snapshot " + redact.Text(path)
+	if path == "-" {
+		name = "a snapshot on standard input"
+	}
+	return &Site{Namespace: DefaultNamespace, Name: name, objects: file.NewFiles(path, stdin)}
 }
 
 // Policy returns the cluster's own config: its KubeDescheduler and its RebalancePolicy, as far as it has them.
@@ -153,6 +160,9 @@ func (s *Site) newSession(objects objectSource) *Session {
 	session.Warnings = session.warnings
 	return session
 }
+
+// ClusterName returns the site's.
+func (s *Session) ClusterName() string { return s.site.Name }
 
 func (s *Session) warnings() []string {
 	all := slices.Clone(s.load.warnings)
