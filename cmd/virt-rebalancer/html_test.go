@@ -6,9 +6,13 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/history"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/telemetry"
@@ -21,7 +25,7 @@ func TestWhichCommandsHaveAPage(t *testing.T) {
 		run(t.Context(), "", append(args, "-o", "html")...).want(t, exitDone, "<!DOCTYPE html>", "</html>")
 	}
 	for _, command := range []string{"rebalance", "drain", "cleanup"} {
-		run(t.Context(), "", command, api.kubeconfigFlag(t), "-o", "html").want(t, exitUsage, "only plan, simulate and capacity")
+		run(t.Context(), "", command, api.kubeconfigFlag(t), "-o", "html").want(t, exitUsage, "only plan, history, simulate and capacity")
 	}
 }
 
@@ -45,11 +49,21 @@ func TestOnlyTheDefaultReportAddressMayBeTaken(t *testing.T) {
 func TestThePageFollowsTheController(t *testing.T) {
 	monitor := telemetry.New("test")
 	monitor.Planned(&plan.Plan{Warnings: []string{"from the last cycle"}})
-	for _, state := range []telemetry.State{telemetry.Predictive, telemetry.Standby} {
+	page := &controllerPage{Observer: cycle.NopObserver{}, monitor: monitor, journal: history.Journal{Keep: time.Hour}, now: time.Now}
+	record := move.Record{Action: move.Migrate, Namespace: "blue", Name: "db", Migration: "m", Started: time.Now()}
+	page.Moved(record)
+	page.journal.Refresh(history.Past{Now: time.Now()})
+	record.Result, record.Ended = move.Succeeded, time.Now()
+	page.Moved(record)
+	page.journal.Refresh(history.Past{Now: time.Now(), Records: []move.Record{{Action: move.Evict, Namespace: "red", Name: "web", Started: time.Now()}}})
+	for _, state := range []telemetry.State{telemetry.Predictive, telemetry.Paused, telemetry.Idle, telemetry.Standby} {
 		monitor.SetState(state)
 		got := httptest.NewRecorder()
-		report.Handler(lastCycle(monitor)).ServeHTTP(got, httptest.NewRequest(http.MethodGet, "/", nil))
+		report.Handler(page.view).ServeHTTP(got, httptest.NewRequest(http.MethodGet, "/", nil))
 		body := got.Body.String()
+		if !strings.Contains(body, "1 migration and 1 eviction in the last 1h: 1 succeeded, 1 under way.") {
+			t.Errorf("%s: no history in %s", state, body)
+		}
 		if !strings.Contains(body, stateNotes[state]) || strings.Contains(body, "from the last cycle") != (state == telemetry.Predictive) {
 			t.Errorf("%s: got %s", state, body)
 		}

@@ -56,5 +56,7 @@ func preview(ctx context.Context, con *console, session *live.Session, task cycl
 	if err != nil {
 		return err
 	}
-	return errors.Join(con.print(report.OfPlan(pass.Plan, mode)), pass.Err())
+	document := report.OfPlan(pass.Plan, mode)
+	document.Cluster = session.ClusterName()
+	return errors.Join(con.print(document), pass.Err())
 }

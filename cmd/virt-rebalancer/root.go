@@ -51,7 +51,7 @@ Exit codes: 0 done, or nothing to do; 1 a failure, a failed move included;
 	root.SetUsageFunc(printUsage)
 	con.addFlags(root)
 	root.AddCommand(newDemo(con), newDoctor(con), newPlan(con), newRebalance(con), newExplain(con), newRun(con),
-		newStatus(con), newPause(con), newResume(con), newApprove(con),
+		newStatus(con), newPause(con), newResume(con), newApprove(con), newHistory(con),
 		newDrain(con), newCapacity(con), newSimulate(con), newSnapshot(con), newConfig(con), newCleanup(con), newVersion(con), newCompletion(con))
 	return root
 }

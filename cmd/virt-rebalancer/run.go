@@ -87,6 +87,10 @@ func (r *runCommand) run(ctx context.Context) error {
 	}
 	monitor := telemetry.New(buildVersion().Version)
 	options.Monitor, options.Progress = monitor, report.NewLog(r.log)
+	page := newControllerPage(options.Site, monitor, options.Progress)
+	if r.page.address != noServer {
+		options.Progress = page
+	}
 	c, err := controller.New(options)
 	if err != nil {
 		return badUsage("check the --leader-elect flags: %w", err)
@@ -96,11 +100,16 @@ func (r *runCommand) run(ctx context.Context) error {
 		return err
 	}
 	defer stopMetrics()
-	stopPage, err := r.page.serve(report.Handler(lastCycle(monitor)), r.log)
+	stopPage, err := r.page.serve(report.Handler(page.view), r.log)
 	if err != nil {
 		return err
 	}
 	defer stopPage()
+	if r.page.address != noServer {
+		reading, stopReading := context.WithCancel(ctx)
+		defer stopReading()
+		go page.keepUp(reading, options.Site)
+	}
 	stopProfiles, err := r.profiles.serve(telemetry.Profiles(), r.log)
 	if err != nil {
 		return err

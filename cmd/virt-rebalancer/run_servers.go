@@ -8,8 +8,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/telemetry"
 )
 
@@ -64,9 +62,5 @@ var stateNotes = map[telemetry.State]string{
 	telemetry.Paused:     "Balancing is paused, or the policy is Unmanaged, so the controller does not plan.",
 	telemetry.Idle:       "The controller is idle: its policy is missing, invalid or Removed.",
 	telemetry.Yielding:   "The controller does not plan or act while OpenShift's descheduler is, or may be, evicting.",
-	telemetry.Standby:    "This replica waits for the Lease. Its holder has the page.",
-}
-
-func lastCycle(monitor *telemetry.Telemetry) report.LastCycle {
-	return func() (*plan.Plan, string) { return monitor.Latest(), stateNotes[monitor.State()] }
+	telemetry.Standby:    "This replica waits for the Lease. Its holder has the plan.",
 }

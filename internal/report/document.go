@@ -39,6 +39,11 @@ type Document struct {
 	Kind       string    `json:"kind"`
 	Created    time.Time `json:"created"`
 	Mode       Mode      `json:"mode"`
+	// Cluster is only for the page, so that a snapshot gives the same document as its cluster.
+	Cluster string `json:"-"`
+	Policy  Origin `json:"policy,omitzero"`
+	// ExpectedSeconds is how long the moves of a plan that was not acted on would take.
+	ExpectedSeconds float64 `json:"expectedSeconds,omitempty"`
 	// Moves are those that were started or, if the mode is not Automatic, those that would be.
 	Moves []Move `json:"moves"`
 	// NotStarted moves no longer held when their turn came, or were rejected. Each workload appears once.
@@ -63,6 +68,8 @@ type Document struct {
 // Move is a planned move and, once it has been tried, its result.
 type Move struct {
 	move.Move
+	// Size is a VM's, in a plan that was not acted on.
+	Size      plan.Size   `json:"size,omitzero"`
 	Result    move.Result `json:"result,omitempty"`
 	Migration string      `json:"migration,omitempty"`
 	Landed    string      `json:"landed,omitempty"`
@@ -72,18 +79,20 @@ type Move struct {
 // OfPlan describes a plan that was not acted on.
 func OfPlan(p *plan.Plan, mode Mode) *Document {
 	return &Document{
-		APIVersion: plan.APIVersion,
-		Kind:       plan.Kind,
-		Created:    p.Created,
-		Mode:       mode,
-		Moves:      planned(p.Moves),
-		NotStarted: skipped(p.Skipped),
-		Blocked:    list(p.Blocked),
-		Nodes:      list(p.Nodes),
-		Taints:     list(p.Taints),
-		Pools:      list(p.Pools),
-		Emptied:    p.Emptied,
-		Warnings:   list(p.Warnings),
+		APIVersion:      plan.APIVersion,
+		Kind:            plan.Kind,
+		Created:         p.Created,
+		Mode:            mode,
+		Moves:           sized(p),
+		Policy:          originOf(p),
+		ExpectedSeconds: expectedTime(p).Seconds(),
+		NotStarted:      skipped(p.Skipped),
+		Blocked:         list(p.Blocked),
+		Nodes:           list(p.Nodes),
+		Taints:          list(p.Taints),
+		Pools:           list(p.Pools),
+		Emptied:         p.Emptied,
+		Warnings:        list(p.Warnings),
 	}
 }
 
@@ -91,14 +100,14 @@ func OfPlan(p *plan.Plan, mode Mode) *Document {
 // whole plan expects; after a run until balanced, those that its last cycle found.
 func OfOutcome(o *cycle.Outcome) *Document {
 	d := OfPlan(o.Last, Automatic)
-	d.Created = o.First.Created
+	d.Created, d.ExpectedSeconds = o.First.Created, 0
 	d.Emptied, d.Cordoned = o.Emptied, o.Cordoned
 	d.Adopted, d.Warnings = o.Adopted, list(o.Warnings)
 	d.Taints, d.TaintsCleared = list(o.Taints), o.TaintsCleared && len(o.Taints) > 0
 	d.Moves, d.Remaining = []Move{}, planned(o.Remaining)
 	for _, attempt := range o.Attempts {
 		r := attempt.Record
-		m := Move{attempt.Move, cmp.Or(r.Result, underWay), r.Migration, r.Landed, r.Detail}
+		m := Move{Move: attempt.Move, Result: cmp.Or(r.Result, underWay), Migration: r.Migration, Landed: r.Landed, Detail: r.Detail}
 		d.NotStarted = slices.DeleteFunc(d.NotStarted, func(s Move) bool { return s.Namespace == m.Namespace && s.Name == m.Name })
 		if attempt.Began {
 			d.Moves = append(d.Moves, m)

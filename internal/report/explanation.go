@@ -8,6 +8,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
 // Explanation shows why a VM, pod or node is, or is not, being helped.
@@ -18,6 +19,7 @@ func (e Explanation) Text(colour bool) string {
 	p := &page{colour: colour}
 	p.grid("", []row{{bold.of(e.answer())}})
 	p.section("Readings", "load is the policy's score, as in the plan; use is the share of one resource", e.readingRows())
+	p.section("Workload rules", "all that select it bind it", e.ruleRows())
 	p.section("Goals", "highest first; figures count the plan's earlier moves", e.goalRows())
 	p.moves("Moves", "", planned(e.Moves))
 	var restraints, destinations, remedies []row
@@ -105,6 +107,36 @@ func (e Explanation) readingRows() []row {
 		text += ", estimated from its size"
 	}
 	return append(rows, row{plain.of(e.Subject.Name), plain.of(text)})
+}
+
+func (e Explanation) ruleRows() (rows []row) {
+	for _, r := range e.Rules {
+		rows = append(rows, row{cyan.of(r.Name), plain.of(describeRule(r))})
+	}
+	return rows
+}
+
+var modeTerms = map[policy.Mode]string{
+	policy.Automatic:  "the rule asks for no approval",
+	policy.Manual:     "its moves wait for approval",
+	policy.Predictive: "its moves are only shown",
+}
+
+func describeRule(r plan.Rule) string {
+	var terms []string
+	if r.NodeSelector != "" {
+		terms = append(terms, "it may run only on nodes that match "+r.NodeSelector)
+	}
+	if r.Scheduled {
+		terms = append(terms, "it moves only within the rule's time windows")
+	}
+	if r.MigrationsPerDay != nil {
+		terms = append(terms, "the rule's VMs in its namespace share "+count(*r.MigrationsPerDay, "migration")+" a day")
+	}
+	if r.Mode != "" {
+		terms = append(terms, modeTerms[r.Mode])
+	}
+	return cmp.Or(strings.Join(terms, "; "), "it sets nothing")
 }
 
 func (e Explanation) goalRows() (rows []row) {

@@ -14,6 +14,7 @@ const openBlocked = 5
 func (d *Document) webPage() webPage {
 	o := &outline{}
 	p := &page{outline: o}
+	p.ticket(d)
 	p.warnings(d.Warnings)
 	if len(d.Nodes) > 0 {
 		o.add(nodeSection(d.Nodes))
@@ -33,16 +34,20 @@ func (d *Document) webPage() webPage {
 }
 
 func moveSection(moves []Move) section {
+	head := []string{"wave", "action", "workload", "size", "from → to", "goal", "why"}
+	if slices.ContainsFunc(moves, func(m Move) bool { return restraintOf(m) != "" }) {
+		head = append(head, "approval")
+	}
 	var rows []row
 	for _, m := range moves {
 		rows = append(rows, row{
-			dim.ofFormat("%d", m.Wave), plain.of(string(m.Action)), plain.of(m.Namespace + "/" + m.Name),
-			fromTo(m.From, m.To, m.Landed), cyan.of(string(m.Goal)), plain.of(m.Reason),
-		})
+			dim.ofFormat("%d", m.Wave), plain.of(string(m.Action)), plain.of(m.Namespace + "/" + m.Name), plain.of(describeSize(m.Size)),
+			fromTo(m.From, m.To, m.Landed), cyan.of(string(m.Goal)), plain.of(m.Reason), yellow.of(restraintOf(m)),
+		}[:len(head)])
 	}
 	return section{
 		Title: "Moves", Note: "The moves of a wave run together.",
-		Tables: []table{newTable([]string{"wave", "action", "workload", "from → to", "goal", "why"}, rows, openRows)},
+		Tables: []table{newTable(head, rows, openRows)},
 	}
 }
 

@@ -144,7 +144,7 @@ func TestTheLastCyclesPageIsReadOnly(t *testing.T) {
 		"other path": {p, http.MethodGet, "/metrics", http.StatusNotFound, ""},
 	} {
 		got := httptest.NewRecorder()
-		Handler(func() (*plan.Plan, string) { return c.plan, "It waits." }).ServeHTTP(got, httptest.NewRequest(c.method, c.path, nil))
+		Handler(func() ControllerView { return ControllerView{Plan: c.plan, Doing: "It waits."} }).ServeHTTP(got, httptest.NewRequest(c.method, c.path, nil))
 		if got.Code != c.status || !strings.Contains(got.Body.String(), c.says) {
 			t.Errorf("%s: got %d, want %d and %q", name, got.Code, c.status, c.says)
 		}

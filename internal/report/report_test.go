@@ -96,7 +96,7 @@ func sampleOutcome() *cycle.Outcome {
 	}
 }
 
-func written(t *testing.T, format Format, d *Document) string {
+func written(t *testing.T, format Format, d Printable) string {
 	t.Helper()
 	var out strings.Builder
 	if err := format.Write(&out, d, false); err != nil {

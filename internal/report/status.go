@@ -122,8 +122,11 @@ func (p *page) recommendation(plan *api.RebalancePlan) {
 		}
 	}
 	note := "every move is approved"
-	if waiting > 0 {
-		note = fmt.Sprintf("%d of %s not approved: virt-rebalancer approve %s", waiting, count(len(plan.Moves), "move"), plan.Name)
+	switch {
+	case !plan.Open():
+		note = "it can no longer be approved"
+	case waiting > 0:
+		note = fmt.Sprintf("%d of %s waiting for 'virt-rebalancer approve %s'", waiting, count(len(plan.Moves), "move"), plan.Name)
 	}
 	p.heading("Recommendation "+plan.Name, note)
 	p.grid("  ", rows)

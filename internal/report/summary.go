@@ -67,6 +67,14 @@ func (d *Document) moveSummary() string {
 		actions[m.Action]++
 		results[m.Result]++
 	}
+	text := describeActions(actions) + " in " + count(d.Moves[len(d.Moves)-1].Wave, "wave")
+	if d.Mode != Automatic {
+		return text
+	}
+	return text + ": " + describeResults(results)
+}
+
+func describeActions(actions map[move.Action]int) string {
 	var kinds []string
 	if n := actions[move.Migrate]; n > 0 {
 		kinds = append(kinds, count(n, "migration"))
@@ -74,18 +82,25 @@ func (d *Document) moveSummary() string {
 	if n := actions[move.Evict]; n > 0 {
 		kinds = append(kinds, count(n, "eviction"))
 	}
-	text := strings.Join(kinds, " and ") + " in " + count(d.Moves[len(d.Moves)-1].Wave, "wave")
-	if d.Mode != Automatic {
-		return text
-	}
+	return strings.Join(kinds, " and ")
+}
+
+func describeResults(results map[move.Result]int) string {
 	var states []string
 	note := func(n int, state string) {
 		if n > 0 {
 			states = append(states, fmt.Sprintf("%d %s", n, state))
 		}
 	}
+	failed := 0
+	for result, n := range results {
+		if !slices.Contains([]move.Result{move.Succeeded, move.Skipped, underWay}, result) {
+			failed += n
+		}
+	}
 	note(results[move.Succeeded], "succeeded")
-	note(len(d.Moves)-results[move.Succeeded]-results[underWay], "failed")
+	note(failed, "failed")
+	note(results[move.Skipped], "skipped")
 	note(results[underWay], "under way")
-	return text + ": " + strings.Join(states, ", ")
+	return strings.Join(states, ", ")
 }

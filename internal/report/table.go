@@ -80,8 +80,8 @@ func (p *page) moves(title, note string, moves []Move) {
 			dim.of(wave), mark(m.Result), plain.of(string(m.Action)), plain.of(m.Namespace + "/" + m.Name),
 			fromTo(m.From, m.To, m.Landed), cyan.of(string(m.Goal)), dim.of(m.Reason),
 		})
-		if m.Rule != "" {
-			rows = append(rows, row{{}, {}, yellow.ofFormat("the workload rule %s sets the mode %s", m.Rule, m.Mode)})
+		if restraint := restraintOf(m); restraint != "" {
+			rows = append(rows, row{{}, {}, yellow.of(restraint)})
 		}
 		if !slices.Contains([]move.Result{"", underWay, move.Succeeded}, m.Result) {
 			rows = append(rows, row{{}, {}, red.ofFormat("%s: %s", m.Result, m.Detail)})
