@@ -59,6 +59,10 @@ func TestHistoryDoesNotGuessWhatItMayNotRead(t *testing.T) {
 	run(t.Context(), "", "history", serve(t, answering(http.StatusForbidden)).kubeconfigFlag(t)).want(t, exitFailure, "get the ConfigMap")
 }
 
+func TestASnapshotsHistoryInventsNoDuration(t *testing.T) {
+	run(t.Context(), "", "history", "--snapshot", savedSample).want(t, exitDone, "1 eviction in the last 12h", "at an unknown time")
+}
+
 func TestHistoryRefusesWhatNamesNothing(t *testing.T) {
 	for _, args := range []string{"--since 0", "--vm vm/a/b", "--vm a/b -n c", "--node A_", "-n A_"} {
 		run(t.Context(), "", strings.Fields("history --snapshot "+savedSample+" "+args)...).want(t, exitUsage)

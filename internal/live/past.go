@@ -106,12 +106,23 @@ func hasMigration(all []*virtv1.VirtualMachineInstanceMigration, r move.Record) 
 	})
 }
 
+// withoutEndsAt drops the ends that a reading gave its own time, for want of the real one.
+func withoutEndsAt(reading time.Time, records []move.Record) []move.Record {
+	records = slices.Clone(records)
+	for i, r := range records {
+		if r.Ended.Equal(reading) {
+			records[i].Ended = time.Time{}
+		}
+	}
+	return records
+}
+
 func (s *Site) savedPast(ctx context.Context) (history.Past, error) {
 	switch file, err := s.snapshot(ctx); {
 	case err != nil:
 		return history.Past{}, err
 	case file != nil:
-		return history.PastOf(file.History, file.Taken), nil
+		return history.PastOf(withoutEndsAt(file.Taken, file.History), file.Taken), nil
 	}
 	objects, _, err := s.objects.Objects(ctx)
 	now := time.Now()
