@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,7 +15,12 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/promapi"
 )
 
-const deschedulerVersion = "descheduler/v1alpha2"
+const (
+	deschedulerVersion        = "descheduler/v1alpha2"
+	retiredDeschedulerVersion = "descheduler/v1alpha1"
+	retiredAdvice             = "which the descheduler has retired; list each enabled strategy as a plugin under profiles, " +
+		"with its params as args in pluginConfig, and delete strategies"
+)
 
 // deschedulerPolicy is the file that configures the Kubernetes descheduler.
 type deschedulerPolicy struct {
@@ -57,6 +63,9 @@ type deschedulerReader struct {
 }
 
 func readDeschedulerPolicy(d manifest.Document, p *policy.Policy) ([]string, error) {
+	if d.APIVersion == retiredDeschedulerVersion {
+		return nil, fmt.Errorf("%w, %s", wrongVersion(d, deschedulerVersion), retiredAdvice)
+	}
 	if d.APIVersion != deschedulerVersion {
 		return nil, wrongVersion(d, deschedulerVersion)
 	}
@@ -67,6 +76,10 @@ func readDeschedulerPolicy(d manifest.Document, p *policy.Policy) ([]string, err
 
 // read takes the policy that stands at a field of the document, or at its top.
 func (r *deschedulerReader) read(field string, data []byte) {
+	if fields(data).has("strategies") {
+		r.refuse(strings.TrimPrefix(field+".strategies", "."), "belongs to %s, %s", retiredDeschedulerVersion, retiredAdvice)
+		return
+	}
 	var file deschedulerPolicy
 	if !r.decodePart(field, data, &file) {
 		return

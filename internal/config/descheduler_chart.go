@@ -16,6 +16,9 @@ import (
 
 const chartPolicyKey = "deschedulerPolicy"
 
+// chartKeys are those of chartValues.
+var chartKeys = []string{chartPolicyKey, "deschedulerPolicyAPIVersion", "deschedulingInterval", "cmdOptions", "suspend"}
+
 // chartValues are the values of the descheduler's Helm chart that bear on the policy.
 type chartValues struct {
 	Policy     json.RawMessage            `json:"deschedulerPolicy"`
@@ -42,6 +45,9 @@ func readChartValues(d manifest.Document, p *policy.Policy) ([]string, error) {
 		r.refuse("deschedulerPolicyAPIVersion", "want %s, got %q", deschedulerVersion, values.APIVersion)
 	}
 	r.read(chartPolicyKey, values.Policy)
+	if len(r.faults) == 0 && !fields(values.Policy).has("profiles") {
+		r.warn(chartPolicyKey, "the chart's default profiles are not filled in; to have them, "+useHelmValues)
+	}
 	if values.Interval != nil {
 		if p.Interval = values.Interval.Duration; p.Interval <= 0 {
 			r.refuse("deschedulingInterval", "want a positive duration, got %s", p.Interval)
@@ -50,7 +56,7 @@ func readChartValues(d manifest.Document, p *policy.Policy) ([]string, error) {
 	if values.Suspend {
 		p.Management = policy.Unmanaged
 	}
-	for _, key := range []string{chartPolicyKey, "deschedulerPolicyAPIVersion", "deschedulingInterval", "cmdOptions", "suspend"} {
+	for _, key := range chartKeys {
 		delete(others, key)
 	}
 	for option, value := range values.Options {

@@ -218,7 +218,7 @@ func TestDeschedulerRefusals(t *testing.T) {
 		"has no entry in pluginConfig":                               deschedulerFile("profiles: [{plugins: {balance: {enabled: [RemoveDuplicates]}}}]"),
 		"apiVersion: want descheduler/v1alpha2":                      yamlFile("apiVersion: descheduler/v1alpha1\nkind: DeschedulerPolicy"),
 		`did you mean "DeschedulerPolicy"`:                           yamlFile("apiVersion: descheduler/v1alpha2\nkind: DeschedulerPolicies"),
-		"data[p]":                                                    yamlFile("apiVersion: v1\nkind: ConfigMap\ndata: {p: '{kind: DeschedulerPolicy'}"),
+		"data.p":                                                     yamlFile("apiVersion: v1\nkind: ConfigMap\ndata: {p: '{kind: DeschedulerPolicy'}"),
 		"CompactAndScale conflicts with TopologyAndDuplicates":       withSpec("profiles: [TopologyAndDuplicates, CompactAndScale]"),
 		"LongLifecycle conflicts with LifecycleAndUtilization":       withSpec("profiles: [LifecycleAndUtilization, LongLifecycle]"),
 		"thresholdPriorityClassName: conflicts":                      customized("thresholdPriority: 1, thresholdPriorityClassName: a"),

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -64,8 +63,6 @@ var policyVersions = map[string]string{
 	"RebalancePolicy":   "virt-rebalancer.io/v1alpha1",
 	schedulerConfigKind: schedulerConfigVersion,
 }
-
-var namesPolicyKind = regexp.MustCompile(`\bkind["']?\s*:\s*["']?(KubeDescheduler|KubeSchedulerConfiguration|(Descheduler|Rebalance)?Policy)\b`)
 
 // Read merges the policies in the files: the later wins, and namespace exclusions
 // add up. Other objects are passed over, but each file must hold a policy. With
@@ -126,60 +123,43 @@ func policiesIn(file File) ([]document, error) {
 	if err != nil {
 		return nil, err
 	}
-	var policies []document
-	heldBytes := 0
+	var policies []nested
+	var within finder
 	for _, d := range documents {
-		held, err := heldByConfigMap(d, &heldBytes)
-		if err != nil {
-			return nil, err
-		}
-		for _, d := range append([]manifest.Document{d}, held...) {
-			switch read := formatOf(d); {
-			case file.FromCluster:
-				policies = append(policies, document{d, readOwnKubeDescheduler})
-			case read != nil:
-				policies = append(policies, document{d, read})
-			}
+		switch read := formatOf(d); {
+		case file.FromCluster:
+			policies = append(policies, nested{document: document{d, readOwnKubeDescheduler}, outright: true})
+		case read != nil:
+			policies = append(policies, nested{document: document{d, read}, outright: true})
+		default:
+			first := len(within.found)
+			within.search(d)
+			policies = append(policies, within.found[first:]...)
 		}
 	}
-	if len(policies) == 0 {
-		return nil, fmt.Errorf("%s: no policy found%s; want a KubeDescheduler, a DeschedulerPolicy, a RebalancePolicy, "+
-			"a KubeSchedulerConfiguration, a scheduler Policy, or chart values with %s", file.Name, kindsFound(documents), chartPolicyKey)
+	if len(policies) > 0 {
+		return inForce(policies)
 	}
-	return policies, nil
+	return nil, cmp.Or(whyUnknown(documents), fmt.Errorf("%s: no policy found%s; want a KubeDescheduler, a DeschedulerPolicy, a RebalancePolicy, "+
+		"a KubeSchedulerConfiguration, a scheduler Policy, or chart values with %s", file.Name, kindsFound(documents), chartPolicyKey))
 }
 
-// maxHeldBytes bounds all that the ConfigMaps of a file hold, since each value has a limit of its own on aliases.
-const maxHeldBytes = 16 << 20
-
-// heldByConfigMap returns the documents in those values of a ConfigMap that name a policy's kind.
-// It adds their size to total.
-func heldByConfigMap(d manifest.Document, total *int) (held []manifest.Document, err error) {
-	if d.Kind != "ConfigMap" {
-		return nil, nil
-	}
-	var configMap struct {
-		Data map[string]string `json:"data"`
-	}
-	if err := d.Decode(&configMap); err != nil {
-		return nil, err
-	}
-	for _, key := range slices.Sorted(maps.Keys(configMap.Data)) {
-		if text := configMap.Data[key]; namesPolicyKind.MatchString(text) {
-			documents, err := manifest.Parse(fmt.Sprintf("%s: data[%s]", d, key), []byte(text))
-			if err != nil {
-				return nil, err
-			}
-			for _, one := range documents {
-				*total += len(one.JSON)
-			}
-			if *total > maxHeldBytes {
-				return nil, d.Wrap(fmt.Errorf("the policies in ConfigMaps expand past the limit of %d MiB", maxHeldBytes>>20))
-			}
-			held = append(held, documents...)
+// inForce lets a file's outright policies stand alone, since the objects beside them may hold examples or drafts.
+func inForce(found []nested) (policies []document, err error) {
+	alone := slices.ContainsFunc(found, func(n nested) bool { return n.outright })
+	var unread []string
+	for _, n := range found {
+		switch {
+		case n.err != nil && (n.outright || !alone):
+			return nil, n.err
+		case n.outright || !alone:
+			policies = append(policies, n.document)
+		case n.err == nil:
+			unread = append(unread, fmt.Sprintf("%s: is not read, as the file has a policy of its own; to merge the two, give each its own --config", n.Document))
 		}
 	}
-	return held, nil
+	policies[0].read = withWarnings(policies[0].read, unread...)
+	return policies, nil
 }
 
 func kindsFound(documents []manifest.Document) string {

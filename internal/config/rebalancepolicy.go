@@ -39,7 +39,7 @@ func readRebalancePolicy(d manifest.Document, p *policy.Policy) ([]string, error
 		o.checkHostGroups(p.HostGroups)
 		o.checkSchedule("schedule", p.Schedule)
 		if file.WorkloadRules != nil {
-			o.checkWorkloadRules(p.WorkloadRules)
+			o.checkWorkloadRules(p.WorkloadRules, p.Namespaces)
 		}
 		o.checkSchedulers(p.Schedulers)
 		if file.Namespaces != nil {
@@ -103,12 +103,17 @@ func (o *overlay) checkHostGroups(groups []policy.HostGroup) {
 	}
 }
 
-func (o *overlay) checkWorkloadRules(rules policy.WorkloadRules) {
+func (o *overlay) checkWorkloadRules(rules policy.WorkloadRules, balanced policy.Namespaces) {
 	for i, rule := range rules {
 		field := fmt.Sprintf("workloadRules[%d]", i)
 		o.checkSchedule(field+".schedule", rule.Schedule)
 		if slices.ContainsFunc(rules[:i], func(earlier policy.WorkloadRule) bool { return earlier.Name == rule.Name }) {
 			o.refuse(field+".name", "%s is listed twice; give each rule a name of its own", rule.Name)
+		}
+		for j, name := range rule.Namespaces.Include {
+			if !strings.ContainsAny(name, "*?[") && !balanced.Allows(name) {
+				o.warn(fmt.Sprintf("%s.namespaces.include[%d]", field, j), "the policy leaves "+name+" alone, so only a drain moves its workloads")
+			}
 		}
 		if (rule.Nodes == nil || rule.Nodes.Empty()) && len(rule.Schedule.Windows) == 0 && rule.MigrationsPerDay == nil && rule.Mode == "" {
 			o.warn(field, "has no effect; set nodeSelector, schedule, migrationsPerDay or mode")

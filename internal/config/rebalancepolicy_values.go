@@ -79,6 +79,16 @@ func byteCountOf(bytes float64) byteCount {
 	return byteCount(binary)
 }
 
+// Form implements manifest.Former.
+func (selector) Form() string {
+	return `a label selector as a string, such as "tier=web,zone in (a,b)"`
+}
+
+// Form implements manifest.Former.
+func (namespacesKeys) Form() string {
+	return "an object such as {include: [shop, clusters-*], exclude: [clusters-test]}"
+}
+
 func (s selector) parse() (labels.Selector, error) {
 	parsed, err := labels.Parse(string(s))
 	if err != nil {

@@ -38,6 +38,15 @@ func (d Document) String() string {
 	return d.File + ": " + d.Kind + " " + path.Join(d.Namespace, d.Name)
 }
 
+// Part returns an object within the document as a document of its own, which names the path to it.
+func (d Document) Part(path string, object []byte) (Document, error) {
+	part, _, err := identify(Document{File: d.String(), place: path, JSON: object})
+	if part.Kind != "" && part.Name != "" {
+		part.File += ": " + path
+	}
+	return part, err
+}
+
 // Decode fills the value that into points at, and passes over unknown keys.
 // An error names the file, the object and the field.
 func (d Document) Decode(into any) error {
@@ -135,7 +144,13 @@ func narrow(value any, cause error, try func(any) error) (string, error) {
 	return "", cause
 }
 
+// A Former is a type that shows how it is written, for when a file has something else in its place.
+type Former interface{ Form() string }
+
 func describe(t reflect.Type) string {
+	if former, ok := reflect.TypeAssert[Former](reflect.New(t)); ok {
+		return former.Form()
+	}
 	switch t.Kind() {
 	case reflect.String:
 		return "a string"

@@ -78,30 +78,20 @@ func unpack(d Document) ([]Document, error) {
 	if d.JSON[0] != '{' {
 		return nil, d.Wrap(errors.New("want an object with apiVersion and kind, as `kubectl get -o yaml` prints"))
 	}
-	head := struct {
-		APIVersion string `json:"apiVersion"`
-		Kind       string `json:"kind"`
-		Metadata   struct {
-			Namespace string `json:"namespace"`
-			Name      string `json:"name"`
-		} `json:"metadata"`
-		Items []json.RawMessage `json:"items"`
-	}{APIVersion: d.APIVersion, Kind: d.Kind}
-	if err := d.decode(&head); err != nil {
+	d, items, err := identify(d)
+	if err != nil {
 		return nil, err
 	}
-	d.APIVersion, d.Kind, d.Namespace, d.Name = head.APIVersion, head.Kind, head.Metadata.Namespace, head.Metadata.Name
-
 	itemKind, isList := strings.CutSuffix(d.Kind, "List")
 	switch {
-	case d.Kind == "" && head.Items != nil:
+	case d.Kind == "" && items != nil:
 		// kubectl prints a list's kind after its items.
 		return nil, d.Wrap(errors.New("it has items but no kind; was the file cut short?"))
 	case !isList:
 		return []Document{d}, nil
 	}
 	var documents []Document
-	for i, raw := range head.Items {
+	for i, raw := range items {
 		item := Document{File: d.File, place: fmt.Sprintf("items[%d] of %s", i, d.place), JSON: raw}
 		if itemKind != "" {
 			item.APIVersion, item.Kind = d.APIVersion, itemKind
@@ -113,4 +103,22 @@ func unpack(d Document) ([]Document, error) {
 		documents = append(documents, found...)
 	}
 	return documents, nil
+}
+
+// identify fills in the type and the name that d states.
+func identify(d Document) (_ Document, items []json.RawMessage, _ error) {
+	head := struct {
+		APIVersion string `json:"apiVersion"`
+		Kind       string `json:"kind"`
+		Metadata   struct {
+			Namespace string `json:"namespace"`
+			Name      string `json:"name"`
+		} `json:"metadata"`
+		Items []json.RawMessage `json:"items"`
+	}{APIVersion: d.APIVersion, Kind: d.Kind}
+	if err := d.decode(&head); err != nil {
+		return d, nil, err
+	}
+	d.APIVersion, d.Kind, d.Namespace, d.Name = head.APIVersion, head.Kind, head.Metadata.Namespace, head.Metadata.Name
+	return d, head.Items, nil
 }

@@ -51,6 +51,7 @@ var pasteErrors = []struct {
 	{regexp.MustCompile("(?m)^```"), "is a Markdown fence; remove it"},
 	{regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`), "is indented with a tab; use spaces"},
 	{regexp.MustCompile(`(?m)(^ *|[:-])\x{a0}`), "has a no-break space; use a plain one"},
+	{regexp.MustCompile(`(?m)^[^#\n]*(\{\{|\{%)`), "looks like an unrendered template; render it first"},
 }
 
 func withLikelyCause(err error, text []byte) error {
