@@ -28,7 +28,8 @@ var (
 	// lastingChecks give the same answer until someone changes the workload or the policy.
 	lastingChecks = []check{unmovable, selected, held, covered}
 	allChecks     = append(slices.Clip(lastingChecks),
-		busy, paused, outsideWindow, overHourlyBudget, overDailyBudget, zeroLimit, tooDirty, backingOff, disruption, coolingDown, allowedMode)
+		// The mode and the daily budget come before all that a goal may wait out, or it would plan the move in spite of them.
+		busy, allowedMode, paused, overDailyBudget, outsideWindow, overHourlyBudget, zeroLimit, tooDirty, backingOff, disruption, coolingDown)
 )
 
 // Checker answers from a ledger as it stands.

@@ -41,6 +41,7 @@ func basisOf(s *search.Simulation, all goals) basis {
 // It returns the steps whose first move may start, and the moves that have to wait for a new plan.
 func (p *Plan) Confirm(planned, now *usage.Cluster) (steps []move.Step, postponed []Skip) {
 	s := search.New(now, p.basis.policy)
+	s.Eligibility.UpTo = policy.Manual // an approved move may start, but no Predictive one
 	s.Taints = utilization.CurrentTaints(now.Nodes)
 	for _, n := range now.Nodes {
 		s.Fit.SetEmptying(n, p.basis.emptying[n.Name])

@@ -83,6 +83,7 @@ func (b *builder) make(pending Pending, timeIsUp func() bool) *Plan {
 	made := b.begin()
 	b.sim.Eligibility.UpTo = policy.Manual
 	made.Skipped = b.takeEarlier(pending.Approved, true)
+	b.sim.Eligibility.UpTo = policy.Automatic // a step's first move is no approval of its second
 	newRechecker(b.sim, b.goals).resume(b.take)
 	for _, mode := range policy.Modes {
 		b.sim.Eligibility.UpTo, b.goals = mode, goalsOf(b.sim.Policy)
