@@ -56,7 +56,7 @@ func (r restarter) whyNot(w *cluster.Workload) move.Refusal {
 		if !r.survives(n) {
 			continue
 		}
-		if why = restart(n); !r.sim.Fit.Suits(w.Requirements, n).Refused() {
+		if why = restart(n); !r.sim.Fit.Suits(w.Requirements, n).Refused() && why.Reason != move.WorkloadRule {
 			break // a node that lacks only room says most
 		}
 	}

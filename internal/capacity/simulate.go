@@ -107,7 +107,9 @@ func (st *placer) obstacle(w *cluster.Workload) string {
 		if !n.Ready {
 			continue
 		}
-		if detail = probe.Schedulable(n).Detail(); !st.fit.Suits(w.Requirements, n).Refused() {
+		if forbidden := st.fit.Needs(w).Fence.Admit(n); forbidden.Refused() {
+			detail = forbidden.Detail()
+		} else if detail = probe.Schedulable(n).Detail(); !st.fit.Suits(w.Requirements, n).Refused() {
 			break
 		}
 	}

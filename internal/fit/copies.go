@@ -29,7 +29,8 @@ func (p *Probe) Interdependent() bool {
 
 // Copies counts the VMs like this one that could start on the node. If it is Interdependent, only the first is proved.
 func (p *Probe) Copies(n *cluster.Node, bar Bar) int {
-	if !n.Ready || p.checker.Objections(p.workload.Requirements, n).Any(WrongLabels|WrongVolumes|Tainted|Cordoned) {
+	if needs := p.checker.Needs(p.workload); !n.Ready || !needs.Fence.Allows(n) ||
+		p.checker.Objections(needs.Requirements, n).Any(WrongLabels|WrongVolumes|Tainted|Cordoned) {
 		return 0
 	}
 	copies := math.MaxInt

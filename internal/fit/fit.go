@@ -33,6 +33,7 @@ type Checker struct {
 	inScope  []bool
 	emptying []Emptying
 	matchers []*matcher
+	fences   *fences
 	eligible map[eligibleKey]*eligibleNodes
 	members  map[*cluster.Service][]*cluster.Workload
 	images   map[string]*cachedImage
@@ -46,6 +47,7 @@ func New(l *ledger.Ledger, p policy.Policy) *Checker {
 		inScope:  nodesInScope(l.Cluster, p),
 		emptying: make([]Emptying, len(l.Nodes)),
 		matchers: make([]*matcher, len(l.Requirements)),
+		fences:   newFences(p.WorkloadRules, l.Nodes),
 		eligible: map[eligibleKey]*eligibleNodes{},
 		members:  map[*cluster.Service][]*cluster.Workload{},
 		images:   map[string]*cachedImage{},

@@ -12,7 +12,7 @@ import (
 // Restart returns a function that says whether the VM could be started afresh on a node, once its own is lost.
 func (c *Checker) Restart(w *cluster.Workload) func(*cluster.Node) move.Refusal {
 	p := &Probe{checker: c, ledger: c.ledger, workload: w, from: c.ledger.AssumedNode(w), restarts: true}
-	tests := p.prepare(schedulerRules)
+	tests := append(p.prepare([]rule{workloadRules}), p.prepare(schedulerRules)...)
 	return func(n *cluster.Node) move.Refusal {
 		onlyItsPast := c.Objections(w.Requirements, n)&^(Avoided|UnlikeCPU) == WrongLabels && c.boots(w, n)
 		if refusal := c.Suits(w.Requirements, n); refusal.Refused() && !onlyItsPast {

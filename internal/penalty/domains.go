@@ -58,30 +58,23 @@ type domainsKey struct {
 
 // Domains returns those of a term, each with the best access that one of the workloads that declare it has.
 func (m *Model) Domains(term *cluster.Term) *Domains {
-	indexes := make([]int, 0, 8)
-	for _, w := range term.DeclaredBy {
-		if !slices.Contains(indexes, w.Requirements.Index) {
-			indexes = append(indexes, w.Requirements.Index)
-		}
-	}
-	slices.Sort(indexes)
-	var spelled []byte
-	for _, i := range indexes {
-		spelled = binary.AppendUvarint(spelled, uint64(i))
-	}
+	needs, spelled := m.distinctNeeds(term)
 	confinement := m.confinement(term)
-	key := domainsKey{term.Topology, string(spelled), labels.Set(confinement).String()}
+	key := domainsKey{term.Topology, spelled, labels.Set(confinement).String()}
 	if known := m.domains[key]; known != nil {
 		return known
 	}
 	d := &Domains{access: make([]access, len(term.Topology.Names))}
 	for _, n := range m.ledger.Nodes {
 		domain := term.Topology.Of(n)
-		for _, i := range indexes {
+		for _, need := range needs {
 			if domain == cluster.NoDomain || d.access[domain] == open {
 				break
 			}
-			if required := m.ledger.Requirements[i]; m.fit.Open(required, n) && confinement.Admits(n) {
+			if !need.Fence.Allows(n) {
+				continue
+			}
+			if required := need.Requirements; m.fit.Open(required, n) && confinement.Admits(n) {
 				d.access[domain] = open
 				d.Open++
 			} else if !m.fit.Objections(required, n).Any(fit.WrongLabels | fit.WrongVolumes | fit.UnlikeCPU) {
@@ -91,6 +84,29 @@ func (m *Model) Domains(term *cluster.Term) *Domains {
 	}
 	m.domains[key] = d
 	return d
+}
+
+// distinctNeeds returns those of the workloads that declare a term, and a key that stands for them.
+func (m *Model) distinctNeeds(term *cluster.Term) (needs []fit.Needs, key string) {
+	for _, w := range term.DeclaredBy {
+		if need := m.fit.Needs(w); !slices.Contains(needs, need) {
+			needs = append(needs, need)
+		}
+	}
+	numbers := make([]uint64, 0, 8)
+	for _, need := range needs {
+		number := uint64(need.Index)
+		if need.Fence != nil {
+			number |= uint64(need.Fence.Index) << 32
+		}
+		numbers = append(numbers, number)
+	}
+	slices.Sort(numbers)
+	var spelled []byte
+	for _, number := range numbers {
+		spelled = binary.AppendUvarint(spelled, number)
+	}
+	return needs, string(spelled)
 }
 
 // confinement returns the label values to which serviceAffinity keeps all that declare a term.

@@ -16,7 +16,6 @@ type Model struct {
 	// mindsSoftTaints is set if the policy counts a PreferNoSchedule taint as a broken rule.
 	mindsSoftTaints bool
 	confined        bool
-	workloadRules   policy.WorkloadRules
 
 	measures     []cachedMeasure
 	domains      map[domainsKey]*Domains
@@ -28,7 +27,7 @@ type Model struct {
 // New returns the model for a ledger.
 func New(l *ledger.Ledger, f *fit.Checker, p policy.Policy) *Model {
 	return &Model{
-		ledger: l, fit: f, workloadRules: p.WorkloadRules, confined: len(p.Placement.ServiceAffinity) > 0,
+		ledger: l, fit: f, confined: len(p.Placement.ServiceAffinity) > 0,
 		mindsSoftTaints: slices.ContainsFunc(p.Goals.Taints, func(g policy.Taints) bool { return g.PreferNoSchedule }),
 		measures:        make([]cachedMeasure, len(l.Terms)),
 		domains:         map[domainsKey]*Domains{}, confinements: map[*cluster.Term]fit.Confinement{},
@@ -82,7 +81,7 @@ func (m *Model) onNode(w *cluster.Workload, n *cluster.Node) Penalty {
 	if objections.Any(fit.Tainted) || (objections.Any(fit.WrongLabels) && !m.fit.MeetsOwnSelector(w, n)) {
 		price[Rules] += fullWeight
 	}
-	if fit.ForbiddingRule(m.workloadRules, w, n) != nil {
+	if !m.fit.Needs(w).Fence.Allows(n) {
 		price[Rules] += fullWeight
 	}
 	if objections.Any(fit.Avoided) && m.mindsSoftTaints {

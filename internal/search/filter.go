@@ -19,6 +19,7 @@ type Candidate struct {
 	workload  *cluster.Workload
 	from      *cluster.Node
 	probe     *fit.Probe
+	fence     *fit.Fence
 	selectors eligibility.Destinations
 	// refusedNodes are those that the history rules out.
 	refusedNodes map[string]move.Refusal
@@ -28,7 +29,7 @@ type Candidate struct {
 // Candidate prepares the filter for a workload.
 func (s *Simulation) Candidate(w *cluster.Workload, p *Purpose) *Candidate {
 	return &Candidate{
-		sim: s, purpose: p, workload: w, from: s.Ledger.AssumedNode(w), probe: s.Fit.Probe(w),
+		sim: s, purpose: p, workload: w, from: s.Ledger.AssumedNode(w), probe: s.Fit.Probe(w), fence: s.Fit.Needs(w).Fence,
 		selectors: s.Eligibility.Destinations(w, &p.Request), refusedNodes: s.Eligibility.RefusedNodes(w, &p.Request), penaltyTo: s.Penalty.Change(w),
 	}
 }
@@ -38,6 +39,7 @@ type stage int
 
 const (
 	useless stage = iota
+	forbidden
 	unavailable
 	notWorthwhile
 	harmful
@@ -59,6 +61,9 @@ func (c *Candidate) wants(n *cluster.Node) status {
 	}
 	if help.Reason == move.NoBetterNode {
 		return status{useless, help}
+	}
+	if refusal := c.fence.Admit(n); refusal.Refused() {
+		return status{forbidden, refusal}
 	}
 	if refusal := c.sim.Fit.Receives(c.workload.Requirements, n, c.purpose.Urgency); refusal.Refused() {
 		return status{unavailable, refusal}
@@ -154,6 +159,9 @@ func (c *Candidate) nearestMiss() move.Refusal {
 		refusal, nearness := c.Filter(n), 1
 		if !refusal.Refused() {
 			return refusal
+		}
+		if c.fence.Allows(n) {
+			nearness += 2
 		}
 		if c.sim.Fit.Open(c.workload.Requirements, n) {
 			nearness++

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/utilization"
 )
 
@@ -46,10 +47,10 @@ func (s *Simulation) FullestFirst(a, b *cluster.Node) int {
 // SortHardestFirst sorts workloads for packing. Those that cannot be pinned come after those that
 // can, and those that must be near others come after the others.
 func (s *Simulation) SortHardestFirst(queue []*cluster.Workload) {
-	choices := map[*cluster.Requirements]int{}
+	choices := map[fit.Needs]int{}
 	for _, w := range queue {
-		if _, counted := choices[w.Requirements]; !counted {
-			choices[w.Requirements] = len(s.OpenNodes(w.Requirements))
+		if _, counted := choices[s.Fit.Needs(w)]; !counted {
+			choices[s.Fit.Needs(w)] = len(s.OpenNodes(s.Fit.Needs(w)))
 		}
 	}
 	follows := func(w *cluster.Workload) bool {
@@ -62,7 +63,7 @@ func (s *Simulation) SortHardestFirst(queue []*cluster.Workload) {
 			FalseFirst(follows(a), follows(b)),
 			FalseFirst(b.Requirements.Pinned, a.Requirements.Pinned),
 			FalseFirst(marked(b), marked(a)),
-			cmp.Compare(choices[a.Requirements], choices[b.Requirements]),
+			cmp.Compare(choices[s.Fit.Needs(a)], choices[s.Fit.Needs(b)]),
 			LargestFirst(a, b),
 		)
 	})

@@ -26,7 +26,7 @@ func belowBest(s *Simulation, w *cluster.Workload) func(to *cluster.Node) float6
 	}
 	best, from, confinement := 0.0, s.Ledger.AssumedNode(w), s.Fit.Confinement(w)
 	for _, n := range s.Ledger.Nodes {
-		if n != from && s.Fit.Open(w.Requirements, n) && confinement.Admits(n) {
+		if n != from && s.Fit.Open(w.Requirements, n) && confinement.Admits(n) && s.Fit.Needs(w).Fence.Allows(n) {
 			best = max(best, scores[n.Index])
 		}
 	}

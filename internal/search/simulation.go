@@ -87,9 +87,9 @@ func (s *Simulation) SetEmptying(emptying fit.Emptying, nodes ...*cluster.Node) 
 	s.Penalty.NodesChanged()
 }
 
-// OpenNodes returns the nodes to which balancing may send workloads with these requirements, room permitting.
-func (s *Simulation) OpenNodes(required *cluster.Requirements) []*cluster.Node {
-	return slices.DeleteFunc(slices.Clone(s.Ledger.Nodes), func(n *cluster.Node) bool { return !s.Fit.Open(required, n) })
+// OpenNodes returns the nodes to which balancing may send workloads with these needs, room permitting.
+func (s *Simulation) OpenNodes(needs fit.Needs) []*cluster.Node {
+	return slices.DeleteFunc(slices.Clone(s.Ledger.Nodes), func(n *cluster.Node) bool { return !s.Fit.Open(needs.Requirements, n) || !needs.Fence.Allows(n) })
 }
 
 func (s *Simulation) takesShortcuts() bool { return len(s.Ledger.Nodes) >= s.ShortcutsFrom }

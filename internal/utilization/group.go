@@ -73,28 +73,29 @@ func (c *Classifier) groupHosts(eligible *eligibility.Checker) {
 // first host. Hosts that no movable workload may use are compared with one another.
 func linkedHosts(s *cluster.Snapshot, f *fit.Checker, movable func(*cluster.Workload) bool) func(*cluster.Node) string {
 	sets, linked := newDisjointSets(len(s.Nodes)), make([]bool, len(s.Nodes))
-	anchors := make([]*cluster.Node, len(s.Requirements))
+	anchors := map[fit.Needs]*cluster.Node{}
 	link := func(a, b *cluster.Node) {
 		sets.join(a.Index, b.Index)
 		linked[a.Index], linked[b.Index] = true, true
 	}
 	for _, w := range s.Workloads {
-		anchor := &anchors[w.Requirements.Index]
-		if *anchor != nil && sets.root((*anchor).Index) == sets.root(w.Node.Index) {
+		needs := f.Needs(w)
+		anchor := anchors[needs]
+		if anchor != nil && sets.root(anchor.Index) == sets.root(w.Node.Index) {
 			continue // it could link nothing new
 		}
 		if w.Terminating || !movable(w) {
 			continue
 		}
-		if *anchor == nil {
-			*anchor = w.Node
+		if anchor == nil {
+			anchor, anchors[needs] = w.Node, w.Node
 			for _, n := range s.Nodes {
-				if f.InScope(n) && !f.Objections(w.Requirements, n).Any(fit.WrongLabels|fit.WrongVolumes|fit.Tainted|fit.UnlikeCPU) {
+				if f.InScope(n) && needs.Fence.Allows(n) && !f.Objections(w.Requirements, n).Any(fit.WrongLabels|fit.WrongVolumes|fit.Tainted|fit.UnlikeCPU) {
 					link(w.Node, n)
 				}
 			}
 		}
-		link(*anchor, w.Node)
+		link(anchor, w.Node)
 	}
 	return func(n *cluster.Node) string {
 		if !linked[n.Index] {

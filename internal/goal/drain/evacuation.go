@@ -103,7 +103,7 @@ func (e evacuation) mayLeave(w *cluster.Workload) (why move.Refusal, waits bool)
 func (e evacuation) victims(w *cluster.Workload) (victims []*cluster.Workload) {
 	s := e.sim
 	probe := s.Fit.Probe(w)
-	for _, n := range s.OpenNodes(w.Requirements) {
+	for _, n := range s.OpenNodes(s.Fit.Needs(w)) {
 		if n == s.Ledger.AssumedNode(w) || (!probe.Fits(n, move.Urgent).Refused() && len(s.Ledger.Nodes) > rearrangesUpTo) {
 			continue
 		}

@@ -60,15 +60,14 @@ func (g placement) forbiddenNodes(s *search.Simulation) []goal.Problem {
 	return g.misplaced(s, nodeRule{
 		level: penalty.Rules,
 		broken: func(w *cluster.Workload) (string, []policy.Scope) {
-			rule := fit.ForbiddingRule(g.workloadRules, w, w.Node)
+			rule := s.Fit.Needs(w).Fence.Forbidding(w.Node)
 			if rule == nil {
 				return "", nil
 			}
 			return fmt.Sprintf("the workload rule %s does not allow it on %s", rule.Name, w.Node.Name), []policy.Scope{scopeOf(rule)}
 		},
-		better: func(w *cluster.Workload, to *cluster.Node) bool {
-			return fit.ForbiddingRule(g.workloadRules, w, to) == nil
-		},
+		// The filter refuses the other forbidden nodes, and names the rule.
+		better: func(*cluster.Workload, *cluster.Node) bool { return true },
 	})
 }
 
@@ -135,15 +134,16 @@ func (g placement) preferredNodeAffinity(s *search.Simulation) []goal.Problem {
 	if len(scopes) == 0 {
 		return nil
 	}
-	best := map[*cluster.Requirements]int{}
+	best := map[fit.Needs]int{}
 	return g.misplaced(s, nodeRule{
 		level: penalty.Spread,
 		broken: func(w *cluster.Workload) (string, []policy.Scope) {
-			if _, known := best[w.Requirements]; !known {
-				best[w.Requirements] = bestPreference(s, w.Requirements)
+			needs := s.Fit.Needs(w)
+			if _, known := best[needs]; !known {
+				best[needs] = bestPreference(s, needs)
 			}
-			if here := s.Fit.Preference(w.Requirements, w.Node); here < best[w.Requirements] {
-				return fmt.Sprintf("its preferred node affinity gives %s a weight of %d, and another node %d", w.Node.Name, here, best[w.Requirements]), scopes
+			if here := s.Fit.Preference(w.Requirements, w.Node); here < best[needs] {
+				return fmt.Sprintf("its preferred node affinity gives %s a weight of %d, and another node %d", w.Node.Name, here, best[needs]), scopes
 			}
 			return "", nil
 		},
@@ -153,12 +153,12 @@ func (g placement) preferredNodeAffinity(s *search.Simulation) []goal.Problem {
 	})
 }
 
-func bestPreference(s *search.Simulation, required *cluster.Requirements) (best int) {
-	if required.Affinity == nil {
+func bestPreference(s *search.Simulation, needs fit.Needs) (best int) {
+	if needs.Affinity == nil {
 		return 0
 	}
-	for _, n := range s.OpenNodes(required) {
-		best = max(best, s.Fit.Preference(required, n))
+	for _, n := range s.OpenNodes(needs) {
+		best = max(best, s.Fit.Preference(needs.Requirements, n))
 	}
 	return best
 }

@@ -90,7 +90,7 @@ func (g placement) whyNoOffender(s *search.Simulation, term *cluster.Term) []mov
 	if hasOneHost(s, term) {
 		for _, n := range s.Ledger.Nodes {
 			if !stays.Why.Refused() && n != s.Ledger.AssumedNode(stays.Workload) && s.Fit.InScope(n) {
-				stays.Why = s.Fit.Receives(stays.Workload.Requirements, n, move.Ordinary)
+				stays.Why = whyClosed(s, stays.Workload, n)
 			}
 		}
 	} else if term.Kind == cluster.TopologySpread {
@@ -100,6 +100,13 @@ func (g placement) whyNoOffender(s *search.Simulation, term *cluster.Term) []mov
 		return nil
 	}
 	return []move.Blocked{stays.Blocked(g.Name(), term.String()+" is not spread")}
+}
+
+func whyClosed(s *search.Simulation, w *cluster.Workload, n *cluster.Node) move.Refusal {
+	if refusal := s.Fit.Needs(w).Fence.Admit(n); refusal.Refused() {
+		return refusal
+	}
+	return s.Fit.Receives(w.Requirements, n, move.Ordinary)
 }
 
 // Violations counts the terms that some move would serve better, by the goal under which they fall.
