@@ -50,6 +50,7 @@ func (b *builder) build(spec Spec) error {
 	}
 	b.addNamespaces()
 	b.playSteps()
+	b.playPauses(spec.Pauses)
 	b.playChanges()
 	return nil
 }

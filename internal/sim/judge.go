@@ -38,6 +38,7 @@ type judge struct {
 // checkPlan records the promises that a plan breaks before any of it is carried out.
 func (j *judge) checkPlan(p *plan.Plan) {
 	j.checkEmptied(p)
+	j.checkRules(p)
 	for _, m := range p.Moves {
 		if m.Reason == "" || m.Goal == "" {
 			j.watch.breach(GivesReasons, "the move of %s/%s has no reason", m.Namespace, m.Name)
@@ -67,11 +68,13 @@ func (j *judge) checkMove(m move.Move, wl *workload, to *host) (impossible strin
 	s := step{m, wl, wl.pod.host, cmp.Or(to, wl.pod.host)}
 	report(LeavesAlone, cmp.Or(j.optedOut(s), s.immovable(), j.unwarranted(s), s.againstAutoscalers()))
 	report(Yields, cmp.Or(j.pastKubeVirtLimits(s), j.pastPolicyLimits(s)))
+	report(KeepsRules, j.untimely(s))
 	if wl.finished() {
 		return ""
 	}
 	if wl.vm != nil || wl.replica.Owner != DaemonSet {
 		report(EveryMoveFits, cmp.Or(j.misfit(s), j.misplaced(s)))
+		report(KeepsRules, j.forbids(wl, s.to))
 	}
 	if s.to != s.from {
 		report(EveryMoveFits, j.aboveCeiling(s))

@@ -8,7 +8,10 @@ import (
 
 // misfit judges a VM without its pin, which would hide hard skew from the scheduler.
 func (j *judge) misfit(s step) string {
-	p, l := s.pod, j.store.expected()
+	// A replacement that has been given up holds no room any more.
+	p, l := s.pod, slices.DeleteFunc(j.store.expected(), func(at placement) bool {
+		return at.pod.host == nil && j.age(at.pod.owner) >= replacementTimeout
+	})
 	if s.vm != nil {
 		p = j.render.targetPod(s.workload, s.from, nil)
 		if !j.store.quotaAdmits(p) {

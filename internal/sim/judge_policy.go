@@ -20,6 +20,9 @@ func (j *judge) unwarranted(s step) string {
 		return ""
 	}
 	scopes := scopesOf(j.watch.policy.Goals, s.Goal)
+	if s.Goal == move.Rules {
+		scopes = append(scopes, j.confinedScopes()...)
+	}
 	if s.Goal == move.Lifecycle {
 		scopes = j.lifecycleScopes(s.workload)
 	}

@@ -17,6 +17,7 @@ type Spec struct {
 	Pods       []Pods      `json:"pods,omitempty"`
 	KubeVirt   KubeVirt    `json:"kubeVirt,omitzero"`
 	Metrics    Metrics     `json:"metrics,omitzero"`
+	Pauses     []Pause     `json:"pauses,omitempty"`
 	// Seed, unless 0, has the scheduler draw lots among equal hosts. Otherwise it takes the first.
 	Seed uint64 `json:"seed,omitempty"`
 }

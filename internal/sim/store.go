@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -19,6 +20,8 @@ type store struct {
 	finished []*workload
 	// fixed holds the objects that never change.
 	fixed object.Lists
+	// pausedUntil is when balancing may go on.
+	pausedUntil time.Duration
 }
 
 type host struct {

@@ -37,7 +37,10 @@ type story struct {
 	Every metav1.Duration `json:"every"`
 	// Drain makes it a story of a drain of these hosts alone.
 	Drain []string `json:"drain"`
-	Want  want     `json:"want"`
+	// Approve names the workloads whose moves a person approves, from ApproveAt on. Only the stories in testdata/rules have such a person.
+	Approve   []string        `json:"approve"`
+	ApproveAt metav1.Duration `json:"approveAt"`
+	Want      want            `json:"want"`
 }
 
 // In a want, a name is the one under which workloads are described, and an empty field matches anything.
@@ -63,6 +66,9 @@ type want struct {
 	Untainted bool `json:"untainted"`
 	// Blocked must each be in some plan.
 	Blocked []wantBlocked `json:"blocked"`
+	// Unblocked wants nothing blocked in the last plan, and Waiting counts its moves that are not automatic.
+	Unblocked bool `json:"unblocked"`
+	Waiting   int  `json:"waiting"`
 
 	// The rest concern the first plan.
 	FirstWave *int                       `json:"firstWave"`
@@ -327,8 +333,12 @@ func (w want) checkTiming(p *play) {
 }
 
 func (w want) checkEnd(p *play) {
-	if left := p.plans[len(p.plans)-1].Moves; len(left) > 0 {
-		p.t.Errorf("the last plan still has %+v", left)
+	last := p.plans[len(p.plans)-1]
+	if len(last.Automatic()) > 0 || len(last.Moves) != w.Waiting {
+		p.t.Errorf("the last plan has %+v, want only %d moves that wait", last.Moves, w.Waiting)
+	}
+	if w.Unblocked && len(last.Blocked) > 0 {
+		p.t.Errorf("the last plan has blocked %+v", last.Blocked)
 	}
 	if w.Untainted && len(p.taints) > 0 {
 		p.t.Errorf("taints were changed: %v", p.taints)

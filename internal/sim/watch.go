@@ -28,6 +28,7 @@ const (
 	GivesReasons     Promise = "everything has a reason"
 	LeavesAlone      Promise = "what must stay, stays"
 	KeepsBudgets     Promise = "disruption budgets hold"
+	KeepsRules       Promise = "workload rules, approvals and pauses hold"
 )
 
 // Breach is one broken promise.
@@ -55,6 +56,8 @@ type watch struct {
 	breaches []Breach
 	started  []Started
 	writes   int
+	// approved are the moves that a person has agreed to.
+	approved []move.Move
 }
 
 // Breaches returns the promises broken so far.

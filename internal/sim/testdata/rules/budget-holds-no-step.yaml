@@ -1,0 +1,10 @@
+# No room is made for a move that the budget would not hold.
+policies:
+  - apiVersion: virt-rebalancer.io/v1alpha1
+    kind: RebalancePolicy
+    workloadRules:
+      - {name: licence, workloadSelector: tier=db, nodeSelector: licence=db}
+      - {name: gentle, migrationsPerDay: 1}
+hosts: [{name: plain, memoryGiB: 64}, {name: licensed, memoryGiB: 32, labels: {licence: db}}]
+vms: [{name: db, host: plain, memoryGiB: 20, labels: {tier: db}}, {name: web, host: licensed, memoryGiB: 20}]
+want: {moves: 0}
