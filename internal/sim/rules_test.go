@@ -67,7 +67,7 @@ func (p *play) supervise(length, every time.Duration, approves func(move.Move) b
 
 func TestRulesAndPausesOnRandomClusters(t *testing.T) {
 	features := map[string]int{
-		"Rules": 20, "Spread": 20, "Load": 5, "Compact": 1, "Drain": 20, "approved": 10, "DailyBudgetSpent": 5, "OutsideWindow": 5, "Paused": 10,
+		"Rules": 20, "Spread": 10, "Load": 10, "Compact": 3, "Drain": 20, "approved": 10, "DailyBudgetSpent": 3, "OutsideWindow": 5, "Paused": 10,
 	}
 	onSeeds(t, 150, features, func(t *testing.T, d *dice) map[string]bool {
 		spec, pol := d.ruledCluster()
