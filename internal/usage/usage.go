@@ -24,6 +24,8 @@ const (
 // without a load source; with only Short, it serves as both.
 type Readings struct {
 	Short, Long *reading.Load
+	// Past is nil where the source keeps none.
+	Past *reading.Past
 	// Fault says why the load source gave no readings, if it failed.
 	Fault string
 }
