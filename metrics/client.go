@@ -133,7 +133,7 @@ func (c *Client) send(ctx context.Context, to *url.URL, form url.Values) (*http.
 	}
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	req.Header["Idempotency-Key"] = nil // lets net/http try again on a connection that has gone stale
-	resp, err := c.http.Do(req)
+	resp, err := c.do(req)
 	if err != nil || !slices.Contains(postRefused, resp.StatusCode) {
 		return resp, err
 	}
@@ -143,7 +143,7 @@ func (c *Client) send(ctx context.Context, to *url.URL, form url.Values) (*http.
 	if req, err = http.NewRequestWithContext(ctx, http.MethodGet, to.String(), nil); err != nil {
 		return nil, err
 	}
-	return c.http.Do(req)
+	return c.do(req)
 }
 
 var postRefused = []int{http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusNotImplemented}
