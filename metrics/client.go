@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/common/config"
@@ -48,6 +49,8 @@ type Client struct {
 	secrets secrets
 	// matchers hold of every series that is read.
 	matchers promapi.Matchers
+	// onlyGET is set once POST has been refused, so that a query has to fit in a URL.
+	onlyGET *atomic.Bool
 }
 
 // New checks the configuration and returns a client. It makes no request.
@@ -84,18 +87,25 @@ func New(cfg Config) (*Client, error) {
 		route:    cfg.Route,
 		secrets:  secretsOf(u, cfg.HTTPClientConfig),
 		matchers: matchers,
+		onlyGET:  &atomic.Bool{},
 	}, nil
 }
 
 // instant evaluates expr at the end of the window.
-func (c *Client) instant(ctx context.Context, expr string, q Query) answer {
+func (c *Client) instant(ctx context.Context, expr string, q request) answer {
 	return c.ask(ctx, "query", url.Values{"query": {expr}, "time": {unixSeconds(q.At)}}, model.ValVector)
 }
 
+// at evaluates expr at a time, and explains a failure.
+func (c *Client) at(ctx context.Context, expr string, at time.Time) answer {
+	a := c.instant(ctx, expr, request{Query: Query{At: at}})
+	a.err = c.explain(a.err)
+	return a
+}
+
 // stepwise evaluates expr at each step of the window, both ends included.
-func (c *Client) stepwise(ctx context.Context, expr string, q Query) answer {
-	step, steps := q.steps()
-	return c.stepping(ctx, expr, span{q.At.Add(-step * time.Duration(steps)), q.At}, step)
+func (c *Client) stepwise(ctx context.Context, expr string, q request) answer {
+	return c.stepping(ctx, expr, q.stepped(), q.step)
 }
 
 func (c *Client) stepping(ctx context.Context, expr string, over span, step time.Duration) answer {
@@ -139,6 +149,7 @@ func (c *Client) send(ctx context.Context, to *url.URL, form url.Values) (*http.
 	}
 	_, _ = io.CopyN(io.Discard, resp.Body, 1<<16) // so that the connection can be used again
 	_ = resp.Body.Close()
+	c.onlyGET.Store(true)
 	to.RawQuery = strings.TrimPrefix(to.RawQuery+"&"+form.Encode(), "&")
 	if req, err = http.NewRequestWithContext(ctx, http.MethodGet, to.String(), nil); err != nil {
 		return nil, err

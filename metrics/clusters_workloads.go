@@ -1,7 +1,9 @@
 package metrics
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/prometheus/common/model"
 )
@@ -41,14 +43,29 @@ func newOrigin(readings map[string]*nodeReadings, strangers []*series, index nod
 }
 
 // keep drops the series that are, or may be, another cluster's.
-func (o origin) keep(all []*series) []*series {
+func (o origin) keep(all []*series) []*series { return slices.DeleteFunc(all, o.foreignAmong(all)) }
+
+// foreignAmong returns the test by which keep drops one of these series.
+func (o origin) foreignAmong(all []*series) func(*series) bool {
 	// Another Prometheus may scrape the workloads and label them its own way, so
 	// a label counts against a series only if others show that ours is in use.
 	inUse := map[model.LabelName]bool{}
 	for label, values := range o.ours {
 		inUse[label] = slices.ContainsFunc(all, func(s *series) bool { return values[s.labels[label]] })
 	}
-	return slices.DeleteFunc(all, func(s *series) bool { return o.foreign(s.labels, inUse) })
+	return func(s *series) bool { return o.foreign(s.labels, inUse) }
+}
+
+// labelsOf lists the labels that an aggregate must keep: those that tell a workload's name, node and cluster.
+func (o origin) labelsOf(src source) string {
+	var labels []string
+	own := []model.LabelName{"namespace", model.ExportedLabelPrefix + "namespace", src.nameLabel, model.ExportedLabelPrefix + src.nameLabel}
+	for _, label := range slices.Concat(own, nodeLabels, slices.Sorted(maps.Keys(o.ours))) {
+		if model.LegacyValidation.IsValidLabelName(string(label)) {
+			labels = append(labels, string(label))
+		}
+	}
+	return strings.Join(labels, ",")
 }
 
 func (o origin) foreign(labels model.Metric, inUse map[model.LabelName]bool) bool {

@@ -17,6 +17,8 @@ type (
 	PressureSeries = reading.PressureSeries
 	// WorkloadLoad is the mean load of one workload while it ran on one node, with CPU in cores and Memory in bytes.
 	WorkloadLoad = reading.WorkloadLoad
+	// Past is the CPU that VMs wanted over the last three days, in steps of a quarter of an hour.
+	Past = reading.Past
 	// Kind tells VMs from pods.
 	Kind = reading.Kind
 )

@@ -49,7 +49,7 @@ type nodeAnswers struct {
 }
 
 // askNodes starts the queries about nodes. The answers are there once the group has ended.
-func (c *Client) askNodes(ctx context.Context, group *errgroup.Group, q Query, on selection) *nodeAnswers {
+func (c *Client) askNodes(ctx context.Context, group *errgroup.Group, q request, on selection) *nodeAnswers {
 	var a nodeAnswers
 	group.Go(func() error {
 		a.steps = c.stepwise(ctx, nodeQuery(on), q)
@@ -69,7 +69,7 @@ func (c *Client) askNodes(ctx context.Context, group *errgroup.Group, q Query, o
 }
 
 // addNodes fills in the nodes, and returns the time that each known node's reading covers.
-func (c *Client) addNodes(load *Load, q Query, readings map[string]*nodeReadings) map[string]coverage {
+func (c *Client) addNodes(load *Load, q request, readings map[string]*nodeReadings) map[string]coverage {
 	load.Nodes, load.Unknown = map[string]NodeLoad{}, map[string]string{}
 	covered := map[string]coverage{}
 	for _, node := range q.Nodes {
@@ -140,7 +140,7 @@ func (r *nodeReadings) histories(p part) histories {
 }
 
 // nodeLoad returns the node's load, or why its readings cannot be trusted.
-func (c *Client) nodeLoad(r *nodeReadings, node Node, q Query) (load NodeLoad, err error) {
+func (c *Client) nodeLoad(r *nodeReadings, node Node, q request) (load NodeLoad, err error) {
 	if len(r.blended) > 0 {
 		return load, r.blended.reason(c.secrets.mask)
 	}
@@ -160,8 +160,7 @@ func (c *Client) nodeLoad(r *nodeReadings, node Node, q Query) (load NodeLoad, e
 	if load.Pressure, load.AbsentPressure, err = r.pressure(q.Pressure); err != nil {
 		return load, err
 	}
-	step, steps := q.steps()
-	load.Missing = r.idle.missing(span{q.At.Add(-step * time.Duration(steps)), q.At}, step)
+	load.Missing = r.idle.missing(q.stepped(), q.step)
 	if q.Score != "" {
 		load.Score, err = r.score(q.Score, c.matchers)
 	}

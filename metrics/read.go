@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -41,33 +42,63 @@ type Scope struct {
 	Nodes []string
 }
 
-// steps cuts the window into equal steps: finer than a usual scrape interval
+// stepLimits keep the steps of a window finer than a usual scrape interval
 // where it is short, and few enough to bound the answer's size where it is long.
-func (q Query) steps() (step time.Duration, count int) {
-	const fewest = 4
-	finest, most := 5*time.Second, 60
-	switch {
-	case q.Scope.NoWorkloads:
-		finest, most = time.Minute, 12 // A node's counters need little more than the window's ends.
-	case len(q.Scope.Nodes) > 0:
-		finest, most = 30*time.Second, 2*PatternParts // The usual scrape interval.
-	}
-	count = min(max(int(q.Window/finest), fewest), most)
-	return (q.Window / time.Duration(count)).Truncate(250 * time.Millisecond), count
+type stepLimits struct {
+	finest time.Duration
+	most   int
 }
 
-// Read returns the mean load over a window, with at most seven queries, run in parallel.
-// It fails only if the nodes' series or the score cannot be queried. A node with bad
-// readings, or with those of several clusters, goes to Load.Unknown, and a failed query for workloads to Load.Warnings.
-func (c *Client) Read(ctx context.Context, q Query) (*Load, error) {
+var (
+	fineSteps   = stepLimits{5 * time.Second, 60}
+	scrapeSteps = stepLimits{30 * time.Second, 2 * PatternParts} // The usual scrape interval.
+	nodeSteps   = stepLimits{time.Minute, 12}                    // A node's counters need little more than the window's ends.
+)
+
+func (s Scope) stepLimits() stepLimits {
+	switch {
+	case s.NoWorkloads:
+		return nodeSteps
+	case len(s.Nodes) > 0:
+		return scrapeSteps
+	}
+	return fineSteps
+}
+
+// request is a Query that has been checked, and cut into equal steps.
+type request struct {
+	Query
+	step  time.Duration
+	steps int
+}
+
+func newRequest(q Query, limits stepLimits) (request, error) {
+	const fewestSteps = 4
 	if q.Window < time.Second {
-		return nil, fmt.Errorf("the load window %s must be a second or longer", q.Window)
+		return request{}, fmt.Errorf("the load window %s must be a second or longer", q.Window)
 	}
 	if q.At.IsZero() {
 		q.At = time.Now()
 	}
 	q.At = q.At.Truncate(time.Millisecond) // Prometheus' resolution
+	steps := min(max(int(q.Window/limits.finest), fewestSteps), limits.most)
+	return request{q, (q.Window / time.Duration(steps)).Truncate(250 * time.Millisecond), steps}, nil
+}
 
+func (q request) window() span { return span{q.At.Add(-q.Window), q.At} }
+
+// stepped is the window, less what its steps lose to rounding.
+func (q request) stepped() span { return span{q.At.Add(-q.step * time.Duration(q.steps)), q.At} }
+
+// Read returns the mean load over a window, with at most seven queries, run in parallel.
+// It fails only if the nodes' series or the score cannot be queried. A node with bad
+// readings, or with those of several clusters, goes to Load.Unknown, and a failed query for workloads to Load.Warnings.
+// It fetches every workload's history. A Reader asks for far less.
+func (c *Client) Read(ctx context.Context, query Query) (*Load, error) {
+	q, err := newRequest(query, query.Scope.stepLimits())
+	if err != nil {
+		return nil, err
+	}
 	limited, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	group, limited := errgroup.WithContext(limited)
@@ -78,12 +109,9 @@ func (c *Client) Read(ctx context.Context, q Query) (*Load, error) {
 	for _, src := range q.sources(index, selected) {
 		workloads = append(workloads, c.askWorkloads(limited, group, q, src))
 	}
-	err := group.Wait()
-	if err == nil {
-		err = ctx.Err() // A read that its caller ended is not a partial one.
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read load from Prometheus at %s: %w", c.address, err)
+	// A read that its caller ended is not a partial one.
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+		return nil, c.readFailed(err)
 	}
 
 	load := &Load{Window: q.Window}
@@ -103,10 +131,18 @@ func (c *Client) Read(ctx context.Context, q Query) (*Load, error) {
 	for _, w := range workloads {
 		w.addTo(load, q, covered)
 	}
+	return sorted(load), nil
+}
+
+func (c *Client) readFailed(err error) error {
+	return fmt.Errorf("read load from Prometheus at %s: %w", c.address, err)
+}
+
+func sorted(load *Load) *Load {
 	slices.SortFunc(load.Workloads, compareWorkloads)
 	slices.Sort(load.Warnings)
 	load.Warnings = slices.Compact(load.Warnings)
-	return load, nil
+	return load
 }
 
 // sources lists the kinds of workload that the query asks for.

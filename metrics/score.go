@@ -15,13 +15,12 @@ import (
 // A custom query has ranges of its own, which a short window would add nothing to.
 const longestVerbatimWindow = 5 * time.Minute
 
-func scoreQuery(q Query) string {
+func scoreQuery(q request) string {
 	if q.Window <= longestVerbatimWindow {
 		return q.Score
 	}
-	step, _ := q.steps()
 	// The line break ends any comment in the query.
-	return fmt.Sprintf("avg_over_time((%s\n)[%s:%s])", q.Score, model.Duration(q.Window), model.Duration(step))
+	return fmt.Sprintf("avg_over_time((%s\n)[%s:%s])", q.Score, model.Duration(q.Window), model.Duration(q.step))
 }
 
 // score takes the highest of duplicate series, which errs towards not filling the node.

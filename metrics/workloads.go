@@ -21,7 +21,7 @@ type workloadAnswers struct {
 }
 
 // askWorkloads starts the queries of one source. Their failure does not end the group.
-func (c *Client) askWorkloads(ctx context.Context, group *errgroup.Group, q Query, src source) *workloadAnswers {
+func (c *Client) askWorkloads(ctx context.Context, group *errgroup.Group, q request, src source) *workloadAnswers {
 	a := workloadAnswers{source: src}
 	group.Go(func() error {
 		a.counters = c.stepwise(ctx, src.counters, q)
@@ -43,7 +43,7 @@ func (a *workloadAnswers) sort(index nodeIndex, origin origin) {
 }
 
 // addTo adds the source's workloads. covered is the time that each node's reading covers.
-func (a *workloadAnswers) addTo(load *Load, q Query, covered map[string]coverage) {
+func (a *workloadAnswers) addTo(load *Load, q request, covered map[string]coverage) {
 	passOn(load, a.counters.warnings, a.gauges.warnings)
 	// Half an answer is dropped too: it would pass for workloads that use no memory.
 	if err := cmp.Or(a.counters.err, a.gauges.err); err != nil {
@@ -53,12 +53,12 @@ func (a *workloadAnswers) addTo(load *Load, q Query, covered map[string]coverage
 	for id, w := range a.workloads {
 		whole, ok := covered[id.node]
 		if !ok {
-			whole = covering(span{q.At.Add(-q.Window), q.At})
+			whole = covering(q.window())
 		}
 		if entry, ok := w.load(whole, a.jitter); ok {
 			entry.Kind, entry.Namespace, entry.Name, entry.Node = a.kind, id.namespace, id.name, id.node
 			if q.Patterns {
-				entry.Pattern = w.pattern(span{q.At.Add(-q.Window), q.At})
+				entry.Pattern = w.pattern(q.window())
 			}
 			load.Workloads = append(load.Workloads, entry)
 		}
@@ -170,10 +170,13 @@ func (w workloadReadings) pattern(window span) []float64 {
 func finite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
 
 func compareWorkloads(a, b WorkloadLoad) int {
-	return cmp.Or(
-		cmp.Compare(a.Kind, b.Kind),
-		cmp.Compare(a.Namespace, b.Namespace),
-		cmp.Compare(a.Name, b.Name),
-		cmp.Compare(a.Node, b.Node),
-	)
+	switch {
+	case a.Kind != b.Kind:
+		return cmp.Compare(a.Kind, b.Kind)
+	case a.Namespace != b.Namespace:
+		return cmp.Compare(a.Namespace, b.Namespace)
+	case a.Name != b.Name:
+		return cmp.Compare(a.Name, b.Name)
+	}
+	return cmp.Compare(a.Node, b.Node)
 }
