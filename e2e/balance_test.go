@@ -62,8 +62,7 @@ func (r *rig) checkPoolsAreSpread() {
 	}
 }
 
-// Over 100 nodes, a cycle reads the workloads of only the nodes that a draft plan names.
-func TestALargeClusterIsBalancedFromAPartOfItsWorkloads(t *testing.T) {
+func TestALargeClusterIsBalanced(t *testing.T) {
 	t.Parallel()
 	cluster := sandbox.Mixed(2)
 	for _, host := range sandbox.Hosts(110)[len(cluster.Hosts):] {

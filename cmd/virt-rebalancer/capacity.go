@@ -31,9 +31,6 @@ which host group should grow, and which hosts could go. It writes nothing to the
 				return err
 			}
 			state, err := session.Read(cmd.Context())
-			if err == nil {
-				state, err = session.ReadWorkloads(cmd.Context(), state, state.Focus(nil))
-			}
 			if err != nil {
 				return err
 			}

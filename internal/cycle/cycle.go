@@ -97,16 +97,8 @@ func (c *Cycle) preview(ctx context.Context, task Task, run cluster.Run) (*Pass,
 		return nil, err
 	}
 	made := c.Plan(state, task)
-	// In a large cluster, the first plan only shows whose load is worth reading.
-	closer, err := c.ReadWorkloads(ctx, state, state.Focus(made))
-	if err != nil {
-		return nil, err
-	}
-	if closer != state {
-		made = c.Plan(closer, task)
-	}
 	c.Observers.tell(func(o Observer) { o.Planned(made) })
-	return &Pass{State: closer, Plan: made}, nil
+	return &Pass{State: state, Plan: made}, nil
 }
 
 // Once reads, plans and applies. It waits for no move, and acts whatever the policy's mode.

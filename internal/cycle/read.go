@@ -3,7 +3,6 @@ package cycle
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
@@ -12,19 +11,16 @@ import (
 // State is a cluster, its load and its history at one moment. It never changes.
 type State struct {
 	*usage.Cluster
-	// LoadErr says why load, or that of the workloads, could not be read.
+	// LoadErr says why load could not be read.
 	LoadErr error
 	// Fault is set if a load source that the user named gave nothing.
 	Fault error
 
 	// stored is the history as it was loaded, and settled the moves that have got a receipt since.
 	stored, settled records
-	// history is the snapshot's, but for those receipts.
-	history records
 }
 
-// Read reads the history, the objects and the load. It writes nothing. In a large
-// cluster it reads the load of the nodes alone, and ReadWorkloads adds that of some workloads.
+// Read reads the history, the objects and the load. It writes nothing.
 func (c *Cycle) Read(ctx context.Context) (*State, error) { return c.read(ctx, cluster.Run{}) }
 
 func (c *Cycle) read(ctx context.Context, run cluster.Run) (*State, error) {
@@ -56,33 +52,9 @@ func (c *Cycle) read(ctx context.Context, run cluster.Run) (*State, error) {
 	}
 	in.Now = c.Clock.Now()
 	in.History = stored.withMigrationsIn(objects).withEndsIn(objects, in.Now, c.Policy.GracePeriod)
-	state.history = in.History
-	state.measure(c.cache.Build(in), readings, c.Policy.Windows.Short)
+	snapshot, history := c.cache.Build(in), slices.Clone(records(in.History))
+	// The receipts that are due bear on the cost of moves.
+	state.settled = history.settle(usage.Input{Input: in, Readings: readings}, c.Policy.Windows.Short)
+	state.Cluster = usage.Measure(snapshot.WithHistory(history), readings)
 	return state, nil
 }
-
-// measure lays the readings over the snapshot, and adds the receipts that are due, since they bear on the cost of moves.
-func (s *State) measure(snapshot *cluster.Snapshot, readings usage.Readings, window time.Duration) {
-	history := slices.Clone(s.history)
-	s.settled = history.settle(usage.Input{Input: snapshot.Input, Readings: readings}, window)
-	s.Cluster = usage.Measure(snapshot.WithHistory(history), readings)
-}
-
-// ReadWorkloads returns the state with the load of the workloads in focus. If they were all read already, it returns the same state.
-func (c *Cycle) ReadWorkloads(ctx context.Context, state *State, focus usage.Focus) (*State, error) {
-	source, ok := c.Load.(WorkloadSource)
-	if !ok || !state.lacksWorkloads() || len(focus.Nodes) == 0 {
-		return state, nil
-	}
-	closer, readings := *state, state.Readings
-	workloads, err := source.Workloads(ctx, c.Clock.Now(), state.Objects.Nodes, c.Policy, focus)
-	if closer.LoadErr = err; err != nil {
-		readings = readings.WithWarning(err.Error())
-	} else {
-		readings = readings.With(workloads)
-	}
-	closer.measure(state.Snapshot, readings, c.Policy.Windows.Short)
-	return &closer, ctx.Err()
-}
-
-func (s *State) lacksWorkloads() bool { return s.Measured() && s.Readings.Short.WorkloadsOn != nil }

@@ -45,12 +45,6 @@ type LoadSource interface {
 	Readings(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error)
 }
 
-// WorkloadSource is a LoadSource whose Readings may leave the workloads out.
-type WorkloadSource interface {
-	// Workloads measures the nodes in focus, and the workloads on them.
-	Workloads(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error)
-}
-
 // Mover carries out moves. No method waits for a move to end.
 type Mover interface {
 	// Start rechecks a move and begins it. The record is under way, or Skipped

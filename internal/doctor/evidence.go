@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"context"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,14 +9,10 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/api"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
-
-// sampleSize bounds the nodes of a large cluster whose workloads' series are read.
-const sampleSize = 10
 
 // Evidence is all that the checks judge. Each error stands for a part that could not be read.
 type Evidence struct {
@@ -79,26 +74,7 @@ func Ask(ctx context.Context, clients kube.Clients, namespace string) *Server {
 func (e *Evidence) Read(ctx context.Context, c *cycle.Cycle) {
 	e.Policy, e.Input.Namespace = c.Policy, c.Namespace
 	state, err := c.Read(ctx)
-	if err == nil {
-		state, err = c.ReadWorkloads(ctx, state, sample(state.Objects))
-	}
 	if e.ClusterErr = err; err == nil {
 		e.Input, e.LoadErr = usage.Input{Input: state.Input, Readings: state.Readings}, state.LoadErr
 	}
-}
-
-// sample prefers nodes that run VMs, since those show both kinds of series.
-func sample(objects object.Lists) usage.Focus {
-	var names []string
-	for _, vmi := range objects.VMIs {
-		names = append(names, vmi.Status.NodeName)
-	}
-	if len(names) == 0 {
-		for _, pod := range objects.Pods {
-			names = append(names, pod.Spec.NodeName)
-		}
-	}
-	slices.Sort(names)
-	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
-	return usage.Focus{Nodes: names[:min(len(names), sampleSize)]}
 }

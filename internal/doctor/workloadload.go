@@ -26,7 +26,7 @@ func checkWorkloadLoad(e *exam) (found Findings) {
 	var vms, pods []*cluster.Workload
 	for _, w := range e.snapshot.Workloads {
 		switch {
-		case w.Terminating || !w.Ready || e.Input.Readings.Unread(w.Node.Name) || !slices.Contains(nodes, w.Node):
+		case w.Terminating || !w.Ready || !slices.Contains(nodes, w.Node):
 		case w.VM != nil:
 			vms = append(vms, w)
 		default:

@@ -101,35 +101,13 @@ func routeConfigs(config metrics.Config, url string, cluster *rest.Config) []met
 // loadSource holds clients for one Prometheus, which differ in the authorities that they trust.
 type loadSource []*load.Prometheus
 
-func (l loadSource) Readings(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
-	return l.ask(func(client *load.Prometheus) (usage.Readings, error) {
-		return client.Readings(ctx, at, nodes, p)
-	})
-}
-
-func (l loadSource) Workloads(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error) {
-	return l.ask(func(client *load.Prometheus) (usage.Readings, error) {
-		return client.Workloads(ctx, at, nodes, p, focus)
-	})
-}
-
-// ask reads with the first client that trusts the server.
-func (l loadSource) ask(read func(*load.Prometheus) (usage.Readings, error)) (readings usage.Readings, err error) {
+// Readings reads with the first client that trusts the server.
+func (l loadSource) Readings(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy) (readings usage.Readings, err error) {
 	for _, client := range l {
-		readings, err = read(client)
+		readings, err = client.Readings(ctx, at, nodes, p)
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); !untrusted {
 			break
 		}
 	}
 	return readings, err
-}
-
-var _ = []cycle.WorkloadSource{loadSource{}, &configuredPrometheus{}, optionalLoad{}}
-
-func (c *configuredPrometheus) Workloads(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error) {
-	return c.client.Workloads(ctx, at, nodes, p, focus)
-}
-
-func (o optionalLoad) Workloads(ctx context.Context, at time.Time, nodes []*corev1.Node, p policy.Policy, focus usage.Focus) (usage.Readings, error) {
-	return clientsOf(o).Workloads(ctx, at, nodes, p, focus)
 }

@@ -69,6 +69,9 @@ func mismatches(file *saved.File, p policy.Policy) (warnings []string) {
 	if long == nil || short.Window != p.Windows.Short || long.Window != p.Windows.Long {
 		warnings = append(warnings, "the snapshot's load was read over other windows than the policy's"+fix)
 	}
+	if short.WorkloadsOn != nil {
+		warnings = append(warnings, "the snapshot holds the load of only some nodes' workloads, and the others' is taken from their size; take it again with this release")
+	}
 	var none metrics.PressureSeries
 	var unscored, otherPressure bool
 	needed := load.PressureNeeded(p)
@@ -98,5 +101,5 @@ func (l savedLoad) Readings(context.Context, time.Time, []*corev1.Node, policy.P
 	if l.file.LoadFault != "" {
 		return usage.Readings{}, errors.New(l.file.LoadFault)
 	}
-	return usage.Readings{Short: l.file.Readings.Short, Long: l.file.Readings.Long}, nil
+	return usage.Readings{Short: l.file.Readings.Short, Long: l.file.Readings.Long, Past: l.file.Readings.Past}, nil
 }

@@ -22,3 +22,12 @@ func TestPressureThatWasReadForAnotherProfileIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestASnapshotOfOnlySomeNodesWorkloadsIsNamed(t *testing.T) {
+	p, file := policy.Default(), &saved.File{}
+	file.Readings.Long = &metrics.Load{Window: p.Windows.Long}
+	file.Readings.Short = &metrics.Load{Window: p.Windows.Short, WorkloadsOn: []string{}}
+	if got := mismatches(file, p); len(got) != 1 {
+		t.Errorf("got %q, want one warning", got)
+	}
+}

@@ -76,11 +76,6 @@ func (b *builder) warnings(made *Plan) (warnings []string) {
 	if len(made.Automatic()) > 0 && len(made.FirstWave()) == 0 {
 		warnings = append(warnings, "no move can start yet: "+b.whyNoneStarts())
 	}
-	unread := slices.DeleteFunc(slices.Clone(made.Moves), func(m move.Move) bool { return !b.sim.Ledger.Readings.Unread(m.From) })
-	if len(unread) > 0 {
-		warnings = append(warnings, fmt.Sprintf(
-			"%d of the moves take a workload's load from its size: a cycle reads workloads on only some of a large cluster's nodes", len(unread)))
-	}
 	return warnings
 }
 

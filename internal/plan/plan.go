@@ -80,8 +80,6 @@ type Node struct {
 	Thresholds *threshold.Band `json:"thresholds,omitempty"`
 	// WhyCooler says why the class is cooler than LoadBefore alone would make it, if it is.
 	WhyCooler string `json:"-"`
-	// HasVMToSwap is set for a node whose workloads were not read, if it has a VM that may move for load.
-	HasVMToSwap bool `json:"-"`
 }
 
 // TaintChange lists the keys of the soft taints that a node gains and loses.

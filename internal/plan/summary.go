@@ -5,7 +5,6 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/goal/load"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/utilization"
@@ -23,7 +22,6 @@ func nodesBefore(s *search.Simulation) []Node {
 		node := Node{Name: n.Name, Group: s.Utilization.Group(n).Name, WhyCooler: s.Utilization.WhyCooler(n), Class: now.Class, LoadBefore: now.Load}
 		if now.Class != threshold.Unknown {
 			node.Thresholds = &now.Band
-			node.HasVMToSwap = s.Ledger.Readings.Unread(n.Name) && load.HasVMToSwap(s, n)
 		}
 		nodes = append(nodes, node)
 	}

@@ -5,6 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/reading"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
@@ -21,7 +22,7 @@ func (c fileCopier) input(in usage.Input) *File {
 		Taken:    in.Now.UTC(), Namespace: c.name(in.Namespace), TaintsTaken: in.TaintsTaken,
 		Warnings: each(in.Warnings, c.text), History: each(in.History, c.record),
 		LoadFault: c.text(in.Readings.Fault),
-		Readings:  readings{optional(in.Readings.Short, c.load), optional(in.Readings.Long, c.load)},
+		Readings:  readings{optional(in.Readings.Short, c.load), optional(in.Readings.Long, c.load), optional(in.Readings.Past, c.past)},
 		Objects: objects{
 			Nodes: nodes.nodes(o.Nodes, o.Pods), Namespaces: each(o.Namespaces, resources.namespace), Pods: each(o.Pods, pods.pod),
 			Claims: each(o.Claims, resources.claim), Volumes: each(o.Volumes, resources.volume), Quotas: each(o.Quotas, resources.quota),
@@ -72,4 +73,10 @@ func (c fileCopier) load(l metrics.Load) metrics.Load {
 		kept.Unknown[c.name(node)] = c.text(why)
 	}
 	return kept
+}
+
+func (c fileCopier) past(p reading.Past) reading.Past {
+	return reading.Past{End: p.End.UTC(), VMs: each(p.VMs, func(vm reading.VMPast) reading.VMPast {
+		return reading.VMPast{Namespace: c.name(vm.Namespace), Name: c.name(vm.Name), Cores: vm.Cores}
+	})}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/manifest"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/reading"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics"
 )
@@ -53,6 +54,7 @@ type File struct {
 type readings struct {
 	Short *metrics.Load `json:"short,omitempty"`
 	Long  *metrics.Load `json:"long,omitempty"`
+	Past  *metrics.Past `json:"past,omitempty"`
 }
 
 type objects struct {
@@ -82,7 +84,7 @@ func New(in usage.Input) *File { return fileCopier{copier{verbatim{}}}.input(in)
 // Input returns what the plan was made from.
 func (f *File) Input() usage.Input {
 	o := f.Objects
-	return usage.Input{Readings: usage.Readings{Short: f.Readings.Short, Long: f.Readings.Long, Fault: f.LoadFault}, Input: cluster.Input{
+	return usage.Input{Readings: usage.Readings{Short: f.Readings.Short, Long: f.Readings.Long, Past: f.Readings.Past, Fault: f.LoadFault}, Input: cluster.Input{
 		Now: f.Taken, History: slices.Clone(f.History),
 		Namespace: f.Namespace, TaintsTaken: f.TaintsTaken, Warnings: slices.Clone(f.Warnings),
 		Objects: object.Lists{
@@ -125,7 +127,7 @@ func (f *File) check() error {
 		named(o.Nodes), named(o.Namespaces), named(o.Pods), named(o.Claims), named(o.Volumes), named(o.Quotas), named(o.Services),
 		named(o.Budgets), named(o.PriorityClasses), named(o.VMIs), named(o.Migrations), named(o.MigrationPolicies), named(o.KubeVirts),
 		named(o.NodePools), named(o.HostedClusters), named(o.Machines), named(o.CSINodes), named(o.Schedulers),
-		checkLoad(f.Readings.Short), checkLoad(f.Readings.Long),
+		checkLoad(f.Readings.Short), checkLoad(f.Readings.Long), checkPast(f.Readings.Past),
 	)
 }
 
@@ -155,6 +157,18 @@ func checkLoad(load *metrics.Load) error {
 	for _, w := range load.Workloads {
 		if w.Pattern != nil && len(w.Pattern) != metrics.PatternParts {
 			return fmt.Errorf("the pattern of %s/%s has %d parts, not %d", w.Namespace, w.Name, len(w.Pattern), metrics.PatternParts)
+		}
+	}
+	return nil
+}
+
+func checkPast(past *metrics.Past) error {
+	if past == nil {
+		return nil
+	}
+	for _, vm := range past.VMs {
+		if len(vm.Cores) > reading.PastSteps {
+			return fmt.Errorf("the past of %s/%s has %d steps, and the most is %d", vm.Namespace, vm.Name, len(vm.Cores), reading.PastSteps)
 		}
 	}
 	return nil

@@ -26,6 +26,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/reading"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/saved"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/sim"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source/file"
@@ -227,6 +228,20 @@ func TestAliasesHideNamesAndKeepWhatTheyMean(t *testing.T) {
 	}
 	if _, alias := file.Anonymize(policy.Namespaces{Exclude: []string{"prod*"}}); alias("prod1") != "prod1" || alias("acme") == "acme" {
 		t.Errorf("with a config that lists prod*: got %s and %s", alias("prod1"), alias("acme"))
+	}
+}
+
+func TestThePastIsKeptUnderAliases(t *testing.T) {
+	in := demo(t)
+	vmi, cores := in.Objects.VMIs[0], []float32{0.05, reading.Unseen, 4}
+	pastOf := func(name func(string) string) *reading.Past {
+		return &reading.Past{End: in.Now.UTC(), VMs: []reading.VMPast{{Namespace: name(vmi.Namespace), Name: name(vmi.Name), Cores: cores}}}
+	}
+	in.Readings.Past, in.Readings.Short.WorkloadsOn = pastOf(same), []string{vmi.Status.NodeName}
+	hidden, alias := saved.New(in).Anonymize(policy.Namespaces{})
+	read := must(file.NewFiles("-", strings.NewReader(encode(t, hidden))).Saved(t.Context()))
+	if diff := cmp.Diff(pastOf(alias), read.Input().Readings.Past); diff != "" || alias(vmi.Name) == vmi.Name {
+		t.Errorf("%s became %s (-want +got):\n%s", vmi.Name, alias(vmi.Name), diff)
 	}
 }
 

@@ -42,12 +42,27 @@ type attribution struct {
 	sums []*seriesSum
 	// explained is the part of each node's reading that series account for.
 	explained []cluster.Use
-	// unread marks the nodes whose workloads were not asked for. Their readings stand as they are.
-	unread []bool
 	// departed holds the series of deleted pods, by the prefix that their replacements' names share.
 	departed    map[types.NamespacedName]*seriesSum
 	podsLocated bool
-	sampled     []sampled
+	// hasVMs and hasPods are set if there is any series of the kind.
+	hasVMs, hasPods bool
+	sampled         []sampled
+}
+
+// sumOf falls back on the pods that a pod has replaced.
+func (a *attribution) sumOf(w *cluster.Workload) *seriesSum {
+	if sum := a.sums[w.Index]; sum.seen() || w.VM != nil || len(a.departed) == 0 {
+		return sum
+	}
+	return a.departed[replicaPrefix(w.Namespace.Name, w.Name)]
+}
+
+func (a *attribution) hasKindOf(w *cluster.Workload) bool {
+	if w.VM != nil {
+		return a.hasVMs
+	}
+	return a.hasPods
 }
 
 // attribute sets each workload's use over a window, and corrects the nodes' readings for lag.
@@ -60,9 +75,13 @@ func (m meter) attribute(window Window, load *reading.Load) *attribution {
 	present := make([]cluster.Use, len(m.Nodes))
 	var unmeasured []*cluster.Workload
 	for _, w := range m.Workloads {
-		own, sum := m.LoadOf(w), a.sums[w.Index]
-		if !sum.seen() && w.VM == nil && len(a.departed) > 0 {
-			sum = a.departed[replicaPrefix(w.Namespace.Name, w.Name)]
+		own, sum := m.LoadOf(w), a.sumOf(w)
+		if !sum.seen() && window == Long && !own.Estimated {
+			// It began after the long window ended. If its whole kind lacks series, the node's reading holds it already.
+			if own.Use[Long] = own.Use[Short]; a.hasKindOf(w) {
+				present[w.Node.Index] = present[w.Node.Index].Plus(own.Use[Long])
+			}
+			continue
 		}
 		if !sum.seen() {
 			unmeasured, own.Estimated = append(unmeasured, w), own.Estimated || window == Short
@@ -82,9 +101,8 @@ func (m meter) attribute(window Window, load *reading.Load) *attribution {
 	}
 	m.shareBySize(unmeasured, window, a.explained)
 	for i := range m.nodes {
-		if mean := &m.nodes[i].Mean[window]; !a.unread[i] {
-			mean.Use = mean.Use.Plus(present[i]).Minus(a.explained[i])
-		}
+		mean := &m.nodes[i].Mean[window]
+		mean.Use = mean.Use.Plus(present[i]).Minus(a.explained[i])
 	}
 	return a
 }
@@ -115,13 +133,12 @@ func (m meter) match(load *reading.Load) *attribution {
 	a := &attribution{
 		sums:      make([]*seriesSum, len(m.Workloads)),
 		explained: make([]cluster.Use, len(m.Nodes)),
-		unread:    m.unreadNodes(load),
 		departed:  map[types.NamespacedName]*seriesSum{},
 	}
 	// A VM shows both in KubeVirt's series and in its launcher's. The latter are only a fallback.
-	vmSeries := false
 	for i := range load.Workloads {
-		vmSeries = vmSeries || load.Workloads[i].Kind == reading.VM
+		kind := load.Workloads[i].Kind
+		a.hasVMs, a.hasPods = a.hasVMs || kind == reading.VM, a.hasPods || kind == reading.Pod
 	}
 	for i := range load.Workloads {
 		entry := &load.Workloads[i]
@@ -130,10 +147,10 @@ func (m meter) match(load *reading.Load) *attribution {
 		switch {
 		case entry.Kind == reading.VM:
 			w = m.vmOf(entry)
-		case vmSeries && namedAsLauncher(entry):
+		case a.hasVMs && namedAsLauncher(entry):
 			continue
 		default:
-			if w, launcher = m.podOf(entry); launcher && vmSeries {
+			if w, launcher = m.podOf(entry); launcher && a.hasVMs {
 				continue
 			}
 			a.podsLocated = a.podsLocated || (!launcher && entry.Node != "")

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/utils/ptr"
+	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -116,13 +117,13 @@ func (m meter) noteDelays(load *reading.Load) {
 
 // markSettling finds the nodes whose readings may still show a move.
 func (m meter) markSettling(recent *attribution) {
-	since := m.lagBegins()
+	since := m.Now.Add(-m.Readings.Short.Window - readingDelay)
 	mark := func(from, to string, corrected bool) {
 		for _, name := range []string{from, to} {
 			if n := m.Node(name); n != nil {
 				load := m.LoadOn(n)
 				load.Relieved = load.Relieved || name == from
-				load.Settling = load.Settling || !corrected || recent.unread[n.Index]
+				load.Settling = load.Settling || !corrected
 			}
 		}
 	}
@@ -145,13 +146,18 @@ func (m meter) markSettling(recent *attribution) {
 	}
 }
 
+func migratedSince(s *virtv1.VirtualMachineInstanceMigrationState, since time.Time) bool {
+	return s != nil && !s.Failed && s.EndTimestamp != nil && s.EndTimestamp.After(since)
+}
+
+func movedSince(r move.Record, since time.Time) bool {
+	return r.Result != move.Skipped && (r.UnderWay() || r.Ended.After(since))
+}
+
 func (m meter) warnOfEstimates(recent *attribution) {
 	measured := map[move.Action]bool{}
 	movable := map[move.Action]bool{}
 	for _, w := range m.Workloads {
-		if recent.unread[w.Node.Index] {
-			continue
-		}
 		measured[w.Action()] = measured[w.Action()] || recent.sums[w.Index].seen()
 		movable[w.Action()] = movable[w.Action()] || (!w.Unmovable.Refused() && m.LoadOn(w.Node).Known())
 	}

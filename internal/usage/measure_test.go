@@ -210,3 +210,19 @@ func TestSettling(t *testing.T) {
 		})
 	}
 }
+
+func TestAWorkloadYoungerThanTheLongWindowsEndIsNotGuessed(t *testing.T) {
+	for name, tc := range map[string]struct {
+		long *fixture.ReadingsBuilder
+		a    float64
+	}{
+		"the node's reading lacks it": {halfBusy().VM("other", "b", 1, 2), 11},
+		"no VM has series":            {halfBusy().Pod("web", "b", 1, 2), 8},
+	} {
+		in := fixture.Input(fixture.Nodes("a", "b"), db(), halfBusy().VM("db", "a", 3, 2).For(0.5))
+		in.Readings.Long = fixture.Input(tc.long).Readings.Short
+		if got := coresIn(usage.Build(in), usage.Long); got["db"] != 3 || got["a"] != tc.a {
+			t.Errorf("%s: got %v, want 3 cores for db and %v on a", name, got, tc.a)
+		}
+	}
+}

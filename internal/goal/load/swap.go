@@ -64,14 +64,6 @@ func (c *cooling) swappable(w *cluster.Workload) bool {
 	return w.Requirements.Pinned && !c.sim.Utilization.Estimated(w) && c.eligible(w)
 }
 
-// HasVMToSwap reports whether one of the node's VMs could be part of a swap, were its load known.
-func HasVMToSwap(s *search.Simulation, n *cluster.Node) bool {
-	purpose := goal.Purpose(New(s.Policy))
-	return len(purpose.Scopes) > 0 && slices.ContainsFunc(s.Ledger.On(n).Assumed(), func(w *cluster.Workload) bool {
-		return w.Requirements.Pinned && !s.Eligibility.Check(w, &purpose.Request).Refused()
-	})
-}
-
 // coolestHosts returns the first few of the group that are not hot, and have a VM to give.
 func (c *cooling) coolestHosts() (coolest []*cluster.Node) {
 	u := c.sim.Utilization

@@ -31,7 +31,7 @@ func (s *Prometheus) History(ctx context.Context, now time.Time, length time.Dur
 	// Newest first, so that a Prometheus that fails does so at once.
 	for left, end := max(1, length/step), now; left > 0; left, end = left-pageSteps, end.Add(-pageSteps*step) {
 		query.At, query.Window = end, min(left, pageSteps)*step
-		page, err := s.client.ReadSteps(ctx, query, step)
+		page, err := s.steps.ReadSteps(ctx, query, step)
 		if err != nil {
 			return nil, err
 		}

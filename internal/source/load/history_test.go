@@ -22,7 +22,7 @@ func (f readerFunc) ReadSteps(_ context.Context, q metrics.Query, step time.Dura
 func TestHistoryIsReadInBoundedSteps(t *testing.T) {
 	const day = 24 * time.Hour
 	now := time.Unix(1_800_000_000, 0)
-	source := Prometheus{client: readerFunc(func(q metrics.Query) (*metrics.Load, error) {
+	source := Prometheus{steps: readerFunc(func(q metrics.Query) (*metrics.Load, error) {
 		return &metrics.Load{Window: q.Window, Nodes: map[string]metrics.NodeLoad{"a": {Sampled: q.At}}}, nil
 	})}
 	for length, step := range map[time.Duration]time.Duration{

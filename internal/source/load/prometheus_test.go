@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -19,17 +20,26 @@ type readerFunc func(metrics.Query) (*metrics.Load, error)
 
 func (f readerFunc) Read(_ context.Context, q metrics.Query) (*metrics.Load, error) { return f(q) }
 
+func (f readerFunc) Follow(_ context.Context, q metrics.Query) (*metrics.Load, error) { return f(q) }
+
+func (readerFunc) Past(context.Context, time.Time, []metrics.Node, float64) (*metrics.Past, error) {
+	return &metrics.Past{}, nil
+}
+
 func TestBothWindowsAreReadAtOnce(t *testing.T) {
 	p, now := policy.Default(), time.Unix(1_800_000_000, 0)
 	p.Goals.Load.Query = "node_load1 / 64"
 	var bothAsked sync.WaitGroup
 	bothAsked.Add(2)
-	source := Prometheus{client: readerFunc(func(q metrics.Query) (*metrics.Load, error) {
+	source := Prometheus{reader: readerFunc(func(q metrics.Query) (*metrics.Load, error) {
 		bothAsked.Done()
 		bothAsked.Wait()
 		want := metrics.Query{At: now, Window: q.Window, Patterns: q.Window == p.Windows.Long, Score: "node_load1 / 64", Nodes: []metrics.Node{
 			{Name: "host-1", Hostname: "host-1", Addresses: []string{"127.0.0.11"}, MemoryBytes: 64 << 30},
 		}, Pressure: metrics.PressureSeries{CPU: true}}
+		if want.Patterns {
+			want.At = now.Add(-5 * time.Minute)
+		}
 		if diff := cmp.Diff(want, q); diff != "" {
 			t.Error(diff)
 		}
@@ -43,7 +53,7 @@ func TestBothWindowsAreReadAtOnce(t *testing.T) {
 
 func TestTheShortWindowIsNotUsedAlone(t *testing.T) {
 	p, tooMuch := policy.Base(), errors.New("too many samples")
-	source := Prometheus{client: readerFunc(func(q metrics.Query) (*metrics.Load, error) {
+	source := Prometheus{reader: readerFunc(func(q metrics.Query) (*metrics.Load, error) {
 		if q.Window == p.Windows.Long {
 			return nil, tooMuch
 		}
@@ -57,7 +67,7 @@ func TestTheShortWindowIsNotUsedAlone(t *testing.T) {
 func TestABlendInEitherWindowRefusesBoth(t *testing.T) {
 	p := policy.Default()
 	for _, window := range []time.Duration{p.Windows.Short, p.Windows.Long} {
-		source := Prometheus{client: readerFunc(func(q metrics.Query) (*metrics.Load, error) {
+		source := Prometheus{reader: readerFunc(func(q metrics.Query) (*metrics.Load, error) {
 			load := &metrics.Load{Nodes: map[string]metrics.NodeLoad{"sound": {}}}
 			if q.Window == window {
 				load.Blended, load.Unknown = []string{"b", "a"}, map[string]string{"a": "blended: why", "b": "blended: why"}
@@ -78,8 +88,44 @@ func TestOnlyThePressureThatTheProfileScoresIsRequired(t *testing.T) {
 	} {
 		p := policy.Default()
 		p.Goals.Load.Profile = profile
-		if short, long := queries(time.Now(), nil, p, metrics.Scope{}); short.Pressure != want || long.Pressure != want {
+		if short, long := queries(time.Now(), nil, p); short.Pressure != want || long.Pressure != want {
 			t.Errorf("%s requires %+v and %+v, want %+v", profile, short.Pressure, long.Pressure, want)
+		}
+	}
+}
+
+func TestTheLongWindowIsKeptUntilItMovesOn(t *testing.T) {
+	p, start := policy.Default(), time.Unix(1_800_000_000, 0)
+	var ends []int
+	const down, back = 600, 700
+	source := Prometheus{reader: readerFunc(func(q metrics.Query) (*metrics.Load, error) {
+		second := int(q.At.Sub(start).Seconds())
+		if q.Window == p.Windows.Long {
+			ends = append(ends, second)
+		}
+		if second >= down && second < back {
+			return &metrics.Load{Unknown: map[string]string{"a": "stale"}}, nil
+		}
+		return &metrics.Load{Nodes: map[string]metrics.NodeLoad{"a": {}}}, nil
+	})}
+	for _, step := range []struct {
+		name   string
+		second int
+		ends   []int
+	}{
+		{"the first reading", 40, []int{0}},
+		{"the next cycle", 100, nil},
+		{"before the last samples are in", 310, nil},
+		{"five minutes on", 340, []int{300}},
+		{"while a node is down", 640, []int{600}},
+		{"when it is back", 740, []int{720}},
+		{"just after that", 750, nil},
+		{"once the usual window has it", 940, []int{900}},
+	} {
+		ends = nil
+		got, err := source.Readings(t.Context(), start.Add(time.Duration(step.second)*time.Second), nil, p)
+		if err != nil || len(got.Long.Nodes) != len(got.Short.Nodes) || !slices.Equal(ends, step.ends) {
+			t.Errorf("%s: got %+v and %v from windows that end at %v, want %v", step.name, got, err, ends, step.ends)
 		}
 	}
 }
