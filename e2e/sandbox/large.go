@@ -16,17 +16,27 @@ const (
 
 // Large is n hosts, each with ten VMs and twenty other pods. Every tenth host is at 75-90% CPU,
 // and the rest at 25-40%. One VM on each host belongs to a node pool, which is spread.
-func Large(seed uint64, n int) Cluster {
+func Large(seed uint64, n int) Cluster { return large(seed, n, 1) }
+
+// Dense is Large with hosts of twice the size, which run twice as much.
+func Dense(seed uint64, n int) Cluster { return large(seed, n, 2) }
+
+func large(seed uint64, n, size int) Cluster {
 	const podCores = 0.05
 	random := rand.New(rand.NewPCG(seed, 0))
 	c := Cluster{Hosts: Hosts(n)}
 	for i, host := range c.Hosts {
 		c.Hosts[i].Zone = fmt.Sprintf("zone-%d", i%3)
+		c.Hosts[i].Cores, c.Hosts[i].Memory = int64(size)*defaultCores, int64(size)*defaultMemory
 		load := 0.25 + 0.15*random.Float64()
 		if i%10 == 0 {
 			load += 0.5
 		}
-		for j, use := range divide(random, load*defaultCores-host.Background.CPU-podsPerHost*podCores) {
+		var uses []float64
+		for range size {
+			uses = append(uses, divide(random, load*defaultCores-host.Background.CPU/float64(size)-podsPerHost*podCores)...)
+		}
+		for j, use := range uses {
 			vm := VM{
 				Namespace: fmt.Sprintf("vms-%d", random.IntN(namespaces)), Host: host.Name,
 				Cores: max(2, uint32(math.Ceil(use))), Memory: 4 * GiB << random.IntN(3),
@@ -36,11 +46,11 @@ func Large(seed uint64, n int) Cluster {
 			if j == 0 {
 				vm = NodePool{Cluster: fmt.Sprintf("tenant-%d", i/replicas), Hosts: []string{host.Name}, Each: vm}.VMs()[0]
 			}
-			vm.Name = fmt.Sprintf("vm-%05d", i*vmsPerHost+j+1)
+			vm.Name = fmt.Sprintf("vm-%05d", len(c.VMs)+1)
 			c.VMs = append(c.VMs, vm)
 		}
 	}
-	for i := range n * podsPerHost / replicas {
+	for i := range n * size * podsPerHost / replicas {
 		d := Deployment{Namespace: fmt.Sprintf("apps-%d", i%namespaces), Name: fmt.Sprintf("app-%04d", i), Use: Use{CPU: podCores}}
 		for j := range replicas {
 			d.Hosts = append(d.Hosts, c.Hosts[(i*replicas+j)%n].Name)

@@ -2,9 +2,12 @@ package sandbox
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/base32"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -24,21 +27,21 @@ import (
 const RecordedCPU = "descheduler:combined_utilization_and_pressure:avg1m"
 
 // StartStill starts a sandbox that can only be read, and in return is quick to fill and idle
-// afterwards. No scheduler, controller or model runs. Prometheus holds a sample a minute, from
-// an hour ago until lasting from now. Of the Sandbox, use only the servers, Env and Stop.
-func StartStill(ctx context.Context, cluster Cluster, lasting time.Duration) (*Sandbox, error) {
+// afterwards. No scheduler, controller or model runs. Prometheus holds load that wavers, from
+// the past, which is an hour or more, until lasting from now. Of the Sandbox, use only the servers, Env and Stop.
+func StartStill(ctx context.Context, cluster Cluster, past, lasting time.Duration) (*Sandbox, error) {
 	dir, err := os.MkdirTemp("", "virt-rebalancer-sandbox-")
 	if err != nil {
 		return nil, err
 	}
 	s := &Sandbox{Dir: dir, stop: func() {}}
-	if err := s.startStill(ctx, cluster, lasting); err != nil {
+	if err := s.startStill(ctx, cluster, past, lasting); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the still sandbox: %w", err), s.Stop())
 	}
 	return s, nil
 }
 
-func (s *Sandbox) startStill(ctx context.Context, cluster Cluster, lasting time.Duration) (err error) {
+func (s *Sandbox) startStill(ctx context.Context, cluster Cluster, past, lasting time.Duration) (err error) {
 	if s.Prometheus, err = prometheus.Start(ctx, s.Dir); err != nil {
 		return err
 	}
@@ -59,7 +62,7 @@ func (s *Sandbox) startStill(ctx context.Context, cluster Cluster, lasting time.
 	w := &stillWriter{controlPlane: s.ControlPlane, prometheus: s.Prometheus, kube: s.Kube, virt: s.Virt, creator: s.creator}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return w.storeObjects(ctx, content) })
-	group.Go(func() error { return w.storeLoad(ctx, content, lasting) })
+	group.Go(func() error { return w.storeLoad(ctx, content, past, lasting) })
 	return group.Wait()
 }
 
@@ -125,10 +128,15 @@ func render(cluster Cluster, m *model.Model) (content, error) {
 		for i, host := range d.Hosts {
 			template := set.Spec.Template.DeepCopy()
 			pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-			pod.Namespace, pod.Name, pod.Spec.NodeName = set.Namespace, fmt.Sprintf("%s-%d", set.Name, i), host
+			pod.Namespace, pod.Name, pod.Spec.NodeName = set.Namespace, podName(set.Name, i), host
 			pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))}
 			c.pods = append(c.pods, run(pod))
 		}
 	}
 	return c, nil
+}
+
+// podName ends in five characters that compress as badly as a real pod's.
+func podName(set string, i int) string {
+	return fmt.Sprintf("%s-%d%.4s", set, i, strings.ToLower(base32.StdEncoding.EncodeToString(new(sha256.Sum256(fmt.Append(nil, set, i)))[:])))
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -92,31 +91,4 @@ func (w *stillWriter) storeVMIs(ctx context.Context, vmis []*virtv1.VirtualMachi
 		}
 	}
 	return w.controlPlane.Store(ctx, entries)
-}
-
-// storeLoad writes the future too, so that no scrape competes with what is measured.
-func (w *stillWriter) storeLoad(ctx context.Context, c content, lasting time.Duration) error {
-	const samplesPerWrite = 50 // Prometheus takes under an hour at a time
-	var readings []reading
-	for name, host := range c.hosts {
-		readings = append(readings, host.export(MetricsOptions{})...)
-		readings = append(readings, reading{metric: RecordedCPU, labels: prometheus.Labels{"instance": name}, value: host.load().CPU})
-	}
-	var times []time.Time
-	now := time.Now().Truncate(time.Second)
-	for at := -time.Hour; at <= lasting; at += time.Minute {
-		times = append(times, now.Add(at))
-	}
-	for span := range slices.Chunk(times, samplesPerWrite) {
-		for batch := range slices.Chunk(readings, 2000) {
-			series := make([]prometheus.Series, len(batch))
-			for i, r := range batch {
-				series[i] = prometheus.Series{Name: r.metric, Labels: r.labels, Samples: r.samples(0, times[0], span)}
-			}
-			if err := w.prometheus.Write(ctx, series...); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -16,7 +16,7 @@ import (
 
 func (b bench) startLarge(ctx context.Context, lasting time.Duration) (*sandbox.Sandbox, error) {
 	log.Printf("Filling a cluster of %d nodes...", b.nodes)
-	return sandbox.StartStill(ctx, sandbox.Large(1, b.nodes), lasting)
+	return sandbox.StartStill(ctx, sandbox.Large(1, b.nodes), time.Hour, lasting)
 }
 
 // hold keeps the large cluster up until Ctrl-C, or until its readings run out.
@@ -60,7 +60,7 @@ func (b bench) largeCommand(ctx context.Context, sb *sandbox.Sandbox, prometheus
 // compareCold times runs that talk straight to Prometheus. One run of each before them goes
 // through the tap, and warms the servers.
 func (b bench) compareCold(ctx context.Context, sb *sandbox.Sandbox) error {
-	queries, samples := map[side][]query{}, map[side]int{}
+	queries, answers := map[side][]query{}, map[side]traffic{}
 	for _, who := range b.sides() {
 		tap := newTap(sb.Prometheus.URL())
 		_, err := b.cold(ctx, sb, tap.URL, who)
@@ -68,7 +68,7 @@ func (b bench) compareCold(ctx context.Context, sb *sandbox.Sandbox) error {
 		if err != nil {
 			return err
 		}
-		if queries[who], samples[who] = tap.seen(); samples[who] == 0 {
+		if queries[who], answers[who] = tap.seen(); answers[who].samples == 0 {
 			return fmt.Errorf("%s read no load from Prometheus", who)
 		}
 	}
@@ -81,7 +81,7 @@ func (b bench) compareCold(ctx context.Context, sb *sandbox.Sandbox) error {
 			if err := errors.Join(err, auditErr); err != nil {
 				return err
 			}
-			results.add(who, c.figures(len(requests), samples[who]))
+			results.add(who, c.figures(len(requests), answers[who]))
 			if who != ours {
 				continue
 			}
@@ -89,7 +89,7 @@ func (b bench) compareCold(ctx context.Context, sb *sandbox.Sandbox) error {
 			if err != nil {
 				return err
 			}
-			results.add(fetching, cost{wall: took}.figures(0, 0)[:1])
+			results.add(fetching, cost{wall: took}.figures(0, traffic{})[:1])
 		}
 	}
 	fmt.Print(results)

@@ -44,7 +44,7 @@ func (b bench) rowNames() []string {
 	for _, s := range b.scenarios() {
 		names = append(names, s.name)
 	}
-	return append(names, "large")
+	return append(names, "hour", "days", "large")
 }
 
 func (b bench) run(rows []string) error {
@@ -70,6 +70,14 @@ func (b bench) run(rows []string) error {
 		}
 		if err := b.compare(ctx, s); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
+		}
+	}
+	for _, past := range pasts {
+		if !slices.Contains(rows, past.name) {
+			continue
+		}
+		if err := b.traffic(ctx, past); err != nil {
+			return fmt.Errorf("%s: %w", past.name, err)
 		}
 	}
 	if slices.Contains(rows, "large") {

@@ -26,13 +26,14 @@ func (c cost) plus(other cost) cost {
 	return cost{c.wall + other.wall, c.cpu + other.cpu, max(c.peakMiB, other.peakMiB)}
 }
 
-func (c cost) figures(requests, samples int) []figure {
+func (c cost) figures(requests int, answers traffic) []figure {
 	return []figure{
 		{"Wall time, s", 1, c.wall.Seconds()},
 		{"CPU, s", 2, c.cpu.Seconds()},
 		{"Peak memory, MiB", 0, c.peakMiB},
 		{"API requests", 0, float64(requests)},
-		{"Prometheus samples returned", 0, float64(samples)},
+		{"Prometheus samples returned", 0, float64(answers.samples)},
+		{"MB from Prometheus", 2, answers.megabytes()},
 	}
 }
 

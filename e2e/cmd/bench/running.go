@@ -95,6 +95,7 @@ func (b bench) running(ctx context.Context, sb *sandbox.Sandbox, who side, start
 		{"Peak memory, MiB", 0, memoryMiB(pid, "VmHWM")},
 		{"API requests a cycle", 1, float64(len(madeBy(who, requests))) / cycles},
 		{"Prometheus samples returned a cycle", 0, float64(last.samples-first.samples) / cycles},
+		{"MB from Prometheus a cycle", 2, (last.megabytes() - first.megabytes()) / cycles},
 	}
 	// A cycle that fails would be cheap for the wrong reason.
 	if who == ours && err == nil && goodCycles(addresses[0].String()) < warmUp+b.cycles {
@@ -105,9 +106,9 @@ func (b bench) running(ctx context.Context, sb *sandbox.Sandbox, who side, start
 
 // mark is what a controller has used so far.
 type mark struct {
-	at      time.Time
-	cpu     time.Duration
-	samples int
+	at  time.Time
+	cpu time.Duration
+	traffic
 }
 
 // awaitPause returns when the nth cycle's queries are well past, and the next cycle is well ahead.
@@ -117,9 +118,9 @@ func (b bench) awaitPause(ctx context.Context, n int, pid int, tap *tap) (mark, 
 	if err != nil {
 		return mark{}, fmt.Errorf("wait for cycle %d: %w", n, err)
 	}
-	_, samples := tap.seen()
+	_, answers := tap.seen()
 	cpu, err := cpuSoFar(pid)
-	return mark{time.Now(), cpu, samples}, err
+	return mark{time.Now(), cpu, answers}, err
 }
 
 // goodCycles is 0 if the controller does not answer.
