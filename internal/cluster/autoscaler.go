@@ -48,5 +48,5 @@ func (b *builder) doNotDisrupt(w *Workload, obj metav1.Object) string {
 // startedWithin reads the form of Karpenter's annotation that protects a pod for a time.
 func (b *builder) startedWithin(pod *object.Pod, duration string) bool {
 	d, err := time.ParseDuration(duration)
-	return err == nil && d > 0 && (pod.Status.StartTime == nil || b.Now.Sub(pod.Status.StartTime.Time) < d)
+	return err == nil && d > 0 && (pod.Status.StartTime == nil || b.clock.within(d, pod.Status.StartTime.Time))
 }

@@ -65,6 +65,7 @@ func (c *Cache) Build(in Input) *Snapshot {
 
 func newBuilder(in Input, cache *Cache) *builder {
 	namespaces := newNamespaceIndex(openShiftScheduler(&in.Objects).Spec.DefaultNodeSelector)
+	clock := &clock{now: in.Now}
 	b := &builder{
 		Snapshot: &Snapshot{
 			Input:      in,
@@ -72,6 +73,7 @@ func newBuilder(in Input, cache *Cache) *builder {
 			Workloads:  make([]*Workload, 0, len(in.Objects.Pods)),
 			nodes:      make(map[string]*Node, len(in.Objects.Nodes)),
 			namespaces: namespaces.byName,
+			clock:      clock,
 		},
 		cache:          cache,
 		vms:            indexVMs(in.Objects.VMIs),
@@ -79,7 +81,7 @@ func newBuilder(in Input, cache *Cache) *builder {
 		byHostname:     map[string]*Node{},
 		resources:      newResourceIndex(),
 		namespaceIndex: namespaces,
-		ownerGroups:    &ownerGroupIndex{now: in.Now, namespaces: namespaces, byKey: map[ownerGroupKey]*OwnerGroup{}},
+		ownerGroups:    &ownerGroupIndex{clock: clock, namespaces: namespaces, byKey: map[ownerGroupKey]*OwnerGroup{}},
 		requirements:   &requirementsInterner{byKey: map[string]*Requirements{}},
 	}
 	b.demands = &demandReader{
@@ -91,7 +93,7 @@ func newBuilder(in Input, cache *Cache) *builder {
 		cache: &cache.targets, byKey: map[string]*target{},
 	}
 	b.migrations = &migrationTracker{
-		now: in.Now, kubeVirt: &b.KubeVirt, nodes: b.nodes, byHostname: b.byHostname, warnf: b.warnf,
+		clock: clock, kubeVirt: &b.KubeVirt, nodes: b.nodes, byHostname: b.byHostname, warnf: b.warnf,
 		slotsAllFree: !slices.ContainsFunc(in.Objects.Migrations, holdsSlot),
 	}
 	b.policies = &migrationPolicies{kubeVirt: &b.KubeVirt, namespaces: namespaces, sorted: object.SortedByName(in.Objects.MigrationPolicies)}

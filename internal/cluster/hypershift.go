@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // NodePool is a hosted cluster's set of like worker VMs.
@@ -42,7 +41,7 @@ func (b *builder) addHyperShift() {
 	infraNamespaces, paused := map[types.NamespacedName]string{}, map[types.NamespacedName]bool{}
 	for _, obj := range object.SortedByName(b.Objects.HostedClusters) {
 		infraNamespaces[nameOf(obj)] = obj.Spec.Platform.KubeVirt.Credentials.InfraNamespace
-		paused[nameOf(obj)] = wellknown.Paused(obj.Spec.PausedUntil, b.Now)
+		paused[nameOf(obj)] = b.clock.paused(obj.Spec.PausedUntil)
 		hosted := &HostedCluster{Namespace: controlPlaneNamespace(obj.Namespace, obj.Name), Name: obj.Name}
 		if limit := obj.Spec.Autoscaling.MaxNodesTotal; valueOr(limit, 0) != 0 { // to the autoscaler, 0 is no limit
 			hosted.MaxNodesTotal = limit
@@ -64,7 +63,7 @@ func (b *builder) addHyperShift() {
 			OwnerGroup: b.ownerGroups.get(namespace, "NodePool", obj.Name),
 		}
 		b.NodePools = append(b.NodePools, pool)
-		machines.adopt(pool.OwnerGroup, obj, paused[hosted] || wellknown.Paused(spec.PausedUntil, b.Now), b.Now)
+		machines.adopt(pool.OwnerGroup, obj, paused[hosted] || b.clock.paused(spec.PausedUntil), b.clock)
 	}
 	for _, w := range b.Workloads {
 		if w.VM != nil && !w.Terminating {

@@ -55,14 +55,14 @@ func indexMachines(all []*object.Machine) machines {
 	return m
 }
 
-func (m machines) adopt(ownerGroup *OwnerGroup, pool *object.NodePool, paused bool, now time.Time) {
+func (m machines) adopt(ownerGroup *OwnerGroup, pool *object.NodePool, paused bool, clock *clock) {
 	own := m.byPool[nameOf(pool).String()]
 	staying := slices.DeleteFunc(slices.Clone(own), func(machine *object.Machine) bool { return machine.DeletionTimestamp != nil })
 	t := &rollout{NodePool: pool, paused: paused, steady: pool.Spec.Replicas != nil && len(staying) <= *pool.Spec.Replicas, upgrade: replacingSince(pool)}
 	if set, born := youngestSet(own); !born.Before(t.upgrade) {
 		t.newSet = set
 	}
-	recent := func(machine *object.Machine) bool { return now.Sub(machine.CreationTimestamp.Time) < stuckAfter }
+	recent := func(machine *object.Machine) bool { return clock.within(stuckAfter, machine.CreationTimestamp.Time) }
 	if t.newSet != "" && len(staying) == len(own) && !slices.ContainsFunc(own, recent) {
 		t.upgrade = time.Time{}
 	}

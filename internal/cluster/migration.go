@@ -5,7 +5,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 
@@ -58,11 +57,6 @@ func indexMigrations(migrations []*virtv1.VirtualMachineInstanceMigration, histo
 
 // overdueAfter is far longer than any controller takes to act, and than clocks differ.
 const overdueAfter = 10 * time.Minute
-
-// overdue reports whether what should have followed that moment at once has failed to.
-func overdue(since metav1.Time, now time.Time) bool {
-	return !since.IsZero() && now.Sub(since.Time) > overdueAfter
-}
 
 // targetPod returns the migration's own pod, or nil. The VM's other pod may be the last migration's source.
 func targetPod(m *virtv1.VirtualMachineInstanceMigration, pods []*object.Pod) *object.Pod {

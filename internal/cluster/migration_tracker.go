@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,7 +15,7 @@ import (
 
 // migrationTracker works out which migrations are in flight, and where they are going.
 type migrationTracker struct {
-	now               time.Time
+	clock             *clock
 	kubeVirt          *KubeVirt
 	nodes, byHostname map[string]*Node
 	warnf             func(format string, args ...any)
@@ -53,7 +52,7 @@ func (t *migrationTracker) track(w *Workload, migrations vmMigrations, pods []*o
 		w.Busy = move.Refuse(move.Busy, "migration %s is under way", migrations.unseen.Migration)
 		w.setTargetNode(t.nodes[migrations.unseen.To])
 	case state != nil && state.StartTimestamp != nil && state.EndTimestamp == nil && !state.Completed && !state.Failed &&
-		(len(pods) > 1 || !overdue(*state.StartTimestamp, t.now)): // the state outlives a migration whose object was removed by force
+		(len(pods) > 1 || !t.clock.overdue(*state.StartTimestamp)): // the state outlives a migration whose object was removed by force
 		w.Busy = move.Refuse(move.Busy, "it is migrating to %s", state.TargetNode)
 		w.setTargetNode(t.nodes[state.TargetNode])
 	case migration.Evacuation:
@@ -70,7 +69,7 @@ func (t *migrationTracker) stalled(m *virtv1.VirtualMachineInstanceMigration) mo
 	switch {
 	case waitsForQuota(m):
 		return move.Refuse(move.Busy, "migration %s waits for room in a ResourceQuota; raise that, or delete the migration", m.Name)
-	case t.slotsAllFree && overdue(m.CreationTimestamp, t.now):
+	case t.slotsAllFree && t.clock.overdue(m.CreationTimestamp):
 		return move.Refuse(move.Busy, "migration %s has not begun although every slot is free; read its Events, or delete it", m.Name)
 	}
 	return move.Refusal{}

@@ -51,7 +51,7 @@ type ownerGroupKey struct{ namespace, kind, name string }
 
 // ownerGroupIndex finds each workload's owner group, and notes what the group is waiting for.
 type ownerGroupIndex struct {
-	now        time.Time
+	clock      *clock
 	namespaces *namespaceIndex
 
 	byKey map[ownerGroupKey]*OwnerGroup
@@ -76,7 +76,7 @@ func (x *ownerGroupIndex) ofPod(pod *object.Pod) *OwnerGroup {
 	// A finished pod is not waiting for anything.
 	if !podReady(pod) && !finished(pod) && !x.replacedLongAgo(pod, owner) {
 		group.Unready = pod.Name
-		fresh := pod.DeletionTimestamp != nil || x.now.Sub(pod.CreationTimestamp.Time) < replacementTime
+		fresh := pod.DeletionTimestamp != nil || x.clock.within(replacementTime, pod.CreationTimestamp.Time)
 		group.Replacing = group.Replacing || (fresh && owner.Kind != "Job")
 	}
 	if pod.Labels[wellknown.HostedControlPlaneLabel] != "" {
@@ -92,7 +92,7 @@ func (x *ownerGroupIndex) ofPod(pod *object.Pod) *OwnerGroup {
 
 // replacedLongAgo holds for a pod that is stuck terminating, as on a lost node. Only a StatefulSet waits for one.
 func (x *ownerGroupIndex) replacedLongAgo(pod *object.Pod, owner *metav1.OwnerReference) bool {
-	return pod.DeletionTimestamp != nil && owner.Kind != "StatefulSet" && overdue(*pod.DeletionTimestamp, x.now)
+	return pod.DeletionTimestamp != nil && owner.Kind != "StatefulSet" && x.clock.overdue(*pod.DeletionTimestamp)
 }
 
 func (x *ownerGroupIndex) ofVM(vmi *object.VMI) *OwnerGroup {

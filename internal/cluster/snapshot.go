@@ -37,6 +37,8 @@ type Snapshot struct {
 
 	nodes      map[string]*Node
 	namespaces map[string]*Namespace
+	// clock stands in for Now while the snapshot is built.
+	clock *clock
 }
 
 // Node returns the node of that name, or nil.

@@ -186,7 +186,7 @@ func (a *applier) lookAgain(ctx context.Context) (*usage.Cluster, error) {
 	}
 	a.history = a.history.merged(stored)
 	in.Now, in.History = a.cycle.Clock.Now(), a.history.withMigrationsIn(in.Objects)
-	return usage.Measure(a.cycle.cache.Build(in), a.state.Readings), nil
+	return usage.Measure(a.cycle.layouts.Build(in), a.state.Readings), nil
 }
 
 func (a *applier) start(ctx context.Context, step move.Step) Attempt {

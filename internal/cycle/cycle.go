@@ -30,7 +30,7 @@ type Cycle struct {
 	// Warnings, if set, is asked after each reading of the cluster for what to pass on to the plan.
 	Warnings func() []string
 
-	cache cluster.Cache
+	layouts cluster.Layouts
 	// confirm is a field for the tests, whose plans have no cluster behind them.
 	confirm func(p *plan.Plan, planned, now *usage.Cluster) ([]move.Step, []plan.Skip)
 	// marked holds the nodes that may carry compaction's taint.

@@ -52,7 +52,7 @@ func (c *Cycle) read(ctx context.Context, run cluster.Run) (*State, error) {
 	}
 	in.Now = c.Clock.Now()
 	in.History = stored.withMigrationsIn(objects).withEndsIn(objects, in.Now, c.Policy.GracePeriod)
-	snapshot, history := c.cache.Build(in), slices.Clone(records(in.History))
+	snapshot, history := c.layouts.Build(in), slices.Clone(records(in.History))
 	// The receipts that are due bear on the cost of moves.
 	state.settled = history.settle(usage.Input{Input: in, Readings: readings}, c.Policy.Windows.Short)
 	state.Cluster = usage.Measure(snapshot.WithHistory(history), readings)

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	f "github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
@@ -125,5 +127,24 @@ func TestAPlanThatRunsOutOfTimeIsTheStartOfTheWholeOne(t *testing.T) {
 		if !slices.ContainsFunc(whole.Moves, func(other move.Move) bool { return other.Name == m.Name && other.To == m.To }) {
 			t.Errorf("the whole plan lacks %+v", m)
 		}
+	}
+}
+
+// BenchmarkLayout is what a cycle spends on the snapshot of 1,000 nodes, with one pod replaced and with none.
+func BenchmarkLayout(b *testing.B) {
+	in := shapes[0].input(1000).Input
+	for _, name := range []string{"changed", "quiet"} {
+		b.Run(name, func(b *testing.B) {
+			var layouts cluster.Layouts
+			layouts.Build(in)
+			b.ReportAllocs()
+			for b.Loop() {
+				in.Now, in.Objects.Pods = in.Now.Add(time.Second), slices.Clone(in.Objects.Pods)
+				if name == "changed" {
+					in.Objects.Pods[0] = new(*in.Objects.Pods[0])
+				}
+				layouts.Build(in)
+			}
+		})
 	}
 }
