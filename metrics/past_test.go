@@ -12,10 +12,10 @@ import (
 )
 
 // serveDays is serve for a long past, which Prometheus takes only in pieces.
-func (r *recording) serveDays(t *testing.T, age time.Duration) string {
+func (r *recording) serveDays(t *testing.T, age time.Duration, flags ...string) string {
 	t.Helper()
 	const piece = 30 * time.Minute
-	server := prometheus.New(t)
+	server := prometheus.New(t, flags...)
 	for from := r.now.Add(-age); !from.After(r.now); from = from.Add(piece) {
 		pieces := slices.Clone(r.series)
 		for i, s := range pieces {
@@ -25,6 +25,7 @@ func (r *recording) serveDays(t *testing.T, age time.Duration) string {
 			}
 			pieces[i].Samples = s.Samples[index(from):index(from.Add(piece))]
 		}
+		pieces = slices.DeleteFunc(pieces, func(s prometheus.Series) bool { return len(s.Samples) == 0 })
 		if err := server.Write(t.Context(), pieces...); err != nil {
 			t.Fatal(err)
 		}

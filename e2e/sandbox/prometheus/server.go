@@ -21,14 +21,15 @@ import (
 // not be called concurrently.
 type Server struct {
 	dir, address string
+	flags        []string
 	process      *program.Process
 }
 
 // New starts a Prometheus that ends with the test, or skips the test if none is installed.
-func New(t testing.TB) *Server {
+func New(t testing.TB, flags ...string) *Server {
 	t.Helper()
 	program.Require(t, "prometheus")
-	s, err := Start(t.Context(), t.TempDir())
+	s, err := Start(t.Context(), t.TempDir(), flags...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,8 +37,8 @@ func New(t testing.TB) *Server {
 	return s
 }
 
-// Start starts a Prometheus that keeps its files in dir.
-func Start(ctx context.Context, dir string) (*Server, error) {
+// Start starts a Prometheus that keeps its files in dir, with any further flags.
+func Start(ctx context.Context, dir string, flags ...string) (*Server, error) {
 	addresses, err := program.FreeAddresses(1)
 	if err != nil {
 		return nil, err
@@ -45,7 +46,7 @@ func Start(ctx context.Context, dir string) (*Server, error) {
 	if err := os.WriteFile(filepath.Join(dir, "prometheus.yaml"), []byte("{}\n"), 0o600); err != nil {
 		return nil, err
 	}
-	s := &Server{dir: dir, address: addresses[0].String()}
+	s := &Server{dir: dir, address: addresses[0].String(), flags: flags}
 	return s, s.Resume(ctx)
 }
 
@@ -58,9 +59,10 @@ func (s *Server) Stop() { s.process.Kill() }
 // Resume starts the server again, with its data.
 func (s *Server) Resume(ctx context.Context) (err error) {
 	s.Stop()
-	s.process, err = program.Start(s.dir, "prometheus",
+	s.process, err = program.Start(s.dir, "prometheus", append([]string{
 		"--config.file=prometheus.yaml", "--storage.tsdb.path=prometheus-data",
-		"--web.listen-address="+s.address, "--web.enable-remote-write-receiver")
+		"--web.listen-address=" + s.address, "--web.enable-remote-write-receiver",
+	}, s.flags...)...)
 	if err != nil {
 		return err
 	}
