@@ -157,7 +157,7 @@ func (c *Client) nodeLoad(r *nodeReadings, node Node, q request) (load NodeLoad,
 	if load.Memory, err = r.memory(node); err != nil {
 		return load, err
 	}
-	if load.Pressure, load.AbsentPressure, err = r.pressure(q.Pressure); err != nil {
+	if err = r.addPressure(&load, q.Pressure); err != nil {
 		return load, err
 	}
 	load.Missing = r.idle.missing(q.stepped(), q.step)

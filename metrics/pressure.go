@@ -1,9 +1,9 @@
 package metrics
 
-// pressure returns the node's pressure, or nil if it lacks one of the needed series.
-// Where it has only some of the three, absent marks the others.
-func (r *nodeReadings) pressure(needed PressureSeries) (p *Pressure, absent PressureSeries, err error) {
-	p = &Pressure{}
+// addPressure sets the node's pressure, unless it lacks one of the needed series.
+// Where it has only some of the three, it marks the others as absent.
+func (r *nodeReadings) addPressure(load *NodeLoad, needed PressureSeries) (err error) {
+	p, absent := &Pressure{}, PressureSeries{}
 	for _, resource := range []struct {
 		name   string
 		part   part
@@ -17,7 +17,7 @@ func (r *nodeReadings) pressure(needed PressureSeries) (p *Pressure, absent Pres
 		rate, ok := r.histories(resource.part).rate()
 		*resource.absent = !ok
 		if *resource.into, err = fraction(resource.name, rate, rateTolerance); err != nil {
-			return nil, absent, err
+			return err
 		}
 	}
 	if needed == (PressureSeries{}) {
@@ -25,11 +25,12 @@ func (r *nodeReadings) pressure(needed PressureSeries) (p *Pressure, absent Pres
 	}
 	switch {
 	case absent == allPressure:
-		return nil, PressureSeries{}, nil
 	case absent.Among(needed) != PressureSeries{}:
-		return nil, absent, nil
+		load.AbsentPressure, load.LoneMemoryPressure = absent, p.Memory
+	default:
+		load.AbsentPressure, load.Pressure = absent, p
 	}
-	return p, absent, nil
+	return nil
 }
 
 var allPressure = PressureSeries{CPU: true, Memory: true, IO: true}

@@ -20,3 +20,11 @@ func TestPressureNeedsOnlyTheSeriesThatAreAskedFor(t *testing.T) {
 		wantNear(t, "what each lacks", []metrics.PressureSeries{memory, both}, []metrics.PressureSeries{load.Nodes["cpu"].Lacks(both), load.Nodes["none"].Lacks(both)}, 0)
 	}
 }
+
+func TestMemoryPressureIsKeptWhereCPUPressureIsMissing(t *testing.T) {
+	r := newRecording()
+	r.target(long, labels{"instance": "a"}).node(steady(0.5)).counter("node_pressure_memory_waiting_seconds_total", nil, steady(0.3))
+	node := r.read(t, r.serve(t), metrics.Query{Window: short, Nodes: nodes("a"), Pressure: metrics.PressureSeries{CPU: true}}).Nodes["a"]
+	wantNear(t, "pressure", nil, node.Pressure, exact)
+	wantNear(t, "memory pressure", 0.3, node.LoneMemoryPressure, exact)
+}

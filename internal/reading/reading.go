@@ -35,6 +35,8 @@ type NodeLoad struct {
 	Pressure *Pressure `json:"pressure,omitempty"`
 	// AbsentPressure marks the series that a node lacks if it reports some but not all. They read as 0.
 	AbsentPressure PressureSeries `json:"absentPressure,omitzero"`
+	// LoneMemoryPressure is the pressure on memory of a node that reports it, where Pressure is nil for lack of another series.
+	LoneMemoryPressure float64 `json:"loneMemoryPressure,omitempty"`
 	// Score is the value of Query.Score, if one was asked for.
 	Score *float64 `json:"score,omitempty"`
 	// Sampled is the time of the node's newest sample.

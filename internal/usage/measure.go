@@ -95,7 +95,7 @@ func (m meter) readNode(n *cluster.Node, short, long *reading.Load) {
 	for window, measured := range [Windows]reading.NodeLoad{Short: recent, Long: lasting} {
 		load.Mean[window] = Mean{
 			Use:      cluster.Use{CPU: measured.CPU, Memory: measured.Memory}.Of(n.Capacity),
-			Pressure: ptr.Deref(measured.Pressure, reading.Pressure{}),
+			Pressure: ptr.Deref(measured.Pressure, reading.Pressure{Memory: measured.LoneMemoryPressure}),
 			Query:    ptr.Deref(measured.Score, 0),
 		}
 	}
