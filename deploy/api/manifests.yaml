@@ -592,7 +592,9 @@ spec:
                 properties:
                   eagerness:
                     description: Trades moves for balance. It is Balanced unless set.
+                      ContentionOnly moves only to end or avert contention.
                     enum:
+                    - ContentionOnly
                     - Conservative
                     - Balanced
                     - Eager
@@ -634,6 +636,11 @@ spec:
                     description: PromQL that scores each node from 0 to 1, which is
                       100 percent.
                     type: string
+                  relieveMemory:
+                    description: Relieves a node that is short of memory, also under
+                      a profile of CPU alone. It is true unless profile or query is
+                      set.
+                    type: boolean
                   resourceThresholds:
                     additionalProperties:
                       properties:

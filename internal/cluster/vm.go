@@ -147,3 +147,9 @@ func LaunchersOf(vmis []*object.VMI) func(*object.Pod) bool {
 	vms := indexVMs(vmis)
 	return func(pod *object.Pod) bool { return vms.vmOf(pod) != nil }
 }
+
+// LatencySensitive reports whether the VM has dedicated CPUs, or is a realtime one.
+func (vm *VM) LatencySensitive() bool {
+	cpu := vm.Instance.Spec.Domain.CPU
+	return cpu != nil && (cpu.DedicatedCPUPlacement || cpu.Realtime != nil)
+}

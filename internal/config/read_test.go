@@ -54,6 +54,7 @@ func operatorsDefault() policy.Policy {
 	p := policy.Default()
 	p.Namespaces.Exclude = []string{"kube-system", "hypershift", "openshift", "openshift-*"}
 	p.Goals.NodeAffinity, p.Goals.AntiAffinity = nil, p.Goals.AntiAffinity[1:]
+	p.Goals.Load.RelieveMemory = false
 	return p
 }
 
@@ -66,6 +67,22 @@ func TestTheExampleIsTheDefault(t *testing.T) {
 
 	example.Data = append(example.Data, "status: {readyReplicas: 0}\n---\napiVersion: kyverno.io/v1\nkind: Policy\n"...)
 	check(t, want, read(t, example))
+}
+
+func TestMemoryIsRelievedUnlessAScoreIsNamed(t *testing.T) {
+	for keys, want := range map[string]bool{
+		"goals: {load: {}}": true,
+		"base: BuiltIn\ngoals: {load: {eagerness: ContentionOnly}}":         true,
+		"base: BuiltIn\ngoals: {load: {relieveMemory: false}}":              false,
+		"base: BuiltIn\ngoals: {load: {profile: PrometheusCPUUsage}}":       false,
+		"goals: {load: {query: busy}}":                                      false,
+		"goals: {load: {profile: PrometheusCPUUsage, relieveMemory: true}}": true,
+		"goals: {load: {profile: PrometheusMemoryPSIPressure}}":             true,
+	} {
+		if got := read(t, ownForm(keys)).Goals.Load.LooksAtMemory(); got != want {
+			t.Errorf("%q: looks at memory %t, want %t", keys, got, want)
+		}
+	}
 }
 
 func TestOperatorDefaults(t *testing.T) {

@@ -204,6 +204,10 @@ func (o *overlay) completeLoad(file *loadKeys, load *policy.Load) {
 func (o *overlay) completeScore(file *loadKeys, load *policy.Load) {
 	const field = "goals.load."
 	builtIn := policy.Default().Goals.Load
+	// Whoever names a score has said what to look at.
+	if named := file.Profile != nil || file.Query != nil; file.RelieveMemory == nil && (named || load.Profile == "") {
+		load.RelieveMemory = !named
+	}
 	switch {
 	case file.Profile == nil && file.Query != nil:
 		load.Profile = threshold.Query

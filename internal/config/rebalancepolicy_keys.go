@@ -373,8 +373,10 @@ type loadKeys struct {
 	PerNode *intstr.IntOrString `json:"limitPerNode,omitempty" min:"0" nil:"unlimited"`
 	// Steers new workloads away from busy nodes with PreferNoSchedule taints.
 	SoftTaints *bool `json:"softTaints,omitempty"`
-	// Trades moves for balance. It is Balanced unless set.
-	Eagerness *string `json:"eagerness,omitempty" enum:"Conservative,Balanced,Eager"`
+	// Trades moves for balance. It is Balanced unless set. ContentionOnly moves only to end or avert contention.
+	Eagerness *string `json:"eagerness,omitempty" enum:"ContentionOnly,Conservative,Balanced,Eager"`
+	// Relieves a node that is short of memory, also under a profile of CPU alone. It is true unless profile or query is set.
+	RelieveMemory *bool `json:"relieveMemory,omitempty"`
 	// The least fall in load that is worth a move.
 	MinGain *percent `json:"minGainPercent,omitempty"`
 	scoped

@@ -19,6 +19,9 @@ func (p *Probe) peak(n *cluster.Node) cluster.Use {
 	account := p.ledger.On(n)
 	for window := range usage.Windows {
 		use := account.Use(window).Plus(account.UseOf(p.workload, window))
+		if window == usage.Short {
+			use.CPU += account.Unserved() + p.ledger.LoadOf(p.workload).Unserved
+		}
 		for _, reserved := range account.Reservations() {
 			use = use.Plus(account.UseOf(reserved, window))
 		}

@@ -31,6 +31,12 @@ type Preparer interface {
 	Prepare(s *search.Simulation)
 }
 
+// Urger is a Goal with problems from which workloads suffer now. They are served before those of all goals.
+type Urger interface {
+	// Pressing lists them. Their steps break no rule, but may worsen spread.
+	Pressing(s *search.Simulation) []Problem
+}
+
 // Warner is a Goal that may have to do without something.
 type Warner interface {
 	Warn(s *search.Simulation)

@@ -14,8 +14,8 @@ type Account struct {
 	assumed, reservations []*cluster.Workload
 	requested             []int64
 	use                   [usage.Windows]cluster.Use
-	samples               usage.Samples
-	departures            int
+	unserved              float64
+	departures, version   int
 }
 
 func newAccount(c *usage.Cluster, n *cluster.Node) Account {
@@ -49,8 +49,19 @@ func (a *Account) Use(window usage.Window) cluster.Use {
 	return cluster.Use{CPU: max(0, a.use[window].CPU), Memory: max(0, a.use[window].Memory)}
 }
 
-// StdDev is the standard deviation of the assumed workloads' CPU use in cores, with another samples that may be nil.
-func (a *Account) StdDev(with *usage.Samples) float64 { return a.samples.StdDev(with) }
+// Version changes whenever the assumed workloads do.
+func (a *Account) Version() int { return a.version }
+
+// Unserved is the cores that the assumed workloads want on top of Use, for having been on a saturated node.
+func (a *Account) Unserved() float64 { return a.unserved }
+
+// changed sums afresh, so that a move which is taken back leaves no trace of rounding.
+func (a *Account) changed() {
+	a.version, a.unserved = a.version+1, 0
+	for _, w := range a.assumed {
+		a.unserved += a.cluster.LoadOf(w).Unserved
+	}
+}
 
 // UseOf is what the workload adds to the node's use. Where that use is
 // unknown, a workload counts for no less than its requests.

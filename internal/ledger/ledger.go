@@ -99,9 +99,9 @@ func (l *Ledger) enter(w *cluster.Workload) {
 	if w.TargetNode != nil {
 		a.addUse(w, +1)
 	}
-	// This is house, for workloads that come in order and are in no tally yet.
+	// This is assume, for workloads that come in order and are in no tally yet.
 	l.assumedNodes[w.Index], a.assumed = current, append(a.assumed, w)
-	a.samples.Add(l.LoadOf(w).Samples, +1)
+	a.unserved += l.LoadOf(w).Unserved
 	a.addRequests(w, +1)
 }
 
@@ -191,7 +191,7 @@ func (l *Ledger) takeBack() {
 func (l *Ledger) assume(w *cluster.Workload, n *cluster.Node, sign int) {
 	a := l.On(n)
 	a.assumed = edited(a.assumed, w, sign)
-	a.samples.Add(l.LoadOf(w).Samples, float64(sign))
+	a.changed()
 	a.addRequests(w, sign)
 	if sign > 0 {
 		l.assumedNodes[w.Index] = n

@@ -128,6 +128,9 @@ func (x *explainer) describeWorkload(e *Explanation) {
 			e.Subject.Kind, e.Use.DirtyRate = OfVM, int64(x.before.LoadOf(w).DirtyRate)
 		}
 	}
+	if w.VM != nil && x.before.LoadOn(w.Node).Known() {
+		e.Loss = new(lossOf(x.before.Cluster, w))
+	}
 	for rule := range x.builder.sim.Policy.WorkloadRules.Selecting(w.Namespace.Name, w.Labels()) {
 		e.Rules = append(e.Rules, describeRule(rule))
 	}

@@ -20,6 +20,8 @@ type Explanation struct {
 	Node Host `json:"node"`
 	// Use is a workload's, if it is running.
 	Use *WorkloadUse `json:"use,omitempty"`
+	// Loss is a VM's, if its host's load is known.
+	Loss *Loss `json:"loss,omitempty"`
 	// Rules are the workload rules that select the workload.
 	Rules []Rule `json:"workloadRules,omitempty"`
 	// Goals are in the order of their rank.

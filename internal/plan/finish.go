@@ -11,9 +11,10 @@ import (
 // begin returns a plan that describes the cluster before any move.
 func (b *builder) begin() *Plan {
 	s := b.sim
+	worstOff, demand := losses(s)
 	return &Plan{
-		APIVersion: APIVersion, Kind: Kind, Created: s.Ledger.Now, Nodes: nodesBefore(s), Taints: []TaintChange{},
-		Vitals: Vitals{Violations: placement.Violations(s), LoadSampled: s.Ledger.Sampled, Paused: s.Eligibility.Pause.Why.Reason},
+		APIVersion: APIVersion, Kind: Kind, Created: s.Ledger.Now, Nodes: nodesBefore(s), Taints: []TaintChange{}, WorstOff: worstOff,
+		Vitals: Vitals{Violations: placement.Violations(s), LoadSampled: s.Ledger.Sampled, VMDemand: demand, Paused: s.Eligibility.Pause.Why.Reason},
 	}
 }
 

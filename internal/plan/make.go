@@ -119,14 +119,24 @@ func (b *builder) take(step search.Step) {
 func (b *builder) solve(timeIsUp func() bool) {
 	for progress := true; progress && !b.full && !b.late; {
 		b.unsolved, b.unexamined = nil, 0
-		progress = slices.ContainsFunc(b.goals.on(), func(g goal.Goal) bool { return b.round(g, timeIsUp) })
+		progress = b.round(b.pressing(), timeIsUp) ||
+			slices.ContainsFunc(b.goals.on(), func(g goal.Goal) bool { return b.round(g.Problems(b.sim), timeIsUp) })
 	}
 }
 
-// round gives each of a goal's problems one step, so that none uses up the room or the plan for itself.
-func (b *builder) round(g goal.Goal, timeIsUp func() bool) (progress bool) {
+func (b *builder) pressing() (problems []goal.Problem) {
+	for _, g := range b.goals.on() {
+		if urger, ok := g.(goal.Urger); ok {
+			problems = append(problems, urger.Pressing(b.sim)...)
+		}
+	}
+	return problems
+}
+
+// round gives each problem one step, so that none uses up the room or the plan for itself.
+func (b *builder) round(problems []goal.Problem, timeIsUp func() bool) (progress bool) {
 	steps := len(b.steps)
-	rest := b.attempt(g.Problems(b.sim), timeIsUp)
+	rest := b.attempt(problems, timeIsUp)
 	if len(rest) > 0 {
 		// The snapshot's time picks where to go on, so that over some cycles every problem has its turn.
 		start := rand.New(rand.NewPCG(uint64(b.sim.Ledger.Now.Unix()/60), 0)).IntN(len(rest))

@@ -29,6 +29,8 @@ type Plan struct {
 	Taints   []TaintChange  `json:"taints"`
 	Pools    []Pool         `json:"pools"`
 	Warnings []string       `json:"warnings"`
+	// WorstOff lists the few VMs that lose most to others, the worst first.
+	WorstOff []VMLoss `json:"worstOff,omitempty"`
 	// Emptied names the nodes that compaction or a drain leaves empty.
 	Emptied []string `json:"emptied,omitempty"`
 	// Steps hold the same moves, in the order in which the steps were proved.
@@ -59,6 +61,8 @@ type Vitals struct {
 	Violations map[move.Goal]int
 	// LoadSampled is the time of the oldest of the nodes' latest samples. It is zero without load.
 	LoadSampled time.Time
+	// VMDemand is nil where no VM's load is measured.
+	VMDemand *CPUDemand
 	// Paused is set while failing hosts or migrations hold moves back.
 	Paused move.Reason
 	// OutOfTime is set if planning stopped at its time budget.
@@ -78,6 +82,9 @@ type Node struct {
 	LoadAfter  float64 `json:"loadAfter"`
 	// Thresholds is nil for an Unknown node.
 	Thresholds *threshold.Band `json:"thresholds,omitempty"`
+	// Saturated and ShortOfMemory are set if workloads wait for the node before the moves, whatever its class.
+	Saturated     bool `json:"saturated,omitempty"`
+	ShortOfMemory bool `json:"shortOfMemory,omitempty"`
 	// WhyCooler says why the class is cooler than LoadBefore alone would make it, if it is.
 	WhyCooler string `json:"-"`
 }

@@ -20,6 +20,8 @@ func nodesBefore(s *search.Simulation) []Node {
 		}
 		now := s.Utilization.Classify(n)
 		node := Node{Name: n.Name, Group: s.Utilization.Group(n).Name, WhyCooler: s.Utilization.WhyCooler(n), Class: now.Class, LoadBefore: now.Load}
+		short := s.Utilization.Shortage(n)
+		node.Saturated, node.ShortOfMemory = short.CPU, short.Memory
 		if now.Class != threshold.Unknown {
 			node.Thresholds = &now.Band
 		}

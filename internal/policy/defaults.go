@@ -40,7 +40,8 @@ func Safeguards() Policy {
 }
 
 // Default returns the policy for a cluster that has none: KubeVirtRelieveAndMigrate and SoftTopologyAndDuplicates,
-// with AsymmetricLow and PrometheusCPUCombined. It also enforces required affinities, and excludes more platforms' namespaces.
+// with AsymmetricLow and PrometheusCPUCombined. It also enforces required affinities,
+// relieves memory, and excludes more platforms' namespaces.
 func Default() Policy {
 	p := Safeguards()
 	p.VirtualizationNodesOnly = true
@@ -51,12 +52,13 @@ func Default() Policy {
 		AntiAffinity:   []AntiAffinity{{Scope: ordinary, Required: true}, {Scope: ordinary, Preferred: true}},
 		Duplicates:     []Duplicates{{Scope: ordinary}},
 		Load: &Load{
-			Scope:      Scope{Protect: Protections{PreferNoEviction: true, Priority: new(SystemCritical)}},
-			Source:     Prometheus,
-			Profile:    threshold.CPUCombined,
-			Thresholds: threshold.Rule{Deviation: true, High: 0.1},
-			SoftTaints: true,
-			MinGain:    DefaultMinGain,
+			Scope:         Scope{Protect: Protections{PreferNoEviction: true, Priority: new(SystemCritical)}},
+			Source:        Prometheus,
+			Profile:       threshold.CPUCombined,
+			Thresholds:    threshold.Rule{Deviation: true, High: 0.1},
+			SoftTaints:    true,
+			MinGain:       DefaultMinGain,
+			RelieveMemory: true,
 		},
 	}
 	return p

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -69,14 +70,15 @@ const (
 // Eagerness trades moves for balance.
 type Eagerness string
 
-// Conservative moves least, and Eager follows load most closely.
+// ContentionOnly moves only to end or avert contention, and Eager follows load most closely.
 const (
-	Conservative Eagerness = "Conservative"
-	Balanced     Eagerness = "Balanced"
-	Eager        Eagerness = "Eager"
+	ContentionOnly Eagerness = "ContentionOnly"
+	Conservative   Eagerness = "Conservative"
+	Balanced       Eagerness = "Balanced"
+	Eager          Eagerness = "Eager"
 )
 
-// Load cools hot nodes.
+// Load relieves nodes whose workloads wait, and cools hot ones.
 type Load struct {
 	Scope  Scope
 	Source LoadSource
@@ -95,6 +97,23 @@ type Load struct {
 	MinGain float64
 	// Eagerness is Balanced where it is empty.
 	Eagerness Eagerness
+	// RelieveMemory relieves a node that is short of memory, under a profile that does not look at memory.
+	RelieveMemory bool
+}
+
+// LooksAtCPU reports whether a saturated node is the goal's problem.
+func (l *Load) LooksAtCPU() bool {
+	ofCPU := []threshold.Profile{threshold.CPUUsage, threshold.CPUPressure, threshold.CPUPressureByUtilization, threshold.CPUCombined, threshold.CPUMemoryCombined}
+	return l.scoresBy(ofCPU...) || (l.Eagerness == ContentionOnly && !l.scoresBy(threshold.MemoryUsage, threshold.MemoryPressure))
+}
+
+// LooksAtMemory reports whether a node that is short of memory is the goal's problem.
+func (l *Load) LooksAtMemory() bool {
+	return l.scoresBy(threshold.MemoryUsage, threshold.MemoryPressure, threshold.CPUMemoryCombined) || (l.RelieveMemory && l.Source == Prometheus)
+}
+
+func (l *Load) scoresBy(profiles ...threshold.Profile) bool {
+	return l.Source == Prometheus && slices.Contains(profiles, l.Profile)
 }
 
 // Compact empties underused nodes.

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -115,6 +116,21 @@ func BenchmarkDayOf400VMs(b *testing.B) {
 	}
 }
 
+// BenchmarkTrace replays the file in TRACE on 20 hosts, as simulate does.
+func BenchmarkTrace(b *testing.B) {
+	data, err := os.ReadFile(os.Getenv("TRACE"))
+	if err != nil {
+		b.Skip("TRACE names no file of recorded load: ", err)
+	}
+	trace, err := ReadTrace(bytes.NewReader(data))
+	if err != nil {
+		b.Fatal(err)
+	}
+	for s := laidOut(b, trace, 20); b.Loop(); {
+		allThree(b, s)
+	}
+}
+
 func mustRead(t *testing.T, text string) *Trace {
 	t.Helper()
 	trace, err := ReadTrace(strings.NewReader(text))
@@ -169,7 +185,7 @@ func TestScores(t *testing.T) {
 	var got Run
 	got.scoreLoad(func(time.Duration) []sim.Demand { return []sim.Demand{{Cores: 10, Wanted: 14}, {Cores: 10, Wanted: 2}} }, time.Minute)
 	got.scoreMoves([]sim.Migrated{{GiB: 2}, {GiB: 2, Started: time.Hour, Ended: time.Hour}, {GiB: 2, Started: 3 * time.Hour}})
-	want := Run{Migrations: 3, GiBMoved: 6, ExcessLoad: 30, UnservedCPU: 0.25, RepeatMoves: 1, Series: Series{time.Minute, []float64{1}, []float64{0.6}}}
+	want := Run{Migrations: 3, GiBMoved: 6, ExcessLoad: 50, UnservedCPU: 0.25, RepeatMoves: 1, Series: Series{time.Minute, []float64{1.4}, []float64{0.8}}}
 	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(0, 1e-9)); diff != "" {
 		t.Error(diff)
 	}

@@ -23,7 +23,7 @@ type Run struct {
 	Policy     string  `json:"policy"`
 	Migrations int     `json:"migrations"`
 	GiBMoved   float64 `json:"gibMoved"`
-	// ExcessLoad is the mean over time of the sum over hosts of the points above the cluster's mean + 10.
+	// ExcessLoad is the mean over time of the sum over hosts of the points of demand above the cluster's mean + 10.
 	ExcessLoad float64 `json:"excessLoad"`
 	// UnservedCPU is the share of demand beyond the hosts' capacity.
 	UnservedCPU float64 `json:"unservedCPU"`
@@ -34,7 +34,7 @@ type Run struct {
 	Breaches []string `json:"breaches,omitempty"`
 }
 
-// Series is the CPU load of the hottest host, and the hosts' mean, as fractions of 1. Each value is the mean over one Step.
+// Series is the CPU demand on the hottest host, and the hosts' mean, as fractions of 1. Each value is the mean over one Step.
 type Series struct {
 	Step          time.Duration
 	Hottest, Mean []float64
@@ -85,7 +85,7 @@ func (r *Run) scoreLoad(demandAt func(time.Duration) []sim.Demand, length time.D
 type tally struct{ instants, hottest, mean, excess, wanted, unserved float64 }
 
 func (t *tally) add(hosts []sim.Demand) {
-	load := func(h sim.Demand) float64 { return min(1, h.Wanted/h.Cores) }
+	load := func(h sim.Demand) float64 { return h.Wanted / h.Cores }
 	var hottest, mean float64
 	for _, h := range hosts {
 		hottest, mean = max(hottest, load(h)), mean+load(h)/float64(len(hosts))

@@ -51,10 +51,12 @@ type Document struct {
 	// Remaining moves are left for a later run. Their waves are those of the last plan.
 	Remaining []Move `json:"remaining,omitempty"`
 	// Adopted migrations had been left under way by an earlier run.
-	Adopted []move.Record      `json:"adopted,omitempty"`
-	Blocked []move.Blocked     `json:"blocked"`
-	Nodes   []plan.Node        `json:"nodes"`
-	Taints  []plan.TaintChange `json:"taints"`
+	Adopted []move.Record  `json:"adopted,omitempty"`
+	Blocked []move.Blocked `json:"blocked"`
+	Nodes   []plan.Node    `json:"nodes"`
+	// WorstOff lists the few VMs that lost most to others before the moves.
+	WorstOff []plan.VMLoss      `json:"worstOff,omitempty"`
+	Taints   []plan.TaintChange `json:"taints"`
 	// TaintsCleared says that the run took its taints off again as it ended.
 	TaintsCleared bool        `json:"taintsCleared,omitempty"`
 	Pools         []plan.Pool `json:"pools"`
@@ -89,6 +91,7 @@ func OfPlan(p *plan.Plan, mode Mode) *Document {
 		NotStarted:      skipped(p.Skipped),
 		Blocked:         list(p.Blocked),
 		Nodes:           list(p.Nodes),
+		WorstOff:        p.WorstOff,
 		Taints:          list(p.Taints),
 		Pools:           list(p.Pools),
 		Emptied:         p.Emptied,
@@ -100,7 +103,7 @@ func OfPlan(p *plan.Plan, mode Mode) *Document {
 // whole plan expects; after a run until balanced, those that its last cycle found.
 func OfOutcome(o *cycle.Outcome) *Document {
 	d := OfPlan(o.Last, Automatic)
-	d.Created, d.ExpectedSeconds = o.First.Created, 0
+	d.Created, d.ExpectedSeconds, d.WorstOff = o.First.Created, 0, o.First.WorstOff
 	d.Emptied, d.Cordoned = o.Emptied, o.Cordoned
 	d.Adopted, d.Warnings = o.Adopted, list(o.Warnings)
 	d.Taints, d.TaintsCleared = list(o.Taints), o.TaintsCleared && len(o.Taints) > 0
@@ -158,6 +161,7 @@ func nodesBetween(first, last *plan.Plan) []plan.Node {
 		nodes[i].ClassAfter, nodes[i].LoadAfter = n.Class, n.LoadBefore
 		if b, ok := before[n.Name]; ok {
 			nodes[i].Class, nodes[i].LoadBefore, nodes[i].WhyCooler = b.Class, b.LoadBefore, b.WhyCooler
+			nodes[i].Saturated, nodes[i].ShortOfMemory = b.Saturated, b.ShortOfMemory
 		}
 	}
 	return nodes

@@ -92,6 +92,9 @@ func (e Explanation) nodeAnswer() string {
 func (e Explanation) readingRows() []row {
 	const mebibyte, gibibyte = 1 << 20, 1 << 30
 	rows := []row{{plain.of(e.Node.Name), plain.of(describeLoad(e.Node.Standing))}}
+	if n := e.Node.Standing; n != nil && describeShortage(*n) != "" {
+		rows = append(rows, row{{}, yellow.of(describeShortage(*n))})
+	}
 	if short, long := e.Node.Short, e.Node.Long; short != nil && long != nil {
 		rows = append(rows, row{{}, plain.ofFormat("CPU use %.0f%% and memory use %.0f%% in the short window, %.0f%% and %.0f%% in the long window",
 			100*short.CPU, 100*short.Memory, 100*long.CPU, 100*long.Memory)})
@@ -106,7 +109,11 @@ func (e Explanation) readingRows() []row {
 	if e.Use.Estimated {
 		text += ", estimated from its size"
 	}
-	return append(rows, row{plain.of(e.Subject.Name), plain.of(text)})
+	rows = append(rows, row{plain.of(e.Subject.Name), plain.of(text)})
+	if e.Loss != nil {
+		rows = append(rows, row{{}, plain.of(describeLoss(*e.Loss))})
+	}
+	return rows
 }
 
 func (e Explanation) ruleRows() (rows []row) {

@@ -19,6 +19,7 @@ func (d *Document) webPage() webPage {
 	if len(d.Nodes) > 0 {
 		o.add(nodeSection(d.Nodes))
 	}
+	p.worstOff(d.WorstOff)
 	if len(d.Pools) > 0 {
 		o.add(poolSection(d.Pools, d.Nodes))
 	}

@@ -8,24 +8,24 @@ import (
 )
 
 func (s *Simulation) webPage() webPage {
-	w := webPage{Title: "Simulation", Subtitle: s.extent()}
+	w := webPage{Title: "Simulation", Subtitle: s.extent(), Lead: s.unserved()}
 	for _, comparison := range s.comparisons() {
 		w.Lead = append(w.Lead, comparison[0].text)
 	}
 	o := &outline{}
 	(&page{outline: o}).warnings(s.Warnings)
-	load := section{Title: "Load over time", Note: "The solid line is the hottest host's CPU use, and the dashed line the cluster's mean."}
+	load := section{Title: "Load over time", Note: "The solid line is the hottest host's CPU demand, up to 100%, and the dashed line the cluster's mean."}
 	var rows []row
 	for _, r := range s.Runs {
 		rows = append(rows, row{
-			bold.of(r.Policy), plain.ofFormat("%d", r.Migrations), plain.ofFormat("%.0f", r.GiBMoved), plain.ofFormat("%.1f", r.ExcessLoad),
-			plain.ofFormat("%.2f%%", 100*r.UnservedCPU), plain.ofFormat("%d", r.RepeatMoves),
+			bold.of(r.Policy), plain.ofFormat("%.3f%%", 100*r.UnservedCPU), plain.ofFormat("%d", r.Migrations), plain.ofFormat("%.0f", r.GiBMoved), plain.ofFormat("%.1f", r.ExcessLoad),
+			plain.ofFormat("%d", r.RepeatMoves),
 		})
 		load.Charts = append(load.Charts, loadOverTime(r))
 	}
-	o.add(section{Title: "Policies", Note: "Less is better. Excess load is the hosts' points above the cluster's mean + 10, summed, and averaged over time. " +
+	o.add(section{Title: "Policies", Note: "Less is better. Unserved CPU is demand beyond a host's cores. Excess load is the hosts' points of demand above the cluster's mean + 10, summed, and averaged over time. " +
 		"A repeat is a move of a VM within an hour of its last."})
-	o.table(newTable([]string{"policy", "migrations", "GiB moved", "excess load", "unserved CPU", "repeats"}, rows, len(rows)))
+	o.table(newTable([]string{"policy", "unserved CPU", "migrations", "GiB moved", "excess load", "repeats"}, rows, len(rows)))
 	o.add(load)
 	w.Sections = o.sections
 	return w

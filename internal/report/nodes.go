@@ -54,16 +54,19 @@ func (p *page) nodes(nodes []plan.Node) {
 		if note := classNote(n); note != "" && len(rows) <= maxNodes+1 {
 			notes = append(notes, row{dim.of(n.Name + ": " + note)})
 		}
+		if short := describeShortage(n); short != "" && len(rows) <= maxNodes+1 {
+			notes = append(notes, row{yellow.of(n.Name + ": " + short)})
+		}
 	}
 	p.heading("Nodes", note)
 	p.grid("  ", shorten(rows, maxNodes))
 	p.grid("  ", notes)
 }
 
-// byInterest puts first the nodes that stay hot, then those that change most, then the busiest.
+// byInterest puts first the nodes that stay hot or whose workloads wait, then those that change most, then the busiest.
 func byInterest(a, b plan.Node) int {
 	interest := func(n plan.Node) float64 {
-		if n.ClassAfter == threshold.Hot {
+		if n.ClassAfter == threshold.Hot || n.Saturated || n.ShortOfMemory {
 			return 1 + n.LoadAfter
 		}
 		return math.Abs(n.LoadAfter - n.LoadBefore)

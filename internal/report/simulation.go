@@ -1,8 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -33,15 +36,18 @@ func OfComparison(c *replay.Comparison) *Simulation {
 // Text lays the runs out side by side, and sets each virt-rebalancer policy against the descheduler.
 func (s *Simulation) Text(colour bool) string {
 	p := &page{colour: colour}
+	for _, sentence := range s.unserved() {
+		p.grid("", []row{{bold.of(sentence)}})
+	}
 	p.heading("Policies", s.extent())
 	rows := []row{{
-		dim.of("policy"), dim.of("migrations"), dim.of("GiB moved"), dim.of("excess load"),
-		dim.of("unserved CPU"), dim.of("repeats"), dim.of("hottest host, 0 to 100%"),
+		dim.of("policy"), dim.of("unserved CPU"), dim.of("migrations"), dim.of("GiB moved"), dim.of("excess load"),
+		dim.of("repeats"), dim.of("hottest host, 0 to 100%"),
 	}}
 	for _, r := range s.Runs {
 		rows = append(rows, row{
-			plain.of(r.Policy), plain.ofFormat("%10d", r.Migrations), plain.ofFormat("%9.0f", r.GiBMoved), plain.ofFormat("%11.1f", r.ExcessLoad),
-			plain.ofFormat("%11.2f%%", 100*r.UnservedCPU), plain.ofFormat("%7d", r.RepeatMoves), cyan.of(sparkline(r.Series.Hottest)),
+			plain.of(r.Policy), plain.ofFormat("%11.3f%%", 100*r.UnservedCPU), plain.ofFormat("%10d", r.Migrations), plain.ofFormat("%9.0f", r.GiBMoved), plain.ofFormat("%11.1f", r.ExcessLoad),
+			plain.ofFormat("%7d", r.RepeatMoves), cyan.of(sparkline(r.Series.Hottest)),
 		})
 	}
 	p.grid("  ", rows)
@@ -49,6 +55,24 @@ func (s *Simulation) Text(colour bool) string {
 	p.gap()
 	p.grid("", s.comparisons())
 	return p.String()
+}
+
+// unserved says in plain words what guests lose under each policy.
+func (s *Simulation) unserved() (sentences []string) {
+	subjects := map[string]string{replay.None: "With no balancing", replay.EvictBaseline: "Under the descheduler's model, " + replay.EvictBaseline}
+	for _, r := range s.Runs {
+		lost := "get all the CPU that they want"
+		if r.UnservedCPU > 0 {
+			lost = fmt.Sprintf("do not get %s of the CPU that they want", smallPercent(r.UnservedCPU))
+		}
+		sentences = append(sentences, fmt.Sprintf("%s, workloads %s.", cmp.Or(subjects[r.Policy], "Under "+r.Policy), lost))
+	}
+	return sentences
+}
+
+// smallPercent keeps two figures of a share, however small it is.
+func smallPercent(share float64) string {
+	return strconv.FormatFloat(100*share, 'f', max(0, 1-int(math.Floor(math.Log10(100*share)))), 64) + "%"
 }
 
 func (s *Simulation) extent() string {
@@ -68,7 +92,7 @@ func (s *Simulation) comparisons() (rows []row) {
 	base := s.Runs[i]
 	for _, r := range s.Runs {
 		if r.Policy != replay.None && r.Policy != replay.EvictBaseline {
-			rows = append(rows, row{bold.ofFormat("%s has %.0f%% of %s's migrations, %.0f%% of its GiB and %.0f%% of its excess load.", r.Policy,
+			rows = append(rows, row{plain.ofFormat("%s has %.0f%% of %s's migrations, %.0f%% of its GiB and %.0f%% of its excess load.", r.Policy,
 				100*float64(r.Migrations)/float64(base.Migrations), base.Policy, 100*r.GiBMoved/base.GiBMoved, 100*r.ExcessLoad/base.ExcessLoad)})
 		}
 	}

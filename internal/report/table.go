@@ -23,6 +23,7 @@ const (
 func (d *Document) Text(colour bool) string {
 	p := &page{colour: colour}
 	p.nodes(d.Nodes)
+	p.worstOff(d.WorstOff)
 	p.pools(d.Pools, d.Nodes)
 	p.adopted(d.Adopted)
 	p.moves("Moves", "", d.Moves)

@@ -23,6 +23,17 @@ type Purpose struct {
 	Lowers *penalty.Level
 	// Helps says whether a move would do the goal any good. Nil takes any node.
 	Helps func(w *cluster.Workload, to *cluster.Node) move.Refusal
+	// SpoilsSpread allows a move to worsen all placement but the rules.
+	SpoilsSpread bool
+	// Worth ranks the moves that help. Nil goes by the fall in load.
+	Worth Worth
+}
+
+// Worth is what a move does for load, as a fraction of a node.
+type Worth interface {
+	Of(w *cluster.Workload, to *cluster.Node) float64
+	// AtMost is no less than the worth of any move of the workload.
+	AtMost(w *cluster.Workload) float64
 }
 
 // Move returns the workload's move to a node, for this purpose.
@@ -49,6 +60,7 @@ func (p *Purpose) Admit(s *Simulation, m Move) (Move, move.Refusal) {
 func (p *Purpose) worsens(change penalty.Penalty, n *cluster.Node) move.Refusal {
 	switch level := ptr.Deref(p.Lowers, penalty.Levels); {
 	case p.Ordered || p.InPlace:
+	case p.SpoilsSpread && !change.WorsensAbove(penalty.Spread):
 	case change.WorsensAbove(level):
 		return move.Refuse(move.WorsensPlacement, "on %s it would be worse placed by a rule or a spread that ranks higher", n.Name)
 	case p.Lowers != nil && change[level] >= 0:

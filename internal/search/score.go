@@ -16,7 +16,9 @@ import (
 type score struct {
 	// avoided is set if someone has asked that the destination not be filled.
 	avoided bool
-	penalty penalty.Penalty
+	// sensitive is set for a VM whose owner has paid for steady latency, which a migration upsets.
+	sensitive bool
+	penalty   penalty.Penalty
 	// heats is set if the destination would be hot, and unmeasured if its load is unknown.
 	heats, unmeasured bool
 	// cools is set if the move cools a hot node.
@@ -26,9 +28,9 @@ type score struct {
 	alone bool
 	// belowBest is how far the policy's placement rules rank the destination below the workload's best.
 	belowBest float64
-	// net is gain less cost, and less the standard deviation that the move adds.
+	// net is worth less cost.
 	net float64
-	// fullness is the destination's load.
+	// fullness is the destination's load, with the highest peak that it would have had on top.
 	fullness float64
 }
 
@@ -36,6 +38,7 @@ type score struct {
 func (a score) better(b score) bool {
 	return cmp.Or(
 		FalseFirst(a.avoided, b.avoided),
+		FalseFirst(a.sensitive, b.sensitive),
 		a.penalty.Compare(b.penalty),
 		FalseFirst(a.heats, b.heats),
 		FalseFirst(a.unmeasured, b.unmeasured),
@@ -58,22 +61,48 @@ type scorer struct {
 	// base holds the part of a score that no destination changes.
 	base    score
 	fromHot bool
-	// calms is the standard deviation that the source loses, and mostGain bounds the gain.
-	calms, mostGain float64
+	worth   Worth
 }
+
+// starvedWeight lets the VM that loses most go first, of those whose moves are worth about the same.
+const starvedWeight = 0.02
 
 func (c *Candidate) scorer() *scorer {
 	s, w := c.sim, c.workload
 	return &scorer{
 		sim: s, workload: w, from: c.from, penaltyTo: c.penaltyTo, belowBest: belowBest(s, w),
-		base:     score{evicts: w.VM == nil, alone: w.VM == nil && (w.OwnerGroup == nil || w.OwnerGroup.ReadyMembers() < 2), net: -s.Cost.Of(w)},
-		fromHot:  s.Utilization.Hot(c.from),
-		calms:    -addedStdDev(s, w, c.from, utilization.Exchange{In: w}),
-		mostGain: s.Utilization.MostGain(c.from, w),
+		base: score{
+			sensitive: w.VM != nil && w.VM.LatencySensitive(), evicts: w.VM == nil, alone: w.VM == nil && (w.OwnerGroup == nil || w.OwnerGroup.ReadyMembers() < 2),
+			net: starvedWeight*s.Ledger.LoadOf(w).Starved() - s.Cost.Of(w),
+		},
+		fromHot: s.Utilization.Hot(c.from),
+		worth:   cmp.Or(c.purpose.Worth, Worth(evenness{s})),
 	}
 }
 
+// evenness is the worth of a move that is made for another reason than load.
+type evenness struct{ sim *Simulation }
+
+func (e evenness) Of(w *cluster.Workload, to *cluster.Node) float64 {
+	return e.sim.Utilization.Gain(e.sim.Ledger.AssumedNode(w), to, utilization.Exchange{Out: w})
+}
+
+func (e evenness) AtMost(w *cluster.Workload) float64 {
+	return e.sim.Utilization.MostGain(e.sim.Ledger.AssumedNode(w), w)
+}
+
 func (r *scorer) score(to *cluster.Node) score {
+	result := r.scoreBy(r.worth, to)
+	if !result.unmeasured {
+		result.fullness += r.sim.Utilization.Forecast.Swell(to, r.workload)
+	}
+	return result
+}
+
+// roughScore looks at no samples. It is enough to choose which of the refused nodes to name.
+func (r *scorer) roughScore(to *cluster.Node) score { return r.scoreBy(evenness{r.sim}, to) }
+
+func (r *scorer) scoreBy(worth Worth, to *cluster.Node) score {
 	s, w, u := r.sim, r.workload, r.sim.Utilization
 	result, exchange := r.base, utilization.Exchange{Out: w}
 	result.avoided = s.Fit.Objections(w.Requirements, to).Any(fit.Avoided) || s.Fit.Leaving(to)
@@ -86,54 +115,24 @@ func (r *scorer) score(to *cluster.Node) score {
 	}
 	result.fullness, result.heats = u.Fullness(to), u.Heats(to, exchange) || s.Ledger.On(to).SharedPoolUse(w) > s.Policy.Ceilings.CPU
 	if u.Known(r.from) {
-		gain := u.Gain(r.from, to, exchange)
-		result.net += gain + r.calms - addedStdDev(s, w, to, exchange)
-		result.cools = r.fromHot && gain > 0
+		result.net += worth.Of(w, to)
+		result.cools = r.fromHot && u.Gain(r.from, to, exchange) > 0
 	}
 	return result
 }
 
-// addedStdDev is higher where workloads peak together than where they take turns.
-func addedStdDev(s *Simulation, w *cluster.Workload, n *cluster.Node, e utilization.Exchange) float64 {
-	if s.Ledger.LoadOf(w).Samples == nil {
-		return 0
-	}
-	return s.Utilization.StdDev(n, e) - s.Utilization.StdDev(n, utilization.Exchange{})
-}
-
 // upperBound is the best score that any move of the workload could reach. It is much cheaper than the scores themselves.
 func (r *scorer) upperBound() score {
-	// A workload can take no more standard deviation from a node than it has itself.
-	var mostCalming float64
-	if samples := r.sim.Ledger.LoadOf(r.workload).Samples; samples != nil {
-		mostCalming = samples.StdDev(nil) / r.sim.fewestCores
-	}
 	bound := r.base
-	bound.penalty, bound.cools = r.sim.Penalty.LowestChange(r.workload), r.fromHot
-	bound.net, bound.fullness = r.mostNet(-mostCalming), math.Inf(-1)
+	bound.penalty, bound.cools, bound.fullness = r.sim.Penalty.LowestChange(r.workload), r.fromHot, math.Inf(-1)
+	if r.sim.Utilization.Known(r.from) {
+		bound.net += r.worth.AtMost(r.workload)
+	}
 	return bound
 }
 
 // upperBoundOn narrows the workload's upper bound to one node.
 func (r *scorer) upperBoundOn(to *cluster.Node, bound score) score {
-	bound.net = r.mostNet(addedStdDev(r.sim, r.workload, to, utilization.Exchange{Out: r.workload}))
 	bound.fullness = r.sim.Utilization.Fullness(to)
 	return bound
-}
-
-func (r *scorer) mostNet(addedStdDev float64) float64 {
-	if !r.sim.Utilization.Known(r.from) {
-		return r.base.net
-	}
-	return r.base.net + r.mostGain + r.calms - addedStdDev
-}
-
-func fewestCores(nodes []*cluster.Node) float64 {
-	fewest := math.Inf(1)
-	for _, n := range nodes {
-		if n.Capacity.CPU > 0 {
-			fewest = min(fewest, n.Capacity.CPU)
-		}
-	}
-	return fewest
 }

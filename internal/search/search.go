@@ -125,7 +125,7 @@ func (m *nearestMiss) offer(other status, n *cluster.Node, scorer *scorer) {
 			m.status = other
 		}
 	default:
-		if score := scorer.score(n); other.stage > m.stage || score.better(m.score) {
+		if score := scorer.roughScore(n); other.stage > m.stage || score.better(m.score) {
 			*m = nearestMiss{other, score}
 		}
 	}

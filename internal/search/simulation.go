@@ -36,9 +36,8 @@ type Simulation struct {
 	// Work counts the pairs of a workload and a node that searches have looked at.
 	Work int
 
-	moves       int
-	mostFree    mostFree
-	fewestCores float64
+	moves    int
+	mostFree mostFree
 	// diagnosis is nil unless a workload is to be explained.
 	diagnosis *Diagnosis
 }
@@ -51,7 +50,7 @@ func New(c *usage.Cluster, p policy.Policy) *Simulation {
 	u := utilization.New(l, f, e, p)
 	return &Simulation{
 		Policy: p, Ledger: l, Fit: f, Eligibility: e, Penalty: penalty.New(l, f, p), Utilization: u, Cost: cost.New(c, p.Cost),
-		Taints: u.WantedTaints(), ShortcutsFrom: 64, fewestCores: fewestCores(c.Nodes),
+		Taints: u.WantedTaints(), ShortcutsFrom: 64,
 	}
 }
 

@@ -25,19 +25,27 @@ var faultDetails = map[Fault]string{
 // The score of a policy's own query is the host's CPU use.
 func (w *World) Readings(_ context.Context, _ time.Time, _ []*corev1.Node, p policy.Policy) (usage.Readings, error) {
 	scored := p.Goals.Load != nil && p.Goals.Load.Profile == threshold.Query
-	readings := usage.Readings{Short: w.monitoring.load(p.Windows.Short, scored), Long: w.monitoring.load(p.Windows.Long, scored)}
-	w.monitoring.addPatterns(readings.Long)
+	readings := usage.Readings{Short: w.monitoring.load(p.Windows.Short, w.monitoring.window(p.Windows.Short), scored), Long: w.monitoring.longLoad(p.Windows.Long, scored)}
+	if p.Goals.Load != nil && p.Goals.Load.Source == policy.Prometheus && !w.metrics.NoWorkloads {
+		readings.Past = w.monitoring.past()
+	}
 	return readings, nil
 }
+
+// reclaimFrom is the use of memory from which the kernel stalls tasks to free some, and the more the fuller it is.
+const reclaimFrom = 0.93
 
 // monitoring is the model of Prometheus: it records the true load, and answers with the described faults.
 type monitoring struct {
 	config Metrics
 	clock  *clock
 	store  *store
+	// kept is the last answer about the past.
+	kept keptPast
+	long keptLoad
 }
 
-// meter records each host's load from now on. Its pressure is the share of demand that goes unserved.
+// meter records each host's load from now on. Its CPU pressure is the share of demand that goes unserved.
 func (m *monitoring) meter() {
 	busy, used := map[*host]float64{}, map[*host]float64{}
 	for _, wl := range m.store.workloads {
@@ -50,12 +58,13 @@ func (m *monitoring) meter() {
 		h.cpu.set(m.clock.now, min(1, demand))
 		h.memory.set(m.clock.now, min(1, used[h]/h.MemoryGiB))
 		h.pressure.set(m.clock.now, min(1, h.Throttled+1-1/max(1, demand)))
+		h.swapping.set(m.clock.now, min(1, max(0, used[h]/h.MemoryGiB-reclaimFrom)/(1-reclaimFrom)))
 	}
 }
 
 // addPatterns gives each of a VM's series the pattern of its whole window, which is what they come to between them.
-func (m *monitoring) addPatterns(load *metrics.Load) {
-	start, length := m.clock.now-m.config.Lag.Duration-load.Window, load.Window/metrics.PatternParts
+func (m *monitoring) addPatterns(load *metrics.Load, end time.Duration) {
+	start, length := end-load.Window, load.Window/metrics.PatternParts
 	varying := map[[2]string]*workload{}
 	for _, wl := range m.store.workloads {
 		if wl.vm != nil && len(wl.busy) > 1 {
@@ -75,9 +84,34 @@ func (m *monitoring) addPatterns(load *metrics.Load) {
 	}
 }
 
-func (m *monitoring) load(window time.Duration, scored bool) *metrics.Load {
-	load := m.hostLoad(window, scored)
-	if over := m.window(window); !m.config.NoWorkloads && over.length() > 0 {
+// keptLoad is the last answer about the long window.
+type keptLoad struct {
+	over   span
+	scored bool
+	load   *metrics.Load
+}
+
+// longLoad ends the window on the clock, as the reader of a real Prometheus does, unless a host's load would then be unknown.
+func (m *monitoring) longLoad(window time.Duration, scored bool) *metrics.Load {
+	latest := m.window(window)
+	over := latest
+	over.to = epoch.Add(latest.to).Truncate(window / metrics.PatternParts).Sub(epoch)
+	if over.from = over.to - window; m.config.NoHistory {
+		over.from = max(0, over.from)
+	}
+	if over.length() <= 0 || len(m.guessedAt(over.to)) > 0 {
+		over = latest
+	}
+	if m.long.load == nil || m.long.over != over || m.long.scored != scored {
+		m.long = keptLoad{over, scored, m.load(window, over, scored)}
+		m.addPatterns(m.long.load, over.to)
+	}
+	return m.long.load
+}
+
+func (m *monitoring) load(window time.Duration, over span, scored bool) *metrics.Load {
+	load := m.hostLoad(window, over, scored)
+	if !m.config.NoWorkloads && over.length() > 0 {
 		load.Workloads = m.workloadLoads(over)
 	}
 	return load
@@ -92,8 +126,7 @@ func (m *monitoring) window(length time.Duration) span {
 	return span{end - length, end}
 }
 
-func (m *monitoring) hostLoad(window time.Duration, scored bool) *metrics.Load {
-	over := m.window(window)
+func (m *monitoring) hostLoad(window time.Duration, over span, scored bool) *metrics.Load {
 	guessed := m.guessedAt(over.to)
 	load := &metrics.Load{Window: window, Nodes: make(map[string]metrics.NodeLoad, len(m.store.hosts)), Unknown: map[string]string{}}
 	for _, h := range m.store.hosts {
@@ -107,7 +140,7 @@ func (m *monitoring) hostLoad(window time.Duration, scored bool) *metrics.Load {
 		}
 		node := metrics.NodeLoad{CPU: h.cpu.mean(over), Memory: h.memory.mean(over), Sampled: epoch.Add(over.to)}
 		if !m.config.NoPressure {
-			node.Pressure = &metrics.Pressure{CPU: h.pressure.mean(over)}
+			node.Pressure = &metrics.Pressure{CPU: h.pressure.mean(over), Memory: h.swapping.mean(over)}
 		}
 		if scored {
 			node.Score = new(node.CPU)
@@ -130,11 +163,29 @@ func (m *monitoring) workloadLoads(over span) []metrics.WorkloadLoad {
 			}
 		}
 	}
-	slices.SortFunc(loads, func(a, b metrics.WorkloadLoad) int {
-		return cmp.Or(strings.Compare(string(a.Kind), string(b.Kind)), strings.Compare(a.Namespace, b.Namespace),
-			strings.Compare(a.Name, b.Name), strings.Compare(a.Node, b.Node))
+	return sorted(loads)
+}
+
+// sorted goes by pointers, since the entries are large.
+func sorted(loads []metrics.WorkloadLoad) []metrics.WorkloadLoad {
+	order := make([]*metrics.WorkloadLoad, len(loads))
+	for i := range loads {
+		order[i] = &loads[i]
+	}
+	slices.SortFunc(order, func(a, b *metrics.WorkloadLoad) int {
+		switch {
+		case a.Kind != b.Kind:
+			return cmp.Compare(a.Kind, b.Kind)
+		case a.Namespace != b.Namespace:
+			return strings.Compare(a.Namespace, b.Namespace)
+		}
+		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Node, b.Node))
 	})
-	return loads
+	all := make([]metrics.WorkloadLoad, len(loads))
+	for i, entry := range order {
+		all[i] = *entry
+	}
+	return all
 }
 
 // appendLoad adds the entries for one stay. The workload's own begin at first.

@@ -36,7 +36,7 @@ func (w *World) DemandAt(at time.Duration) []Demand {
 
 // HostLoad returns the readings of the hosts alone, as another balancer would query them.
 func (w *World) HostLoad(window time.Duration) *metrics.Load {
-	return w.monitoring.hostLoad(window, false)
+	return w.monitoring.hostLoad(window, w.monitoring.window(window), false)
 }
 
 // Evacuate answers another balancer's eviction of a VM: it migrates to wherever

@@ -109,6 +109,9 @@ func (r *renderer) vmi(wl *workload, h *host) *virtv1.VirtualMachineInstance {
 			}},
 		},
 	}
+	if spec.Realtime {
+		vmi.Spec.Domain.CPU.Realtime = &virtv1.Realtime{}
+	}
 	vmi.Status = virtv1.VirtualMachineInstanceStatus{
 		Phase: virtv1.Running, NodeName: h.Name, MigrationMethod: virtv1.LiveMigration, Conditions: spec.conditions(),
 	}

@@ -147,6 +147,7 @@ type VMs struct {
 	EvictionStrategy virtv1.EvictionStrategy `json:"evictionStrategy,omitempty"`
 	// CPUModel is host-model by default.
 	CPUModel string `json:"cpuModel,omitempty"`
+	Realtime bool   `json:"realtime,omitempty"`
 	// DirtyMiB is the memory written in a second.
 	DirtyMiB float64 `json:"dirtyMiB,omitempty"`
 	// NotMigratable is the reason of a false LiveMigratable condition.

@@ -28,7 +28,7 @@ type host struct {
 	Host
 	node *corev1.Node
 	// The meters are shares of the host's capacity.
-	cpu, memory, pressure series
+	cpu, memory, pressure, swapping series
 	// demand is cpu, but passes 1 where the workloads want more than there is.
 	demand series
 	// drained is set once a drain has cordoned the host.

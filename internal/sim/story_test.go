@@ -58,6 +58,8 @@ type want struct {
 	Empty *[]string `json:"empty"`
 	// SettledBy is the time after which no move starts.
 	SettledBy metav1.Duration `json:"settledBy"`
+	// CalmFrom is the time from which no host is saturated or swaps.
+	CalmFrom *metav1.Duration `json:"calmFrom"`
 	// EndWithin bounds the length of every move.
 	EndWithin metav1.Duration `json:"endWithin"`
 	// GrowingPauses wants each pause between two tries to be longer than the one before.
@@ -277,6 +279,7 @@ func (w want) check(p *play) {
 	p.checkPromises()
 	w.checkMoves(p)
 	w.checkTiming(p)
+	w.checkCalm(p)
 	w.checkEnd(p)
 	w.checkFirstPlan(p.t, p.plans[0])
 	if p.t.Failed() {
@@ -328,6 +331,20 @@ func (w want) checkTiming(p *play) {
 				p.t.Errorf("a pause of %s followed one of %s", pause, lastPause)
 			}
 			lastPause = pause
+		}
+	}
+}
+
+func (w want) checkCalm(p *play) {
+	if w.CalmFrom == nil {
+		return
+	}
+	for _, h := range p.hosts {
+		for at := w.CalmFrom.Duration; at <= p.Elapsed(); at += 10 * time.Second {
+			if h.demand.at(at) >= 0.95 || h.swapping.at(at) > 0 {
+				p.t.Errorf("at %s, %s has %.0f%% of its CPU wanted and %.0f%% of its memory in use", at, h.Name, 100*h.demand.at(at), 100*h.memory.at(at))
+				break
+			}
 		}
 	}
 }

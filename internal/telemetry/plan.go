@@ -26,6 +26,8 @@ var (
 	nodeThreshold = planGauge("node_threshold", "The low and high thresholds of a host group.", "group", "bound")
 	loadAge       = planGauge("load_age_seconds", "Age of the oldest node reading behind the last plan. Absent where no load was read.")
 	paused        = planGauge("paused", "1 while failing hosts or migrations hold moves back.", "reason")
+	wantedCPU     = planGauge("vm_cpu_wanted_cores", "Cores that all VMs used or waited for, over the short window. Absent where no VM's load was read.")
+	unservedCPU   = planGauge("vm_cpu_unserved_cores", "Cores that all VMs waited for, by their vCPU delay. Absent where no VM's load was read.")
 	planWarnings  = planGauge("warnings", "Warnings in the last plan.")
 )
 
@@ -54,6 +56,10 @@ func (c planCollector) Collect(metrics chan<- prometheus.Metric) {
 	g.nodes(p.Nodes)
 	g.capacity(c.telemetry.capacity.Load())
 	g.set(planWarnings, float64(len(p.Warnings)))
+	if demand := p.Vitals.VMDemand; demand != nil {
+		g.set(wantedCPU, demand.Served+demand.Unserved)
+		g.set(unservedCPU, demand.Unserved)
+	}
 	if sampled := p.Vitals.LoadSampled; !sampled.IsZero() {
 		g.set(loadAge, time.Since(sampled).Seconds())
 	}

@@ -28,7 +28,7 @@ func TestMetricsShowTheLastPlanAndTheMoves(t *testing.T) {
 		Moves:   []move.Move{{Goal: move.Load}},
 		Blocked: []move.Blocked{{Goal: move.Spread, Reason: move.Held}, {Goal: move.Spread, Reason: move.Held}},
 		Nodes:   []plan.Node{{Name: "a", Group: "g", Class: threshold.Hot, LoadBefore: 0.8, Thresholds: &threshold.Band{High: 0.5}}},
-		Vitals:  plan.Vitals{Violations: map[move.Goal]int{move.Spread: 3}, Paused: move.HostsFailing, LoadSampled: time.Now()},
+		Vitals:  plan.Vitals{Violations: map[move.Goal]int{move.Spread: 3}, Paused: move.HostsFailing, LoadSampled: time.Now(), VMDemand: &plan.CPUDemand{Served: 30, Unserved: 2}},
 	})
 	telemetry.Moved(move.Record{Action: move.Migrate, Goal: move.Load})
 	telemetry.Moved(move.Record{Action: move.Migrate, Goal: move.Load, Result: move.Failed})
@@ -38,7 +38,8 @@ func TestMetricsShowTheLastPlanAndTheMoves(t *testing.T) {
 	for _, line := range []string{
 		`state{state="Acting"} 1`, `state{state="Standby"} 0`, `planned_moves{goal="Load"} 1`, `blocked{goal="Spread",reason="Held"} 2`,
 		`node_load{group="g",node="a"} 0.8`, `node_threshold{bound="high",group="g"} 0.5`, `node_class{class="Hot",group="g",node="a"} 1`,
-		`spread_violations{goal="Spread"} 3`, `paused{reason="HostsFailing"} 1`, `load_age_seconds `, `cycles_total{result="error"} 1`,
+		`spread_violations{goal="Spread"} 3`, `paused{reason="HostsFailing"} 1`, `load_age_seconds `,
+		`vm_cpu_wanted_cores 32`, `vm_cpu_unserved_cores 2`, `cycles_total{result="error"} 1`,
 		`moves_total{action="Migrate",goal="Load",result="Failed"} 1`, `moves_total{action="Migrate",goal="Load",result="Succeeded"} 0`,
 	} {
 		if !strings.Contains(body, "\n"+prefix+line) {

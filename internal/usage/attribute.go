@@ -47,7 +47,6 @@ type attribution struct {
 	podsLocated bool
 	// hasVMs and hasPods are set if there is any series of the kind.
 	hasVMs, hasPods bool
-	sampled         []sampled
 }
 
 // sumOf falls back on the pods that a pod has replaced.
@@ -94,10 +93,6 @@ func (m meter) attribute(window Window, load *reading.Load) *attribution {
 			a.explained[w.Node.Index].Memory += use.Memory
 		}
 		own.Use[window], present[w.Node.Index] = use, present[w.Node.Index].Plus(use)
-	}
-	for _, s := range a.sampled {
-		s.workload.addSamples(s.entry)
-		m.HasSamples = true
 	}
 	m.shareBySize(unmeasured, window, a.explained)
 	for i := range m.nodes {
@@ -169,7 +164,7 @@ func (m meter) add(a *attribution, entry *reading.WorkloadLoad, w *cluster.Workl
 	case w != nil:
 		a.sums[w.Index] = a.sums[w.Index].with(entry)
 		if entry.Pattern != nil {
-			a.sampled = append(a.sampled, sampled{m.LoadOf(w), entry})
+			m.LoadOf(w).addPattern(entry.Pattern)
 		}
 		if w.VM != nil {
 			m.LoadOf(w).DirtyRate = max(m.LoadOf(w).DirtyRate, entry.DirtyRate)

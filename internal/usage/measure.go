@@ -65,7 +65,9 @@ func (m meter) read(short, long *reading.Load) {
 	} else {
 		m.attribute(Long, long)
 	}
+	m.addPast(m.Readings.Past)
 	m.noteDelays(short)
+	m.markContended(short)
 	m.markSettling(recent)
 	m.warnOfEstimates(recent)
 }
@@ -97,20 +99,6 @@ func (m meter) readNode(n *cluster.Node, short, long *reading.Load) {
 			Use:      cluster.Use{CPU: measured.CPU, Memory: measured.Memory}.Of(n.Capacity),
 			Pressure: ptr.Deref(measured.Pressure, reading.Pressure{Memory: measured.LoneMemoryPressure}),
 			Query:    ptr.Deref(measured.Score, 0),
-		}
-	}
-}
-
-// noteDelays gives each VM its vCPU delay on the node where it runs now.
-func (m meter) noteDelays(load *reading.Load) {
-	for i := range load.Workloads {
-		entry := &load.Workloads[i]
-		if entry.Kind != reading.VM || entry.CPUDelay == 0 {
-			continue
-		}
-		w := m.vmOf(entry)
-		if w != nil && w.VM != nil && (entry.Node == "" || entry.Node == w.Node.Name) {
-			m.LoadOf(w).CPUDelay = entry.CPUDelay
 		}
 	}
 }

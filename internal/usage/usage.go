@@ -40,8 +40,6 @@ type Input struct {
 type Cluster struct {
 	*cluster.Snapshot
 	Readings Readings
-	// HasSamples is set if any workload has Samples.
-	HasSamples bool
 	// Sampled is the time of the oldest of the measured nodes' latest samples.
 	Sampled time.Time
 	// Warnings are the snapshot's, and those about its load.
@@ -49,6 +47,8 @@ type Cluster struct {
 
 	nodes     []Node
 	workloads []Workload
+	// pastSteps is the length of the longest past.
+	pastSteps int
 }
 
 // Node is the load of a node.
@@ -59,6 +59,8 @@ type Node struct {
 	Unknown string
 	// HasPressure is set if the node reports pressure stall information (PSI).
 	HasPressure bool
+	// Saturated and ShortOfMemory are set if workloads waited for a node that was nearly all in use.
+	Saturated, ShortOfMemory bool
 	// LacksHistory is set if most of the long window is empty, so that a spike cannot be told from lasting load.
 	LacksHistory bool
 	// Settling is set while the readings lag a move for which they cannot be corrected.
@@ -82,14 +84,16 @@ type Mean struct {
 type Workload struct {
 	// Use is its measured use, or a stand-in.
 	Use [Windows]cluster.Use
-	// Samples is nil where only means are known.
-	Samples *Samples
+	// Samples are empty where only means are known.
+	Samples Samples
 	// Estimated is set if no series measures it.
 	Estimated bool
 	// DirtyRate is the bytes of memory that a VM changes in a second.
 	DirtyRate float64
 	// CPUDelay is the seconds that a VM's vCPUs together wait in a second on its node, or 0 if unknown.
 	CPUDelay float64
+	// Unserved is CPUDelay where the node is saturated: the cores that the VM would use on top, if it had room.
+	Unserved float64
 }
 
 // Build builds the input's snapshot, and lays its readings over that.

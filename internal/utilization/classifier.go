@@ -26,6 +26,7 @@ var defaultLoad = *policy.Default().Goals.Load
 // Classifier classes nodes as a ledger stands.
 type Classifier struct {
 	Estimator
+	Forecast *Forecast
 
 	source source
 	ledger *ledger.Ledger
@@ -39,7 +40,7 @@ type Classifier struct {
 
 // New returns the classifier for a ledger.
 func New(l *ledger.Ledger, f *fit.Checker, e *eligibility.Checker, p policy.Policy) *Classifier {
-	c := &Classifier{ledger: l, fit: f, policy: p, load: cmp.Or(p.Goals.Load, &defaultLoad)}
+	c := &Classifier{Forecast: newForecast(l), ledger: l, fit: f, policy: p, load: cmp.Or(p.Goals.Load, &defaultLoad)}
 	if from := c.load.Source; from == policy.Requests || from == policy.MetricsServer {
 		c.source = newResourceSource(c)
 	} else {
@@ -70,8 +71,6 @@ type Position struct {
 	Band threshold.Band
 	// Unit follows Load in a sentence.
 	Unit string
-	// Contended is set for a saturated node whose workloads wait for it.
-	Contended bool
 	// AboveLow and AboveHigh are the lasting distances from the thresholds.
 	AboveLow, AboveHigh float64
 }
@@ -130,12 +129,14 @@ func (c *Classifier) Heats(n *cluster.Node, e Exchange) bool {
 	return over
 }
 
-// Settling reports whether a move has changed a hot node's load by an amount that only new readings can tell.
+// Unsettled reports whether a move has changed the node's use by an amount that only new readings can tell.
+func (c *Classifier) Unsettled(n *cluster.Node) bool {
+	return c.Lags(n) || slices.ContainsFunc(c.ledger.On(n).Assumed(), func(w *cluster.Workload) bool { return c.Estimated(w) && w.Node != n })
+}
+
+// Settling is Unsettled for a hot node's score, which may not follow from its use.
 func (c *Classifier) Settling(n *cluster.Node) bool {
-	account := c.ledger.On(n)
-	estimatedArrival := func(w *cluster.Workload) bool { return c.Estimated(w) && w.Node != n }
-	return c.Lags(n) || slices.ContainsFunc(account.Assumed(), estimatedArrival) ||
-		(!c.source.predicts(c.calibrated(n), n) && (c.ledger.LoadOn(n).Relieved || account.Departures() > 0))
+	return c.Unsettled(n) || (!c.source.predicts(c.calibrated(n), n) && (c.ledger.LoadOn(n).Relieved || c.ledger.On(n).Departures() > 0))
 }
 
 // Unsure refuses a move between two nodes if the readings cannot tell what it would do.

@@ -106,7 +106,7 @@ func (p *profileSource) reading(n *cluster.Node, window usage.Window, more clust
 
 func (p *profileSource) position(g *Group, n *cluster.Node) Position {
 	scale := &p.scales[g.index]
-	at := Position{Band: scale.bands[usage.Short], AboveLow: math.Inf(1), AboveHigh: math.Inf(1), Contended: p.lasting(n) < usage.Windows}
+	at := Position{Band: scale.bands[usage.Short], AboveLow: math.Inf(1), AboveHigh: math.Inf(1)}
 	for window := range p.lasting(n) {
 		score, band := scale.scorers[window].Score(p.reading(n, window, cluster.Use{})), scale.bands[window]
 		at.AboveLow, at.AboveHigh = min(at.AboveLow, score-band.Low), min(at.AboveHigh, score-band.High)
@@ -114,38 +114,44 @@ func (p *profileSource) position(g *Group, n *cluster.Node) Position {
 			at.Load = score
 		}
 	}
-	if p.ledger.LoadOn(n).LacksHistory && !at.Contended {
+	if p.ledger.LoadOn(n).LacksHistory && p.lasting(n) == usage.Windows {
 		at.AboveHigh = min(at.AboveHigh, 0)
 	}
 	return at
 }
 
-const (
-	// A host is contended when over the whole short window it was this busy, and its tasks waited this much.
-	saturatedCPU, contendedPressure = 0.95, 0.02
-)
-
 // lasting is the number of windows that must agree about the node's load. Contention does not wait for the long one.
 func (p *profileSource) lasting(n *cluster.Node) usage.Window {
-	now := &p.ledger.LoadOn(n).Mean[usage.Short]
-	if now.Use.Over(n.Capacity).CPU >= saturatedCPU && (now.Pressure.CPU >= contendedPressure || !p.ledger.LoadOn(n).HasPressure) {
+	if load := p.ledger.LoadOn(n); load.Saturated && load.Mean[usage.Short].Use.Over(n.Capacity).CPU >= usage.SaturatedCPU {
 		return usage.Short + 1
 	}
 	return usage.Windows
 }
 
-func (p *profileSource) StdDev(n *cluster.Node, e Exchange) float64 {
-	if !p.ledger.HasSamples || n.Capacity.CPU <= 0 || p.scarce(n)(cluster.Use{CPU: 1}) == 0 {
-		return 0 // memory has no samples
+// limitOf returns the node's upper threshold in each sample. No other score than CPU use can be had from samples.
+func (p *profileSource) limitOf(n *cluster.Node) (l limit, sampled bool) {
+	g := p.nodes.calibrated(n)
+	if g == nil || p.scales[g.index].scorers[usage.Long].Profile() != threshold.CPUUsage {
+		return l, false
 	}
-	var more usage.Samples
-	if e.Out != nil {
-		more.Add(p.ledger.LoadOf(e.Out).Samples, +1)
+	l = limit{p.scales[g.index].bands[usage.Long].High, p.nodes.Forecast.zeros.Lists()}
+	if p.nodes.load.Thresholds.Deviation {
+		l.shifts = p.nodes.Forecast.groupDeviations(g).Lists()
 	}
-	if e.In != nil {
-		more.Add(p.ledger.LoadOf(e.In).Samples, -1)
+	return l, true
+}
+
+func (p *profileSource) ExpectedGain(from, to *cluster.Node, e Exchange) float64 {
+	gain := p.Gain(from, to, e)
+	if l, sampled := p.limitOf(from); sampled {
+		return min(gain, p.nodes.Forecast.gain(from, to, e, l))
 	}
-	return p.ledger.On(n).StdDev(&more) / n.Capacity.CPU
+	return gain
+}
+
+func (p *profileSource) AlwaysHot(n *cluster.Node) bool {
+	l, sampled := p.limitOf(n)
+	return !sampled || p.nodes.Forecast.alwaysOver(n, l)
 }
 
 func (p *profileSource) exceeds(g *Group, n *cluster.Node, e Exchange) (limit float64, over bool) {

@@ -230,9 +230,13 @@ func (r *resourceSource) lacks() (warning string, blind bool) {
 	return "", false
 }
 
-// StdDev is zero, since these sources have no history.
-func (*resourceSource) StdDev(*cluster.Node, Exchange) float64 { return 0 }
+// ExpectedGain is Gain, since these sources have no history.
+func (r *resourceSource) ExpectedGain(from, to *cluster.Node, e Exchange) float64 {
+	return r.Gain(from, to, e)
+}
 
 func (*resourceSource) longWindow(*Group, *cluster.Node) (load float64, band threshold.Band, ok bool) {
 	return 0, threshold.Band{}, false
 }
+
+func (*resourceSource) AlwaysHot(*cluster.Node) bool { return true }

@@ -38,8 +38,10 @@ type Estimator interface {
 	MostGain(from *cluster.Node, w *cluster.Workload) float64
 	// Share returns a function that gives a workload's lasting part of a hot node's load.
 	Share(n *cluster.Node) func(*cluster.Workload) float64
-	// StdDev is how much the node's load would vary over the long window after it received the exchange.
-	StdDev(n *cluster.Node, e Exchange) float64
+	// ExpectedGain is Gain as far as the workloads' past bears it out. It is no more than Gain.
+	ExpectedGain(from, to *cluster.Node, e Exchange) float64
+	// AlwaysHot reports whether a hot node's workloads would have made it hot at all times that are known.
+	AlwaysHot(n *cluster.Node) bool
 	// Fullness ranks destinations that are otherwise equal.
 	Fullness(n *cluster.Node) float64
 }
@@ -57,3 +59,16 @@ func (e Exchange) use(c *usage.Cluster, window usage.Window) (net cluster.Use) {
 	}
 	return net
 }
+
+func (e Exchange) unserved(c *usage.Cluster) (net float64) {
+	if e.Out != nil {
+		net = c.LoadOf(e.Out).Unserved
+	}
+	if e.In != nil {
+		net -= c.LoadOf(e.In).Unserved
+	}
+	return net
+}
+
+// Reversed is the exchange as its source receives it.
+func (e Exchange) Reversed() Exchange { return Exchange{Out: e.In, In: e.Out} }

@@ -1,4 +1,4 @@
-// Package load is the goal that cools hot nodes.
+// Package load is the goal that relieves nodes whose workloads wait, cools hot ones, and parts workloads that peak together.
 package load
 
 import (
@@ -35,36 +35,64 @@ func (g balancer) Scopes() []policy.Scope {
 	return []policy.Scope{g.policy.Scope}
 }
 
-// Problems has one for each hot node, the hottest first.
+// Problems has one for each hot node, and then one for each node that contention threatens.
 func (g balancer) Problems(s *search.Simulation) []goal.Problem {
-	var hot []*cluster.Node
-	excess := make([]float64, len(s.Ledger.Nodes))
+	hot := worstFirst(s, g.cool, func(n *cluster.Node) (float64, bool) {
+		return s.Utilization.Classify(n).AboveHigh, s.Utilization.Hot(n)
+	})
+	return append(hot, worstFirst(s, g.avert, func(n *cluster.Node) (float64, bool) {
+		t, found := g.threatTo(s, n)
+		return t.size(), found
+	})...)
+}
+
+// worstFirst returns a problem for each node that has a trouble, in the order of its size.
+func worstFirst(s *search.Simulation, solve func(*search.Simulation, *cluster.Node) search.Result, sizeOn func(*cluster.Node) (size float64, found bool)) []goal.Problem {
+	var troubled []*cluster.Node
+	sizes := map[*cluster.Node]float64{}
 	for _, n := range s.Ledger.Nodes {
-		if s.Utilization.Hot(n) {
-			hot, excess[n.Index] = append(hot, n), s.Utilization.Classify(n).AboveHigh
+		if size, found := sizeOn(n); found {
+			troubled, sizes[n] = append(troubled, n), size
 		}
 	}
-	slices.SortStableFunc(hot, func(a, b *cluster.Node) int { return search.LowerFirst(excess[b.Index], excess[a.Index]) })
-	problems := make([]goal.Problem, len(hot))
-	for i, n := range hot {
-		problems[i] = func() search.Result { return g.cool(s, n) }
+	slices.SortStableFunc(troubled, func(a, b *cluster.Node) int { return search.LowerFirst(sizes[b], sizes[a]) })
+	problems := make([]goal.Problem, len(troubled))
+	for i, n := range troubled {
+		problems[i] = func() search.Result { return solve(s, n) }
 	}
 	return problems
 }
 
-// Admit takes a swap, the rest of one, or a move off a hot node that heats no other.
+// price is what a move has to gain besides its cost, where nobody waits yet.
+func (g balancer) price() float64 {
+	switch g.policy.Eagerness {
+	case policy.Conservative:
+		return 1.5 * g.policy.MinGain
+	case policy.Eager:
+		return 0.5 * g.policy.MinGain
+	default:
+		return g.policy.MinGain
+	}
+}
+
+// Admit takes a swap, the rest of one, a move that eases contention, or one off a hot or threatened node that heats no other.
 func (g balancer) Admit(s *search.Simulation, step search.Step) (search.Step, move.Refusal) {
 	if len(step.Moves) == 2 {
 		return g.admitSwap(s, step)
 	}
-	u, swapsBack, purpose := s.Utilization, step.Moves[0].Role == move.SwapsBack, goal.Purpose(g)
+	u, from, swapsBack, purpose := s.Utilization, step.Moves[0].From, step.Moves[0].Role == move.SwapsBack, goal.Purpose(g)
+	if c, found := g.contentionOn(s, from); found && c.mostGain(step.Moves[0].Workload) > utilization.Rounding {
+		purpose.Helps, purpose.SpoilsSpread = g.newRelief(s, from, c, 0).search.Helps, maySpoilSpread(s)
+		return goal.AdmitOne(s, step, purpose)
+	}
+	_, threatened := g.threatTo(s, from)
 	purpose.Helps = func(w *cluster.Workload, to *cluster.Node) move.Refusal {
 		// A swap may leave its first node hot, if less so than the other would be without its second move.
 		exchange := utilization.Exchange{Out: w}
 		if swapsBack && !u.Unsure(w.Node, to).Refused() && u.Gain(w.Node, to, exchange) > utilization.Rounding {
 			return move.Refusal{}
 		}
-		if refusal := u.StaysCool(w, to); refusal.Refused() || swapsBack || u.Hot(w.Node) {
+		if refusal := u.StaysCool(w, to); refusal.Refused() || swapsBack || threatened || u.Hot(w.Node) {
 			return refusal
 		}
 		return search.NoBetterNode

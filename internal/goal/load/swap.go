@@ -12,43 +12,44 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/utilization"
 )
 
-// These bound the search, which runs for every node that no single move can cool.
+// These bound the search, which runs for every node that no single move can help.
 const swapVictims, swapHosts = 4, 8
 
 // swap exchanges a busy VM for a quieter one, where every single move is too large or too small.
 // The busy one goes first and has to fit by itself, so a swap that stops halfway overloads no host.
-func (c *cooling) swap() (search.Step, bool) {
-	if !maySwap(c.sim) {
+func (r *relief) swap() (search.Step, bool) {
+	// A swap never spoils spread, so it has been tried before that is allowed.
+	if r.search.SpoilsSpread || !maySwap(r.sim) {
 		return search.Step{}, false
 	}
-	victims := slices.DeleteFunc(slices.Clone(c.workloads), func(w *cluster.Workload) bool { return !c.swappable(w) || c.search.PreFilter(w).Refused() })
+	victims := slices.DeleteFunc(slices.Clone(r.workloads), func(w *cluster.Workload) bool { return !r.swappable(w) || r.search.PreFilter(w).Refused() })
 	if len(victims) == 0 {
 		return search.Step{}, false
 	}
-	c.sim.Work += len(c.sim.Ledger.Nodes)
+	r.sim.Work += len(r.sim.Ledger.Nodes)
 	var found []exchange
 	victims = victims[:min(len(victims), swapVictims)]
 	probes := make([]*fit.Probe, len(victims))
 	for i, out := range victims {
-		probes[i] = c.sim.Fit.Probe(out)
+		probes[i] = r.sim.Fit.Probe(out)
 	}
-	for _, host := range c.coolestHosts() {
+	for _, host := range r.coolestHosts() {
 		for i, out := range victims {
 			if !probes[i].Fits(host, move.Ordinary).Refused() {
-				found = append(found, c.exchanges(out, host)...)
+				found = append(found, r.exchanges(out, host)...)
 			}
 		}
 	}
 	slices.SortStableFunc(found, func(a, b exchange) int { return cmp.Compare(b.net, a.net) })
 	for _, e := range found {
 		// Eligibility costs more than a gain, so it is asked only of a winner.
-		if !c.swappable(e.In) {
+		if !r.swappable(e.In) {
 			continue
 		}
-		back := c.search.Move(c.sim, e.In, c.node, "it changes places with the busier "+e.Out.String())
+		back := r.search.Move(r.sim, e.In, r.node, "it changes places with the busier "+e.Out.String())
 		back.Role = move.SwapsBack
-		step := search.NewStep(c.search.Move(c.sim, e.Out, back.From, c.search.Problem(e.Out)), back)
-		if c.sim.FitsInTurn(step, &c.search.Purpose) {
+		step := search.NewStep(r.search.Move(r.sim, e.Out, back.From, r.search.Problem(e.Out)), back)
+		if r.sim.FitsInTurn(step, &r.search.Purpose) {
 			return step, true
 		}
 	}
@@ -60,17 +61,17 @@ func maySwap(s *search.Simulation) bool {
 	return min(s.Policy.Limits.PlanSize, s.Eligibility.MigrationsLeft()) >= 2 && !s.Eligibility.Pause.HalfOpen
 }
 
-func (c *cooling) swappable(w *cluster.Workload) bool {
-	return w.Requirements.Pinned && !c.sim.Utilization.Estimated(w) && c.eligible(w)
+func (r *relief) swappable(w *cluster.Workload) bool {
+	return w.Requirements.Pinned && !r.sim.Utilization.Estimated(w) && r.eligible(w)
 }
 
 // coolestHosts returns the first few of the group that are not hot, and have a VM to give.
-func (c *cooling) coolestHosts() (coolest []*cluster.Node) {
-	u := c.sim.Utilization
-	hosts := slices.DeleteFunc(slices.Clone(u.Group(c.node).Measured), func(n *cluster.Node) bool { return u.Heats(n, utilization.Exchange{}) })
+func (r *relief) coolestHosts() (coolest []*cluster.Node) {
+	u := r.sim.Utilization
+	hosts := slices.DeleteFunc(slices.Clone(u.Group(r.node).Measured), func(n *cluster.Node) bool { return u.Heats(n, utilization.Exchange{}) })
 	slices.SortStableFunc(hosts, func(a, b *cluster.Node) int { return search.LowerFirst(u.Fullness(a), u.Fullness(b)) })
 	for _, host := range hosts {
-		if len(coolest) < swapHosts && slices.ContainsFunc(c.sim.Ledger.On(host).Assumed(), c.swappable) {
+		if len(coolest) < swapHosts && slices.ContainsFunc(r.sim.Ledger.On(host).Assumed(), r.swappable) {
 			coolest = append(coolest, host)
 		}
 	}
@@ -83,13 +84,13 @@ type exchange struct {
 	net float64
 }
 
-func (c *cooling) exchanges(out *cluster.Workload, host *cluster.Node) (found []exchange) {
-	for _, in := range c.sim.Ledger.On(host).Assumed() {
+func (r *relief) exchanges(out *cluster.Workload, host *cluster.Node) (found []exchange) {
+	for _, in := range r.sim.Ledger.On(host).Assumed() {
 		both := utilization.Exchange{Out: out, In: in}
-		// The second migration has to earn the least gain too.
-		cost := c.sim.Cost.Of(out) + c.sim.Cost.Of(in) + c.minGain
-		if in.Requirements.Pinned && !c.worthwhile(host, both, cost).Refused() {
-			found = append(found, exchange{both, c.sim.Utilization.Gain(c.node, host, both) - cost})
+		// The second migration has to earn the price too.
+		cost := r.sim.Cost.Of(out) + r.sim.Cost.Of(in) + r.price
+		if in.Requirements.Pinned && r.most[out] >= r.price+cost-utilization.Rounding && !r.worthwhile(host, both, cost).Refused() {
+			found = append(found, exchange{both, r.gain(host, both) - cost})
 		}
 	}
 	return found
@@ -108,7 +109,7 @@ func (g balancer) admitSwap(s *search.Simulation, step search.Step) (search.Step
 	}
 	both := utilization.Exchange{Out: there.Workload, In: back.Workload}
 	// The two loads may have changed places since, so that the swap would now heat the node that it was to cool.
-	reversed := u.Heats(there.From, utilization.Exchange{Out: both.In, In: both.Out}) && u.Gain(there.From, there.To, both) <= utilization.Rounding
+	reversed := u.Heats(there.From, both.Reversed()) && u.Gain(there.From, there.To, both) <= utilization.Rounding
 	if reversed || u.Heats(there.To, both) || !s.FitsInTurn(step, &purpose) {
 		return step, search.NoBetterNode
 	}

@@ -32,6 +32,10 @@ func (g balancer) Warn(s *search.Simulation) {
 	if nodes := u.NamesOfMeasured(func(n *cluster.Node) bool { return l.On(n).SharedPoolUse(nil) > s.Policy.Ceilings.CPU }); nodes != "" {
 		s.Warnf("the cores that are not pinned are full on %s, whatever the load of the whole node: no balancing move goes there", nodes)
 	}
+	if nodes := u.NamesOfMeasured(func(n *cluster.Node) bool { return u.Shortage(n).Memory }); nodes != "" && !g.policy.LooksAtMemory() {
+		s.Warnf("memory is nearly full and under pressure on %s, and nothing moves for that, since the policy does not look at memory in use; "+
+			"with the source Prometheus, goals.load.relieveMemory: true would", nodes)
+	}
 	unknown := map[string][]string{}
 	for _, n := range l.Nodes {
 		if s.Fit.InScope(n) && n.Ready && !u.Known(n) {

@@ -1,0 +1,58 @@
+package load
+
+import (
+	"fmt"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/utilization"
+)
+
+// threat is the trouble of a node that its present workloads would have saturated, at some time in their past.
+type threat struct {
+	outlook
+	utilization.Outlook
+}
+
+// avertShare of the price is enough against contention, which costs guests more than heat does.
+const avertShare = 0.5
+
+func (g balancer) threatTo(s *search.Simulation, n *cluster.Node) (t threat, found bool) {
+	u := s.Utilization
+	if t.outlook = g.outlookOf(s, n); t.blind || u.Group(n) == nil || !u.Measured(n) || s.Ledger.LoadOn(n).LacksHistory {
+		return t, false
+	}
+	t.Outlook = u.Forecast.Outlook(n)
+	return t, t.Peak >= usage.SaturatedCPU && t.Crowding > avertShare*g.price()
+}
+
+// avert leaves unreported what it cannot mend, since nothing is wrong yet.
+func (g balancer) avert(s *search.Simulation, n *cluster.Node) search.Result {
+	t, found := g.threatTo(s, n)
+	if !found || g.withheld(s, n).Refused() || s.Utilization.Unsettled(n) {
+		return search.Result{}
+	}
+	return g.newRelief(s, n, t, avertShare*g.price()).single()
+}
+
+func (t threat) String() string {
+	return fmt.Sprintf("%s: together, its workloads have wanted up to %.0f%% of its CPU", t.is("at risk of contention"), 100*t.Peak)
+}
+
+func (t threat) size() float64 { return t.Crowding }
+
+func (t threat) mostGain(w *cluster.Workload) float64 { return t.sheds(w) }
+
+func (t threat) gain(to *cluster.Node, e utilization.Exchange) float64 { return t.crowdingFall(to, e) }
+
+func (t threat) harm(to *cluster.Node, e utilization.Exchange) move.Refusal {
+	return t.sim.Utilization.StaysCool(e.Out, to)
+}
+
+func (t threat) Of(w *cluster.Workload, to *cluster.Node) float64 {
+	return t.gain(to, utilization.Exchange{Out: w})
+}
+
+func (t threat) AtMost(w *cluster.Workload) float64 { return t.sheds(w) }
