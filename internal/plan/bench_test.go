@@ -17,6 +17,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/reading"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
@@ -36,12 +37,15 @@ type shape struct {
 	// vmMemory fills the hosts, and apart gives every family a required anti-affinity.
 	vmMemory string
 	apart    bool
+	// past gives the VMs three days of samples.
+	past bool
 }
 
 var shapes = []shape{
 	{name: "balanced", pile: 1, hot: 0.3, vmMemory: "2Gi"},
 	{name: "skewed", pile: 5, hot: 0.85, vmMemory: "2Gi"},
 	{name: "full", pile: 1, hot: 0.85, vmMemory: "5Gi", apart: true},
+	{name: "varying", pile: 1, hot: 0.85, vmMemory: "2Gi", past: true},
 }
 
 func (s shape) input(nodes int) usage.Input {
@@ -74,7 +78,11 @@ func (s shape) input(nodes int) usage.Input {
 			}
 		}
 	}
-	return f.Input(parts, readings)
+	in := f.Input(parts, readings)
+	if s.past {
+		in.Readings.Past = f.NoisyPast(in.Readings.Short, reading.PastSteps, random)
+	}
+	return in
 }
 
 func BenchmarkScale(b *testing.B) {

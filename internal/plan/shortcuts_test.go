@@ -46,10 +46,15 @@ func crowdedCluster(seed uint64) *usage.Cluster {
 			node.Taint("upgrading", corev1.TaintEffectPreferNoSchedule)
 		}
 		if !oneIn(12) {
-			readings.Node(host, min(0.94, busy/float64(cores)), 0.4)
+			readings.Node(host, min(1, busy/float64(cores)), 0.4)
 		}
 	}
-	return f.Snapshot(parts, readings, f.Edit(func(in *usage.Input) { addPatterns(random, in.Readings.Short) }))
+	return f.Snapshot(parts, readings, f.Edit(func(in *usage.Input) {
+		addPatterns(random, in.Readings.Short)
+		if oneIn(2) {
+			in.Readings.Past = f.NoisyPast(in.Readings.Short, 16, random)
+		}
+	}))
 }
 
 func prefersZone(zone string) f.Rule {

@@ -131,8 +131,12 @@ func (r *scorer) upperBound() score {
 	return bound
 }
 
-// upperBoundOn narrows the workload's upper bound to one node.
-func (r *scorer) upperBoundOn(to *cluster.Node, bound score) score {
-	bound.fullness = r.sim.Utilization.Fullness(to)
-	return bound
+// hopeless reports whether the workload's upper bound, narrowed to one node, is no better than an option. The cheaper half comes first.
+func (r *scorer) hopeless(to *cluster.Node, bound score, best *option) bool {
+	u := r.sim.Utilization
+	if bound.fullness = u.Fullness(to); best.atLeast(bound) {
+		return true
+	}
+	bound.fullness += u.Forecast.Swell(to, r.workload)
+	return u.Known(to) && best.atLeast(bound)
 }

@@ -32,7 +32,7 @@ func (o *option) atLeast(other score) bool { return o != nil && !other.better(o.
 
 // outscores is atLeast for the move to a node. It asks the cheaper upper bound first.
 func (o *option) outscores(n *cluster.Node, scorer *scorer, bound score) bool {
-	return o != nil && (o.atLeast(scorer.upperBoundOn(n, bound)) || o.atLeast(scorer.score(n)))
+	return o != nil && (scorer.hopeless(n, bound, o) || o.atLeast(scorer.score(n)))
 }
 
 // Among looks at the workloads, and reports whether the search has a move by now.

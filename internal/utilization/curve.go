@@ -33,6 +33,20 @@ func (c *curve) outlook() (o Outlook) {
 	return o
 }
 
+// swell is the highest deviation of a node that has received an exchange. It is asked of most pairs of a workload and a node.
+func (c *curve) swell() float64 {
+	var highest float32
+	for list, own := range c.own {
+		moved := c.moved[list][:len(own)]
+		for i, cores := range own {
+			if cores += moved[i]; cores > highest {
+				highest = cores
+			}
+		}
+	}
+	return float64(highest) * c.perCore
+}
+
 // higher is max without its care for NaN, which costs time in these loops.
 func higher(a, b float64) float64 {
 	if a > b {

@@ -116,8 +116,7 @@ func (f *Forecast) Swell(n *cluster.Node, w *cluster.Workload) float64 {
 	if !f.ledger.LoadOf(w).Varies() {
 		return 0 // a steady workload adds no more to one peak than to another
 	}
-	with := f.curve(n, Exchange{Out: w}, +1)
-	return max(0, with.outlook().Peak-with.mean*with.perCore)
+	return f.curve(n, Exchange{Out: w}, +1).swell()
 }
 
 // limit is an upper threshold, which may follow the group's mean from sample to sample.
@@ -139,6 +138,19 @@ func (f *Forecast) gain(from, to *cluster.Node, e Exchange, l limit) (gain float
 			}
 		}
 		gain += sum * source.weight(list)
+	}
+	return gain
+}
+
+// mostGain is gain for a destination that is idle.
+func (f *Forecast) mostGain(from *cluster.Node, w *cluster.Workload, l limit) (gain float64) {
+	before, after := f.curve(from, Exchange{}, 0), f.curve(from, Exchange{Out: w}, -1)
+	for list, shifts := range l.shifts {
+		for i, shift := range shifts {
+			if load := before.at(list, i); load > l.high+float64(shift) {
+				gain += higher(0, load-after.at(list, i)) * before.weight(list)
+			}
+		}
 	}
 	return gain
 }

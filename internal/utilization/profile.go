@@ -149,6 +149,13 @@ func (p *profileSource) ExpectedGain(from, to *cluster.Node, e Exchange) float64
 	return gain
 }
 
+func (p *profileSource) MostExpectedGain(from *cluster.Node, w *cluster.Workload) float64 {
+	if l, sampled := p.limitOf(from); sampled {
+		return min(p.MostGain(from, w), p.nodes.Forecast.mostGain(from, w, l))
+	}
+	return p.MostGain(from, w)
+}
+
 func (p *profileSource) AlwaysHot(n *cluster.Node) bool {
 	l, sampled := p.limitOf(n)
 	return !sampled || p.nodes.Forecast.alwaysOver(n, l)

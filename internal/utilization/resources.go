@@ -239,4 +239,8 @@ func (*resourceSource) longWindow(*Group, *cluster.Node) (load float64, band thr
 	return 0, threshold.Band{}, false
 }
 
+func (r *resourceSource) MostExpectedGain(from *cluster.Node, w *cluster.Workload) float64 {
+	return r.MostGain(from, w)
+}
+
 func (*resourceSource) AlwaysHot(*cluster.Node) bool { return true }

@@ -40,6 +40,8 @@ type Estimator interface {
 	Share(n *cluster.Node) func(*cluster.Workload) float64
 	// ExpectedGain is Gain as far as the workloads' past bears it out. It is no more than Gain.
 	ExpectedGain(from, to *cluster.Node, e Exchange) float64
+	// MostExpectedGain is no less than the ExpectedGain of moving the workload off the node, wherever to.
+	MostExpectedGain(from *cluster.Node, w *cluster.Workload) float64
 	// AlwaysHot reports whether a hot node's workloads would have made it hot at all times that are known.
 	AlwaysHot(n *cluster.Node) bool
 	// Fullness ranks destinations that are otherwise equal.

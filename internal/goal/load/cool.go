@@ -47,7 +47,9 @@ func (h heat) String() string {
 
 func (h heat) size() float64 { return h.now.AboveHigh }
 
-func (h heat) mostGain(w *cluster.Workload) float64 { return h.share(w) + h.sheds(w) }
+func (h heat) mostGain(w *cluster.Workload) float64 {
+	return min(h.share(w), h.sim.Utilization.MostExpectedGain(h.node, w)) + h.sheds(w)
+}
 
 func (h heat) gain(to *cluster.Node, e utilization.Exchange) float64 {
 	// The past may add to a gain, but a move has to cool the node as it is now.
@@ -73,5 +75,5 @@ func (h heat) Of(w *cluster.Workload, to *cluster.Node) float64 {
 }
 
 func (h heat) AtMost(w *cluster.Workload) float64 {
-	return h.sim.Utilization.MostGain(h.node, w) + h.sheds(w)
+	return h.sim.Utilization.MostExpectedGain(h.node, w) + h.sheds(w)
 }
