@@ -43,7 +43,7 @@ func (ev *evictor) evict(ctx context.Context, r Request) (Status, error) {
 		return Status{}, err
 	}
 	s := Status{Request: r, Started: ev.now()}
-	if owner := metav1.GetControllerOf(pod); owner != nil && !podFinished(pod) {
+	if owner := metav1.GetControllerOf(pod); owner != nil && !podFinished(pod) && !r.WaitsForHost {
 		s.Owner, s.OwnerName = owner.UID, ownerName(owner)
 		siblings, err := ev.finder.find(ctx, s, true)
 		if err != nil {
@@ -58,7 +58,11 @@ func (ev *evictor) evict(ctx context.Context, r Request) (Status, error) {
 	}
 	ev.events.announceStart(ctx, s)
 	if s.Owner == "" {
-		s = s.with(ending{Result: Succeeded, Detail: "no replacement is expected", Time: ev.now()})
+		detail := "no replacement is expected"
+		if r.WaitsForHost {
+			detail += " until " + r.From + " is back"
+		}
+		s = s.with(ending{Result: Succeeded, Detail: detail, Time: ev.now()})
 		s.First = ev.events.announceEnd(ctx, s)
 	}
 	return s, nil

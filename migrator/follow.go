@@ -70,7 +70,6 @@ func (f *follower) observe(ctx context.Context, vmim *migration) (Status, error)
 	if err != nil {
 		return s, err
 	}
-	vmGone := ending{Result: Vanished, Detail: "the VM is gone"}
 	deleted := vmim.DeletionTimestamp != nil
 	switch {
 	case s.Phase == virtv1.MigrationSucceeded:
@@ -78,7 +77,7 @@ func (f *follower) observe(ctx context.Context, vmim *migration) (Status, error)
 	case vmi == nil && cancellable(s.Phase) && !deleted:
 		// Left alone, it would move the next VM to bear this name.
 		return f.cancel(ctx, vmim, vmGone)
-	case vmi == nil:
+	case vmi == nil, vmi.DeletionTimestamp != nil && (s.Phase == virtv1.MigrationFailed || (deleted && cancellable(s.Phase))):
 		return f.finish(ctx, vmim, vmGone)
 	case deleted && (cancellable(s.Phase) || s.Phase == virtv1.MigrationFailed):
 		return f.finish(ctx, vmim, ending{Result: Cancelled, Detail: "someone else deleted the migration"})
@@ -143,7 +142,7 @@ func landing(r Request, vmim *migration, vmi *virtv1.VirtualMachineInstance) end
 	}
 	switch {
 	case node == "":
-		return ending{Result: Vanished, Detail: "the VM is gone"}
+		return vmGone
 	case !r.pinned() || node == r.To:
 		return ending{Result: Succeeded, Node: node}
 	}

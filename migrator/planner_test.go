@@ -73,6 +73,7 @@ func TestThePlannerAndTheMigratorAgreeOnWhichVMsMayMove(t *testing.T) {
 			change(w)
 			w.pod, w.request.Name = launcher(w.vm, "first", "a"), w.vm.Name
 			vm := fixture.Workload(t, w.snapshot(), w.vm.Name)
+			w.request.EvenPaused = true // as in a drain
 			planned := !vm.Unmovable.Refused() && (!vm.Busy.Refused() || vm.Drainable)
 			if s := w.build().start(); planned == s.Done() {
 				t.Errorf("the planner says %v and %v, and the migrator %q", vm.Unmovable, vm.Busy, s.Detail)

@@ -35,6 +35,10 @@ type Request struct {
 	Unpinned bool
 	// MayReturn is set for a pod that is evicted only to be renewed, so that its own node is as good as any.
 	MayReturn bool
+	// WaitsForHost is set for a pod whose replacement cannot start until its node is back. The eviction ends as soon as it is granted.
+	WaitsForHost bool
+	// EvenPaused migrates a paused VM, which stays paused.
+	EvenPaused bool
 	// DrainTaint is KubeVirt's nodeDrainTaintKey, by default kubevirt.io/drain. No workload goes to a node that has it.
 	DrainTaint string
 	// Goal and Reason tell people what the move is for.
@@ -111,6 +115,8 @@ type Status struct {
 
 	Result Result
 	Detail string
+	// VMGone is set if the result is Vanished because the VM was stopped or deleted.
+	VMGone bool
 	// Node is where the workload landed, if that is known.
 	Node           string
 	Started, Ended time.Time
@@ -128,9 +134,12 @@ type ending struct {
 	Detail string    `json:"detail,omitempty"`
 	Node   string    `json:"node,omitempty"`
 	Time   time.Time `json:"time"`
+	VMGone bool      `json:"vmGone,omitempty"`
 }
 
+var vmGone = ending{Result: Vanished, Detail: "the VM is gone", VMGone: true}
+
 func (s Status) with(e ending) Status {
-	s.Result, s.Detail, s.Node, s.Ended = e.Result, e.Detail, e.Node, e.Time
+	s.Result, s.Detail, s.Node, s.Ended, s.VMGone = e.Result, e.Detail, e.Node, e.Time, e.VMGone
 	return s
 }

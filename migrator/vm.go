@@ -33,7 +33,11 @@ func (c *checker) checkVM(ctx context.Context, r Request) error {
 		return err
 	}
 	// Only the planner needs a launcher in view, to predict the target pod from.
-	if obstacles := vmi.Obstacles(launchers) &^ object.NoLauncher; obstacles != 0 {
+	obstacles := vmi.Obstacles(launchers) &^ object.NoLauncher
+	if r.EvenPaused {
+		obstacles &^= object.Paused
+	}
+	if obstacles != 0 {
 		return refusal(describe(obstacles.First(), vmi, len(launchers)))
 	}
 	switch hostname, bound := vmi.Spec.NodeSelector[corev1.LabelHostname]; {

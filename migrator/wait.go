@@ -81,8 +81,8 @@ func (m *Migrator) Look(ctx context.Context, s Status) (Status, error) {
 		return s, err
 	}
 	e := ending{Result: Vanished, Detail: next.Detail, Time: next.Ended}
-	if vmi == nil {
-		e.Detail = "the VM is gone"
+	if vmi == nil || vmi.DeletionTimestamp != nil {
+		e.Detail, e.VMGone = vmGone.Detail, true
 	} else if node := vmi.Status.NodeName; node != s.Request.From {
 		e.Node = node
 		if node == s.Request.To || s.Request.Unpinned {

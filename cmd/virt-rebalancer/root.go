@@ -52,7 +52,7 @@ Exit codes: 0 done, or nothing to do; 1 a failure, a failed move included;
 	con.addFlags(root)
 	root.AddCommand(newDemo(con), newDoctor(con), newPlan(con), newRebalance(con), newExplain(con), newRun(con),
 		newStatus(con), newPause(con), newResume(con), newApprove(con), newHistory(con),
-		newDrain(con), newCapacity(con), newSimulate(con), newSnapshot(con), newConfig(con), newCleanup(con), newVersion(con), newCompletion(con))
+		newDrain(con), newMaintain(con), newCapacity(con), newSimulate(con), newSnapshot(con), newConfig(con), newCleanup(con), newVersion(con), newCompletion(con))
 	return root
 }
 

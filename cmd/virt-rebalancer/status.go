@@ -4,8 +4,10 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/maintenance"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/recommendation"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
@@ -16,8 +18,9 @@ func newStatus(con *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show what the controller is doing",
-		Long: `Show the controller's state, the mode in force, hot hosts, moves under way, the last cycle, any pause, and the
-recommendation that waits for approval. It reads the controller's Lease, so it needs no CRD. It writes nothing.`,
+		Long: `Show the controller's state, the mode in force, hot hosts, moves under way, the last cycle, any pause, the
+recommendation that waits for approval, and how far a maintenance or a drain by annotation has come.
+It reads the controller's Lease, so it needs no CRD. It writes nothing.`,
 		Example: `  virt-rebalancer status
   # The name of the plan that waits for approval
   virt-rebalancer status -o json | jq -r '.recommendation // empty'`,
@@ -52,6 +55,12 @@ func readStatus(ctx context.Context, site *live.Site) (status report.Status, err
 	if status.Pause != nil && controller.Acting() && len(status.Conditions) > 0 {
 		status.State = kube.StatePaused
 	}
+	// The right to pause or to approve is enough for the rest.
+	nodes, err := site.Nodes(ctx)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return status, err
+	}
+	status.Maintenance, status.Drains = maintenance.Hosts(nodes), maintenance.Drains(nodes)
 	plans, err := recommendation.NewStore(site.Clients().Dynamic).List(ctx)
 	if err != nil && status.Recommendation != "" {
 		return status, err

@@ -14,8 +14,12 @@ type Budget struct {
 	Name string
 	// Allowed is how many evictions it permits now.
 	Allowed int
+	// Healthy counts its Ready pods.
+	Healthy int32
 	// Frees is set if it will permit one once all its pods are Ready.
 	Frees bool
+	// Operated is set if it has an owner, which may change it.
+	Operated bool
 
 	selector labels.Selector
 	// sparesUnready is set if a pod that is not Ready may go without drawing on it.
@@ -54,7 +58,7 @@ func (x *namespaceIndex) addBudgets(budgets []*policyv1.PodDisruptionBudget) {
 		if err != nil {
 			continue // the Eviction API passes over it too
 		}
-		budget := &Budget{Name: obj.Name, Frees: obj.Status.DesiredHealthy < obj.Status.ExpectedPods, selector: selector}
+		budget := &Budget{Name: obj.Name, Healthy: obj.Status.CurrentHealthy, Frees: obj.Status.DesiredHealthy < obj.Status.ExpectedPods, Operated: len(obj.OwnerReferences) > 0, selector: selector}
 		budget.sparesUnready = valueOr(obj.Spec.UnhealthyPodEvictionPolicy, policyv1.IfHealthyBudget) == policyv1.AlwaysAllow ||
 			(obj.Status.DesiredHealthy > 0 && obj.Status.CurrentHealthy >= obj.Status.DesiredHealthy)
 		if obj.Status.ObservedGeneration >= obj.Generation {

@@ -13,7 +13,7 @@ import (
 // busyVM says what keeps a VM from migrating just now. Where nothing
 // in the cluster will end that, the detail says what a person can do.
 func (kv *KubeVirt) busyVM(vmi *object.VMI, pods []*object.Pod) move.Refusal {
-	switch (vmi.Obstacles(pods) &^ object.Lasting).First() {
+	switch (vmi.Obstacles(pods) &^ (object.Lasting | object.Paused)).First() {
 	case 0:
 		return move.Refusal{}
 	case object.ShuttingDown:
@@ -25,8 +25,6 @@ func (kv *KubeVirt) busyVM(vmi *object.VMI, pods []*object.Pod) move.Refusal {
 		return move.Refuse(move.Busy, "it has %d unfinished launcher pods; if %s does not end, delete that pod", len(pods), other.Name)
 	case object.NoLauncher:
 		return move.Refuse(move.NotRunning, "no running launcher pod is in view on its node")
-	case object.Paused:
-		return move.Refuse(move.NotRunning, "it is paused")
 	case object.NotKnownMigratable:
 		return move.Refuse(move.NotMigratable, "KubeVirt has not reported it as LiveMigratable")
 	case object.BackupRunning:
@@ -54,8 +52,11 @@ var updateConditions = []virtv1.VirtualMachineInstanceConditionType{
 	virtv1.VirtualMachineInstanceMigrationRequired,
 }
 
-// awaited says what someone else is about to do with the VM. Balancing leaves the VM to them, and a drain does not wait.
+// awaited says what someone else is about to do with the VM, or that it is paused. Balancing leaves it alone, and a drain does not wait.
 func (kv *KubeVirt) awaited(vmi *object.VMI) move.Refusal {
+	if vmi.Has(virtv1.VirtualMachineInstancePaused) {
+		return move.Refuse(move.NotRunning, "it is paused")
+	}
 	if markedForEvacuation(vmi) {
 		if vmi.Labels[wellknown.MachineNameLabel] != "" {
 			return move.Refuse(move.Busy, "it is marked for evacuation, so Cluster API deletes it unless a drain migrates it first")

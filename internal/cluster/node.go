@@ -65,7 +65,7 @@ func (b *builder) addNodes() {
 			Index:     i,
 			Name:      obj.Name,
 			Object:    obj,
-			Ready:     nodeReady(obj),
+			Ready:     NodeReady(obj),
 			Held:      wellknown.Held(obj),
 			PinsCores: wellknown.PinsCores(obj),
 			Pinnable:  hostname != "" && hostnames[hostname] == 1,
@@ -88,7 +88,8 @@ func (b *builder) addNodes() {
 	}
 }
 
-func nodeReady(n *corev1.Node) bool {
+// NodeReady is false also of a node that is being deleted.
+func NodeReady(n *corev1.Node) bool {
 	return n.DeletionTimestamp == nil && slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 	})

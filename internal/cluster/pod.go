@@ -32,6 +32,7 @@ func (b *builder) addPods() {
 		w.OwnerGroup = ownerGroup
 		w.StorageClasses = b.storage.classes(pod)
 		w.Finished, w.Follows = finished(pod), pod.Labels[virtv1.AppLabel] == wellknown.HotplugApp
+		w.HostService = wellknown.HostService(pod)
 		w.Unmovable, w.Ownership = b.unmovablePod(w)
 		if w.Finished {
 			w.Index, b.Finished = -1, append(b.Finished, w)
@@ -68,6 +69,8 @@ func (b *builder) unmovablePod(w *Workload) (move.Refusal, Ownership) {
 		return move.Refuse(move.Protected, "it serves a VM, which could stop or lose a disk without it"), Replaceable
 	case wellknown.Annotated(pod, corev1.MirrorPodAnnotationKey):
 		return move.Refuse(move.Protected, "it is a static pod, bound to its node"), NodeBound
+	case w.HostService || wellknown.HostAgent(pod):
+		return move.Refuse(move.Protected, "its operator binds it to its node"), NodeBound
 	case w.OwnerGroup == nil:
 		return move.Refuse(move.Protected, "it has no controller to replace it"), Ownerless
 	case w.OwnerGroup.Kind == "DaemonSet" || w.OwnerGroup.Kind == "Node":

@@ -43,12 +43,14 @@ type Workload struct {
 	Ownership Ownership
 	// Busy says why it cannot be moved just now.
 	Busy move.Refusal
-	// Drainable is set if Busy is only what someone else means to do, which a drain does not wait for.
+	// Drainable is set if Busy is only a pause of the VM or what someone else means to do, which a drain does not wait for.
 	Drainable bool
 	// DoNotDisrupt says how the workload asks autoscalers to keep its node, if it does.
 	DoNotDisrupt string
 	// Follows is set for a pod that goes wherever its VM does, as a hotplug pod does.
 	Follows bool
+	// HostService is set for a NodeBound pod that a drain evicts all the same, since its budget says when the host may go down.
+	HostService bool
 	// Vital says what would suffer from this pod's eviction, if it is one that is spared by default.
 	Vital string
 	// OwnerGroup is its owner's replicas or its node pool, or nil.
@@ -73,7 +75,7 @@ type Workload struct {
 // Ownership is what keeps a pod from being replaced on another node.
 type Ownership int
 
-// NodeBound is a DaemonSet's pod or a static one.
+// NodeBound is a DaemonSet's pod, a static one, or one that an operator makes for its host.
 const (
 	Replaceable Ownership = iota
 	NodeBound

@@ -58,6 +58,7 @@ type leader struct {
 	// untaint is set until the soft taints have come off.
 	untaint bool
 
+	drains                      drains
 	assessor                    assessor
 	faults, warnings, predicted digest
 }
@@ -66,6 +67,7 @@ func (c *Controller) newLeader(ctx context.Context) *leader {
 	l := &leader{Controller: c, moving: c.lease.tainting.Load()}
 	l.recommendations = recommendation.NewPublisher(recommendation.NewStore(c.Site.Clients().Dynamic))
 	l.session, l.watch, l.close = c.Site.Attend(ctx)
+	l.session.Nodes = cachedNodes{l.session.Nodes, l.watch}
 	l.session.Observers = cycle.Observers{cacheObserver{watch: l.watch}, c.Progress, c.Monitor}
 	return l
 }
@@ -269,14 +271,16 @@ func (l *leader) work(ctx context.Context) error {
 		}
 		l.moving = followErr != nil || slices.ContainsFunc(followed, move.Record.UnderWay)
 		if slices.ContainsFunc(followed, func(r move.Record) bool { return !r.UnderWay() }) {
-			l.due = time.Time{}
+			l.due, l.drains.due = time.Time{}, time.Time{}
 		}
 	}
 	select {
 	case <-l.watch.News():
-		l.due = time.Time{}
+		l.due, l.drains.due = time.Time{}, time.Time{}
 	default:
 	}
+	// A drain comes first, and so gets the slots.
+	followErr = errors.Join(followErr, l.drainAnnotated(ctx))
 	if !l.state.plans() || time.Now().Before(l.due) {
 		return followErr
 	}

@@ -168,7 +168,7 @@ func (a *applier) takeTurn(ctx context.Context) (Turn, error) {
 		return Turn{Context: ctx, End: func() {}}, nil
 	}
 	turn, err := a.cycle.Lock.Acquire(ctx, func(holder string) {
-		a.cycle.Observers.tell(func(o Observer) { o.Waiting(holder + " is starting moves") })
+		a.cycle.Observers.Waiting(holder + " is starting moves")
 	})
 	a.warn(turn.Unshared)
 	return turn, err

@@ -14,18 +14,25 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
-func (f *fake) Cordon(ctx context.Context, node string) error { return f.write(ctx, "cordon", node) }
+func (f *fake) Edit(ctx context.Context, node string, _ NodeEdit) error {
+	return f.write(ctx, "cordon", node)
+}
 
 // lingering is a cluster whose node "hot" has the pod ns/last until a time.
 type lingering struct {
 	*fake
 	until time.Duration
+	// uncordonedAt is when someone takes the cordon off, unless it is 0.
+	uncordonedAt time.Duration
 }
 
 func (l lingering) Objects(context.Context) (object.Lists, error) {
 	objects := object.Lists{Nodes: []*corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "hot"}}}}
+	objects.Nodes[0].Spec.Unschedulable = slices.Contains(l.writes, "cordon hot") && (l.uncordonedAt == 0 || l.elapsed < l.uncordonedAt)
 	if l.elapsed < l.until {
 		objects.Pods = []*object.Pod{object.NewPod(&corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "last"},
@@ -39,11 +46,11 @@ func TestDrain(t *testing.T) {
 	one := []move.Move{migration("a")}
 	blocker := []move.Blocked{{Namespace: "ns", Name: "last", Node: "hot", Reason: move.Held, Detail: "it is held"}}
 	for name, c := range map[string]struct {
-		world            fake
-		node             string
-		partial, emptied bool
-		lingers, timeout time.Duration
-		writes, err      string
+		world                          fake
+		node                           string
+		partial, emptied               bool
+		lingers, timeout, uncordonedAt time.Duration
+		writes, err                    string
 	}{
 		"it cordons first, and touches no taint": {world: fake{moves: one}, writes: "cordon hot, start a", emptied: true},
 		"an unknown node":                        {world: fake{moves: one}, node: "hto", err: `no such node: ["hto"]`},
@@ -54,16 +61,18 @@ func TestDrain(t *testing.T) {
 		"but not for ever":                       {lingers: time.Hour, writes: "cordon hot", err: "without a move: ns/last is still on hot"},
 		"a time-out says how long":               {lingers: time.Hour, timeout: 2 * time.Hour, writes: "cordon hot", emptied: true},
 		"a time-out that passes":                 {lingers: time.Hour, timeout: time.Minute, writes: "cordon hot", err: "passed before the nodes were empty"},
+		"an uncordon calls it off":               {lingers: time.Hour, uncordonedAt: time.Minute, writes: "cordon hot", err: "someone uncordoned hot before it was empty"},
 		"it waits for a budget":                  {world: fake{moves: one, slotsFreeAt: time.Minute}, writes: "cordon hot, start a", emptied: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := &c.world
 			cycle := f.cycle()
-			cycle.Cluster, cycle.Cordoner = lingering{f, c.lingers}, f
+			cycle.Cluster, cycle.Nodes = lingering{f, c.lingers, c.uncordonedAt}, f
 			nodes := slices.DeleteFunc([]string{"hot", "hot", c.node}, func(n string) bool { return n == "" })
 			d := NewDrain(cycle, nodes)
 			d.Partial, d.Timeout = c.partial, c.timeout
-			d.task, f.draining = f, true
+			f.draining = true
+			d.plan = func(c *usage.Cluster, p policy.Policy, _ []string, _ ...string) *plan.Plan { return f.Plan(c, p, nil) }
 			var outcome *Outcome
 			rehearsal, err := d.Rehearse(t.Context())
 			if err == nil {
@@ -71,6 +80,7 @@ func TestDrain(t *testing.T) {
 			}
 			wantError(t, err, c.err)
 			same(t, "writes", c.writes, strings.Join(f.writes, ", "))
+			same(t, "cordoned", c.writes != "" && c.uncordonedAt == 0, outcome != nil && len(outcome.Cordoned) == 1)
 			same(t, "emptied", c.emptied, outcome != nil && len(outcome.Emptied) == 1)
 		})
 	}

@@ -92,10 +92,11 @@ func replacementOf(r move.Record, pods []*object.Pod) (node string, ready bool) 
 // withVMI ends a migration by where its VM is.
 func withVMI(r move.Record, vmis []*object.VMI) move.Record {
 	r.Result, r.Ended, r.Detail = move.Failed, r.Started.Add(replacementTimeout), "the migration is gone"
-	for _, vmi := range vmis {
-		if vmi.Namespace == r.Namespace && vmi.Name == r.Name && vmi.Status.NodeName != r.From {
-			r.Result, r.Landed, r.Detail = move.Succeeded, vmi.Status.NodeName, ""
-		}
+	switch i := slices.IndexFunc(vmis, func(vmi *object.VMI) bool { return vmi.Namespace == r.Namespace && vmi.Name == r.Name }); {
+	case i < 0:
+		r.Result, r.Detail = move.Skipped, "the VM is gone"
+	case vmis[i].Status.NodeName != r.From:
+		r.Result, r.Landed, r.Detail = move.Succeeded, vmis[i].Status.NodeName, ""
 	}
 	return r
 }

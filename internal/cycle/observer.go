@@ -45,6 +45,9 @@ func (NopObserver) Draining(int, time.Duration) {}
 // Observers all hear the same, in their order.
 type Observers []Observer
 
+// Waiting tells them all why nothing can go on just now.
+func (all Observers) Waiting(why string) { all.tell(func(o Observer) { o.Waiting(why) }) }
+
 func (all Observers) tell(news func(Observer)) {
 	for _, o := range all {
 		news(o)

@@ -18,15 +18,20 @@ type occupant struct {
 // occupants leaves out the pods that belong to their node, and those that follow a VM.
 func occupants(s *usage.Cluster, nodes ...string) (all []occupant) {
 	for _, w := range s.Workloads {
-		if !w.Occupies() {
-			continue
-		}
 		for _, n := range append([]*cluster.Node{w.Node, w.TargetNode}, w.ReservedOn...) {
-			if n != nil && slices.Contains(nodes, n.Name) {
+			if n != nil && slices.Contains(nodes, n.Name) && s.MustLeave(w) {
 				all = append(all, occupant{w, n})
 				break
 			}
 		}
+	}
+	return all
+}
+
+// Occupants says of each workload why it keeps the node from being empty.
+func Occupants(s *usage.Cluster, node string) (all []string) {
+	for _, o := range occupants(s, node) {
+		all = append(all, o.String())
 	}
 	return all
 }
@@ -59,6 +64,6 @@ func (o occupant) String() string {
 // vacated returns those of the nodes on which nothing is left to move.
 func vacated(snapshot *usage.Cluster, nodes []string) []string {
 	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool {
-		return slices.ContainsFunc(occupants(snapshot, node), func(o occupant) bool { return !o.ending() })
+		return slices.ContainsFunc(occupants(snapshot, node), func(o occupant) bool { return !o.ending() && o.workload.Occupies() })
 	})
 }

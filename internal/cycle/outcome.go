@@ -55,7 +55,7 @@ func (o *Outcome) add(pass *Pass) (started int) {
 	o.update(pass.Followed)
 	o.Taints = append(o.Taints, pass.Taints...)
 	for _, warning := range slices.Concat(pass.Plan.Warnings, pass.Warnings) {
-		o.warn(warning)
+		o.Warn(warning)
 	}
 	if err := pass.Err(); err != nil {
 		// A lasting fault comes back in every cycle, and the warnings hold them all.
@@ -81,7 +81,23 @@ func (o *Outcome) findEmptied() {
 	}
 }
 
-func (o *Outcome) warn(warning string) {
+// Then takes in the run that followed, which may be nil.
+func (o *Outcome) Then(next *Outcome) {
+	if next == nil {
+		return
+	}
+	for _, attempt := range next.Attempts {
+		attempt.Move.Wave += o.waves
+		o.Attempts = append(o.Attempts, attempt)
+	}
+	for _, warning := range next.Warnings {
+		o.Warn(warning)
+	}
+	o.Last, o.Remaining, o.Adopted, o.waves = next.Last, next.Remaining, append(o.Adopted, next.Adopted...), o.waves+next.waves
+}
+
+// Warn adds a warning, unless it is there.
+func (o *Outcome) Warn(warning string) {
 	if !slices.Contains(o.Warnings, warning) {
 		o.Warnings = append(o.Warnings, warning)
 	}
@@ -159,7 +175,7 @@ func describePostponed(skip plan.Skip) string {
 
 func (o *Outcome) warnOfPostponed(postponed []plan.Skip) {
 	for _, skip := range postponed {
-		o.warn(describePostponed(skip))
+		o.Warn(describePostponed(skip))
 	}
 }
 
@@ -167,10 +183,10 @@ func (o *Outcome) warnOfPostponed(postponed []plan.Skip) {
 func (o *Outcome) warnOfUnfollowed(keepsTaints bool) {
 	for _, r := range o.inFlight() {
 		if r.Action == move.Evict && len(o.Taints) > 0 && !keepsTaints {
-			o.warn("the soft taints came off before the evicted pods were placed; use --wait or --keep-taints")
+			o.Warn("the soft taints came off before the evicted pods were placed; use --wait or --keep-taints")
 		}
 		if r.Then != nil {
-			o.warn(fmt.Sprintf("%s/%s is to move once %s/%s has; that is left to the next run", r.Then.Namespace, r.Then.Name, r.Namespace, r.Name))
+			o.Warn(fmt.Sprintf("%s/%s is to move once %s/%s has; that is left to the next run", r.Then.Namespace, r.Then.Name, r.Namespace, r.Name))
 		}
 	}
 }

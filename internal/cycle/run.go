@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,8 @@ type Options struct {
 	UntilBalanced bool
 	// Timeout bounds the waiting and repeating. Zero is no limit.
 	Timeout time.Duration
+	// Patience is how long it tries without starting anything. Zero is the usual.
+	Patience time.Duration
 }
 
 // job is a task that a run repeats until it is done.
@@ -284,8 +287,8 @@ func (r *run) waitOut(ctx context.Context, pass *Pass, why string) error {
 			return fmt.Errorf("gave up after %d waves that were all rejected: %s", maxRejectedWaves, why)
 		}
 	}
-	if idle := r.since(r.idleSince); idle >= max(patience, 2*r.cycle.Policy.Windows.Short) {
-		return fmt.Errorf("gave up after %s without a move: %s", idle.Round(time.Minute), why)
+	if idle := r.since(r.idleSince); idle >= cmp.Or(r.opts.Patience, max(patience, 2*r.cycle.Policy.Windows.Short)) {
+		return fmt.Errorf("gave up after %s without a move: %s", idle.Round(time.Second), why)
 	}
 	if err := r.wait(ctx, why); err != nil || !r.timedOut() {
 		return err
@@ -295,7 +298,7 @@ func (r *run) waitOut(ctx context.Context, pass *Pass, why string) error {
 
 // wait does not sleep past the time-out.
 func (r *run) wait(ctx context.Context, why string) error {
-	r.cycle.Observers.tell(func(o Observer) { o.Waiting(why) })
+	r.cycle.Observers.Waiting(why)
 	pause := r.pause
 	if r.pause = min(2*pause, longestPause); r.opts.Timeout > 0 {
 		pause = min(pause, r.opts.Timeout-r.since(r.began))

@@ -30,9 +30,9 @@ type World struct {
 	Pauses Pauses
 	// Lock is nil where nobody else starts moves.
 	Lock Lock
-	// Cordoner is needed only for a drain.
-	Cordoner Cordoner
-	Clock    Clock
+	// Nodes is needed only for a drain.
+	Nodes NodeEditor
+	Clock Clock
 }
 
 // Cluster gives the API objects as they are now.
@@ -90,9 +90,17 @@ type Turn struct {
 	Unshared error
 }
 
-// Cordoner closes a node to new pods.
-type Cordoner interface {
-	Cordon(ctx context.Context, node string) error
+// NodeEditor cordons and annotates nodes.
+type NodeEditor interface {
+	// Edit makes the whole change or none of it.
+	Edit(ctx context.Context, node string, edit NodeEdit) error
+}
+
+// NodeEdit is a change of one node. What it leaves out stays as it is.
+type NodeEdit struct {
+	Unschedulable *bool
+	// Annotations are set or, where the value is nil, removed.
+	Annotations map[string]*string
 }
 
 // Clock tells the time and lets it pass.

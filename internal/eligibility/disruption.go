@@ -19,7 +19,8 @@ func disruption(c *Checker, w *cluster.Workload, r *Request) move.Refusal {
 	if len(budgets) == 1 && budgets[0].Allowed < 1 && !siblingExplains {
 		return move.Refuse(move.BudgetSpent, "the PodDisruptionBudget %s allows no eviction", budgets[0].Name)
 	}
-	if r.Ordered && !c.awaitsSibling(w) {
+	// The replacement of a sibling that waits for the same host would be awaited for ever.
+	if r.WaitsForHost || (r.Ordered && !c.awaitsSibling(w)) {
 		return move.Refusal{}
 	}
 	for _, group := range []*cluster.OwnerGroup{w.OwnerGroup, w.ControlPlane()} {

@@ -29,7 +29,7 @@ var (
 	lastingChecks = []check{unmovable, selected, held, covered}
 	allChecks     = append(slices.Clip(lastingChecks),
 		// The mode and the daily budget come before all that a goal may wait out, or it would plan the move in spite of them.
-		busy, allowedMode, paused, overDailyBudget, outsideWindow, overHourlyBudget, zeroLimit, tooDirty, backingOff, disruption, coolingDown)
+		busy, allowedMode, paused, underMaintenance, overDailyBudget, outsideWindow, overHourlyBudget, zeroLimit, tooDirty, backingOff, disruption, coolingDown)
 )
 
 // Checker answers from a ledger as it stands.
@@ -39,12 +39,13 @@ type Checker struct {
 	// UpTo is the strictest mode whose workloads may be moved.
 	UpTo policy.Mode
 
-	ledger  *ledger.Ledger
-	fit     *fit.Checker
-	policy  policy.Policy
-	cost    cost.Model
-	history history
-	hourly  hourly
+	ledger      *ledger.Ledger
+	fit         *fit.Checker
+	policy      policy.Policy
+	cost        cost.Model
+	history     history
+	hourly      hourly
+	maintenance move.Refusal
 	// closed refuses outside the policy's time windows.
 	closed move.Refusal
 	// closedRules does so for each workload rule, by its name.
@@ -60,7 +61,7 @@ func New(l *ledger.Ledger, f *fit.Checker, p policy.Policy) *Checker {
 		Pause: pauseOf(l.Snapshot), ledger: l, fit: f, policy: p, cost: cost.New(l.Cluster, p.Cost),
 		history: indexHistory(l.History), hourly: lastHour(l.History, l.Now), closed: closedWindow(p.Schedule, l.Now, "the policy"),
 		UpTo: policy.Predictive, closedRules: closedRules(p.WorkloadRules, l.Now), daily: lastDay(l.Snapshot, p.WorkloadRules),
-		planned: map[*cluster.Workload]bool{},
+		maintenance: maintenanceOf(l.Snapshot), planned: map[*cluster.Workload]bool{},
 	}
 }
 
@@ -116,12 +117,18 @@ func (c *Checker) Plan(w *cluster.Workload) {
 	}
 }
 
+// ForgetPlanned lets the workloads that the plan moves be moved again.
+func (c *Checker) ForgetPlanned() { clear(c.planned) }
+
 // Planned reports whether the plan, or an attempt in the ledger, moves the workload already.
 func (c *Checker) Planned(w *cluster.Workload) bool {
 	return (!w.Finished && c.ledger.Moved(w)) || c.planned[w]
 }
 
 func unmovable(_ *Checker, w *cluster.Workload, r *Request) move.Refusal {
+	if r.WaitsForHost && w.HostService {
+		return move.Refusal{}
+	}
 	if r.InPlace && slices.ContainsFunc(r.Scopes, func(scope policy.Scope) bool { return EvictsUnmovable(scope, w) }) {
 		return move.Refusal{}
 	}

@@ -19,7 +19,12 @@ const (
 func (c *Checker) Emptying(n *cluster.Node) Emptying { return c.emptying[n.Index] }
 
 // SetEmptying decides it, for every checker of the snapshot.
-func (c *Checker) SetEmptying(n *cluster.Node, emptying Emptying) { c.emptying[n.Index] = emptying }
+func (c *Checker) SetEmptying(n *cluster.Node, emptying Emptying) {
+	if (emptying == Drained) != (c.emptying[n.Index] == Drained) {
+		clear(c.eligible)
+	}
+	c.emptying[n.Index] = emptying
+}
 
 // Leaving reports whether we, or an autoscaler, are about to empty the node.
 func (c *Checker) Leaving(n *cluster.Node) bool {

@@ -151,6 +151,15 @@ func (l *Ledger) Finish() {
 	}
 }
 
+// Commit makes the moves so far part of the starting point: they cannot be taken back, and their workloads may move again.
+// It must not be called within Attempt.
+func (l *Ledger) Commit() {
+	for _, e := range l.journal {
+		l.moved[e.workload.Index], l.On(e.from).departures = false, 0
+	}
+	l.journal = nil
+}
+
 // InFlight returns the started workloads that have not landed.
 func (l *Ledger) InFlight() []*cluster.Workload {
 	var inFlight []*cluster.Workload

@@ -302,7 +302,7 @@ func (s *Session) equip() (release func()) {
 	s.Mover, s.Tainter = announcingMover{m, api.Kube.CoreV1()}, tainter{softtaint.New(api.Kube.CoreV1().Nodes())}
 	s.Pauses = api.Live
 	lease := lock.New(api.Kube.CoordinationV1())
-	s.Cordoner, s.Lock = cordoner{api.Kube.CoreV1().Nodes()}, movesLock{lease}
+	s.Nodes, s.Lock = nodeEditor{api.Kube.CoreV1().Nodes()}, movesLock{lease}
 	return func() {
 		m.close()
 		lease.Tidy(context.Background())

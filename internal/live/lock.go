@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
@@ -20,6 +21,34 @@ func (l movesLock) Acquire(ctx context.Context, waiting func(holder string)) (cy
 		return cycle.Turn{Context: ctx, End: func() {}, Unshared: lock.ErrForbidden}, nil
 	}
 	return cycle.Turn{Context: held, End: release}, err
+}
+
+// maintenanceLock is held for as long as a process runs a rolling maintenance.
+type maintenanceLock struct{ lease *lock.Lock }
+
+// MaintenanceLock returns the lock of a running cluster's rolling maintenance.
+func (s *Session) MaintenanceLock() cycle.Lock {
+	return maintenanceLock{lock.Named(s.site.api.Kube.CoordinationV1(), lock.Maintenance)}
+}
+
+// Acquire waits only until the Lease of a process that has died would have run out.
+func (l maintenanceLock) Acquire(ctx context.Context, waiting func(holder string)) (cycle.Turn, error) {
+	var holder string
+	limited, cancel := context.WithCancel(ctx)
+	giveUp := time.AfterFunc(lock.LeaseDuration+5*time.Second, cancel)
+	held, release, err := l.lease.Acquire(limited, func(other string) { holder = other; waiting(other) })
+	if giveUp.Stop(); err == nil {
+		return cycle.Turn{Context: held, End: func() { release(); cancel() }}, nil
+	}
+	cancel()
+	switch {
+	case errors.Is(err, lock.ErrForbidden):
+		return cycle.Turn{Context: ctx, End: func() {}, Unshared: fmt.Errorf("nothing keeps a second process from running this maintenance too; "+
+			"grant get, create, update and delete on the Lease %s/%s", lock.Namespace, lock.Maintenance)}, nil
+	case holder != "" && ctx.Err() == nil:
+		return cycle.Turn{}, fmt.Errorf("%s is running a maintenance; let it end, or stop it there", holder)
+	}
+	return cycle.Turn{}, err
 }
 
 // serverClock tells the API server's time, which is the one that the objects' timestamps are in.

@@ -62,7 +62,7 @@ func (m *mover) Start(ctx context.Context, planned move.Move) (move.Record, erro
 		Action: migrator.Action(planned.Action), Namespace: planned.Namespace, Name: planned.Name, UID: planned.UID,
 		From: planned.From, To: planned.To, Unpinned: planned.Unpinned, Goal: string(planned.Goal), Reason: planned.OwnReason(),
 		GracePeriod: m.grace(planned.Action), DrainTaint: planned.DrainTaint,
-		MayReturn: planned.Traits.InPlace,
+		MayReturn: planned.Traits.InPlace, WaitsForHost: planned.Traits.WaitsForHost, EvenPaused: planned.Traits.Ordered,
 	})
 	if err != nil {
 		return move.Record{}, err
@@ -120,6 +120,10 @@ func updated(r move.Record, s migrator.Status) move.Record {
 		// A result that a later version stored must still end the move.
 		r.Result = cmp.Or(results[s.Result], move.Failed)
 		r.Ended, r.Landed, r.Detail = s.Ended, s.Node, s.Detail
+	}
+	// Whoever owns a VM may delete it at any time, and nothing is to blame.
+	if s.VMGone {
+		r.Result = move.Skipped
 	}
 	return r
 }

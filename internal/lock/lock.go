@@ -23,15 +23,18 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// Namespace and Name are those of the Lease.
+// Namespace and Name are those of the Lease. The process that runs a rolling maintenance holds another, of the name Maintenance.
 const (
-	Namespace = metav1.NamespaceSystem
-	Name      = "virt-rebalancer-moves"
+	Namespace   = metav1.NamespaceSystem
+	Name        = "virt-rebalancer-moves"
+	Maintenance = "virt-rebalancer-maintenance"
 )
 
+// LeaseDuration is how long after its last renewal a Lease may be taken over.
+const LeaseDuration = 15 * time.Second
+
 const (
-	// A holder gives up renewDeadline after its last renewal, well before anyone takes over at leaseDuration.
-	leaseDuration  = 15 * time.Second
+	// A holder gives up renewDeadline after its last renewal, well before anyone takes over at LeaseDuration.
 	renewDeadline  = 10 * time.Second
 	renewInterval  = 2 * time.Second
 	releaseTimeout = 3 * time.Second
@@ -48,19 +51,23 @@ const (
 var ErrForbidden = errors.New("this user may not take turns with others who start moves; " +
 	"grant get, create, update and delete on the Lease " + Namespace + "/" + Name)
 
-var errLost = errors.New("lost the lock " + Namespace + "/" + Name)
+var errLost = errors.New("lost the lock")
 
 // Lock is safe for concurrent use. It is not reentrant.
 type Lock struct {
 	leases   coordinationclient.LeaseInterface
+	name     string
 	released atomic.Pointer[time.Time]
 	// unreleased is a turn whose Lease the API server could not delete.
 	unreleased atomic.Pointer[turn]
 }
 
 // New returns a Lock. It makes no request.
-func New(leases coordinationclient.LeasesGetter) *Lock {
-	return &Lock{leases: leases.Leases(Namespace)}
+func New(leases coordinationclient.LeasesGetter) *Lock { return Named(leases, Name) }
+
+// Named is New for another Lease.
+func Named(leases coordinationclient.LeasesGetter, name string) *Lock {
+	return &Lock{leases: leases.Leases(Namespace), name: name}
 }
 
 // Acquire waits for the lock, and calls waiting once, unless it is nil, if someone else holds it.
@@ -68,7 +75,7 @@ func New(leases coordinationclient.LeasesGetter) *Lock {
 // release must be called even then. It takes 3 s at most, and may be called again.
 func (l *Lock) Acquire(ctx context.Context, waiting func(holder string)) (held context.Context, release func(), err error) {
 	host, _ := os.Hostname() // the random part is what makes it unique
-	t := &turn{leases: l.leases, identity: host + "_" + rand.Text()[:8]}
+	t := &turn{leases: l.leases, name: l.name, identity: host + "_" + rand.Text()[:8]}
 	l.Tidy(ctx)
 	if last := l.released.Load(); last != nil {
 		sleep(ctx, yieldTime-time.Since(*last))
@@ -78,7 +85,7 @@ func (l *Lock) Acquire(ctx context.Context, waiting func(holder string)) (held c
 			return nil, nil, fmt.Errorf("%w: %w", ErrForbidden, err)
 		}
 		l.release(ctx, t) // a write whose answer was lost may have gone through
-		return nil, nil, fmt.Errorf("take the lock %s/%s: %w", Namespace, Name, err)
+		return nil, nil, fmt.Errorf("take the lock %s/%s: %w", Namespace, l.name, err)
 	}
 	held, end := context.WithCancelCause(ctx)
 	var renewing sync.WaitGroup
@@ -107,8 +114,8 @@ func (l *Lock) release(ctx context.Context, t *turn) {
 
 // turn is one wait for the lock, and the hold that follows.
 type turn struct {
-	leases   coordinationclient.LeaseInterface
-	identity string
+	leases         coordinationclient.LeaseInterface
+	name, identity string
 	// wrote is set once a write has been sent, and renewed is when the last one that succeeded was sent.
 	wrote   bool
 	renewed time.Time
@@ -130,7 +137,7 @@ func (t *turn) await(ctx context.Context, waiting func(holder string)) error {
 			version, unchangedSince = lease.ResourceVersion, time.Now()
 		}
 		switch current := holderOf(lease); {
-		case current == "" || current == t.identity || time.Since(unchangedSince) >= leaseDuration:
+		case current == "" || current == t.identity || time.Since(unchangedSince) >= LeaseDuration:
 			if err := t.write(ctx, lease); !overtaken(lease, err) {
 				return err
 			}
@@ -166,12 +173,12 @@ func (t *turn) renew(term context.Context) error {
 		switch {
 		case err != nil:
 		case holderOf(lease) != t.identity:
-			return fmt.Errorf("%w: it was deleted or taken over", errLost)
+			return fmt.Errorf("%w %s/%s: it was deleted or taken over", errLost, Namespace, t.name)
 		case t.write(term, lease) == nil:
 			return nil
 		}
 	}
-	return fmt.Errorf("%w: it could not be renewed for %s", errLost, renewDeadline)
+	return fmt.Errorf("%w %s/%s: it could not be renewed for %s", errLost, Namespace, t.name, renewDeadline)
 }
 
 func (t *turn) release(ctx context.Context) error {
@@ -185,7 +192,7 @@ func (t *turn) release(ctx context.Context) error {
 		if err != nil || holderOf(lease) != t.identity {
 			return err
 		}
-		return t.leases.Delete(ctx, Name, metav1.DeleteOptions{
+		return t.leases.Delete(ctx, t.name, metav1.DeleteOptions{
 			Preconditions: &metav1.Preconditions{UID: &lease.UID, ResourceVersion: &lease.ResourceVersion},
 		})
 	})
@@ -195,10 +202,10 @@ func (t *turn) release(ctx context.Context) error {
 func (t *turn) get(ctx context.Context) (*coordinationv1.Lease, error) {
 	ctx, cancel := context.WithTimeout(ctx, renewDeadline)
 	defer cancel()
-	lease, err := t.leases.Get(ctx, Name, metav1.GetOptions{})
+	lease, err := t.leases.Get(ctx, t.name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{
-			Namespace: Namespace, Name: Name, Labels: map[string]string{"app.kubernetes.io/managed-by": "virt-rebalancer"},
+			Namespace: Namespace, Name: t.name, Labels: map[string]string{"app.kubernetes.io/managed-by": "virt-rebalancer"},
 		}}, nil
 	}
 	return lease, err
@@ -210,7 +217,7 @@ func (t *turn) write(ctx context.Context, lease *coordinationv1.Lease) error {
 	defer cancel()
 	sent := time.Now()
 	lease.Spec = coordinationv1.LeaseSpec{
-		HolderIdentity: &t.identity, LeaseDurationSeconds: new(int32(leaseDuration / time.Second)), RenewTime: new(metav1.NewMicroTime(sent)),
+		HolderIdentity: &t.identity, LeaseDurationSeconds: new(int32(LeaseDuration / time.Second)), RenewTime: new(metav1.NewMicroTime(sent)),
 	}
 	t.wrote = true
 	_, err := t.leases.Update(ctx, lease, metav1.UpdateOptions{})

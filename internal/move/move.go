@@ -52,7 +52,7 @@ type Move struct {
 	// From is the node that the workload leaves.
 	From string `json:"from"`
 	// To is only expected, not enforced, for an eviction or an unpinned migration.
-	// It is empty for a pod that nothing will replace.
+	// It is empty for a pod that nothing will replace, or whose replacement waits for the same node.
 	To string `json:"to"`
 	// Goal is what the move is for, such as Load or Spread.
 	Goal Goal `json:"goal"`
@@ -77,6 +77,8 @@ type Move struct {
 	// DrainTaint is the key of the taint that has KubeVirt evacuate a node.
 	DrainTaint string `json:"-"`
 	Traits     Traits `json:"-"`
+	// WaitsFor says what keeps a move of a drain from starting, if something else than its turn does.
+	WaitsFor string `json:"-"`
 	// FromFile marks a move of a saved plan. Its reason may name anyone, whatever its role says.
 	FromFile bool `json:"-"`
 	// Prediction is set in the first wave, and goes into the move's record.

@@ -31,6 +31,7 @@ const (
 	HourlyBudgetSpent Reason = "HourlyBudgetSpent" // the hour's migrations are used up
 	DailyBudgetSpent  Reason = "DailyBudgetSpent"  // the day's migrations under a workload rule are used up
 	Paused            Reason = "Paused"            // someone has paused balancing
+	UnderMaintenance  Reason = "UnderMaintenance"  // a rolling maintenance is under way
 	NotAutomatic      Reason = "NotAutomatic"      // its mode is Manual or Predictive
 	StepBroken        Reason = "StepBroken"        // the move before it in its step did not succeed
 )
@@ -71,7 +72,7 @@ const (
 
 // Passes reports whether a reason says nothing against the move itself, but only that this is no time for it.
 func (r Reason) Passes() bool {
-	return slices.Contains([]Reason{Paused, OutsideWindow, HourlyBudgetSpent, DailyBudgetSpent, HostsFailing, MigrationsFailing, LoadUnknown}, r)
+	return slices.Contains([]Reason{Paused, UnderMaintenance, OutsideWindow, HourlyBudgetSpent, DailyBudgetSpent, HostsFailing, MigrationsFailing, LoadUnknown}, r)
 }
 
 // Refusal is a "no" with its reason. The zero value refuses nothing.

@@ -64,6 +64,9 @@ type Record struct {
 // UnderWay reports whether the move has started and not yet ended.
 func (r Record) UnderWay() bool { return r.Result == "" }
 
+// WaitsForHost reports whether a drain has evicted a pod that has nowhere else to go.
+func (r Record) WaitsForHost() bool { return r.Goal == Drain && r.To == "" && r.Result == Succeeded }
+
 // Failed reports whether the move was tried and did not do what it was for.
 func (r Record) Failed() bool {
 	return !r.UnderWay() && r.Result != Succeeded && r.Result != Skipped

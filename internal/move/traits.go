@@ -18,6 +18,10 @@ type Traits struct {
 	Ordered bool
 	// InPlace moves evict a pod only to replace it. Its own node is as good as any, and it may have no replacement.
 	InPlace bool
+	// WaitsForHost is set for a pod that is evicted with no destination. Its replacement starts when its host is back.
+	WaitsForHost bool
+	// Pressing moves end contention, and so do not wait for a maintenance to end.
+	Pressing bool
 	// EmptiesNodes is set if all that runs on a node leaves it together, while a soft taint keeps others off.
 	EmptiesNodes bool
 	// PerNode bounds the goal's moves off one node in a wave. Nil is no limit.

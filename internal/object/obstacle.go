@@ -24,7 +24,7 @@ const (
 	// ExtraLauncher holds because KubeVirt would create no third pod.
 	ExtraLauncher
 	NoLauncher
-	// Paused VMs free no CPU by moving.
+	// Paused VMs free no CPU by moving, so only a drain migrates them.
 	Paused
 	NotKnownMigratable
 	BackupRunning

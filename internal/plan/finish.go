@@ -20,8 +20,13 @@ func (b *builder) begin() *Plan {
 
 // finish adds the steps, and the cluster as they leave it.
 func (b *builder) finish(made *Plan) {
+	made.Steps, made.Moves = buildWaves(b.sim, b.steps, true)
+	b.describe(made)
+}
+
+// describe adds all that follows from the moves.
+func (b *builder) describe(made *Plan) {
 	s := b.sim
-	made.Steps, made.Moves = buildWaves(s, b.steps)
 	made.Sizes = b.sizes()
 	made.Blocked = b.blocked(made.Moves)
 	made.Pools, made.Emptied = pools(s.Ledger), emptied(s)
@@ -74,7 +79,7 @@ func (b *builder) warnings(made *Plan) (warnings []string) {
 	if b.unexamined > 0 {
 		warnings = append(warnings, fmt.Sprintf("so many problems have no solution that %d more were not looked at; later cycles take them in turn", b.unexamined))
 	}
-	if len(made.Automatic()) > 0 && len(made.FirstWave()) == 0 {
+	if len(made.Steps) > 0 && len(made.Automatic()) > 0 && len(made.FirstWave()) == 0 {
 		warnings = append(warnings, "no move can start yet: "+b.whyNoneStarts())
 	}
 	return warnings
@@ -84,6 +89,8 @@ func (b *builder) whyNoneStarts() string {
 	switch first := b.steps[0].Moves[0]; {
 	case newLimiter(b.sim, true).evacuating:
 		return evacuationWaits
+	case first.WaitsFor != "":
+		return first.Workload.String() + " has to wait: " + first.WaitsFor
 	case first.Waits:
 		return first.Workload.String() + " has to wait for its budget, its siblings or its turn"
 	}

@@ -27,6 +27,8 @@ type limiter struct {
 	halfOpen bool
 	// emptying holds the nodes that the wave has begun to empty.
 	emptying map[*cluster.Node]bool
+	// leaving holds the nodes that a workload is leaving for another.
+	leaving map[*cluster.Node]bool
 }
 
 // counter names one limit.
@@ -63,7 +65,7 @@ type limit struct {
 func newLimiter(s *search.Simulation, startsNow bool) *limiter {
 	l := &limiter{
 		kubeVirt: &s.Ledger.KubeVirt, limits: s.Policy.Limits, startsNow: startsNow, halfOpen: s.Eligibility.Pause.HalfOpen,
-		used: map[counter]int{}, emptying: map[*cluster.Node]bool{},
+		used: map[counter]int{}, emptying: map[*cluster.Node]bool{}, leaving: map[*cluster.Node]bool{},
 	}
 	if !startsNow {
 		return l
@@ -133,7 +135,7 @@ func (l *limiter) allows(m search.Move) move.Refusal {
 	switch {
 	case l.evacuating && m.Workload.VM != nil:
 		return move.Refuse(move.LimitReached, evacuationWaits)
-	case m.Waits && l.startsNow:
+	case m.Waits && l.startsNow, m.Traits.WaitsForHost && l.leaving[m.From]:
 		return move.Refuse(move.Busy, "it has to wait for its turn")
 	case m.Traits.EmptiesNodes && !l.emptying[m.From] && len(l.emptying) == emptiedAtOnce, slices.ContainsFunc(l.limitsOn(m), full):
 		return move.Refuse(move.LimitReached, "the moves under way take up a limit")
@@ -143,6 +145,7 @@ func (l *limiter) allows(m search.Move) move.Refusal {
 
 func (l *limiter) count(m search.Move) {
 	l.use(l.limitsOn(m))
+	l.leaving[m.From] = l.leaving[m.From] || m.Relocates()
 	if m.Traits.EmptiesNodes {
 		l.emptying[m.From] = true
 	}

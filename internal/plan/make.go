@@ -31,13 +31,22 @@ func MakeUntil(c *usage.Cluster, p policy.Policy, pending Pending, timeIsUp func
 func never() bool { return false }
 
 // Drain plans the whole evacuation of the nodes, as if they were cordoned. It changes no taint.
-func Drain(c *usage.Cluster, p policy.Policy, nodes []string) *Plan {
-	b := &builder{sim: search.New(c, drain.Policy(p)), goals: goals{drain.New(nodes)}}
+// Later names the nodes that will be emptied after these.
+func Drain(c *usage.Cluster, p policy.Policy, nodes []string, later ...string) *Plan {
+	b := &builder{sim: search.New(c, drain.Policy(p)), goals: goals{drain.New(nodes, setOf(later))}}
 	b.prepare()
 	made := b.begin()
 	b.solve(never)
 	b.finish(made)
 	return made
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
 }
 
 // builder gathers the steps of one plan, in the order in which each was proved.
@@ -63,8 +72,10 @@ func newBalancer(sim *search.Simulation) *builder {
 			warner.Warn(sim)
 		}
 	}
-	if pause := sim.Eligibility.Pause.Why; pause.Refused() {
-		sim.Warnf("%s", pause.Detail())
+	for _, why := range []move.Refusal{sim.Eligibility.Pause.Why, sim.Eligibility.Maintenance()} {
+		if why.Refused() {
+			sim.Warnf("%s", why.Detail())
+		}
 	}
 	return b
 }

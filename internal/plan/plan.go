@@ -33,6 +33,9 @@ type Plan struct {
 	WorstOff []VMLoss `json:"worstOff,omitempty"`
 	// Emptied names the nodes that compaction or a drain leaves empty.
 	Emptied []string `json:"emptied,omitempty"`
+	// Turns are those of a rolling maintenance, and LeftOut names its nodes that could not be emptied.
+	Turns   []Turn   `json:"turns,omitempty"`
+	LeftOut []string `json:"leftOut,omitempty"`
 	// Steps hold the same moves, in the order in which the steps were proved.
 	Steps []move.Step `json:"-"`
 	// Skipped are the approved moves that no longer hold.

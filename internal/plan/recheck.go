@@ -30,7 +30,7 @@ func resolve(s *cluster.Snapshot, m move.Move) (search.Move, move.Refusal) {
 		refusal = move.Refuse(move.NotRunning, "it is no longer on %s, but on %s", m.From, w.Node.Name)
 	case w.Finished && !m.Traits.InPlace:
 		refusal = move.Refuse(move.NotRunning, "it has run to its end")
-	case to == nil && !m.Traits.InPlace:
+	case to == nil && !m.Traits.InPlace && !m.Traits.WaitsForHost:
 		refusal = move.Refuse(move.NodeUnavailable, "there is no node %s", m.To)
 	case w.VM != nil && !w.Requirements.Pinned && !m.Unpinned:
 		refusal = move.Refuse(move.NotPinnable, "its migration can no longer be pinned to %s", m.To)

@@ -23,6 +23,7 @@ var advice = map[move.Reason]string{
 	move.LimitReached:      "raise that limit",
 	move.DailyBudgetSpent:  "wait, or raise the workload rule's migrationsPerDay",
 	move.Paused:            "run 'virt-rebalancer resume'",
+	move.UnderMaintenance:  "let 'virt-rebalancer maintain' end, or call it off with --abort",
 	move.NotAutomatic:      "approve its move, or set its mode to Automatic",
 	move.WorkloadRule:      "label another node to match the workload rule, or widen its nodeSelector",
 	move.StepBroken:        "make the plan again",

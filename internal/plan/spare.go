@@ -28,6 +28,7 @@ func Spare(c *usage.Cluster, p policy.Policy) []string {
 	if b.sim.Eligibility.Pause.Why.Reason == move.Paused {
 		b.sim.Eligibility.Pause = eligibility.Pause{}
 	}
+	b.sim.Eligibility.EndMaintenance()
 	b.prepare()
 	return emptied(b.sim)
 }

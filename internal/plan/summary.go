@@ -84,8 +84,9 @@ func pools(l *ledger.Ledger) []Pool {
 
 // emptied names the nodes that are chosen to be emptied, and the drained ones on which the plan leaves nothing.
 func emptied(s *search.Simulation) (names []string) {
+	stays := func(w *cluster.Workload) bool { return s.Ledger.MustLeave(w) && !s.Eligibility.Planned(w) }
 	for _, n := range s.Ledger.Nodes {
-		if emptying := s.Fit.Emptying(n); emptying == fit.Compacted || (emptying == fit.Drained && len(s.Ledger.On(n).Occupants()) == 0) {
+		if emptying := s.Fit.Emptying(n); emptying == fit.Compacted || (emptying == fit.Drained && !slices.ContainsFunc(s.Ledger.On(n).Assumed(), stays)) {
 			names = append(names, n.Name)
 		}
 	}

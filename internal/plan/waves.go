@@ -23,7 +23,7 @@ type wave struct {
 // admits says whether the move can start beside those that have.
 func (v wave) admits(m search.Move) move.Refusal {
 	w := m.Workload
-	if refusal := v.limiter.allows(m); refusal.Refused() || w.Finished || w.Ownership != cluster.Replaceable {
+	if refusal := v.limiter.allows(m); refusal.Refused() || m.To == nil || w.Ownership != cluster.Replaceable {
 		return refusal // what nothing replaces elsewhere needs no room
 	}
 	probe := v.fit.Probe(w)
@@ -54,7 +54,8 @@ type pendingStep struct {
 }
 
 // buildWaves puts each move in the earliest wave that can take it. The second move of a step is in a later wave than the first.
-func buildWaves(s *search.Simulation, proved []search.Step) (steps []move.Step, moves []move.Move) {
+// Unless the first wave starts now, it is a forecast like the others.
+func buildWaves(s *search.Simulation, proved []search.Step, startsNow bool) (steps []move.Step, moves []move.Move) {
 	if len(proved) == 0 {
 		return nil, []move.Move{}
 	}
@@ -66,14 +67,14 @@ func buildWaves(s *search.Simulation, proved []search.Step) (steps []move.Step, 
 	for number := 1; len(pending) > 0; number++ {
 		// Moves that wait for a person share no wave with those that do not.
 		alike := leading(pending, func(step pendingStep) bool { return step.mode == pending[0].mode })
-		started, left := wave{s, replay, s.Fit.On(replay), newLimiter(s, number == 1)}.fill(alike)
+		started, left := wave{s, replay, s.Fit.On(replay), newLimiter(s, startsNow && number == 1)}.fill(alike)
 		pending = append(left, pending[len(alike):]...)
 		replay.Finish()
 		before := sync.OnceValue(replay.Rewound)
 		for _, step := range started {
 			all := steps[step.index].Moves
 			m := &all[len(all)-len(step.moves)]
-			if m.Wave = number; number == 1 {
+			if m.Wave = number; startsNow && number == 1 {
 				m.Prediction = predict(step.moves[0], before(), replay)
 			}
 			moves = append(moves, *m)
@@ -102,7 +103,7 @@ func (v wave) fill(pending []pendingStep) (started, left []pendingStep) {
 func (s pendingStep) dependsOn(earlier pendingStep) bool {
 	for _, a := range s.moves {
 		for _, b := range earlier.moves {
-			if a.To == b.From || a.From == b.To || shareTerm(a.Workload, b.Workload) {
+			if a.To == b.From || a.From == b.To || follows(a, b) {
 				return true
 			}
 		}
@@ -110,10 +111,26 @@ func (s pendingStep) dependsOn(earlier pendingStep) bool {
 	return false
 }
 
+// follows reports whether a move has to keep its place after an earlier one, for another cause than room.
+func follows(m, earlier search.Move) bool {
+	switch {
+	case m.Traits.WaitsForHost:
+		return m.From == earlier.From && !earlier.Traits.WaitsForHost
+	case m.Traits.Ordered && m.Workload.Requirements.Pinned && earlier.Workload.Requirements.Pinned:
+		// Both go where they were to go in any order, unless one needs the other there.
+		return shareTermThat(m.Workload, earlier.Workload, func(t *cluster.Term) bool { return t.Required && t.Kind != cluster.AntiAffinity })
+	}
+	return shareTerm(m.Workload, earlier.Workload)
+}
+
 func shareTerm(a, b *cluster.Workload) bool {
+	return shareTermThat(a, b, func(*cluster.Term) bool { return true })
+}
+
+func shareTermThat(a, b *cluster.Workload, counts func(*cluster.Term) bool) bool {
 	return slices.ContainsFunc(a.Terms, func(ref cluster.TermRef) bool {
 		other := b.RefTo(ref.Term)
-		return other.Declares || other.Member
+		return (other.Declares || other.Member) && counts(ref.Term)
 	})
 }
 
@@ -124,7 +141,7 @@ func stepOf(s *search.Simulation, step search.Step) move.Step {
 		w := m.Workload
 		moves[i] = move.Move{
 			Action: w.Action(), Namespace: w.Namespace.Name, Name: w.Name, UID: w.UID, Owner: w.Owner(),
-			From: m.From.Name, Goal: m.Goal, Traits: m.Traits, Role: m.Role, Reason: m.Reason,
+			From: m.From.Name, Goal: m.Goal, Traits: m.Traits, Role: m.Role, Reason: m.Reason, WaitsFor: m.WaitsFor,
 			Unpinned: w.VM != nil && !w.Requirements.Pinned, MemoryBytes: int64(s.Cost.Memory(w)), DrainTaint: s.Ledger.KubeVirt.DrainTaint,
 		}
 		if w.VM != nil {

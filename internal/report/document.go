@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/maintenance"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 )
@@ -62,6 +63,11 @@ type Document struct {
 	Pools         []plan.Pool `json:"pools"`
 	// Emptied are the nodes that compaction or a drain would leave empty or, after a run to the end, has.
 	Emptied []string `json:"emptied,omitempty"`
+	// Turns are those that a rolling maintenance would take, and LeftOut names its hosts that cannot be emptied.
+	Turns   []Turn   `json:"turns,omitempty"`
+	LeftOut []string `json:"leftOut,omitempty"`
+	// Hosts say how far a rolling maintenance has come.
+	Hosts []maintenance.Host `json:"hosts,omitempty"`
 	// Cordoned are the nodes that a drain leaves cordoned.
 	Cordoned []string `json:"cordoned,omitempty"`
 	Warnings []string `json:"warnings"`
@@ -71,11 +77,13 @@ type Document struct {
 type Move struct {
 	move.Move
 	// Size is a VM's, in a plan that was not acted on.
-	Size      plan.Size   `json:"size,omitzero"`
-	Result    move.Result `json:"result,omitempty"`
-	Migration string      `json:"migration,omitempty"`
-	Landed    string      `json:"landed,omitempty"`
-	Detail    string      `json:"detail,omitempty"`
+	Size plan.Size `json:"size,omitzero"`
+	// WaitsForHost marks a pod that a drain evicts with no destination.
+	WaitsForHost bool        `json:"waitsForHost,omitempty"`
+	Result       move.Result `json:"result,omitempty"`
+	Migration    string      `json:"migration,omitempty"`
+	Landed       string      `json:"landed,omitempty"`
+	Detail       string      `json:"detail,omitempty"`
 }
 
 // OfPlan describes a plan that was not acted on.
@@ -95,6 +103,8 @@ func OfPlan(p *plan.Plan, mode Mode) *Document {
 		Taints:          list(p.Taints),
 		Pools:           list(p.Pools),
 		Emptied:         p.Emptied,
+		Turns:           turnsOf(p),
+		LeftOut:         p.LeftOut,
 		Warnings:        list(p.Warnings),
 	}
 }
@@ -110,7 +120,7 @@ func OfOutcome(o *cycle.Outcome) *Document {
 	d.Moves, d.Remaining = []Move{}, planned(o.Remaining)
 	for _, attempt := range o.Attempts {
 		r := attempt.Record
-		m := Move{Move: attempt.Move, Result: cmp.Or(r.Result, underWay), Migration: r.Migration, Landed: r.Landed, Detail: r.Detail}
+		m := Move{Move: attempt.Move, WaitsForHost: attempt.Move.Traits.WaitsForHost, Result: cmp.Or(r.Result, underWay), Migration: r.Migration, Landed: r.Landed, Detail: r.Detail}
 		d.NotStarted = slices.DeleteFunc(d.NotStarted, func(s Move) bool { return s.Namespace == m.Namespace && s.Name == m.Name })
 		if attempt.Began {
 			d.Moves = append(d.Moves, m)
@@ -143,7 +153,7 @@ func (d *Document) emptyNow() bool {
 func planned(moves []move.Move) []Move {
 	all := make([]Move, len(moves))
 	for i, m := range moves {
-		all[i].Move = m
+		all[i] = Move{Move: m, WaitsForHost: m.Traits.WaitsForHost}
 	}
 	return all
 }

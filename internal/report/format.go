@@ -38,7 +38,7 @@ func (f *Format) Set(name string) error {
 	return nil
 }
 
-var errNoPage = errors.New("only plan, history, simulate and capacity have a web page; use table, json or yaml")
+var errNoPage = errors.New("only plan, maintain, history, simulate and capacity have a web page; use table, json or yaml")
 
 // FormatOrPage is the flag's value for a result that also has a web page.
 type FormatOrPage struct{ *Format }

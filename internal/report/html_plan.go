@@ -15,6 +15,7 @@ func (d *Document) webPage() webPage {
 	o := &outline{}
 	p := &page{outline: o}
 	p.ticket(d)
+	p.turns(d)
 	p.warnings(d.Warnings)
 	if len(d.Nodes) > 0 {
 		o.add(nodeSection(d.Nodes))

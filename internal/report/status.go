@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/api"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/maintenance"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/pause"
 )
 
@@ -46,6 +47,9 @@ type Status struct {
 	api.PolicyStatus
 	Pause *pause.Pause       `json:"pause,omitempty"`
 	Plan  *api.RebalancePlan `json:"plan,omitempty"`
+	// Maintenance holds the hosts of a rolling maintenance, and Drains those that an annotation drains.
+	Maintenance []maintenance.Host  `json:"maintenance,omitempty"`
+	Drains      []maintenance.Drain `json:"drains,omitempty"`
 }
 
 // Text implements Printable.
@@ -62,6 +66,8 @@ func (s Status) Text(colour bool) string {
 		add("Pause", yellow.of(s.Pause.String()))
 	}
 	p.grid("", rows)
+	p.hosts(s.Maintenance)
+	p.drains(s.Drains)
 	if s.Plan != nil {
 		p.recommendation(s.Plan)
 	}

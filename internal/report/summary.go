@@ -16,13 +16,13 @@ var modeNotes = map[Mode]string{
 	Manual:     "Nothing was changed: the mode is Manual.",
 	Paused:     "Nothing was changed: balancing is paused.",
 	Unmanaged:  "Nothing was changed: the policy is Unmanaged.",
-	Refused:    "Nothing was changed: the drain cannot finish.",
+	Refused:    "Nothing was changed: it could not finish.",
 	Removed:    "Nothing was moved: the policy is Removed.",
 }
 
 // summary is the one line for those who read no other.
 func (d *Document) summary() string {
-	parts := []string{d.moveSummary()}
+	parts := append([]string{d.moveSummary()}, d.campaignSummary()...)
 	if n := len(slices.DeleteFunc(slices.Concat(d.Moves, d.Remaining), func(m Move) bool { return m.Mode != move.Manual })); n > 0 {
 		parts = append(parts, fmt.Sprintf("%d only with approval", n))
 	}

@@ -26,9 +26,12 @@ func (d *Document) Text(colour bool) string {
 	p.worstOff(d.WorstOff)
 	p.pools(d.Pools, d.Nodes)
 	p.adopted(d.Adopted)
-	p.moves("Moves", "", d.Moves)
+	waitsForHost := func(m Move) bool { return m.WaitsForHost }
+	p.moves("Moves", "", slices.DeleteFunc(slices.Clone(d.Moves), waitsForHost))
+	p.moves("Evicted to wait for their host", "down until it is back", slices.DeleteFunc(slices.Clone(d.Moves), func(m Move) bool { return !waitsForHost(m) }))
 	p.notStarted(d.NotStarted)
 	p.moves("Still to do", d.howToGoOn(), d.Remaining)
+	p.turns(d)
 	p.emptied(d)
 	p.taints(d.Taints, d.TaintsCleared)
 	p.blocked(d.Blocked)
@@ -39,6 +42,9 @@ func (d *Document) Text(colour bool) string {
 }
 
 func (d *Document) howToGoOn() string {
+	if len(d.Hosts) > 0 {
+		return "run the same command again"
+	}
 	if len(d.Cordoned) > 0 {
 		return "run the drain again"
 	}
@@ -81,6 +87,9 @@ func (p *page) moves(title, note string, moves []Move) {
 			dim.of(wave), mark(m.Result), plain.of(string(m.Action)), plain.of(m.Namespace + "/" + m.Name),
 			fromTo(m.From, m.To, m.Landed), cyan.of(string(m.Goal)), dim.of(m.Reason),
 		})
+		if m.WaitsFor != "" && m.Result == "" {
+			rows = append(rows, row{{}, {}, yellow.of("waits: " + m.WaitsFor)})
+		}
 		if restraint := restraintOf(m); restraint != "" {
 			rows = append(rows, row{{}, {}, yellow.of(restraint)})
 		}
@@ -108,6 +117,9 @@ func mark(result move.Result) cell {
 }
 
 func fromTo(from, to, landed string) cell {
+	if to == "" && landed == "" {
+		return plain.of("on " + from)
+	}
 	if landed != "" && landed != to && landed != from {
 		return plain.ofFormat("%s → %s (not %s)", from, landed, to)
 	}

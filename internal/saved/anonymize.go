@@ -24,11 +24,11 @@ var word = regexp.MustCompile(`[^-./]+`)
 var meaningful = strings.Fields("kube system hypershift openshift default true false etcd prometheus thanos query " +
 	"virt rebalancer launcher exporter hotplug disk containerized data importer " +
 	"cluster scheduler compute persistent state for " +
-	"harvester longhorn rook ceph cattle fleet local rancher vcluster")
+	"harvester longhorn rook ceph cattle fleet local rancher vcluster osd crashcollector guard")
 
 var (
 	// publicKey matches the keys of labels and taints that Kubernetes and its neighbours define.
-	publicKey = regexp.MustCompile(`^(([^/]+\.)?(kubernetes\.io|k8s\.io|x-k8s\.io|kubevirt\.io|openshift\.io|karpenter\.sh|harvesterhci\.io|cattle\.io|virt-rebalancer\.io)(/.*)?` +
+	publicKey = regexp.MustCompile(`^(([^/]+\.)?(kubernetes\.io|k8s\.io|x-k8s\.io|kubevirt\.io|openshift\.io|karpenter\.sh|harvesterhci\.io|cattle\.io|cnpg\.io|virt-rebalancer\.io)(/.*)?` +
 		`|app|cpumanager|ToBeDeletedByClusterAutoscaler|DeletionCandidateOfClusterAutoscaler)$`)
 	// ownedKey matches the public prefixes after which people put names of their own.
 	ownedKey = regexp.MustCompile(`^(node-role|node-restriction)\.kubernetes\.io/`)

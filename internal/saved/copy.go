@@ -82,7 +82,8 @@ func (c copier) meta(m metav1.ObjectMeta) metav1.ObjectMeta {
 
 // annotations are those that the planner reads, each with what is kept of its value.
 var annotations = map[string]func(copier, string) string{
-	wellknown.HoldAnnotation: hold,
+	wellknown.HoldAnnotation:        hold,
+	wellknown.MaintenanceAnnotation: setting,
 
 	pause.Annotation:      copier.text,
 	pause.ByAnnotation:    copier.text,

@@ -78,6 +78,7 @@ func (c resourceCopier) service(s *corev1.Service) *corev1.Service {
 
 func (c resourceCopier) budget(b *policyv1.PodDisruptionBudget) *policyv1.PodDisruptionBudget {
 	kept := &policyv1.PodDisruptionBudget{ObjectMeta: c.identity(b.ObjectMeta), Spec: b.Spec, Status: b.Status}
+	kept.OwnerReferences = c.meta(b.ObjectMeta).OwnerReferences
 	kept.Spec.Selector = optional(b.Spec.Selector, c.selector)
 	kept.Status.DisruptedPods, kept.Status.Conditions = nil, nil
 	return kept

@@ -2,7 +2,6 @@ package search
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
@@ -149,67 +148,30 @@ func (c *Candidate) WhyNot() move.Refusal {
 	return miss
 }
 
-// nearestMiss prefers the refusal of a node that the workload may use, but for room. It refuses nothing if a node would do.
+// nearestMiss gives the refusal of the node that came nearest to taking the workload. It refuses nothing if a node would do.
 func (c *Candidate) nearestMiss() move.Refusal {
-	miss, rank := move.Refuse(move.NoBetterNode, "no other node would be left"), 0
+	var nearest *cluster.Node
+	var least fit.Distance
 	for _, n := range c.sim.Ledger.Nodes {
 		if !c.stays(n) || !c.sim.Fit.InScope(n) {
 			continue
 		}
-		refusal, nearness := c.Filter(n), 1
-		if !refusal.Refused() {
-			return refusal
+		if !c.Filter(n).Refused() {
+			return move.Refusal{}
 		}
-		if c.fence.Allows(n) {
-			nearness += 2
-		}
-		if c.sim.Fit.Open(c.workload.Requirements, n) {
-			nearness++
-		}
-		if nearness > rank {
-			miss, rank = refusal, nearness
+		if distance := c.probe.Distance(n); nearest == nil || cmp.Or(FalseFirst(c.fence.Allows(nearest), c.fence.Allows(n)), distance.Compare(least)) < 0 {
+			nearest, least = n, distance
 		}
 	}
-	return miss
+	if nearest == nil {
+		return move.Refuse(move.NoBetterNode, "no other node would be left")
+	}
+	return c.Filter(nearest)
 }
 
 // stays reports whether the node is another than the workload's, and is not being emptied.
 func (c *Candidate) stays(n *cluster.Node) bool {
 	return n != c.from && c.sim.Fit.Emptying(n) == fit.NotEmptied
-}
-
-// Destinations yields the acceptable nodes: those with the lowest penalty first, and then in the given order.
-func (c *Candidate) Destinations(order func(a, b *cluster.Node) int) iter.Seq[*cluster.Node] {
-	return func(yield func(*cluster.Node) bool) {
-		if !c.workload.Requirements.Pinned {
-			if landing, refusal := c.sim.Landing(c.probe, c.purpose.Traits, c.Filter); !refusal.Refused() {
-				yield(landing)
-			}
-			return
-		}
-		type destination struct {
-			node    *cluster.Node
-			avoided bool
-			penalty penalty.Penalty
-		}
-		var found []destination
-		for _, n := range c.sim.Ledger.Nodes {
-			if c.stays(n) && !c.Filter(n).Refused() {
-				found = append(found, destination{n, !c.sim.Fit.Open(c.workload.Requirements, n), c.penaltyTo(n)})
-			}
-		}
-		slices.SortStableFunc(found, func(a, b destination) int {
-			if first := cmp.Or(FalseFirst(a.avoided, b.avoided), a.penalty.Compare(b.penalty)); first != 0 {
-				return first
-			}
-			return order(a.node, b.node)
-		})
-		for _, d := range found {
-			if !yield(d.node) {
-				return
-			}
-		}
-	}
 }
 
 // FitsInTurn reports whether each of a step's moves fits once the one before has ended, and whether together they raise no penalty.

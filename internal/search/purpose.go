@@ -25,6 +25,8 @@ type Purpose struct {
 	Helps func(w *cluster.Workload, to *cluster.Node) move.Refusal
 	// SpoilsSpread allows a move to worsen all placement but the rules.
 	SpoilsSpread bool
+	// Later names the nodes that will be emptied in their turn.
+	Later map[string]bool
 	// Worth ranks the moves that help. Nil goes by the fall in load.
 	Worth Worth
 }

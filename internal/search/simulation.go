@@ -43,13 +43,23 @@ type Simulation struct {
 }
 
 // New returns the simulation before any move.
-func New(c *usage.Cluster, p policy.Policy) *Simulation {
-	l := ledger.New(c)
+func New(c *usage.Cluster, p policy.Policy) *Simulation { return on(ledger.New(c), p) }
+
+// Under returns a simulation that goes on with the same ledger under another policy.
+func (s *Simulation) Under(p policy.Policy) *Simulation { return on(s.Ledger, p) }
+
+// Commit makes the steps so far part of the starting point, so that their workloads may move again.
+func (s *Simulation) Commit() {
+	s.Ledger.Commit()
+	s.Eligibility.ForgetPlanned()
+}
+
+func on(l *ledger.Ledger, p policy.Policy) *Simulation {
 	f := fit.New(l, p)
 	e := eligibility.New(l, f, p)
 	u := utilization.New(l, f, e, p)
 	return &Simulation{
-		Policy: p, Ledger: l, Fit: f, Eligibility: e, Penalty: penalty.New(l, f, p), Utilization: u, Cost: cost.New(c, p.Cost),
+		Policy: p, Ledger: l, Fit: f, Eligibility: e, Penalty: penalty.New(l, f, p), Utilization: u, Cost: cost.New(l.Cluster, p.Cost),
 		Taints: u.WantedTaints(), ShortcutsFrom: 64,
 	}
 }
@@ -57,7 +67,7 @@ func New(c *usage.Cluster, p policy.Policy) *Simulation {
 // Take enters a step in the ledger.
 func (s *Simulation) Take(step Step) {
 	for _, m := range step.Moves {
-		if m.Traits.Urgency == move.Urgent {
+		if m.Traits.Urgency == move.Urgent && m.To != nil {
 			if refusal := s.Fit.Probe(m.Workload).CPUCeiling(m.To); refusal.Refused() {
 				s.Warnf("%s moves for %s, although %s", m.Workload, m.Goal, refusal.Detail())
 			}

@@ -16,6 +16,8 @@ type Move struct {
 	Reason   string
 	// Waits is set for a move that is part of a whole, and cannot start yet.
 	Waits bool
+	// WaitsFor says for what, if that is more than its turn.
+	WaitsFor string
 }
 
 // Relocates reports whether the workload ends up on another node.

@@ -23,6 +23,8 @@ func (c *choice) obstacle(n *cluster.Node) *move.Blocked {
 	switch overloaded, pause := c.overloaded[c.sim.Utilization.Group(n)], c.sim.Eligibility.Pause; {
 	case pause.StopsAll():
 		return stays(n, nil, pause.Why)
+	case c.sim.Eligibility.Maintenance().Refused():
+		return stays(n, nil, c.sim.Eligibility.Maintenance())
 	case overloaded != nil:
 		return stays(n, nil, move.Refuse(move.AboveCeiling, "%s is over a ceiling, so its group needs all its hosts", overloaded.Name))
 	case c.tooFew:

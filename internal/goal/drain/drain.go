@@ -39,11 +39,15 @@ func Policy(p policy.Policy) policy.Policy {
 
 type drainer struct {
 	nodes   []string
+	later   map[string]bool
 	planned bool
 }
 
 // New returns the goal of emptying the nodes, as if they were cordoned. It needs a simulation under Policy.
-func New(nodes []string) goal.Goal { return &drainer{nodes: nodes} }
+// Later names the nodes that will be emptied after these, which are a last resort.
+func New(nodes []string, later map[string]bool) goal.Goal {
+	return &drainer{nodes: nodes, later: later}
+}
 
 func (*drainer) Name() move.Goal { return move.Drain }
 
@@ -70,7 +74,9 @@ func (g *drainer) Problems(s *search.Simulation) []goal.Problem {
 		return nil
 	}
 	g.planned = true
-	return []goal.Problem{evacuation{s, goal.Purpose(g)}.plan}
+	purpose := goal.Purpose(g)
+	purpose.Later = g.later
+	return []goal.Problem{evacuation{s, purpose}.plan}
 }
 
 // Admit takes a move off one of the nodes.

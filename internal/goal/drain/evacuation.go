@@ -20,59 +20,101 @@ type evacuation struct {
 
 // plan returns the steps that take all that can leave off the nodes, and names the rest.
 func (e evacuation) plan() (result search.Result) {
-	s := e.sim
-	var queue []*cluster.Workload
+	var queue, hostOnlyPods []*cluster.Workload
 	var ineligible []search.Refused
-	for _, n := range s.Ledger.Nodes {
-		if s.Fit.Emptying(n) != fit.Drained {
-			continue
-		}
-		for _, w := range s.Ledger.On(n).Occupants() {
-			if refusal, waits := e.mayLeave(w); refusal.Refused() && !waits {
-				ineligible = append(ineligible, search.Refused{Workload: w, Why: refusal})
-			} else {
-				queue = append(queue, w)
-			}
+	for _, w := range e.occupants() {
+		if e.isHostOnly(w) {
+			hostOnlyPods = append(hostOnlyPods, w)
+		} else if refusal, waits := e.mayLeave(w); refusal.Refused() && !waits {
+			ineligible = append(ineligible, search.Refused{Workload: w, Why: refusal})
+		} else {
+			queue = append(queue, w)
 		}
 	}
-	s.SortHardestFirst(queue)
+	e.sim.SortHardestFirst(queue)
 	moves, unplaced := e.pack(queue)
 	for _, m := range moves {
-		m.Goal, m.Traits, m.Reason = e.purpose.Goal, e.purpose.Traits, m.From.Name+" is being drained"
-		if s.Fit.Emptying(m.From) != fit.Drained {
-			m.Reason = "it makes room for a drain"
-		}
-		if m.Workload.Vital != "" {
-			s.Warnf("the drain evicts %s, which is %s", m.Workload, m.Workload.Vital)
-		}
-		_, m.Waits = e.mayLeave(m.Workload)
-		result.Steps = append(result.Steps, search.NewStep(m))
+		result.Steps = append(result.Steps, search.NewStep(e.move(m)))
 	}
-	for _, r := range slices.Concat(ineligible, unplaced) {
-		node := s.Ledger.AssumedNode(r.Workload).Name
-		blocked := r.Blocked(e.purpose.Goal, node+" is to be drained")
-		blocked.Node = node
-		result.Blocked = append(result.Blocked, blocked)
-	}
-	return result
+	result.Blocked = e.blocked(slices.Concat(ineligible, unplaced))
+	last, stay := hostOnly{evacuation: e}.plan(hostOnlyPods, result)
+	return search.Result{Steps: append(result.Steps, last...), Blocked: append(result.Blocked, e.blocked(stay)...)}
 }
 
-// pack tries for a balanced result, then for any, then with ever more extra moves. Failing that, it places what it can.
-func (e evacuation) pack(queue []*cluster.Workload) (moves []search.Move, unplaced []search.Refused) {
-	order := e.coolestFirst
-	packer := search.Packer{Sim: e.sim, Victims: e.victims, Destinations: func(w *cluster.Workload) iter.Seq[*cluster.Node] {
-		return e.sim.Candidate(w, &e.purpose).Destinations(order)
-	}}
-	if moves, ok := packer.All(queue, 0, 0); ok {
-		return moves, nil
-	}
-	order = e.sim.FullestFirst
-	for extra := range mostExtraMoves + 1 {
-		if moves, ok := packer.All(queue, extra, packingBudget); ok {
-			return moves, nil
+func (e evacuation) occupants() (all []*cluster.Workload) {
+	l := e.sim.Ledger
+	for _, n := range l.Nodes {
+		if e.sim.Fit.Emptying(n) == fit.Drained {
+			all = append(all, l.On(n).Assumed()...)
 		}
 	}
-	return packer.Some(queue, 1, packingBudget/len(queue), func(w *cluster.Workload) move.Refusal { return e.sim.Candidate(w, &e.purpose).WhyNot() })
+	return slices.DeleteFunc(all, func(w *cluster.Workload) bool { return !l.MustLeave(w) })
+}
+
+// move completes one that has only a workload and its nodes.
+func (e evacuation) move(m search.Move) search.Move {
+	s, w := e.sim, m.Workload
+	m.Goal, m.Traits, m.Reason = e.purpose.Goal, e.purpose.Traits, m.From.Name+" is being drained"
+	if s.Fit.Emptying(m.From) != fit.Drained {
+		m.Reason = "it makes room for a drain"
+	}
+	if w.Vital != "" {
+		s.Warnf("the drain evicts %s, which is %s", w, w.Vital)
+	}
+	why, waits := e.mayLeave(w)
+	m.Waits, m.WaitsFor = waits, why.Detail()
+	if budgets := w.DrawsOn(); why.Reason == move.BudgetSpent && !budgets[0].Frees {
+		s.Warnf("the drain will wait until the operator of %s lifts the PodDisruptionBudget %s, which it should do after the cordon", w, budgets[0].Name)
+	}
+	return m
+}
+
+func (e evacuation) blocked(refused []search.Refused) (all []move.Blocked) {
+	for _, r := range refused {
+		node := e.sim.Ledger.AssumedNode(r.Workload).Name
+		blocked := r.Blocked(e.purpose.Goal, node+" is to be drained")
+		blocked.Node = node
+		all = append(all, blocked)
+	}
+	return all
+}
+
+// pack places what it can. Those that can leave go where they would if the others were not there.
+func (e evacuation) pack(queue []*cluster.Workload) (moves []search.Move, unplaced []search.Refused) {
+	if moves, ok := e.packAll(queue); ok {
+		return moves, nil
+	}
+	moves, unplaced = e.packer(e.sim.FullestFirst).Some(queue, 1, packingBudget/len(queue), e.whyNot)
+	rest := slices.DeleteFunc(slices.Clone(queue), func(w *cluster.Workload) bool {
+		return slices.ContainsFunc(unplaced, func(r search.Refused) bool { return r.Workload == w })
+	})
+	if balanced, ok := e.packer(e.coolestFirst).All(rest, 0, 0); ok {
+		moves = balanced
+	}
+	return moves, unplaced
+}
+
+// packAll tries for a balanced result, then for any, then with ever more extra moves.
+func (e evacuation) packAll(queue []*cluster.Workload) (moves []search.Move, ok bool) {
+	moves, ok = e.packer(e.coolestFirst).All(queue, 0, 0)
+	for extra := 0; !ok && extra <= mostExtraMoves; extra++ {
+		moves, ok = e.packer(e.sim.FullestFirst).All(queue, extra, packingBudget)
+	}
+	return moves, ok
+}
+
+func (e evacuation) packer(order func(a, b *cluster.Node) int) *search.Packer {
+	return &search.Packer{Sim: e.sim, Victims: e.victims, Destinations: func(w *cluster.Workload) iter.Seq[*cluster.Node] {
+		return e.sim.Candidate(w, &e.purpose).Destinations(order)
+	}}
+}
+
+func (e evacuation) whyNot(w *cluster.Workload) move.Refusal {
+	why := e.sim.Candidate(w, &e.purpose).WhyNot()
+	if only := e.sim.Fit.OnlyHere(w); only.Reason == why.Reason {
+		return only
+	}
+	return why
 }
 
 func (e evacuation) coolestFirst(a, b *cluster.Node) int {
@@ -92,7 +134,7 @@ func (e evacuation) mayLeave(w *cluster.Workload) (why move.Refusal, waits bool)
 			// Of all that keeps a VM busy, only a migration that is under way is sure to end.
 			return w.VM == nil || (reason == move.Busy && slices.ContainsFunc(e.sim.Ledger.KubeVirt.InFlight, func(m cluster.Migration) bool { return m.VM == w }))
 		case reason == move.BudgetSpent:
-			return len(budgets) == 1 && budgets[0].Frees
+			return len(budgets) == 1 && (budgets[0].Frees || budgets[0].Lifts(w))
 		default:
 			return reason == move.OwnerDisrupted
 		}

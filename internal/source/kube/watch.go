@@ -99,14 +99,24 @@ func takesWork(obj metav1.Object) bool {
 		})
 }
 
+// Nodes returns those that the cache has, at once and in any order. They must not be changed.
+func (w *Watch) Nodes() []*corev1.Node {
+	cached := w.nodes.list()
+	nodes := make([]*corev1.Node, len(cached))
+	for i, node := range cached {
+		nodes[i] = node.(*corev1.Node)
+	}
+	return nodes
+}
+
 // Tainted records that virt-rebalancer has written to a node.
 func (w *Watch) Tainted(node string) { w.markStale(w.nodes, "", node) }
 
 // Untainted records that virt-rebalancer has removed its soft taints from every node.
 func (w *Watch) Untainted() {
 	soft := func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectPreferNoSchedule }
-	for _, node := range w.nodes.list() {
-		if slices.ContainsFunc(node.(*corev1.Node).Spec.Taints, soft) {
+	for _, node := range w.Nodes() {
+		if slices.ContainsFunc(node.Spec.Taints, soft) {
 			w.Tainted(node.GetName())
 		}
 	}

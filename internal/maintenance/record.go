@@ -1,0 +1,70 @@
+package maintenance
+
+import (
+	"encoding/json"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
+)
+
+const recordVersion = 1
+
+// record is what a node's turn has to remember. It is kept on the node, so that any process can go on from it.
+type record struct {
+	Version int `json:"version"`
+	// WasCordoned is set if the cordon is someone else's, and so stays.
+	WasCordoned bool `json:"wasCordoned,omitempty"`
+	// RunsVMs is set if KubeVirt had marked the node as schedulable.
+	RunsVMs bool `json:"runsVMs,omitempty"`
+	// BootID is the node's when it became empty.
+	BootID  string   `json:"bootID,omitempty"`
+	Budgets []budget `json:"budgets,omitempty"`
+}
+
+// recordOf returns an empty record for a node that has none.
+func recordOf(node *corev1.Node) (r record, err error) {
+	text, found := node.Annotations[wellknown.MaintenanceRecordAnnotation]
+	if !found {
+		return r, nil
+	}
+	if err = json.Unmarshal([]byte(text), &r); err == nil && r.Version != recordVersion {
+		err = fmt.Errorf("it has the version %d, and this release reads only %d", r.Version, recordVersion)
+	}
+	if err != nil {
+		return r, fmt.Errorf("read the annotation %s of %s: %w; 'virt-rebalancer maintain --abort' removes it", wellknown.MaintenanceRecordAnnotation, node.Name, err)
+	}
+	return r, nil
+}
+
+// edit returns the change that takes a node to a phase. Only a node in its turn keeps a record.
+func (r record) edit(phase wellknown.Phase) cycle.NodeEdit {
+	annotations := map[string]*string{wellknown.MaintenanceAnnotation: nil, wellknown.MaintenanceRecordAnnotation: nil}
+	if phase != "" {
+		annotations[wellknown.MaintenanceAnnotation] = new(string(phase))
+	}
+	if phase.InTurn() {
+		r.Version = recordVersion
+		text, _ := json.Marshal(r) // it holds only strings and numbers
+		annotations[wellknown.MaintenanceRecordAnnotation] = new(string(text))
+	}
+	return cycle.NodeEdit{Annotations: annotations}
+}
+
+// Host is a node of a campaign, and how far it has come.
+type Host struct {
+	Name  string          `json:"name"`
+	Phase wellknown.Phase `json:"phase"`
+}
+
+// Hosts returns those of the nodes that are in a campaign.
+func Hosts(nodes []*corev1.Node) (hosts []Host) {
+	for _, n := range nodes {
+		if phase := wellknown.PhaseOf(n); phase != "" {
+			hosts = append(hosts, Host{n.Name, phase})
+		}
+	}
+	return hosts
+}
