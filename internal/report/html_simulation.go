@@ -8,7 +8,10 @@ import (
 )
 
 func (s *Simulation) webPage() webPage {
-	w := webPage{Title: "Simulation", Subtitle: s.extent(), Lead: s.unserved()}
+	w := webPage{Title: "Simulation", Subtitle: s.extent()}
+	for _, sentence := range s.unserved() {
+		w.Lead = append(w.Lead, plain.of(sentence).text)
+	}
 	for _, comparison := range s.comparisons() {
 		w.Lead = append(w.Lead, comparison[0].text)
 	}
