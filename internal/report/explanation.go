@@ -86,7 +86,11 @@ func (e Explanation) nodeAnswer() string {
 	for _, v := range e.Goals {
 		blocked += len(v.Blocked)
 	}
-	return fmt.Sprintf("%s is %s: %s off it, %d on to it, %d blocked.", e.Subject, e.Node.Standing.Class, count(off, "move"), len(e.Moves)-off, blocked)
+	standing := string(e.Node.Standing.Class)
+	if state, _ := shortageOf(*e.Node.Standing); state != "" {
+		standing += ", and " + state
+	}
+	return fmt.Sprintf("%s is %s: %s off it, %d on to it, %d blocked.", e.Subject, standing, count(off, "move"), len(e.Moves)-off, blocked)
 }
 
 func (e Explanation) readingRows() []row {

@@ -22,6 +22,9 @@ func describeLoss(l plan.Loss) string {
 	var parts []string
 	if l.UnservedCPU >= leastShown {
 		parts = append(parts, fmt.Sprintf("it did not get %.0f%% of the CPU that it wanted", 100*l.UnservedCPU))
+		if l.AtOwnLimit {
+			parts[0] += " because of its own CPU limit"
+		}
 	}
 	if l.HostMemoryPressure >= leastShown {
 		parts = append(parts, fmt.Sprintf("tasks on its host waited for memory %.0f%% of the time", 100*l.HostMemoryPressure))
@@ -32,14 +35,22 @@ func describeLoss(l plan.Loss) string {
 	return strings.Join(parts, ", and ")
 }
 
-func describeShortage(n plan.Node) string {
+// shortageOf names a node's state, and what its workloads wait for. Both are empty where none waits.
+func shortageOf(n plan.Node) (state, awaited string) {
 	switch {
 	case n.Saturated && n.ShortOfMemory:
-		return "saturated and short of memory, so its workloads wait for both"
+		return "saturated and short of memory", "both"
 	case n.Saturated:
-		return "saturated, so its workloads wait for CPU"
+		return "saturated", "CPU"
 	case n.ShortOfMemory:
-		return "short of memory, so its workloads wait for it"
+		return "short of memory", "it"
+	}
+	return "", ""
+}
+
+func describeShortage(n plan.Node) string {
+	if state, awaited := shortageOf(n); state != "" {
+		return state + ", so its workloads wait for " + awaited
 	}
 	return ""
 }

@@ -69,11 +69,15 @@ const starvedWeight = 0.02
 
 func (c *Candidate) scorer() *scorer {
 	s, w := c.sim, c.workload
+	var lead float64
+	if load := s.Ledger.LoadOf(w); !load.Throttled() {
+		lead = starvedWeight * load.Starved()
+	}
 	return &scorer{
 		sim: s, workload: w, from: c.from, penaltyTo: c.penaltyTo, belowBest: belowBest(s, w),
 		base: score{
 			sensitive: w.VM != nil && w.VM.LatencySensitive(), evicts: w.VM == nil, alone: w.VM == nil && (w.OwnerGroup == nil || w.OwnerGroup.ReadyMembers() < 2),
-			net: starvedWeight*s.Ledger.LoadOf(w).Starved() - s.Cost.Of(w),
+			net: lead - s.Cost.Of(w),
 		},
 		fromHot: s.Utilization.Hot(c.from),
 		worth:   cmp.Or(c.purpose.Worth, Worth(evenness{s})),

@@ -56,6 +56,6 @@ func (m meter) markContended(short *reading.Load) {
 
 func (m meter) noteUnserved(n *cluster.Node) {
 	for _, w := range n.Workloads {
-		m.LoadOf(w).Unserved = m.LoadOf(w).CPUDelay
+		m.LoadOf(w).Unserved = m.LoadOf(w).Denied()
 	}
 }

@@ -65,6 +65,7 @@ func (m meter) read(short, long *reading.Load) {
 	} else {
 		m.attribute(Long, long)
 	}
+	m.noteBounds()
 	m.addPast(m.Readings.Past)
 	m.noteDelays(short)
 	m.markContended(short)

@@ -24,8 +24,8 @@ func (w *Workload) AddDeviations(sum Samples, sign float32) {
 		mean := float32(w.Use[Long].CPU)
 		sum = sum[len(sum)-len(own):]
 		for i, cores := range own {
-			if cores >= 0 {
-				sum[i] += sign * (cores - mean)
+			if cores >= 0 && (cores <= w.bounds.absurd || w.bounds.absurd == 0) {
+				sum[i] += sign * (w.bounds.usable(cores) - mean)
 			}
 		}
 	}

@@ -92,8 +92,10 @@ type Workload struct {
 	DirtyRate float64
 	// CPUDelay is the seconds that a VM's vCPUs together wait in a second on its node, or 0 if unknown.
 	CPUDelay float64
-	// Unserved is CPUDelay where the node is saturated: the cores that the VM would use on top, if it had room.
+	// Unserved is Denied where the node is saturated: the cores that the VM would use on top, if it had room.
 	Unserved float64
+
+	bounds bounds
 }
 
 // Build builds the input's snapshot, and lays its readings over that.
