@@ -44,14 +44,19 @@ func (g balancer) relieve(s *search.Simulation, n *cluster.Node) search.Result {
 	if refusal := g.withheld(s, n); refusal.Refused() {
 		return leave(n, c, refusal)
 	}
-	if s.Utilization.Unsettled(n) {
+	if s.Utilization.Unsettled(n) || unmeasured(s, n).Refused() {
 		return leave(n, c, settling)
 	}
-	result := g.newRelief(s, n, c, g.policy.MinGain).insist()
+	price := g.policy.MinGain
+	if !c.short.CPU {
+		// So little lies between Crowded and NearlyFull that a move which ends the shortage may gain less.
+		price = min(price, c.size())
+	}
+	result := g.newRelief(s, n, c, price).insist()
 	if len(result.Steps) > 0 || !maySpoilSpread(s) {
 		return result
 	}
-	again := g.newRelief(s, n, c, g.policy.MinGain)
+	again := g.newRelief(s, n, c, price)
 	again.search.SpoilsSpread = true
 	return again.insist()
 }
@@ -84,8 +89,18 @@ func (c contention) gain(to *cluster.Node, e utilization.Exchange) float64 {
 // harm lets a single move make its destination hot, since nobody waits there.
 func (c contention) harm(to *cluster.Node, e utilization.Exchange) move.Refusal {
 	u := c.sim.Utilization
+	if refusal := unmeasured(c.sim, to); refusal.Refused() {
+		return refusal
+	}
 	if utilization.Full(u.Demand(to, e)).Any() {
+		if utilization.Full(u.Demand(to, utilization.Exchange{})).Any() {
+			return move.Refuse(move.AboveCeiling, "%s is full already", to.Name)
+		}
 		return move.Refuse(move.TooLargeToHelp, "workloads would wait on %s as they do on %s", to.Name, c.node.Name)
+	}
+	if !c.short.CPU && c.sim.Ledger.LoadOn(to).Saturated {
+		// Its corrected use may look low, and a VM that moves for memory may be idle enough to pass the ceiling.
+		return move.Refuse(move.Settling, "%s was saturated a moment ago", to.Name)
 	}
 	if limit, heats := u.Exceeds(to, e); heats && e.In != nil {
 		return move.Refuse(move.TargetTooHot, "%s would be over its threshold of %.0f%%", to.Name, 100*limit)

@@ -27,6 +27,9 @@ func (g balancer) cool(s *search.Simulation, n *cluster.Node) search.Result {
 		return leave(n, h, refusal)
 	}
 	if g.policy.Eagerness == policy.ContentionOnly {
+		if _, contended := g.contentionOn(s, n); contended {
+			return search.Result{} // its contention has the reasons
+		}
 		return leave(n, h, move.Refuse(move.GainTooSmall, "the policy's eagerness is ContentionOnly, so heat alone moves nothing"))
 	}
 	if s.Utilization.Settling(n) {

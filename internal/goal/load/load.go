@@ -75,7 +75,7 @@ func (g balancer) price() float64 {
 	}
 }
 
-// Admit takes a swap, the rest of one, a move that eases contention, or one off a hot or threatened node that heats no other.
+// Admit takes a swap, the rest of one, a move that eases contention, or one that heats no node and cools its own or averts contention there.
 func (g balancer) Admit(s *search.Simulation, step search.Step) (search.Step, move.Refusal) {
 	if len(step.Moves) == 2 {
 		return g.admitSwap(s, step)
@@ -85,15 +85,18 @@ func (g balancer) Admit(s *search.Simulation, step search.Step) (search.Step, mo
 		purpose.Helps, purpose.SpoilsSpread = g.newRelief(s, from, c, 0).search.Helps, maySpoilSpread(s)
 		return goal.AdmitOne(s, step, purpose)
 	}
-	_, threatened := g.threatTo(s, from)
+	t, threatened := g.threatTo(s, from)
+	cools := u.Hot(from) && g.policy.Eagerness != policy.ContentionOnly
 	purpose.Helps = func(w *cluster.Workload, to *cluster.Node) move.Refusal {
-		// A swap may leave its first node hot, if less so than the other would be without its second move.
 		exchange := utilization.Exchange{Out: w}
-		if swapsBack && !u.Unsure(w.Node, to).Refused() && u.Gain(w.Node, to, exchange) > utilization.Rounding {
+		if swapsBack && !u.Unsure(w.Node, to).Refused() && worthFinishing(s, w, to) {
 			return move.Refusal{}
 		}
-		if refusal := u.StaysCool(w, to); refusal.Refused() || swapsBack || threatened || u.Hot(w.Node) {
+		if refusal := u.StaysCool(w, to); refusal.Refused() || swapsBack || cools {
 			return refusal
+		}
+		if threatened && t.gain(to, exchange) > utilization.Rounding {
+			return t.harm(to, exchange)
 		}
 		return search.NoBetterNode
 	}

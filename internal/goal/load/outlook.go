@@ -2,6 +2,7 @@ package load
 
 import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/utilization"
 )
@@ -24,6 +25,17 @@ func (o outlook) is(state string) string {
 		return o.node.Name + " is still " + state + " after earlier moves"
 	}
 	return o.node.Name + " is " + state
+}
+
+// unmeasured refuses a node whose use is not read. A policy that goes by requests knows every node's class all the same.
+func unmeasured(s *search.Simulation, n *cluster.Node) move.Refusal {
+	switch load := s.Ledger.LoadOn(n); {
+	case !load.Known():
+		return move.Refuse(move.LoadUnknown, "the load of %s is unknown", n.Name)
+	case load.Settling:
+		return move.Refuse(move.Settling, "the readings of %s do not yet show the last move", n.Name)
+	}
+	return move.Refusal{}
 }
 
 // sheds is no less than the crowdingFall of any move of the workload.

@@ -8,6 +8,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/penalty"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/utilization"
 )
@@ -28,6 +29,7 @@ func (r *relief) swap() (search.Step, bool) {
 	}
 	r.sim.Work += len(r.sim.Ledger.Nodes)
 	var found []exchange
+	slices.SortStableFunc(victims, func(a, b *cluster.Workload) int { return search.FalseFirst(sensitive(a), sensitive(b)) })
 	victims = victims[:min(len(victims), swapVictims)]
 	probes := make([]*fit.Probe, len(victims))
 	for i, out := range victims {
@@ -40,10 +42,12 @@ func (r *relief) swap() (search.Step, bool) {
 			}
 		}
 	}
-	slices.SortStableFunc(found, func(a, b exchange) int { return cmp.Compare(b.net, a.net) })
+	slices.SortStableFunc(found, func(a, b exchange) int {
+		return cmp.Or(search.FalseFirst(a.upsets(), b.upsets()), cmp.Compare(b.net, a.net))
+	})
 	for _, e := range found {
 		// Eligibility costs more than a gain, so it is asked only of a winner.
-		if !r.swappable(e.In) {
+		if !r.swappable(e.In) || r.breaksRule(e.Exchange) {
 			continue
 		}
 		back := r.search.Move(r.sim, e.In, r.node, "it changes places with the busier "+e.Out.String())
@@ -54,6 +58,20 @@ func (r *relief) swap() (search.Step, bool) {
 		}
 	}
 	return search.Step{}, false
+}
+
+// breaksRule reports whether a swap's first move breaks a rule that the second does not restore, whatever else that mends.
+func (r *relief) breaksRule(e utilization.Exchange) bool {
+	replicas := e.Out.OwnerGroup != nil && e.Out.OwnerGroup == e.In.OwnerGroup
+	return !replicas && r.sim.Penalty.Change(e.Out)(r.sim.Ledger.AssumedNode(e.In)).WorsensAbove(penalty.Spread)
+}
+
+// worthFinishing reports whether a swap's second move is due even if it leaves its destination hot. It is, if
+// stopping halfway would leave the other node hotter or full, or leave a placement that Spread would undo.
+func worthFinishing(s *search.Simulation, w *cluster.Workload, to *cluster.Node) bool {
+	u, back := s.Utilization, utilization.Exchange{Out: w}
+	eases := utilization.Full(u.Demand(w.Node, utilization.Exchange{})).Any() && !utilization.Full(u.Demand(to, back)).Any()
+	return eases || u.Gain(w.Node, to, back) > utilization.Rounding || s.Penalty.Change(w)(to).Compare(penalty.Penalty{}) < 0
 }
 
 // maySwap is false while the second migration could not follow the first.
@@ -84,6 +102,10 @@ type exchange struct {
 	net float64
 }
 
+func sensitive(w *cluster.Workload) bool { return w.VM != nil && w.VM.LatencySensitive() }
+
+func (e exchange) upsets() bool { return sensitive(e.Out) || sensitive(e.In) }
+
 func (r *relief) exchanges(out *cluster.Workload, host *cluster.Node) (found []exchange) {
 	for _, in := range r.sim.Ledger.On(host).Assumed() {
 		both := utilization.Exchange{Out: out, In: in}
@@ -110,6 +132,9 @@ func (g balancer) admitSwap(s *search.Simulation, step search.Step) (search.Step
 	both := utilization.Exchange{Out: there.Workload, In: back.Workload}
 	// The two loads may have changed places since, so that the swap would now heat the node that it was to cool.
 	reversed := u.Heats(there.From, both.Reversed()) && u.Gain(there.From, there.To, both) <= utilization.Rounding
+	if c, found := g.contentionOn(s, there.From); found && c.gain(there.To, both) > utilization.Rounding {
+		reversed = false // a swap for memory need not cool its node
+	}
 	if reversed || u.Heats(there.To, both) || !s.FitsInTurn(step, &purpose) {
 		return step, search.NoBetterNode
 	}
