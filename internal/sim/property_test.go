@@ -18,6 +18,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
+	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
 const (
@@ -31,6 +32,12 @@ func TestPromisesOnRandomClusters(t *testing.T) {
 	playRandom(t, 1200, func(d *dice) (Spec, policy.Policy) { return d.cluster(), d.policy() }, map[string]int{
 		"Migrate": 400, "Evict": 100, "blocked": 400, "Rules": 20, "Spread": 300, "Load": 150,
 		"unpinned": 10, "Failed": 10, "second wave": 100, "tainted": 400,
+	})
+}
+
+func TestPromisesUnderContention(t *testing.T) {
+	playRandom(t, 300, func(d *dice) (Spec, policy.Policy) { return d.contendedCluster(), d.contentionPolicy() }, map[string]int{
+		"off a saturated host": 40, "off a swapping host": 15, "off a calm host": 5, "ContentionOnly moves": 30,
 	})
 }
 
@@ -89,6 +96,14 @@ func (p *play) features() map[string]bool {
 		note("load by requests", a.Goal == move.Load && !p.judge.measuresLoad())
 	}
 	first := p.plans[0]
+	for _, m := range first.Moves {
+		if from := find(first.Nodes, func(n plan.Node) bool { return n.Name == m.From }); m.Goal == move.Load {
+			note("off a saturated host", from.Saturated)
+			note("off a swapping host", from.ShortOfMemory)
+			note("off a calm host", !from.Saturated && !from.ShortOfMemory && from.Class != threshold.Hot)
+			note("ContentionOnly moves", p.cycle.Policy.Goals.Load.Eagerness == policy.ContentionOnly)
+		}
+	}
 	for _, b := range first.Blocked {
 		has[string(b.Reason)] = true
 	}

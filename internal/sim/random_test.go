@@ -178,3 +178,73 @@ func (d *dice) policy() policy.Policy {
 	p.HostGroupLabel = sometimes(d, 8, "disk")
 	return p
 }
+
+// contendedCluster has hosts that are saturated or swap, and VMs that peaked on the last three nights.
+func (d *dice) contendedCluster() Spec {
+	spec := d.cluster()
+	spec.Metrics.Absent, spec.KubeVirt.Absent = false, false
+	for range 1 + d.IntN(3) {
+		spec.VMs = append(spec.VMs, d.vms())
+	}
+	busy, used := map[string]float64{}, map[string]float64{}
+	for i := range spec.VMs {
+		v := &spec.VMs[i]
+		v.Realtime = d.chance(10)
+		if v.Steps = nil; d.chance(30) {
+			v.Steps = d.nights(v.Busy, v.Cores)
+		}
+		for host, n := range v.Hosts {
+			busy[host], used[host] = busy[host]+float64(n)*v.Busy, used[host]+float64(n)*v.MemoryGiB
+		}
+	}
+	for _, p := range spec.Pods {
+		for host, n := range p.Hosts {
+			busy[host], used[host] = busy[host]+float64(n)*p.Busy, used[host]+float64(n)*p.MemoryGiB
+		}
+	}
+	for i := range spec.Hosts {
+		h := &spec.Hosts[i]
+		h.Busy = max(0, h.Cores*pick(d, d.between(0.1, 0.6), d.between(0.1, 0.6), d.between(0.7, 0.95), d.between(1, 1.2))-busy[h.Name])
+		h.Busy = min(h.Busy, 0.9*h.Cores)
+		// Pods that a host refuses in secret land on hosts for which they were not planned, and contention there never rests.
+		h.RefusesPods = false
+		if used[h.Name] > h.MemoryGiB || used[h.Name] >= 32 && d.chance(40) {
+			h.MemoryGiB = used[h.Name] * d.between(1.03, 1.06)
+		}
+	}
+	if d.chance(50) {
+		for i := range spec.VMs {
+			spec.VMs[i].UsedGiB = spec.VMs[i].MemoryGiB
+		}
+	}
+	return spec
+}
+
+// nights end before the run, since only steady load has to come to rest.
+func (d *dice) nights(busy, peak float64) (steps []Step) {
+	at, length := pick(d, 3*time.Hour, 3*time.Hour, 12*time.Hour), pick(d, time.Hour, 2*time.Hour)
+	for night := range time.Duration(3) {
+		start := (night-2)*24*time.Hour - at
+		steps = append(steps, Step{At: lasting(start), Busy: peak}, Step{At: lasting(start + length), Busy: busy})
+	}
+	return steps
+}
+
+func (d *dice) contentionPolicy() policy.Policy {
+	p := d.policy()
+	load := p.Goals.Load
+	load.Eagerness, load.RelieveMemory = pick(d, policy.Balanced, policy.Eager, policy.ContentionOnly, policy.ContentionOnly), d.chance(85)
+	if d.chance(10) {
+		load.Profile = pick(d, threshold.MemoryUsage, threshold.MemoryPressure, threshold.IOPressure)
+	}
+	if d.chance(10) {
+		load.Source, load.Resources = policy.Requests, map[corev1.ResourceName]threshold.Rule{corev1.ResourceMemory: {Low: 0.3, High: 0.7}}
+	}
+	if d.chance(15) {
+		p.Goals.Compact = d.compactingPolicy().Goals.Compact
+	}
+	if d.chance(10) {
+		p.Ceilings.CPU, p.Ceilings.Memory = 1, 1
+	}
+	return p
+}
