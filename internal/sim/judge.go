@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
-	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
@@ -143,8 +142,8 @@ func (s step) immovable() string {
 		return "it is paused or cannot migrate"
 	case s.migration != nil:
 		return "it is migrating"
-	case s.vmi.Status.EvacuationNodeName != "" && (s.Goal != move.Drain || s.vm.EvictionStrategy != virtv1.EvictionStrategyExternal):
-		return "it is marked for evacuation"
+	case s.vmi.Status.EvacuationNodeName != "" && (s.Goal != move.Drain || s.awaitsEvacuation()):
+		return "it is marked for evacuation" // a drain moves those that KubeVirt never will
 	}
 	return ""
 }
