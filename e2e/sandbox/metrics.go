@@ -17,7 +17,7 @@ const backfillSpan = 30 * time.Minute
 
 // MetricsOptions say how the load reaches Prometheus.
 type MetricsOptions struct {
-	History time.Duration // the steady past that it starts with; 30 minutes by default
+	History time.Duration // the steady past that it starts with; by default an hour, the long window
 	Step    time.Duration // between scrapes, past and future; 15 seconds by default
 	Lag     time.Duration // each scrape shows the cluster as it was at least this long ago
 	Frozen  bool          // scrapes go on showing the start; see Metrics.Freeze
@@ -49,7 +49,7 @@ type view struct {
 }
 
 func newMetrics(load *Load, server *prometheus.Server, options MetricsOptions) *Metrics {
-	options.History = cmp.Or(options.History, 30*time.Minute)
+	options.History = cmp.Or(options.History, time.Hour)
 	options.Step = cmp.Or(options.Step, 15*time.Second)
 	return &Metrics{load: load, server: server, options: options}
 }
