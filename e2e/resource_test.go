@@ -101,7 +101,7 @@ func (s *site) badValueIsNamed() {
 func (s *site) unmanagedWins() {
 	admin, file := s.admin(), filepath.Join(s.Dir, "view.yaml")
 	admin.apply(quickPolicy)
-	view := admin.run(0, "config view", "managementState: Managed")
+	view := admin.run(0, "config view", "the cluster's RebalancePolicy", "interval: 1s", "managementState: Managed")
 	must(s.t, controlplane.ReplaceFile(file, view))
 	admin.apply(quickPolicy + "managementState: Unmanaged\n")
 	since := time.Now()

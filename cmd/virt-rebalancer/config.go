@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
 )
 
@@ -23,48 +25,78 @@ func newConfig(con *console) *cobra.Command {
 	return cmd
 }
 
+type viewCommand struct {
+	*console
+	cluster clusterFlags
+	policy  policyFlags
+	output  viewFormat
+}
+
 func newConfigView(con *console) *cobra.Command {
-	var flags policyFlags
-	format := viewFormat(report.YAML)
+	c := &viewCommand{console: con, output: viewFormat(report.YAML)}
 	cmd := &cobra.Command{
 		Use:   "view",
 		Short: "Print the merged policy as a RebalancePolicy",
 		Long: `Check the configs, merge them, and print the result as a RebalancePolicy, which loads to the same policy.
-It reads no cluster: without --config it prints the built-in policy. A URL's password and the headers' values are masked.`,
-		Example: `  # Turn a descheduler's config into a RebalancePolicy
+With --config it reads no cluster. Without it, it prints the cluster's policy, or the built-in one if the cluster has none
+or no cluster is configured. A URL's password and the headers' values are masked.`,
+		Example: `  # The policy that 'plan' would use
+  virt-rebalancer config view
+
+  # The built-in policy
+  virt-rebalancer config view --kubeconfig /dev/null
+
+  # Turn a descheduler's config into a RebalancePolicy
   virt-rebalancer config view --config descheduler.yaml > policy.yaml
 
   # The cluster's KubeDescheduler, with a file laid over it
   kubectl get kubedescheduler -A -o yaml | virt-rebalancer config view --config - --config ceilings.yaml`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			files, err := flags.files(cmd.Context(), con.in)
-			if err != nil {
-				return err
-			}
-			p, warnings, err := flags.policy(files)
-			if err != nil {
-				return err
-			}
-			for _, warning := range warnings {
-				con.log.Warn(warning)
-			}
-			if _, keys := p.Prometheus.Masked(); len(keys) > 0 {
-				con.log.Warn("secrets are not printed, so put them back before you use this: " + strings.Join(keys, ", "))
-			}
-			view, err := config.View(p)
-			if err != nil {
-				return err
-			}
-			con.format = report.Format(format)
-			return con.print(policyView{view})
-		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}
-	flags.addTo(cmd)
-	cmd.Flag("config").Usage = "a policy `FILE`, or - for standard input; repeat it to merge several, the later winning"
-	cmd.Flags().VarP(&format, "output", "o", "the format of the result")
+	c.cluster.addTo(cmd)
+	c.policy.addTo(cmd)
+	cmd.Flags().VarP(&c.output, "output", "o", "the format of the result")
 	completeWith(cmd, "output", string(report.YAML), string(report.JSON))
 	return cmd
+}
+
+func (c *viewCommand) run(ctx context.Context) error {
+	p, warnings, err := c.read(ctx)
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		c.log.Warn(warning)
+	}
+	if _, keys := p.Prometheus.Masked(); len(keys) > 0 {
+		c.log.Warn("secrets are not printed, so put them back before you use this: " + strings.Join(keys, ", "))
+	}
+	view, err := config.View(p)
+	if err != nil {
+		return err
+	}
+	c.format = report.Format(c.output)
+	return c.print(policyView{view})
+}
+
+// read fails on a cluster that cannot be read, since the built-in policy would then pass for the cluster's.
+func (c *viewCommand) read(ctx context.Context) (p policy.Policy, warnings []string, err error) {
+	if len(c.policy.paths) > 0 {
+		files, err := c.policy.files(ctx, c.in)
+		if err != nil {
+			return p, nil, err
+		}
+		return c.policy.policy(files)
+	}
+	site, err := c.cluster.site(c.in)
+	if errors.Is(err, errNoCluster) {
+		c.log.Info("no --config was given and no cluster is configured, so the policy is the built-in one")
+		return c.policy.policy(nil)
+	} else if err != nil {
+		return p, nil, err
+	}
+	return c.policy.ofCluster(ctx, site, c.log)
 }
 
 type policyView struct{ json.RawMessage }

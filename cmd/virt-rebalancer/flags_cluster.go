@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"os"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/redact"
 )
+
+var errNoCluster = errors.New("no cluster is configured")
 
 // clusterFlags say which cluster to work on.
 type clusterFlags struct {
@@ -72,8 +75,8 @@ func (f *clusterFlags) locate(stdin io.Reader) (*live.Site, error) {
 	config, err := loader.ClientConfig()
 	switch {
 	case clientcmd.IsEmptyConfig(err):
-		return nil, badUsage("no cluster is configured: give --kubeconfig or --context, set KUBECONFIG, " +
-			"or read a saved cluster with --snapshot; 'virt-rebalancer demo' needs none")
+		return nil, badUsage("%w: give --kubeconfig or --context, set KUBECONFIG, "+
+			"or read a saved cluster with --snapshot; 'virt-rebalancer demo' needs none", errNoCluster)
 	case err != nil:
 		return nil, badUsage("read the kubeconfig: %s; check --kubeconfig, KUBECONFIG and --context", redact.Quoted(err.Error(), proxiesOf(loader)))
 	}

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"go.uber.org/zap"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/input"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
@@ -72,6 +75,25 @@ func (f *policyFlags) policy(files []config.File) (p policy.Policy, warnings []s
 		return p, nil, usageError{err}
 	}
 	p.Mode, p.Sources = cmp.Or(policy.Mode(f.mode), p.Mode), config.Sources(files...)
+	return p, warnings, nil
+}
+
+// ofCluster is the policy where no --config is given. It says where that came from.
+func (f *policyFlags) ofCluster(ctx context.Context, site *live.Site, log *zap.Logger) (p policy.Policy, warnings []string, err error) {
+	files, err := site.Policy(ctx)
+	if err != nil {
+		return p, nil, err
+	}
+	if p, warnings, err = f.policy(files); err != nil {
+		return p, nil, err
+	}
+	// As for the controller, a stop in either of the cluster's objects wins.
+	p.Management = p.Management.Or(config.Stopping(files...))
+	source := "the built-in one"
+	if len(files) > 0 {
+		source = strings.Join(p.Sources, ", then ")
+	}
+	log.Info("no --config was given, so the policy is "+source, zap.String("mode", string(p.Mode)))
 	return p, warnings, nil
 }
 

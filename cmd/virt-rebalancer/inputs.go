@@ -3,12 +3,9 @@ package main
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
 
-	"github.com/virt-rebalancer/virt-rebalancer/internal/config"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 )
 
@@ -54,19 +51,9 @@ func (in *inputs) open(ctx context.Context, con *console) (*live.Session, error)
 		return nil, err
 	}
 	if len(files) == 0 {
-		if files, err = site.Policy(ctx); err != nil {
+		if p, warnings, err = in.policy.ofCluster(ctx, site, con.log); err != nil {
 			return nil, err
 		}
-		if p, warnings, err = in.policy.policy(files); err != nil {
-			return nil, err
-		}
-		// As for the controller, a stop in either of the cluster's objects wins.
-		p.Management = p.Management.Or(config.Stopping(files...))
-		source := "the built-in one"
-		if len(files) > 0 {
-			source = strings.Join(p.Sources, ", then ")
-		}
-		con.log.Info("no --config was given, so the policy is "+source, zap.String("mode", string(p.Mode)))
 	}
 	p.Only = only
 	return site.Open(ctx, p, prometheus, warnings)
