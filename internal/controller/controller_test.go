@@ -228,6 +228,20 @@ func TestFilesMergeLastAndKeepTheLastGoodPolicy(t *testing.T) {
 	}
 }
 
+func TestAShutdownShowsInAPolicyThatWasJustEdited(t *testing.T) {
+	r := newRig(t, automatic)
+	edit := func(generation int) {
+		r.put("rebalancepolicies", json.RawMessage(fmt.Sprintf(`{"metadata": {"name": "cluster", "generation": %d}, "interval": "%[1]dm"}`, generation)))
+	}
+	edit(1)
+	l := r.leader()
+	edit(2)
+	r.must(l.resign(t.Context()))
+	if got := r.text("rebalancepolicies", "cluster"); !strings.Contains(got, `"state":"Stopped"`) || !strings.Contains(got, `"interval":"2m"`) {
+		t.Errorf("want the state Stopped written onto the latest edit, got %s", got)
+	}
+}
+
 func TestALeadersLife(t *testing.T) {
 	fixture.Slow(t)
 	r := newRig(t, automatic+`, "deschedulingIntervalSeconds": 1`)

@@ -341,7 +341,8 @@ func (l *leader) resign(ctx context.Context) error {
 			l.Log.Warn(err.Error())
 		}
 	}
-	if err := l.publishStatus(ctx); err != nil {
+	// After an edit since the last step, the write would meet a conflict, and no step follows to repeat it.
+	if err := errors.Join(l.readConfig(ctx), l.publishStatus(ctx)); err != nil {
 		l.Log.Warn(err.Error())
 	}
 	return err

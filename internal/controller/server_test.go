@@ -27,6 +27,7 @@ var types = map[string][2]string{
 	"leases": {"coordination.k8s.io/v1", "Lease"}, "deployments": {"apps/v1", "Deployment"},
 	"virtualmachineinstances": {"kubevirt.io/v1", "VirtualMachineInstance"},
 	"kubedeschedulers":        {"operator.openshift.io/v1", "KubeDescheduler"},
+	"rebalancepolicies":       {"virt-rebalancer.io/v1alpha1", "RebalancePolicy"},
 }
 
 // server is as much of an API server as a controller needs. Names are unique across namespaces.
