@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -40,6 +41,7 @@ func TestManualMode(t *testing.T) {
 		step{"only an approver approves, and only what was shown", a.guards},
 		step{"a stale plan is replaced", a.replaces},
 		step{"exactly the approved moves happen", a.approves},
+		step{"a viewer reads them in the history", a.recalls},
 		step{"a rule has one database wait while the rest is automatic", a.ruleWaits},
 		step{"status names a right that the controller has lost", a.losesRight},
 	)
@@ -121,7 +123,7 @@ func (a *approving) wantMoved(moves []move) {
 
 func (a *approving) approves() {
 	name, moves := a.plan.Metadata.Name, a.plan.Moves
-	a.approver.run(0, "approve "+name+" "+moves[2].Name, "2 of 3 moves not approved")
+	a.approver.run(0, "approve "+name+" "+moves[2].Name, "2 of 3 moves waiting")
 	a.awaitPlan(name, "Pending", "1/3")
 	a.controller.awaitCycles(1)
 	a.wantMoved(moves[2:])
@@ -132,6 +134,43 @@ func (a *approving) approves() {
 	a.wantMoved(moves)
 	a.isClosed(name, "Finished")
 	a.controller.await("the metric to show that none waits", func() bool { return a.controller.metric(waitingMetric) == 0 })
+}
+
+// wantHistory expects the history to hold these moves and no other, each with its reason and its duration.
+func (u terminal) wantHistory(flags string, moves ...move) {
+	t := u.rig.t
+	t.Helper()
+	type entry struct{ From, To, Reason, Result string }
+	want, got := map[string]entry{}, map[string]entry{}
+	for _, m := range moves {
+		want[m.key().String()] = entry{m.From, m.To, m.Reason, "Succeeded"}
+	}
+	var history struct {
+		Moves []struct {
+			entry
+			Namespace, Name string
+			Seconds         *float64
+		}
+		Warnings []string
+	}
+	command := "history --since 12h " + flags
+	out := u.run(0, command+" -o json")
+	must(t, json.Unmarshal([]byte(out), &history))
+	for _, m := range history.Moves {
+		got[m.Namespace+"/"+m.Name] = m.entry
+		if m.Seconds == nil {
+			t.Errorf("%s: %s has no duration", command, m.Name)
+		}
+	}
+	if diff := cmp.Diff(want, got); diff != "" || len(history.Moves) != len(moves) || len(history.Warnings) > 0 {
+		t.Errorf("%s: want each move once and no warning, got %s(-want +got):\n%s", command, out, diff)
+	}
+	u.run(0, command, slices.Collect(maps.Keys(want))...)
+}
+
+func (a *approving) recalls() {
+	a.viewer.wantHistory("", a.plan.Moves...)
+	a.viewer.wantHistory("--vm "+a.plan.Moves[0].key().String(), a.plan.Moves[0])
 }
 
 func (a *approving) ruleWaits() {
@@ -146,6 +185,7 @@ func (a *approving) ruleWaits() {
 	a.approver.desk.do("kubectl", patchPlan(waiting.Metadata.Name, approveAll)...)
 	db.awaitSpread(1)
 	a.awaitPlan(waiting.Metadata.Name, "Finished", "1/1")
+	a.admin().wantHistory("-n "+db.namespace, waiting.Moves...)
 }
 
 func (a *approving) losesRight() {
@@ -189,6 +229,7 @@ func TestUpgradeKeepsTheHistoryAndUninstallOnlyTheCRDs(t *testing.T) {
 	if !strings.Contains(records, "orders-db-x7k2p") || !strings.Contains(records, plan.Moves[0].Name) {
 		t.Errorf("want the old move and the new one in the history, got %s", records)
 	}
+	admin.wantHistory("", move{Namespace: "shop", Name: "orders-db", From: "host-02", To: "host-03"}, plan.Moves[0])
 	admin.run(0, "pause")
 	c.stop()
 	s.checkRights()
