@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"path/filepath"
 	"strings"
@@ -69,4 +70,5 @@ func TestAMoveGetsItsReceipt(t *testing.T) {
 	if event.InvolvedObject.Name != records[0].Name || !strings.Contains(event.Message, "host-02: CPU was") || !strings.Contains(event.Message, "migration took") {
 		t.Errorf("the Event on %s says %q", event.InvolvedObject.Name, event.Message)
 	}
+	s.person("viewer").run(0, "history", records[0].Name, fmt.Sprintf("→ %.0f%% (predicted %.0f%%)", 100*got.From.CPU, 100*predicted.After.From.CPU))
 }
