@@ -44,6 +44,7 @@ func TestReferencePagesAreCurrent(t *testing.T) {
 func commandsPage(t *testing.T) string {
 	var page strings.Builder
 	shared := map[flagGroup]*pflag.FlagSet{prometheusGroup: {}, clusterGroup: {}}
+	takenBy := map[flagGroup][]string{}
 	var describe func(*cobra.Command)
 	describe = func(cmd *cobra.Command) {
 		if !cmd.HasExample() && !cmd.HasSubCommands() {
@@ -51,11 +52,13 @@ func commandsPage(t *testing.T) string {
 		}
 		var own pflag.FlagSet
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-			if set := shared[groupOf(f)]; set == nil {
+			group := groupOf(f)
+			if set := shared[group]; set == nil {
 				own.AddFlag(f)
 			} else if set.Lookup(f.Name) == nil {
 				set.AddFlag(f)
 			}
+			takenBy[group] = append(takenBy[group], "`"+strings.TrimPrefix(cmd.CommandPath(), "virt-rebalancer ")+"`")
 		})
 		fmt.Fprintf(&page, "\n## %s\n\n%s.\n\n```text\n", cmd.CommandPath(), cmd.Short)
 		parts := slices.DeleteFunc([]string{cmd.UseLine(), cmd.Long, cmd.Example, own.FlagUsagesWrapped(helpWidth)}, func(s string) bool { return s == "" })
@@ -66,7 +69,8 @@ func commandsPage(t *testing.T) string {
 	}
 	describe(newRoot(newConsole(streams{strings.NewReader(""), io.Discard, io.Discard})))
 	for _, group := range []flagGroup{prometheusGroup, clusterGroup} {
-		fmt.Fprintf(&page, "\n## %s\n\nEvery command that reads a cluster takes these.\n\n```text\n%s```\n", group, shared[group].FlagUsagesWrapped(helpWidth))
+		fmt.Fprintf(&page, "\n## %s\n\nThese commands take them: %s.\n\n```text\n%s```\n",
+			group, strings.Join(slices.Compact(takenBy[group]), ", "), shared[group].FlagUsagesWrapped(helpWidth))
 	}
 	return page.String()
 }
