@@ -105,7 +105,7 @@ func (j *judge) unapproved(s step) string {
 	manual := slices.Contains(modes, policy.Manual) || j.watch.policy.Mode == policy.Manual && !slices.Contains(modes, policy.Automatic)
 	approved := slices.ContainsFunc(j.watch.approved, func(m move.Move) bool {
 		// Where the scheduler chooses, the approval is for leaving.
-		return m.UID == s.Move.UID && m.From == s.From && (m.To == s.To || m.Action == move.Evict || m.Unpinned)
+		return m.UID == s.UID && m.From == s.From && (m.To == s.To || m.Action == move.Evict || m.Unpinned)
 	})
 	switch {
 	case slices.Contains(modes, policy.Predictive):
