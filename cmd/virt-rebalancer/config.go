@@ -80,7 +80,7 @@ func (c *viewCommand) run(ctx context.Context) error {
 	return c.print(policyView{view})
 }
 
-// read fails on a cluster that cannot be read, since the built-in policy would then pass for the cluster's.
+// read fails on a cluster that flags name and that cannot be read. Without any, the command has always worked offline.
 func (c *viewCommand) read(ctx context.Context) (p policy.Policy, warnings []string, err error) {
 	if len(c.policy.paths) > 0 {
 		files, err := c.policy.files(ctx, c.in)
@@ -90,13 +90,18 @@ func (c *viewCommand) read(ctx context.Context) (p policy.Policy, warnings []str
 		return c.policy.policy(files)
 	}
 	site, err := c.cluster.site(c.in)
-	if errors.Is(err, errNoCluster) {
-		c.log.Info("no --config was given and no cluster is configured, so the policy is the built-in one")
-		return c.policy.policy(nil)
-	} else if err != nil {
-		return p, nil, err
+	if err == nil {
+		p, warnings, err = c.policy.ofCluster(ctx, site, c.log)
 	}
-	return c.policy.ofCluster(ctx, site, c.log)
+	switch {
+	case errors.Is(err, errNoCluster):
+		c.log.Info("no --config was given and no cluster is configured, so the policy is the built-in one")
+	case err != nil && !c.cluster.named() && ctx.Err() == nil:
+		c.log.Warn("this is the built-in policy, and not the cluster's, which cannot be read: " + err.Error())
+	default:
+		return p, warnings, err
+	}
+	return c.policy.policy(nil)
 }
 
 type policyView struct{ json.RawMessage }

@@ -64,3 +64,8 @@ func TestConfigViewNeedsNoCluster(t *testing.T) {
 	run(t.Context(), "", "config", "view", "--config", "../../examples/manual.yaml").want(t, exitDone, "mode: Manual")
 	run(t.Context(), "", "config", "view", "--kubeconfig", os.DevNull).want(t, exitDone, "the built-in one", "PrometheusCPUCombined")
 }
+
+func TestABareConfigViewOutlivesItsCluster(t *testing.T) {
+	t.Setenv("KUBECONFIG", strings.TrimPrefix(serve(t, answering(http.StatusUnauthorized)).kubeconfigFlag(t), "--kubeconfig="))
+	run(t.Context(), "", "config", "view").want(t, exitDone, "not the cluster's, which cannot be read", "PrometheusCPUCombined")
+}

@@ -47,6 +47,11 @@ func (f *clusterFlags) addLiveTo(cmd *cobra.Command) {
 	clusterGroup.add(cmd, &flags)
 }
 
+// named reports whether a flag says which cluster is meant.
+func (f *clusterFlags) named() bool {
+	return cmp.Or(f.snapshot, f.kubeconfig, f.overrides.CurrentContext, f.overrides.Context.Cluster, f.overrides.ClusterInfo.Server) != ""
+}
+
 func (f *clusterFlags) stateNamespace() string {
 	return cmp.Or(f.state, os.Getenv("POD_NAMESPACE"), live.DefaultNamespace)
 }

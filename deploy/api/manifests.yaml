@@ -588,7 +588,8 @@ spec:
                   type: object
                 type: array
               load:
-                description: Cools hot nodes.
+                description: Relieves nodes whose workloads wait, cools hot ones,
+                  and parts workloads that peak together.
                 properties:
                   eagerness:
                     description: Trades moves for balance. It is Balanced unless set.
@@ -1877,7 +1878,7 @@ spec:
                 to:
                   description: To is only expected, not enforced, for an eviction
                     or an unpinned migration. It is empty for a pod that nothing will
-                    replace.
+                    replace, or whose replacement waits for the same node.
                   type: string
                 uid:
                   description: UID tells the workload from a later one of the same

@@ -257,7 +257,7 @@ type goalsKeys struct {
 	AntiAffinity []affinityKeys `json:"podAntiAffinity,omitzero"`
 	// Spreads the replicas of one owner, or the VMs of one node pool, over the nodes.
 	Duplicates []duplicatesKeys `json:"duplicates,omitzero"`
-	// Cools hot nodes.
+	// Relieves nodes whose workloads wait, cools hot ones, and parts workloads that peak together.
 	Load *loadKeys `json:"load,omitempty"`
 	// Empties underused nodes.
 	Compact *compactKeys `json:"compact,omitempty"`

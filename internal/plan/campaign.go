@@ -42,11 +42,18 @@ func Maintain(c *usage.Cluster, p policy.Policy, campaign Campaign) *Plan {
 	if len(campaign.First) > 0 {
 		r.unsolved = r.turn(r.named(campaign.First))
 	}
+	var queue []*cluster.Node
+	for _, n := range r.ordered() {
+		if n.Ready {
+			queue = append(queue, n)
+		} else {
+			r.leaveOut(n, move.Blocked{Node: n.Name, Goal: move.Drain, Problem: n.Name + " is to be maintained", Reason: move.NodeUnavailable, Detail: "it is not Ready"})
+		}
+	}
 	// What the others' moves leave may be enough for a node that could not be emptied at first.
-	for _, n := range r.inTurns(r.ordered()) {
+	for _, n := range r.inTurns(queue) {
 		if blocked := r.turn([]*cluster.Node{n}); len(blocked) > 0 {
-			r.unsolved, r.made.LeftOut = append(r.unsolved, blocked...), append(r.made.LeftOut, n.Name)
-			delete(r.later, n.Name)
+			r.leaveOut(n, blocked...)
 		}
 	}
 	if campaign.Refill {
@@ -66,6 +73,11 @@ type rehearsal struct {
 	// later holds the nodes whose turn is still to come.
 	later map[string]bool
 	waves int
+}
+
+func (r *rehearsal) leaveOut(n *cluster.Node, why ...move.Blocked) {
+	r.unsolved, r.made.LeftOut = append(r.unsolved, why...), append(r.made.LeftOut, n.Name)
+	delete(r.later, n.Name)
 }
 
 func (r *rehearsal) named(names []string) (nodes []*cluster.Node) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
@@ -46,6 +47,9 @@ func (d *Document) summary() string {
 	}
 	if hotBefore+hotAfter > 0 {
 		parts = append(parts, fmt.Sprintf("hot nodes %d → %d of %d", hotBefore, hotAfter, len(d.Nodes)))
+	}
+	if n := len(slices.DeleteFunc(slices.Clone(d.Nodes), func(n plan.Node) bool { return !n.Saturated && !n.ShortOfMemory })); n > 0 {
+		parts = append(parts, "contention on "+count(n, "node"))
 	}
 	if n := len(d.Emptied); n > 0 && d.emptyNow() {
 		parts = append(parts, count(n, "node")+" emptied")

@@ -146,12 +146,7 @@ func (p *play) underWay() bool {
 }
 
 func (p *play) cordon(h *host) {
-	if h.drained = true; !h.Cordoned {
-		h.Cordoned, h.node = true, h.node.DeepCopy()
-		h.node.Spec.Unschedulable = true
-		h.node.Spec.Taints = append(h.node.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
-		p.reconcile()
-	}
+	p.must(p.Edit(p.t.Context(), h.Name, cycle.NodeEdit{Unschedulable: new(true)}))
 }
 
 func (p *play) tenants(h *host) []*workload {

@@ -71,7 +71,9 @@ func (j *judge) checkMove(m move.Move, wl *workload, to *host) (impossible strin
 	if wl.finished() {
 		return ""
 	}
-	if wl.vm != nil || wl.replica.Owner != DaemonSet {
+	if to == nil {
+		report(EveryMoveFits, j.needNotWait(s))
+	} else if wl.vm != nil || wl.replica.Owner != DaemonSet {
 		report(EveryMoveFits, cmp.Or(j.misfit(s), j.misplaced(s)))
 		report(KeepsRules, j.forbids(wl, s.to))
 	}
@@ -93,13 +95,15 @@ func (j *judge) checkMove(m move.Move, wl *workload, to *host) (impossible strin
 	return ""
 }
 
-// possible allows only Lifecycle to leave a pod where it is, and wants no destination for a finished pod.
+// possible allows only Lifecycle to leave a pod where it is, and wants no destination for a finished pod. A drain may give a pod none.
 func possible(m move.Move, wl *workload, to *host) bool {
 	switch {
 	case wl == nil || wl.pod.host == nil || wl.pod.host.Name != m.From || m.Action == move.Migrate && wl.vm == nil:
 		return false
 	case wl.finished():
 		return m.To == "" && m.Goal == move.Lifecycle
+	case m.To == "":
+		return wl.vm == nil && m.Goal == move.Drain
 	}
 	return to != nil && (m.From != m.To || m.Goal == move.Lifecycle)
 }
@@ -138,7 +142,7 @@ func (s step) immovable() string {
 		return "a migration does not renew a guest"
 	case s.vm == nil:
 		return ""
-	case s.vm.NotMigratable != "" || s.vm.Paused:
+	case s.vm.NotMigratable != "" || (s.vm.Paused && s.Goal != move.Drain):
 		return "it is paused or cannot migrate"
 	case s.migration != nil:
 		return "it is migrating"

@@ -44,3 +44,19 @@ func (j *judge) checkEmptied(p *plan.Plan) {
 		}
 	}
 }
+
+// needNotWait objects to evicting a pod with no destination, unless it has none, a budget covers it, and no VM is left on its host.
+func (j *judge) needNotWait(s step) string {
+	for _, h := range j.store.hosts {
+		if h != s.from && s.pod.selects(h) && (s.VolumeZone == "" || s.VolumeZone == h.Zone) {
+			return "it could run on " + h.Name
+		}
+	}
+	switch {
+	case s.replica.MaxUnavailable == nil:
+		return "no budget covers it"
+	case slices.ContainsFunc(j.store.workloads, func(wl *workload) bool { return wl.vm != nil && wl.pod.host == s.from }):
+		return "a VM is still on its host"
+	}
+	return ""
+}

@@ -37,6 +37,10 @@ func (w *World) Start(_ context.Context, m move.Move) (move.Record, error) {
 		r.UID = wl.pod.UID
 		w.remove(wl)
 		r = w.ended(r, move.Succeeded, "")
+	case m.Action == move.Evict && to == nil:
+		r.UID = wl.pod.UID
+		w.replicas.evict(wl, nil, true)
+		r = w.ended(r, move.Succeeded, "")
 	case m.Action == move.Evict:
 		r.UID = wl.pod.UID
 		w.replicas.evict(wl, to, m.Traits.InPlace)

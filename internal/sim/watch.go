@@ -75,7 +75,7 @@ func (w *World) breach(p Promise, format string, args ...any) { w.watch.breach(p
 // Cycle returns the real cycle, wired to this world, which from now on judges moves and plans under the policy.
 func (w *World) Cycle(p policy.Policy) *cycle.Cycle {
 	w.watch.policy = p
-	ends := cycle.World{Cluster: w, Mover: w, Tainter: w, Clock: w}
+	ends := cycle.World{Cluster: w, Mover: w, Tainter: w, Nodes: w, Clock: w}
 	if !w.metrics.Absent {
 		ends.Load = w
 	}

@@ -119,6 +119,13 @@ func (f *Forecast) Swell(n *cluster.Node, w *cluster.Workload) float64 {
 	return f.curve(n, Exchange{Out: w}, +1).swell()
 }
 
+// Saturates reports whether some sample would have saturated the node with the workload on it, although their mean would not.
+func (f *Forecast) Saturates(n *cluster.Node, w *cluster.Workload) bool {
+	with := f.curve(n, Exchange{Out: w}, +1)
+	mean := with.mean * with.perCore
+	return mean < usage.SaturatedCPU && mean+with.swell() >= usage.SaturatedCPU
+}
+
 // limit is an upper threshold, which may follow the group's mean from sample to sample.
 type limit struct {
 	high   float64

@@ -94,7 +94,7 @@ spec:
                 to:
                   description: To is only expected, not enforced, for an eviction
                     or an unpinned migration. It is empty for a pod that nothing will
-                    replace.
+                    replace, or whose replacement waits for the same node.
                   type: string
                 uid:
                   description: UID tells the workload from a later one of the same

@@ -586,7 +586,8 @@ spec:
                   type: object
                 type: array
               load:
-                description: Cools hot nodes.
+                description: Relieves nodes whose workloads wait, cools hot ones,
+                  and parts workloads that peak together.
                 properties:
                   eagerness:
                     description: Trades moves for balance. It is Balanced unless set.

@@ -55,7 +55,8 @@ func overCeiling(s *search.Simulation, n *cluster.Node) bool {
 		share := s.Ledger.On(n).Use(window).Over(n.Capacity)
 		return share.CPU > s.Policy.Ceilings.CPU+utilization.Rounding || share.Memory > s.Policy.Ceilings.Memory+utilization.Rounding
 	}
-	return s.Ledger.LoadOn(n).Known() && over(usage.Short) && over(usage.Long)
+	// Contention does not wait for the long window.
+	return s.Utilization.Shortage(n).Any() || (s.Ledger.LoadOn(n).Known() && over(usage.Short) && over(usage.Long))
 }
 
 // overBudget refuses nodes whose migrations, together, are more than an hourly or a daily budget allows.

@@ -29,6 +29,9 @@ func (g *compactor) packing(s *search.Simulation) *packing {
 		if s.Policy.Goals.Load != nil && s.Utilization.Heats(to, utilization.Exchange{Out: w}) {
 			return move.Refuse(move.TargetTooHot, "%s would be hot, and load balancing would undo the move", to.Name)
 		}
+		if s.Ledger.LoadOn(to).Known() && s.Utilization.Forecast.Saturates(to, w) {
+			return move.Refuse(move.AboveCeiling, "at their past peaks, its workloads would saturate %s", to.Name)
+		}
 		if term := lastApart(s.Ledger, w, to); term != nil {
 			return move.Refuse(move.WorsensPlacement, "on %s it would put all of %s together", to.Name, term)
 		}

@@ -82,7 +82,8 @@ func (g balancer) Admit(s *search.Simulation, step search.Step) (search.Step, mo
 	}
 	u, from, swapsBack, purpose := s.Utilization, step.Moves[0].From, step.Moves[0].Role == move.SwapsBack, goal.Purpose(g)
 	if c, found := g.contentionOn(s, from); found && c.mostGain(step.Moves[0].Workload) > utilization.Rounding {
-		purpose.Helps, purpose.SpoilsSpread = g.newRelief(s, from, c, 0).search.Helps, maySpoilSpread(s)
+		purpose = g.newRelief(s, from, c, 0).search.Purpose
+		purpose.SpoilsSpread = maySpoilSpread(s)
 		return goal.AdmitOne(s, step, purpose)
 	}
 	t, threatened := g.threatTo(s, from)

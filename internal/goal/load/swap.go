@@ -19,8 +19,8 @@ const swapVictims, swapHosts = 4, 8
 // swap exchanges a busy VM for a quieter one, where every single move is too large or too small.
 // The busy one goes first and has to fit by itself, so a swap that stops halfway overloads no host.
 func (r *relief) swap() (search.Step, bool) {
-	// A swap never spoils spread, so it has been tried before that is allowed.
-	if r.search.SpoilsSpread || !maySwap(r.sim) {
+	// A swap never spoils spread, so it has been tried before that is allowed. Its second move would wait for a maintenance to end.
+	if r.search.SpoilsSpread || r.sim.Eligibility.Maintenance().Refused() || !maySwap(r.sim) {
 		return search.Step{}, false
 	}
 	victims := slices.DeleteFunc(slices.Clone(r.workloads), func(w *cluster.Workload) bool { return !r.swappable(w) || r.search.PreFilter(w).Refused() })
