@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -32,6 +33,7 @@ func (r *Reader) Read(ctx context.Context, q Query) (*Load, error) {
 
 // Follow is Read for a window that moves on with each call. It fetches all workloads' means once in the
 // length of a window, and in between only how they have changed, to the nearest 0.05 cores or 64 MiB.
+// It fails if a query for workloads does, since their present load would have to be guessed.
 func (r *Reader) Follow(ctx context.Context, q Query) (*Load, error) {
 	return r.client.summarize(ctx, q, r.baselines)
 }
@@ -64,6 +66,9 @@ func (c *Client) summarize(ctx context.Context, query Query, baselines map[Kind]
 	}
 	pods := s.of(limited, newAggregate(podSource(nil), origin, podsWanted), baselines[Pod])
 	if err := ctx.Err(); err != nil {
+		return nil, c.readFailed(err)
+	}
+	if err := cmp.Or(vms.failure(), pods.failure()); err != nil && baselines != nil {
 		return nil, c.readFailed(err)
 	}
 

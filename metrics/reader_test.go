@@ -243,22 +243,37 @@ func TestAReaderTakesLaunchersWhereVMsHaveNoSeries(t *testing.T) {
 	})
 }
 
-func TestAReaderDropsAKindOfWhichAnyQueryFails(t *testing.T) {
-	r := newRecording().withNode("a")
-	r.target(wholePast, vmLabels("db", "a")).vm(2)
-	r.target(time.Minute, vmLabels("new", "a")).vm(2)
-	spy := spyOn(t, r.serve(t))
-	for _, refused := range []string{ofHistory, ofMeans, "count by (name", "!= 0"} {
-		reader, q := newReader(t, metrics.Config{URL: spy.url}), anyQuery
-		q.At = r.now
+func TestReadDropsAKindOfWhichAnyQueryFails(t *testing.T) {
+	spy, q := withASettledAndANewVM(t)
+	for _, refused := range []string{ofHistory, ofMeans, "count by (name"} {
 		spy.refuse(refused)
-		load, err := reader.Follow(t.Context(), q)
+		load, err := newReader(t, metrics.Config{URL: spy.url}).Read(t.Context(), q)
 		if err != nil || len(load.Nodes) != 1 || len(load.Workloads) > 0 || !strings.Contains(strings.Join(load.Warnings, ""), "each VM") {
 			t.Errorf("without %q: got %+v, %v", refused, load, err)
 		}
+	}
+}
+
+func TestFollowFailsRatherThanLeaveWorkloadsToBeGuessed(t *testing.T) {
+	spy, q := withASettledAndANewVM(t)
+	for refused, kind := range map[string]string{ofHistory: "VM", ofMeans: "VM", "count by (name": "VM", "!= 0": "VM", "container_": "Pod"} {
+		reader := newReader(t, metrics.Config{URL: spy.url})
+		spy.refuse(refused)
+		if load, err := reader.Follow(t.Context(), q); err == nil || !strings.Contains(err.Error(), "each "+kind) {
+			t.Errorf("without %q: got %+v, %v", refused, load, err)
+		}
 		spy.refuse("")
-		if load := must(t, reader.Follow, q, r.now); len(load.Workloads) != 2 {
+		if load := must(t, reader.Follow, q, q.At); len(load.Workloads) != 2 {
 			t.Errorf("after a failure of %q: got %+v", refused, load)
 		}
 	}
+}
+
+func withASettledAndANewVM(t *testing.T) (*spy, metrics.Query) {
+	t.Helper()
+	r, q := newRecording().withNode("a"), anyQuery
+	r.target(wholePast, vmLabels("db", "a")).vm(2)
+	r.target(time.Minute, vmLabels("new", "a")).vm(2)
+	q.At = r.now
+	return spyOn(t, r.serve(t)), q
 }

@@ -37,6 +37,13 @@ type findings struct {
 
 func (f findings) measuresAny() bool { return len(f.settled)+len(f.unsettled.workloads) > 0 }
 
+func (f findings) failure() error {
+	if err := f.unsettled.counters.err; err != nil {
+		return fmt.Errorf("the load of each %s: %w", f.unsettled.kind, err)
+	}
+	return nil
+}
+
 // of reads one kind of workload. With a baseline, which it keeps up to date, it asks only for changes.
 func (s survey) of(ctx context.Context, a aggregate, base *baseline) findings {
 	var settled []WorkloadLoad
