@@ -22,12 +22,23 @@ type failure struct {
 // addPast turns a failure into a warning, since the two windows are enough to plan from.
 func (s *Prometheus) addPast(ctx context.Context, readings *usage.Readings, q metrics.Query, leastCores float64) {
 	if last := &s.pastFailure; last.err == nil || q.At.Sub(last.at).Abs() >= pastRetry {
-		last.at = q.At
+		ctx, cancel := withHalfTheTime(ctx)
+		defer cancel()
+		began := time.Now()
 		readings.Past, last.err = s.reader.Past(ctx, q.At, q.Nodes, leastCores)
+		last.at = q.At.Add(time.Since(began)) // or a long wait would use up the pause
 	}
 	if err := s.pastFailure.err; err != nil {
 		readings.Short.Warnings = append(readings.Short.Warnings, "moves are judged by recent load alone: "+err.Error())
 	}
+}
+
+// withHalfTheTime leaves the other half to the rest of a cycle that has a deadline.
+func withHalfTheTime(ctx context.Context) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); ok {
+		return context.WithTimeout(ctx, time.Until(deadline)/2)
+	}
+	return ctx, func() {}
 }
 
 // noticeableCores is the use below which a VM's peaks do not matter: a core, or less where the usual host is small.

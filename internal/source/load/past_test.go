@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
@@ -47,7 +48,30 @@ func TestAFailureOfThePastIsAWarningAndIsNotRepeatedAtOnce(t *testing.T) {
 		}
 	}
 	reader.err = nil
-	if got, err := source.Readings(t.Context(), start.Add(pastRetry), nil, policy.Default()); err != nil || got.Past == nil || len(got.Short.Warnings) > 0 {
+	if got, err := source.Readings(t.Context(), start.Add(pastRetry+time.Second), nil, policy.Default()); err != nil || got.Past == nil || len(got.Short.Warnings) > 0 {
 		t.Errorf("later: got %+v, %v", got, err)
 	}
+}
+
+// silentPast never answers for the past.
+type silentPast struct{ readerFunc }
+
+func (silentPast) Past(ctx context.Context, _ time.Time, _ []metrics.Node, _ float64) (*metrics.Past, error) {
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func TestASlowPastLeavesTheCycleTimeAndSparesTheNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		source := Prometheus{reader: silentPast{noLoad}}
+		for _, want := range []time.Duration{2 * pastRetry, 0} {
+			ctx, cancel := context.WithTimeout(t.Context(), 4*pastRetry)
+			began := time.Now()
+			got, err := source.Readings(ctx, began, nil, policy.Default())
+			if took := time.Since(began); err != nil || took != want || got.Long == nil || len(got.Short.Warnings) != 1 {
+				t.Errorf("got %+v and %v after %s, want a warning after %s", got, err, took, want)
+			}
+			cancel()
+		}
+	})
 }
