@@ -33,11 +33,11 @@ func namesIn(rows []*series, label model.LabelName) names {
 }
 
 // ownPair is ownLabel with the label that it was found in.
-func ownPair(labels model.Metric, name model.LabelName) model.LabelPair {
-	if labels[model.ExportedLabelPrefix+name] != "" {
+func ownPair(labels labelSet, name model.LabelName) model.LabelPair {
+	if labels.get(model.ExportedLabelPrefix+name) != "" {
 		name = model.ExportedLabelPrefix + name
 	}
-	return model.LabelPair{Name: name, Value: labels[name]}
+	return model.LabelPair{Name: name, Value: labels.get(name)}
 }
 
 func (n names) add(pair model.LabelPair) {

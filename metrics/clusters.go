@@ -53,11 +53,11 @@ func (r *nodeReadings) blend(memoryBytes int64) blend {
 	for i, a := range r.series {
 		for j, b := range r.series[:i] {
 			differing := differingLabels(a.labels, b.labels)
-			named := slices.ContainsFunc(differing, func(l model.LabelName) bool { return namesCluster(l) && a.labels[l] != "" && b.labels[l] != "" })
+			named := slices.ContainsFunc(differing, func(l model.LabelName) bool { return namesCluster(l) && a.labels.get(l) != "" && b.labels.get(l) != "" })
 			if named && sideBySide(r.idle[i], r.idle[j]) || twoMachines(a, b, memoryBytes) {
 				for _, label := range differing {
-					found.add(label, a.labels[label])
-					found.add(label, b.labels[label])
+					found.add(label, a.labels.get(label))
+					found.add(label, b.labels.get(label))
 				}
 			}
 		}
@@ -65,10 +65,10 @@ func (r *nodeReadings) blend(memoryBytes int64) blend {
 	return blend(found)
 }
 
-func differingLabels(a, b model.Metric) (labels []model.LabelName) {
-	for label := range model.LabelSet(a).Merge(model.LabelSet(b)) {
-		if a[label] != b[label] {
-			labels = append(labels, label)
+func differingLabels(a, b labelSet) (labels []model.LabelName) {
+	for _, l := range slices.Concat(a, b) {
+		if a.get(l.Name) != b.get(l.Name) && !slices.Contains(labels, l.Name) {
+			labels = append(labels, l.Name)
 		}
 	}
 	return labels
@@ -151,7 +151,7 @@ func (r *nodeReadings) current() (current []*series) {
 func clusterPairs(all ...*series) map[model.LabelPair]bool {
 	pairs := map[model.LabelPair]bool{}
 	for _, s := range all {
-		for label, value := range s.labels {
+		for label, value := range s.labels.all() {
 			if namesCluster(label) {
 				pairs[model.LabelPair{Name: label, Value: value}] = true
 			}

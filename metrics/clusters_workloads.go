@@ -26,7 +26,7 @@ func newOrigin(readings map[string]*nodeReadings, strangers []*series, index nod
 			continue
 		}
 		for _, s := range r.series {
-			for label, value := range s.labels {
+			for label, value := range s.labels.all() {
 				if mayNameCluster(label) {
 					o.ours.add(label, value)
 				}
@@ -51,7 +51,7 @@ func (o origin) foreignAmong(all []*series) func(*series) bool {
 	// a label counts against a series only if others show that ours is in use.
 	inUse := map[model.LabelName]bool{}
 	for label, values := range o.ours {
-		inUse[label] = slices.ContainsFunc(all, func(s *series) bool { return values[s.labels[label]] })
+		inUse[label] = slices.ContainsFunc(all, func(s *series) bool { return values[s.labels.get(label)] })
 	}
 	return func(s *series) bool { return o.foreign(s.labels, inUse) }
 }
@@ -68,14 +68,14 @@ func (o origin) labelsOf(src source) string {
 	return strings.Join(labels, ",")
 }
 
-func (o origin) foreign(labels model.Metric, inUse map[model.LabelName]bool) bool {
+func (o origin) foreign(labels labelSet, inUse map[model.LabelName]bool) bool {
 	node := o.index.match(labels)
 	if o.blended[node] || node == "" && len(o.blended) > 0 {
 		return true
 	}
 	onStranger := node == "" && ownLabel(labels, "node") != ""
 	for label, values := range o.ours {
-		if value := labels[label]; value == "" || values[value] {
+		if value := labels.get(label); value == "" || values[value] {
 			continue
 		}
 		if onStranger || inUse[label] && (node == "" || namesCluster(label)) {

@@ -65,9 +65,9 @@ func canonicalHost(address string) string {
 }
 
 // match returns the name of the series' node, or "" if it is none of the index's.
-func (x nodeIndex) match(labels model.Metric) string {
+func (x nodeIndex) match(labels labelSet) string {
 	for _, label := range nodeLabels {
-		if value := labels[label]; value != "" {
+		if value := labels.get(label); value != "" {
 			if name := x.byAlias[canonicalHost(string(value))]; name != "" {
 				return name
 			}

@@ -30,7 +30,11 @@ func TestMatch(t *testing.T) {
 		{"no labels", model.Metric{}, ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			if got := index.match(tc.labels); got != tc.want {
+			var labels labelSet
+		for name, value := range tc.labels {
+			labels = append(labels, model.LabelPair{Name: name, Value: value})
+		}
+		if got := index.match(labels); got != tc.want {
 				t.Errorf("matched %q, want %q", got, tc.want)
 			}
 		})

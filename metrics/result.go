@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/prometheus/common/model"
@@ -13,7 +12,7 @@ import (
 
 // series holds the rows of a result that differ only in their metric's name and their part.
 type series struct {
-	labels model.Metric
+	labels labelSet
 	rows   []row
 }
 
@@ -40,17 +39,16 @@ type point struct{ step, value float64 }
 type result struct {
 	series   []*series
 	byLabels map[string]*series
-	// words holds one copy of each name and value.
-	words map[string]string
-	// labels and identity are those of the row at hand.
+	// text, labels and identity are those of the row at hand. The labels are parts of the text.
+	text     []byte
 	labels   []label
 	identity []byte
 }
 
-type label struct{ name, value string }
+type label struct{ name, value []byte }
 
 func (r *result) UnmarshalJSONFrom(in *jsontext.Decoder) error {
-	r.byLabels, r.words = map[string]*series{}, map[string]string{}
+	r.byLabels = map[string]*series{}
 	return each(in, '[', func() error { return r.readRow(in) })
 }
 
@@ -71,14 +69,14 @@ func each(in *jsontext.Decoder, kind jsontext.Kind, read func() error) error {
 
 func (r *result) readRow(in *jsontext.Decoder) error {
 	var points []point
-	r.labels = r.labels[:0]
+	r.text, r.labels = r.text[:0], r.labels[:0]
 	err := each(in, '{', func() error {
 		switch field, err := r.readWord(in); {
 		case err != nil:
 			return err
-		case field == "metric":
+		case string(field) == "metric":
 			return each(in, '{', func() error { return r.readLabel(in) })
-		case field == "value" || field == "values":
+		case string(field) == "value" || string(field) == "values":
 			points, err = readPoints(in)
 			return err
 		}
@@ -99,30 +97,30 @@ func (r *result) readLabel(in *jsontext.Decoder) (err error) {
 	return err
 }
 
-func (r *result) readWord(in *jsontext.Decoder) (string, error) {
+// readWord returns a string, which holds until the next row.
+func (r *result) readWord(in *jsontext.Decoder) ([]byte, error) {
 	quoted, err := in.ReadValue()
-	if word, known := r.words[string(quoted)]; known || err != nil {
-		return word, err
+	if err != nil {
+		return nil, err
 	}
 	if quoted.Kind() != '"' {
-		return "", errors.New("a label is not a string")
+		return nil, errors.New("a label is not a string")
 	}
-	unquoted, _ := jsontext.AppendUnquote(nil, quoted) // it replaces invalid UTF-8, the only fault left
-	word := string(unquoted)
-	r.words[string(quoted)] = word
-	return word, nil
+	start := len(r.text)
+	r.text, _ = jsontext.AppendUnquote(r.text, quoted) // it replaces invalid UTF-8, the only fault left
+	return r.text[start:], nil
 }
 
 // add gives the points to the series of the labels at hand.
 func (r *result) add(points []point) {
 	var p part
 	labels := slices.DeleteFunc(r.labels, func(l label) bool {
-		if l.name == partLabel {
+		if string(l.name) == partLabel {
 			p = part(l.value)
 		}
-		return l.name == partLabel || l.name == model.MetricNameLabel
+		return string(l.name) == partLabel || string(l.name) == model.MetricNameLabel
 	})
-	slices.SortFunc(labels, func(a, b label) int { return strings.Compare(a.name, b.name) })
+	slices.SortFunc(labels, func(a, b label) int { return bytes.Compare(a.name, b.name) })
 	r.identity = r.identity[:0]
 	for _, l := range labels {
 		r.identity = append(append(r.identity, l.name...), model.SeparatorByte)
@@ -130,13 +128,24 @@ func (r *result) add(points []point) {
 	}
 	s := r.byLabels[string(r.identity)]
 	if s == nil {
-		s = &series{labels: make(model.Metric, len(labels))}
-		for _, l := range labels {
-			s.labels[model.LabelName(l.name)] = model.LabelValue(l.value)
-		}
-		r.series, r.byLabels[string(r.identity)] = append(r.series, s), s
+		identity := string(r.identity)
+		s = &series{labels: cutLabels(identity, labels)}
+		r.series, r.byLabels[identity] = append(r.series, s), s
 	}
 	s.rows = append(s.rows, row{p, points})
+}
+
+// cutLabels gives the labels as parts of their identity, so that they take no memory of their own.
+func cutLabels(identity string, labels []label) labelSet {
+	next := func(like []byte) (word string) {
+		word, identity = identity[:len(like)], identity[len(like)+1:]
+		return word
+	}
+	set := make(labelSet, len(labels))
+	for i, l := range labels {
+		set[i] = model.LabelPair{Name: model.LabelName(next(l.name)), Value: model.LabelValue(next(l.value))}
+	}
+	return set
 }
 
 var errBadSample = errors.New("a sample is not a time and a quoted number")

@@ -25,8 +25,8 @@ func TestRowsAreGroupedWhateverTheirSpelling(t *testing.T) {
 		{"metric": {"a": "only histograms"}, "histograms": [[1, {"count": "1"}]]},
 		{"metric": {}, "values": [[3,"0"]]}]`)
 	want := answer{series: []*series{
-		{model.Metric{"a": `<é"`, "b": "2"}, []row{{cpuTime, []point{{1.5, 1000}, {2, math.NaN()}}}, {scrapedAt, []point{{1.5, math.Inf(-1)}}}}},
-		{model.Metric{}, []row{{"", []point{{3, 0}}}}},
+		{labelSet{{Name: "a", Value: `<é"`}, {Name: "b", Value: "2"}}, []row{{cpuTime, []point{{1.5, 1000}, {2, math.NaN()}}}, {scrapedAt, []point{{1.5, math.Inf(-1)}}}}},
+		{labelSet{}, []row{{"", []point{{3, 0}}}}},
 	}}
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(answer{}, series{}, row{}, point{}), cmpopts.EquateNaNs()); diff != "" {
 		t.Error(diff)
@@ -35,7 +35,7 @@ func TestRowsAreGroupedWhateverTheirSpelling(t *testing.T) {
 
 func TestALabelThatIsNotUTF8SpoilsNothingElse(t *testing.T) {
 	got := readMatrix(`[{"metric":{"a":"x` + "\xff" + `y"},"values":[[1,"2"]]}]`)
-	if got.err != nil || len(got.series) != 1 || got.series[0].labels["a"] != "x\ufffdy" {
+	if got.err != nil || len(got.series) != 1 || got.series[0].labels.get("a") != "x\ufffdy" {
 		t.Errorf("got %+v", got)
 	}
 }

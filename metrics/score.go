@@ -50,9 +50,9 @@ func (r *nodeReadings) score(query string, matchers promapi.Matchers) (*float64,
 }
 
 // selects fails on a series that has lost a matcher's label to a query that never looks at it.
-func selects(matchers promapi.Matchers, labels model.Metric, query string) (bool, error) {
+func selects(matchers promapi.Matchers, labels labelSet, query string) (bool, error) {
 	for _, m := range matchers {
-		switch value := string(labels[model.LabelName(m.Label)]); {
+		switch value := string(labels.get(model.LabelName(m.Label))); {
 		case m.Matches(value):
 		case value != "":
 			return false, nil

@@ -140,10 +140,12 @@ func (a aggregate) entries(rows []*series, index nodeIndex) []WorkloadLoad {
 		if entry.Namespace == "" || entry.Name == "" || len(cpu) == 0 || !finite(cpu[0].value) {
 			continue
 		}
-		for _, q := range a.quantities {
-			*q.field(&entry) = highest(0, row.points(q.part))
-		}
+		// Entries are kept, and would keep all of their rows' labels.
+		entry.Namespace, entry.Name = strings.Clone(entry.Namespace), strings.Clone(entry.Name)
 		entries = append(entries, entry)
+		for _, q := range a.quantities {
+			*q.field(&entries[len(entries)-1]) = highest(0, row.points(q.part))
+		}
 	}
 	slices.SortFunc(entries, compareWorkloads)
 	distinct := entries[:0]

@@ -111,17 +111,17 @@ func highest(value float64, others []point) float64 {
 	return value
 }
 
-func (s source) identify(labels model.Metric, index nodeIndex) (id placement, container model.LabelValue) {
+func (s source) identify(labels labelSet, index nodeIndex) (id placement, container model.LabelValue) {
 	return placement{
 		namespace: ownLabel(labels, "namespace"),
 		name:      ownLabel(labels, s.nameLabel),
 		node:      cmp.Or(index.match(labels), ownLabel(labels, "node")),
-	}, labels[s.containerLabel]
+	}, labels.get(s.containerLabel)
 }
 
 // ownLabel allows for Prometheus, which without honorLabels renames a series' own label where the target has the same.
-func ownLabel(labels model.Metric, name model.LabelName) string {
-	return string(cmp.Or(labels[model.ExportedLabelPrefix+name], labels[name]))
+func ownLabel(labels labelSet, name model.LabelName) string {
+	return string(cmp.Or(labels.get(model.ExportedLabelPrefix+name), labels.get(name)))
 }
 
 // load adds up the containers, each weighted by how much of the workload's time it ran for.
