@@ -3,6 +3,7 @@
 package penalty
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
@@ -37,7 +38,14 @@ const fullWeight = 100
 type Penalty [Levels]int
 
 // Compare orders penalties by their highest level that differs.
-func (a Penalty) Compare(b Penalty) int { return slices.Compare(a[:], b[:]) }
+func (a Penalty) Compare(b Penalty) int {
+	for i := range a { // With slices.Compare, a search moves both to the heap for each node.
+		if a[i] != b[i] {
+			return cmp.Compare(a[i], b[i])
+		}
+	}
+	return 0
+}
 
 // Plus returns the sum of two penalties.
 func (a Penalty) Plus(b Penalty) Penalty {
