@@ -14,8 +14,10 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/e2e/sandbox/controlplane"
 )
 
-// fetch repeats a run's lists and queries all at once, and throws the answers away unparsed.
-// Only the pages of one list wait for each other.
+// queriesAtOnce keeps a query from running into its timeout while it shares the cores with all the others.
+const queriesAtOnce = 3
+
+// fetch repeats a run's lists and queries in parallel, and throws the answers away unparsed.
 func fetch(ctx context.Context, sb *sandbox.Sandbox, requests []controlplane.Request, queries []query) (time.Duration, error) {
 	config := sb.ControlPlane.Config(controlplane.Harness)
 	client, err := rest.HTTPClientFor(config)
@@ -33,8 +35,13 @@ func fetch(ctx context.Context, sb *sandbox.Sandbox, requests []controlplane.Req
 	for _, pages := range lists {
 		group.Go(func() error { return fetchPages(ctx, client, pages) })
 	}
+	slots := make(chan struct{}, queriesAtOnce)
 	for _, q := range queries {
-		group.Go(func() error { return discard(q.send(ctx, sb.Prometheus.URL())) })
+		slots <- struct{}{}
+		group.Go(func() error {
+			defer func() { <-slots }()
+			return discard(q.send(ctx, sb.Prometheus.URL()))
+		})
 	}
 	err = group.Wait()
 	return time.Since(began), err
