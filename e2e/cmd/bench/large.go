@@ -52,7 +52,8 @@ func (b bench) large(ctx context.Context) (err error) {
 // the cluster in memory, so it is allowed no evictions instead.
 func (b bench) largeCommand(ctx context.Context, sb *sandbox.Sandbox, prometheusURL string, who side, args ...string) (*exec.Cmd, error) {
 	if who == ours {
-		return b.ourCommand(ctx, sb, prometheusURL, balancePolicy, args...)
+		// Prometheus shares its cores with all else here.
+		return b.ourCommand(ctx, sb, prometheusURL, balancePolicy, append(args, "--prometheus-timeout=2m")...)
 	}
 	return b.theirCommand(ctx, sb, prometheusURL, loadProfile(sandbox.RecordedCPU)+spreadProfile, 0, args...)
 }
