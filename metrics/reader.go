@@ -13,7 +13,7 @@ import (
 
 // Reader reads the load of a cluster of any size, again and again. It has Prometheus take the workloads'
 // means, and fetches the history of only those that came or went. What it keeps between calls saves
-// traffic and alters no result: a new Reader gives the same. Only Read is safe for concurrent use.
+// traffic and alters no result: a new Reader gives the same. It is not safe for concurrent use.
 type Reader struct {
 	client    *Client
 	baselines map[Kind]*baseline

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
@@ -54,16 +53,11 @@ func NewPrometheus(client *metrics.Client) *Prometheus {
 func (s *Prometheus) Readings(ctx context.Context, now time.Time, nodes []*corev1.Node, p policy.Policy) (usage.Readings, error) {
 	short, long := queries(now, nodes, p)
 	var readings usage.Readings
-	group, both := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		readings.Short, err = unblended(s.reader.Follow(both, short))
-		return err
-	})
-	group.Go(func() (err error) {
-		readings.Long, err = s.long.read(both, s.reader, long)
-		return err
-	})
-	err := group.Wait()
+	var err error
+	// The short window goes first and alone, since a busy Prometheus might finish neither if it had both.
+	if readings.Short, err = unblended(s.reader.Follow(ctx, short)); err == nil {
+		readings.Long, err = s.long.read(ctx, s.reader, long)
+	}
 	if err == nil && lagsANode(readings) {
 		long.At = reading.Aligned(now, long.Window/catchUpParts)
 		readings.Long, err = s.caughtUp.read(ctx, s.reader, long)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -26,14 +25,12 @@ func (readerFunc) Past(context.Context, time.Time, []metrics.Node, float64) (*me
 	return &metrics.Past{}, nil
 }
 
-func TestBothWindowsAreReadAtOnce(t *testing.T) {
+func TestTheShortWindowIsReadBeforeTheLong(t *testing.T) {
 	p, now := policy.Default(), time.Unix(1_800_000_000, 0)
 	p.Goals.Load.Query = "node_load1 / 64"
-	var bothAsked sync.WaitGroup
-	bothAsked.Add(2)
+	var asked []time.Duration
 	source := Prometheus{reader: readerFunc(func(q metrics.Query) (*metrics.Load, error) {
-		bothAsked.Done()
-		bothAsked.Wait()
+		asked = append(asked, q.Window)
 		want := metrics.Query{At: now, Window: q.Window, Patterns: q.Window == p.Windows.Long, Score: "node_load1 / 64", Nodes: []metrics.Node{
 			{Name: "host-1", Hostname: "host-1", Addresses: []string{"127.0.0.11"}, MemoryBytes: 64 << 30},
 		}, Pressure: metrics.PressureSeries{CPU: true}}
@@ -48,6 +45,9 @@ func TestBothWindowsAreReadAtOnce(t *testing.T) {
 	got, err := source.Readings(t.Context(), now, sampleObjects(t).Nodes, p)
 	if err != nil || got.Short.Window != p.Windows.Short || got.Long.Window != p.Windows.Long {
 		t.Errorf("got %+v, %v", got, err)
+	}
+	if want := []time.Duration{p.Windows.Short, p.Windows.Long}; !slices.Equal(asked, want) {
+		t.Errorf("asked for %v, want %v", asked, want)
 	}
 }
 
