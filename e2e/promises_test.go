@@ -141,7 +141,7 @@ func (r *rig) checkEvents() {
 	must(r.t, err)
 	for _, m := range r.reported {
 		if !slices.ContainsFunc(events.Items, func(e corev1.Event) bool {
-			return e.Namespace == m.Namespace && e.InvolvedObject.Name == m.Name && strings.Contains(e.Message, m.Reason)
+			return e.Namespace == m.Namespace && e.InvolvedObject.Name == m.Name && strings.Contains(e.Message, m.eventReason())
 		}) {
 			r.t.Errorf("no Event gives the reason for the move of %s", m.key())
 		}

@@ -120,6 +120,15 @@ type move struct {
 	Goal      string `json:"goal"`
 	Wave      int    `json:"wave"`
 	Reason    string `json:"reason"`
+	Role      string `json:"role"`
+}
+
+// eventReason names no other workload, which may be another tenant's.
+func (m move) eventReason() string {
+	if m.Role == "SwapsBack" {
+		return "it changes places with a busier VM"
+	}
+	return m.Reason
 }
 
 func (m move) key() types.NamespacedName {
