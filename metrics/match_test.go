@@ -31,10 +31,10 @@ func TestMatch(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			var labels labelSet
-		for name, value := range tc.labels {
-			labels = append(labels, model.LabelPair{Name: name, Value: value})
-		}
-		if got := index.match(labels); got != tc.want {
+			for name, value := range tc.labels {
+				labels = append(labels, model.LabelPair{Name: name, Value: value})
+			}
+			if got := index.match(labels); got != tc.want {
 				t.Errorf("matched %q, want %q", got, tc.want)
 			}
 		})
