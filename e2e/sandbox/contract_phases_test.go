@@ -214,3 +214,23 @@ func apiServerRestarts(r rig) {
 	r.KubeVirt.Release(vm)
 	r.reaches(m, "Succeeded")
 }
+
+// pausedVM is not Ready on either host, and migrates all the same.
+func pausedVM(r rig) {
+	vm := r.boot(sandbox.VM{Name: "asleep"})
+	ready := func() bool { return kubevirt.HasCondition(r.vmi(vm), "Ready") }
+	r.must(r.KubeVirt.SetStatus(r.t.Context(), vm, func(status *virtv1.VirtualMachineInstanceStatus) {
+		status.Conditions = append(status.Conditions, virtv1.VirtualMachineInstanceCondition{Type: "Paused", Status: "True"})
+	}))
+	r.await("the VM not to be Ready", func() bool { return !ready() })
+
+	r.reaches(r.migrate(vm, "host-02"), "Succeeded")
+	r.runsOn(vm, "host-02")
+	r.awaitLaunchers(vm, "host-01 Succeeded", "host-02 Running")
+	equal(r, "Paused and Ready", []bool{kubevirt.HasCondition(r.vmi(vm), "Paused"), ready()}, []bool{true, false})
+
+	r.must(r.KubeVirt.SetStatus(r.t.Context(), vm, func(status *virtv1.VirtualMachineInstanceStatus) {
+		status.Conditions = slices.DeleteFunc(status.Conditions, func(c virtv1.VirtualMachineInstanceCondition) bool { return c.Type == "Paused" })
+	}))
+	r.await("the VM to be Ready", ready)
+}

@@ -39,6 +39,7 @@ func TestContractOfMigrations(t *testing.T) {
 		clause{"a booted VM", bootLeavesNoTrace},
 		clause{"admission", admission},
 		clause{"phases", phases},
+		clause{"a paused VM", pausedVM},
 		clause{"a failure", failureLeavesTheVM},
 		clause{"addedNodeSelector", addedSelector},
 		clause{"time-outs", timeOuts},

@@ -54,6 +54,7 @@ func (c *vmiController) sync(ctx context.Context, key types.NamespacedName) erro
 	updated := vmi.DeepCopy()
 	c.followTemplate(updated)
 	c.noteImage(updated, launcher)
+	notePause(updated)
 	if err := c.syncVolumes(ctx, updated, launcher); err != nil {
 		return err
 	}
@@ -69,6 +70,19 @@ func (c *vmiController) noteImage(vmi *virtv1.VirtualMachineInstance, launcher *
 	delete(vmi.Labels, virtv1.OutdatedLauncherImageLabel)
 	if vmi.Status.LauncherContainerImageVersion != c.config.launcherImage() {
 		vmi.Labels[virtv1.OutdatedLauncherImageLabel] = ""
+	}
+}
+
+// notePause takes a shortcut past the readiness gate, which a first launcher lacks: a paused VM is not Ready.
+func notePause(vmi *virtv1.VirtualMachineInstance) {
+	ready := corev1.ConditionTrue
+	if kubevirt.HasCondition(vmi, virtv1.VirtualMachineInstancePaused) {
+		ready = corev1.ConditionFalse
+	}
+	for i, c := range vmi.Status.Conditions {
+		if c.Type == virtv1.VirtualMachineInstanceReady {
+			vmi.Status.Conditions[i].Status = ready
+		}
 	}
 }
 
