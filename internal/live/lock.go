@@ -28,27 +28,21 @@ type maintenanceLock struct{ lease *lock.Lock }
 
 // MaintenanceLock returns the lock of a running cluster's rolling maintenance.
 func (s *Session) MaintenanceLock() cycle.Lock {
-	return maintenanceLock{lock.Named(s.site.api.Kube.CoordinationV1(), lock.Maintenance)}
+	return maintenanceLock{lock.ForMaintenance(s.site.api.Kube.CoordinationV1())}
 }
 
 // Acquire waits only until the Lease of a process that has died would have run out.
 func (l maintenanceLock) Acquire(ctx context.Context, waiting func(holder string)) (cycle.Turn, error) {
-	var holder string
-	limited, cancel := context.WithCancel(ctx)
-	giveUp := time.AfterFunc(lock.LeaseDuration+5*time.Second, cancel)
-	held, release, err := l.lease.Acquire(limited, func(other string) { holder = other; waiting(other) })
-	if giveUp.Stop(); err == nil {
-		return cycle.Turn{Context: held, End: func() { release(); cancel() }}, nil
-	}
-	cancel()
+	held, release, err := l.lease.Acquire(ctx, waiting)
+	var other lock.HeldError
 	switch {
 	case errors.Is(err, lock.ErrForbidden):
 		return cycle.Turn{Context: ctx, End: func() {}, Unshared: fmt.Errorf("nothing keeps a second process from running this maintenance too; "+
 			"grant get, create, update and delete on the Lease %s/%s", lock.Namespace, lock.Maintenance)}, nil
-	case holder != "" && ctx.Err() == nil:
-		return cycle.Turn{}, fmt.Errorf("%s is running a maintenance; let it end, or stop it there", holder)
+	case errors.As(err, &other):
+		return cycle.Turn{}, fmt.Errorf("%s is running a maintenance; let it end, or stop it there", other.Holder)
 	}
-	return cycle.Turn{}, err
+	return cycle.Turn{Context: held, End: release}, err
 }
 
 // serverClock tells the API server's time, which is the one that the objects' timestamps are in.

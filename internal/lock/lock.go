@@ -53,21 +53,31 @@ var ErrForbidden = errors.New("this user may not take turns with others who star
 
 var errLost = errors.New("lost the lock")
 
+// HeldError names a holder that was seen to be alive.
+type HeldError struct{ Holder string }
+
+func (e HeldError) Error() string { return e.Holder + " holds it" }
+
 // Lock is safe for concurrent use. It is not reentrant.
 type Lock struct {
-	leases   coordinationclient.LeaseInterface
-	name     string
+	leases coordinationclient.LeaseInterface
+	name   string
+	// queues is set if a living holder is waited for.
+	queues   bool
 	released atomic.Pointer[time.Time]
 	// unreleased is a turn whose Lease the API server could not delete.
 	unreleased atomic.Pointer[turn]
 }
 
 // New returns a Lock. It makes no request.
-func New(leases coordinationclient.LeasesGetter) *Lock { return Named(leases, Name) }
+func New(leases coordinationclient.LeasesGetter) *Lock {
+	return &Lock{leases: leases.Leases(Namespace), name: Name, queues: true}
+}
 
-// Named is New for another Lease.
-func Named(leases coordinationclient.LeasesGetter, name string) *Lock {
-	return &Lock{leases: leases.Leases(Namespace), name: name}
+// ForMaintenance is New for the Lease of a rolling maintenance. That is held for hours, so
+// Acquire waits only for a holder that may have died, and otherwise returns a HeldError.
+func ForMaintenance(leases coordinationclient.LeasesGetter) *Lock {
+	return &Lock{leases: leases.Leases(Namespace), name: Maintenance}
 }
 
 // Acquire waits for the lock, and calls waiting once, unless it is nil, if someone else holds it.
@@ -75,7 +85,7 @@ func Named(leases coordinationclient.LeasesGetter, name string) *Lock {
 // release must be called even then. It takes 3 s at most, and may be called again.
 func (l *Lock) Acquire(ctx context.Context, waiting func(holder string)) (held context.Context, release func(), err error) {
 	host, _ := os.Hostname() // the random part is what makes it unique
-	t := &turn{leases: l.leases, name: l.name, identity: host + "_" + rand.Text()[:8]}
+	t := &turn{leases: l.leases, name: l.name, queues: l.queues, identity: host + "_" + rand.Text()[:8]}
 	l.Tidy(ctx)
 	if last := l.released.Load(); last != nil {
 		sleep(ctx, yieldTime-time.Since(*last))
@@ -116,6 +126,7 @@ func (l *Lock) release(ctx context.Context, t *turn) {
 type turn struct {
 	leases         coordinationclient.LeaseInterface
 	name, identity string
+	queues         bool
 	// wrote is set once a write has been sent, and renewed is when the last one that succeeded was sent.
 	wrote   bool
 	renewed time.Time
@@ -133,7 +144,8 @@ func (t *turn) await(ctx context.Context, waiting func(holder string)) error {
 			return err
 		}
 		// The Lease's own times are from another clock, so only a version that stays the same shows it abandoned.
-		if lease.ResourceVersion != version {
+		renewed := lease.ResourceVersion != version
+		if renewed {
 			version, unchangedSince = lease.ResourceVersion, time.Now()
 		}
 		switch current := holderOf(lease); {
@@ -147,6 +159,8 @@ func (t *turn) await(ctx context.Context, waiting func(holder string)) error {
 			if holder = current; waiting != nil {
 				waiting(holder)
 			}
+		case renewed && !t.queues:
+			return HeldError{current}
 		case holder != current:
 			holder, poll = current, max(poll/2, fastestPoll)
 		}

@@ -211,3 +211,23 @@ func TestAMissingRightIsNamed(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAMaintenanceWaitsOnlyForADeadHolder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, began := &server{}, time.Now()
+		_, release := acquire(t.Context(), t, ForMaintenance(s), nil)
+		_, _, err := ForMaintenance(s).Acquire(t.Context(), nil)
+		if waited := time.Since(began); !errors.As(err, &HeldError{}) || waited > 2*renewInterval {
+			t.Errorf("beside a living holder, got %v after %s", err, waited)
+		}
+		release()
+
+		s.giveTo("dead", 0)
+		began = time.Now()
+		_, release = acquire(t.Context(), t, ForMaintenance(s), nil)
+		defer release()
+		if waited := time.Since(began); waited < LeaseDuration {
+			t.Errorf("it took the Lease over after %s", waited)
+		}
+	})
+}
