@@ -82,7 +82,7 @@ func Run(ctx context.Context, clients kube.Clients, namespace string, opts Optio
 	// Migrations come last, since waiting for them may use up the time.
 	err := errors.Join(
 		c.taints(ctx), c.nodeAnnotations(ctx), c.conditions(ctx), c.policyStatus(ctx), c.plans(ctx), c.history(ctx), c.lease(ctx), c.pause(ctx),
-		c.abandonedLock(ctx), c.migrations(ctx),
+		c.locks(ctx), c.migrations(ctx),
 	)
 	return &c.result, err
 }

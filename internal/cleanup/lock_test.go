@@ -1,14 +1,18 @@
 package cleanup
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/fake"
+	kubetesting "k8s.io/client-go/testing"
 	clocktesting "k8s.io/utils/clock/testing"
 	virtfake "kubevirt.io/client-go/kubevirt/fake"
 
@@ -28,22 +32,36 @@ func clientsWith(lease *coordinationv1.Lease) kube.Clients {
 }
 
 func TestOnlyAnAbandonedLockIsRemoved(t *testing.T) {
-	for _, alive := range []bool{false, true} {
-		synctest.Test(t, func(t *testing.T) {
-			lease := heldLease(lock.Namespace, lock.Name, time.Now())
-			clients := clientsWith(lease)
-			leases := clients.Kube.CoordinationV1().Leases(lock.Namespace)
-			result, err := Run(t.Context(), clients, "state", Options{Waiting: func(string) {
-				if alive {
-					lease.ResourceVersion = "2"
-					_, _ = leases.Update(t.Context(), lease, metav1.UpdateOptions{})
+	for _, name := range []string{lock.Name, lock.Maintenance} {
+		for _, alive := range []bool{false, true} {
+			synctest.Test(t, func(t *testing.T) {
+				lease := heldLease(lock.Namespace, name, time.Now())
+				clients := clientsWith(lease)
+				leases := clients.Kube.CoordinationV1().Leases(lock.Namespace)
+				result, err := Run(t.Context(), clients, "state", Options{Waiting: func(string) {
+					if alive {
+						lease.ResourceVersion = "2"
+						_, _ = leases.Update(t.Context(), lease, metav1.UpdateOptions{})
+					}
+				}})
+				_, gone := leases.Get(t.Context(), name, metav1.GetOptions{})
+				if err != nil || (gone == nil) != alive || (len(result.Removed) == 0) != alive {
+					t.Errorf("%s, with its holder alive %t: got %+v and %v, and the Lease %v", name, alive, result, err, gone)
 				}
-			}})
-			_, gone := leases.Get(t.Context(), lock.Name, metav1.GetOptions{})
-			if err != nil || (gone == nil) != alive || (len(result.Removed) == 0) != alive {
-				t.Errorf("with its holder alive %t: got %+v and %v, and the Lease %v", alive, result, err, gone)
-			}
+			})
+		}
+	}
+}
+
+func TestOnlyTheRightToTheLockOnMovesIsMissed(t *testing.T) {
+	for name, warnings := range map[string]int{lock.Name: 1, lock.Maintenance: 0} {
+		clients := clientsWith(heldLease(lock.Namespace, name, time.Time{}))
+		clients.Kube.(*fake.Clientset).PrependReactor("get", "leases", func(action kubetesting.Action) (bool, runtime.Object, error) {
+			return action.(kubetesting.GetAction).GetName() == name, nil, apierrors.NewForbidden(coordinationv1.Resource("leases"), name, errors.New("no role"))
 		})
+		if result, err := Run(t.Context(), clients, "state", Options{}); err != nil || len(result.Warnings) != warnings || len(result.Removed) > 0 {
+			t.Errorf("without the right to %s, got %+v and %v", name, result, err)
+		}
 	}
 }
 

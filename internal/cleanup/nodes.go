@@ -3,8 +3,10 @@ package cleanup
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -22,6 +24,7 @@ func (c *cleaner) nodeAnnotations(ctx context.Context) error {
 	patch, _ := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"annotations": { // only strings
 		wellknown.DrainStatusAnnotation: nil, wellknown.DrainDetailAnnotation: nil, wellknown.DrainCordonAnnotation: nil,
 	}}})
+	var failures []error
 	maintained := false
 	for _, n := range nodes.Items {
 		maintained = maintained || wellknown.PhaseOf(&n) != ""
@@ -29,8 +32,11 @@ func (c *cleaner) nodeAnnotations(ctx context.Context) error {
 			continue
 		}
 		if !c.DryRun {
-			if _, err := client.Patch(ctx, n.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
-				return fmt.Errorf("take the report on its drain off %s: %w", n.Name, err)
+			if _, err := client.Patch(ctx, n.Name, types.MergePatchType, patch, metav1.PatchOptions{}); apierrors.IsNotFound(err) {
+				continue
+			} else if err != nil {
+				failures = append(failures, fmt.Errorf("take the report on its drain off %s: %w", n.Name, err))
+				continue
 			}
 		}
 		c.removed(Item{Kind: "Node", Name: n.Name, Detail: "the report on its drain"})
@@ -41,5 +47,5 @@ func (c *cleaner) nodeAnnotations(ctx context.Context) error {
 	if maintained {
 		c.warn("the annotations of a rolling maintenance stay on its nodes; 'virt-rebalancer maintain --abort' removes them")
 	}
-	return nil
+	return errors.Join(failures...)
 }

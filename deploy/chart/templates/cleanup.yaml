@@ -102,7 +102,7 @@ metadata:
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [virt-rebalancer-moves]
+    resourceNames: [virt-rebalancer-moves, virt-rebalancer-maintenance]
     verbs: [get, delete]
 ---
 {{ include "virt-rebalancer.binding" (merge (dict "kind" "Role" "name" (print $name "-moves") "namespace" "kube-system" "accountNamespace" .Release.Namespace) $binding) }}
