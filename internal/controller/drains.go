@@ -15,6 +15,9 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/source/kube"
 )
 
+// blockedPause is the longest that a drain stays Blocked after its blocker has gone. Someone waits for it, and the interval may be hours.
+const blockedPause = 15 * time.Second
+
 // drains says when the drains by annotation need their next cycle.
 type drains struct {
 	// seen is how they stood before the last one.
@@ -35,14 +38,21 @@ func (l *leader) drainAnnotated(ctx context.Context) error {
 	for _, d := range changed {
 		l.Log.Info("drain by annotation", zap.String("node", d.Node), zap.String("status", cmp.Or(string(d.Status), "called off")), zap.String("detail", d.Detail))
 	}
-	l.drains = drains{seen: now, due: time.Now().Add(l.config.policy.Interval)}
-	if err != nil || slices.ContainsFunc(now, func(d maintenance.Drain) bool { return d.Status == maintenance.Draining }) {
-		l.drains.due = time.Now().Add(min(retryPause, l.config.policy.Interval))
+	pause := l.config.policy.Interval
+	if err != nil || anyIs(now, maintenance.Draining) {
+		pause = min(pause, retryPause)
+	} else if anyIs(now, maintenance.Blocked) {
+		pause = min(pause, blockedPause)
 	}
+	l.drains = drains{seen: now, due: time.Now().Add(pause)}
 	if pass != nil {
 		l.moving = l.moving || slices.ContainsFunc(pass.Records(), move.Record.UnderWay)
 	}
 	return err
+}
+
+func anyIs(all []maintenance.Drain, status maintenance.DrainStatus) bool {
+	return slices.ContainsFunc(all, func(d maintenance.Drain) bool { return d.Status == status })
 }
 
 // cachedNodes tells the cache of each write to a node, so that the next cycle sees it.
