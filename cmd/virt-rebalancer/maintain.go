@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"os/signal"
 	"strings"
 	"syscall"
@@ -21,9 +20,6 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/maintenance"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
 )
-
-// commandGrace is how long --exec's command may take to end after an interruption.
-const commandGrace = 10 * time.Second
 
 type maintainCommand struct {
 	*console
@@ -121,6 +117,9 @@ func (m *maintainCommand) parseSelector(given bool) error {
 }
 
 func (m *maintainCommand) run(ctx context.Context) error {
+	if err := m.checkCommand(ctx); err != nil {
+		return err
+	}
 	session, err := m.open(ctx, m.console)
 	if err != nil {
 		return err
@@ -180,12 +179,4 @@ func (m *maintainCommand) act(ctx context.Context, session *live.Session) (*repo
 		return nil, err
 	}
 	return report.OfCampaign(result), err
-}
-
-// exec sends the command's output to standard error, which keeps the result clean.
-func (m *maintainCommand) exec(ctx context.Context, node string) error {
-	cmd := exec.CommandContext(ctx, "sh", "-c", m.command)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "NODE_NAME="+node), m.err, m.err
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, commandGrace
-	return cmd.Run()
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -72,6 +73,9 @@ func (r *run) bringOn(ctx context.Context, h *host, objects object.Lists) (wait,
 	if n == nil && h.Phase != wellknown.Done {
 		return wait{why: h.Name + " is no longer a Node of the cluster"}, nil
 	}
+	if err := h.stillOurs(n); err != nil && h.Phase != wellknown.Done {
+		return wait{}, err
+	}
 	for h.Phase != wellknown.Done {
 		var pending wait
 		var unschedulable *bool
@@ -87,7 +91,7 @@ func (r *run) bringOn(ctx context.Context, h *host, objects object.Lists) (wait,
 			}
 		default:
 			// The pods that waited for the host start only now.
-			pending.why = h.budgetsLack(objects, !h.WasCordoned)
+			pending.why = cmp.Or(h.servicesLack(objects), h.budgetsLack(objects, !h.WasCordoned))
 		}
 		if pending.why != "" {
 			return pending, nil
@@ -123,8 +127,18 @@ func (h *host) notBack(n *corev1.Node) string {
 		return h.Name + " has not rebooted"
 	case h.RunsVMs && n.Labels[virtv1.NodeSchedulable] != "true":
 		return "KubeVirt has not marked " + h.Name + " as schedulable"
+	case h.RunsVMs && heartbeatIsOld(n):
+		return "virt-handler has not reported from " + h.Name + " since that became Ready"
 	}
 	return ""
+}
+
+// heartbeatIsOld sees through the label of a host that went down too briefly for KubeVirt to notice.
+func heartbeatIsOld(n *corev1.Node) bool {
+	beat, err := time.Parse(time.RFC3339, n.Annotations[virtv1.VirtHandlerHeartbeat])
+	return err == nil && slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && beat.Before(c.LastTransitionTime.Time)
+	})
 }
 
 func (h *host) budgetsLack(objects object.Lists, uncordoned bool) string {

@@ -41,19 +41,35 @@ func budgetsOn(n *cluster.Node, moves []move.Move) (all []budget) {
 	return all
 }
 
+func (b budget) is(other *policyv1.PodDisruptionBudget) bool {
+	return other.Namespace == b.Namespace && other.Name == b.Name
+}
+
+// wanted is how many pods have to be healthy again. Their owner may have been scaled down meanwhile.
+func (b budget) wanted(now policyv1.PodDisruptionBudgetStatus) int32 {
+	return min(b.Healthy, max(now.ExpectedPods, now.DesiredHealthy))
+}
+
+// recoverIn replaces the budget with a copy that shows it as it will be after the turn.
+func (b budget) recoverIn(all []*policyv1.PodDisruptionBudget) {
+	if i := slices.IndexFunc(all, b.is); i >= 0 && all[i].Status.CurrentHealthy < b.wanted(all[i].Status) {
+		all[i] = all[i].DeepCopy()
+		status := &all[i].Status
+		status.CurrentHealthy = b.wanted(*status)
+		status.DisruptionsAllowed = max(0, status.CurrentHealthy-status.DesiredHealthy)
+	}
+}
+
 // lacks says how the budget has yet to recover, or returns "". One that is gone guards nothing, unless its going means a fault.
 func (b budget) lacks(all []*policyv1.PodDisruptionBudget) string {
-	i := slices.IndexFunc(all, func(now *policyv1.PodDisruptionBudget) bool {
-		return now.Namespace == b.Namespace && now.Name == b.Name
-	})
+	i := slices.IndexFunc(all, b.is)
 	if i < 0 {
 		if wellknown.ReturnsWithHealth(b.Name) {
 			return fmt.Sprintf("its operator has not put the PodDisruptionBudget %s/%s back, so the storage is not healthy", b.Namespace, b.Name)
 		}
 		return ""
 	}
-	// Its owner may have been scaled down meanwhile.
-	if now := all[i].Status; now.CurrentHealthy < min(b.Healthy, max(now.ExpectedPods, now.DesiredHealthy)) {
+	if now := all[i].Status; now.CurrentHealthy < b.wanted(now) {
 		return fmt.Sprintf("the PodDisruptionBudget %s/%s has %d healthy pods, and had %d", b.Namespace, b.Name, now.CurrentHealthy, b.Healthy)
 	}
 	return ""

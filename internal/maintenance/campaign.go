@@ -64,7 +64,7 @@ func (c *Campaign) Run(ctx context.Context) (*Result, error) {
 	if r.result.Rehearsal == nil {
 		return nil, err
 	}
-	if err != nil && slices.ContainsFunc(r.result.Hosts, func(h Host) bool { return h.Phase.Unfinished() }) {
+	if err != nil && !errors.Is(err, errTakenOver) && slices.ContainsFunc(r.result.Hosts, func(h Host) bool { return h.Phase.Unfinished() }) {
 		err = fmt.Errorf("%w\n%srun the same command again to go on, or 'virt-rebalancer maintain --abort' to call it off", err, r.stillCordoned())
 	}
 	return &r.result, err
@@ -82,7 +82,7 @@ func (r *run) toEnd(ctx context.Context) error {
 		return err
 	}
 	for again := true; again; {
-		rehearsed, err := r.rehearse(ctx)
+		rehearsed, err := r.rehearse(ctx, r.result.Outcome != nil)
 		if rehearsed == nil {
 			return err
 		}
@@ -152,7 +152,9 @@ func (r *run) finish(ctx context.Context) (err error) {
 		if outcome, err = r.Cycle.Refill(ctx); ctx.Err() != nil {
 			return err
 		}
-		r.result.Outcome.Then(outcome)
+		if r.result.Outcome.Then(outcome); outcome != nil && outcome.Last.Vitals.Paused != "" {
+			r.result.Outcome.Warn(refillHeld(outcome.Last.Vitals.Paused))
+		}
 		if err != nil {
 			r.result.Outcome.Warn("the refill did not end well: " + err.Error())
 		}

@@ -2,7 +2,9 @@ package maintenance
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -22,19 +24,29 @@ type record struct {
 	// BootID is the node's when it became empty.
 	BootID  string   `json:"bootID,omitempty"`
 	Budgets []budget `json:"budgets,omitempty"`
+	// Services are the namespaces whose operator keeps a pod on the node, and makes it anew after the uncordon.
+	Services []string `json:"services,omitempty"`
 }
 
-// recordOf returns an empty record for a node that has none.
+// recordOf returns an empty record for a node that is not in its turn. What it cannot make out is an
+// error, since a guess could pass over a host's work, or take off a cordon that is someone else's.
 func recordOf(node *corev1.Node) (r record, err error) {
-	text, found := node.Annotations[wellknown.MaintenanceRecordAnnotation]
-	if !found {
+	annotation := wellknown.MaintenanceRecordAnnotation
+	text, found := node.Annotations[annotation]
+	switch phase := wellknown.PhaseOf(node); {
+	case !phase.InTurn():
 		return r, nil
-	}
-	if err = json.Unmarshal([]byte(text), &r); err == nil && r.Version != recordVersion {
-		err = fmt.Errorf("it has the version %d, and this release reads only %d", r.Version, recordVersion)
+	case !slices.Contains([]wellknown.Phase{wellknown.Draining, wellknown.Maintaining, wellknown.Returning, wellknown.Recovering}, phase):
+		annotation, err = wellknown.MaintenanceAnnotation, fmt.Errorf("this release knows no phase %q", phase)
+	case !found:
+		err = errors.New("it is missing")
+	default:
+		if err = json.Unmarshal([]byte(text), &r); err == nil && r.Version != recordVersion {
+			err = fmt.Errorf("it has the version %d, and this release reads only %d", r.Version, recordVersion)
+		}
 	}
 	if err != nil {
-		return r, fmt.Errorf("read the annotation %s of %s: %w; 'virt-rebalancer maintain --abort' removes it", wellknown.MaintenanceRecordAnnotation, node.Name, err)
+		return r, fmt.Errorf("read the annotation %s of %s: %w; 'virt-rebalancer maintain --abort' calls the maintenance off", annotation, node.Name, err)
 	}
 	return r, nil
 }

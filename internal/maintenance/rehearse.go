@@ -13,6 +13,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
@@ -56,14 +57,15 @@ type rehearsal struct {
 // Rehearse plans all that is left of the campaign, and writes nothing. The pass is nil
 // if no plan was made. With a pass, an error says that the campaign would be refused.
 func (c *Campaign) Rehearse(ctx context.Context) (*cycle.Pass, error) {
-	rehearsed, err := c.rehearse(ctx)
+	rehearsed, err := c.rehearse(ctx, false)
 	if rehearsed == nil {
 		return nil, err
 	}
 	return &rehearsed.Pass, err
 }
 
-func (c *Campaign) rehearse(ctx context.Context) (*rehearsal, error) {
+// rehearse notes what earlier runs have done, unless this one has begun and would be taken for one of them.
+func (c *Campaign) rehearse(ctx context.Context, begun bool) (*rehearsal, error) {
 	state, err := c.Cycle.Read(ctx)
 	if err != nil {
 		return nil, err
@@ -78,8 +80,11 @@ func (c *Campaign) rehearse(ctx context.Context) (*rehearsal, error) {
 		return nil, err
 	}
 	made := plan.Maintain(asIfBack(state.Cluster, campaign.First), c.Cycle.Policy, campaign)
-	if note != "" {
+	if note != "" && !begun {
 		made.Warnings = append(made.Warnings, note)
+	}
+	if c.Refill && made.Vitals.Paused == move.Paused {
+		made.Warnings = append(made.Warnings, refillHeld(made.Vitals.Paused))
 	}
 	rehearsed := &rehearsal{cycle.Pass{State: state, Plan: made}, campaign}
 	if len(made.Blocked) > 0 && !c.SkipBlocked {
@@ -90,6 +95,10 @@ func (c *Campaign) rehearse(ctx context.Context) (*rehearsal, error) {
 		return rehearsed, errors.New("no more is begun, since " + why)
 	}
 	return rehearsed, nil
+}
+
+func refillHeld(why move.Reason) string {
+	return fmt.Sprintf("the refill is held back like any balancing, unlike the drains: %s", why)
 }
 
 // whatIsLeft sorts the selected nodes by the phases that an earlier run has left on them.
@@ -110,9 +119,16 @@ func whatIsLeft(campaign *plan.Campaign, c *usage.Cluster, selected []string) (n
 		return "", fmt.Errorf("another maintenance is under way, and is not through with %s; run that command again, or call it off with --abort", list(foreign))
 	}
 	if done > 0 && len(unfinished) == 0 {
+		// To end it and succeed would pass these hosts off as done.
+		if !slices.ContainsFunc(selected, func(name string) bool { return wellknown.PhaseOf(c.Node(name).Object) != "" }) {
+			return "", errors.New("a maintenance of other hosts was cut short at its very end; run that command again, or end it with --abort")
+		}
 		return "an earlier run had taken every host of its maintenance through, and this only ends that; run the command again for a new one", nil
 	}
 	for _, name := range selected {
+		if _, err := recordOf(c.Node(name).Object); err != nil {
+			return "", err
+		}
 		if phase := wellknown.PhaseOf(c.Node(name).Object); phase.InTurn() {
 			campaign.First = append(campaign.First, name)
 		} else if phase != wellknown.Done {
@@ -125,13 +141,13 @@ func whatIsLeft(campaign *plan.Campaign, c *usage.Cluster, selected []string) (n
 	return note, nil
 }
 
-// asIfBack shows the hosts that are in their turn as they will be after it, so that later turns can count on their room.
+// asIfBack shows the hosts that are in their turn as they will be after it, so that later turns can count on their room and their budgets.
 func asIfBack(c *usage.Cluster, names []string) *usage.Cluster {
 	if len(names) == 0 {
 		return c
 	}
 	in := c.Input
-	in.Objects.Nodes = slices.Clone(in.Objects.Nodes)
+	in.Objects.Nodes, in.Objects.Budgets = slices.Clone(in.Objects.Nodes), slices.Clone(in.Objects.Budgets)
 	for i, n := range in.Objects.Nodes {
 		if r, err := recordOf(n); err == nil && slices.Contains(names, n.Name) && !r.WasCordoned {
 			n = n.DeepCopy()
@@ -141,6 +157,9 @@ func asIfBack(c *usage.Cluster, names []string) *usage.Cluster {
 				n.Labels = labels.Merge(n.Labels, labels.Set{virtv1.NodeSchedulable: "true"})
 			}
 			in.Objects.Nodes[i] = n
+			for _, b := range r.Budgets {
+				b.recoverIn(in.Objects.Budgets)
+			}
 		}
 	}
 	return usage.Measure(cluster.Build(in), c.Readings)

@@ -20,10 +20,24 @@ import (
 // errRefused is a turn that has not begun, because its drain could not finish.
 var errRefused = errors.New("cannot be emptied")
 
+var errTakenOver = errors.New("someone else has called the maintenance off or gone on with it; 'virt-rebalancer status' shows how it stands")
+
 // host is a node in its turn.
 type host struct {
 	Host
 	record
+}
+
+// stillOurs stops a process that has lost its lock, as on a laptop that slept, from acting on what it remembers.
+func (h *host) stillOurs(n *corev1.Node) error {
+	if n != nil && wellknown.PhaseOf(n) != h.Phase {
+		return takenOver(n)
+	}
+	return nil
+}
+
+func takenOver(n *corev1.Node) error {
+	return fmt.Errorf("the annotation %s of %s has changed, so %w", wellknown.MaintenanceAnnotation, n.Name, errTakenOver)
 }
 
 type turnHosts []*host
@@ -73,7 +87,10 @@ func (r *run) hostsNamed(ctx context.Context, names []string) (hosts turnHosts, 
 				if err != nil {
 					return wait{}, err
 				}
-				hosts = append(hosts, &host{Host{n.Name, phaseOr(n, wellknown.Waiting)}, kept})
+				if !wellknown.PhaseOf(n).Unfinished() {
+					return wait{}, takenOver(n)
+				}
+				hosts = append(hosts, &host{Host{n.Name, wellknown.PhaseOf(n)}, kept})
 			}
 		}
 		if len(hosts.in(wellknown.Waiting)) < len(hosts) {
@@ -82,13 +99,6 @@ func (r *run) hostsNamed(ctx context.Context, names []string) (hosts turnHosts, 
 		return wait{why: othersDown(objects.Nodes, names)}, nil
 	})
 	return hosts, err
-}
-
-func phaseOr(n *corev1.Node, otherwise wellknown.Phase) wellknown.Phase {
-	if phase := wellknown.PhaseOf(n); phase.Unfinished() {
-		return phase
-	}
-	return otherwise
 }
 
 func (r *run) drain(ctx context.Context, hosts turnHosts, later []string) error {
@@ -105,8 +115,15 @@ func (r *run) drain(ctx context.Context, hosts turnHosts, later []string) error 
 		return fmt.Errorf("%s %w:%s", list(hosts.names()), errRefused, cycle.ListBlockers(blocked))
 	}
 	for _, h := range hosts {
-		if n := rehearsal.State.Node(h.Name); h.Phase == wellknown.Waiting {
-			h.record = record{WasCordoned: n.Cordoned, RunsVMs: n.Object.Labels[virtv1.NodeSchedulable] == "true", Budgets: budgetsOn(n, rehearsal.Plan.Moves)}
+		n := rehearsal.State.Node(h.Name)
+		if err := h.stillOurs(n.Object); err != nil {
+			return err
+		}
+		if h.Phase == wellknown.Waiting {
+			h.record = record{
+				WasCordoned: n.Cordoned, RunsVMs: n.Object.Labels[virtv1.NodeSchedulable] == "true",
+				Budgets: budgetsOn(n, rehearsal.Plan.Moves), Services: servicesOn(n),
+			}
 		}
 		if err := r.advance(ctx, h, wellknown.Draining, new(true)); err != nil {
 			return err
@@ -121,6 +138,9 @@ func (r *run) drain(ctx context.Context, hosts turnHosts, later []string) error 
 	if err != nil {
 		r.result.Outcome.Warn(fmt.Sprintf("%s was emptied, although %v", list(hosts.names()), err))
 	}
+	if err := r.keepLock(ctx); err != nil {
+		return err
+	}
 	return r.markEmpty(ctx, hosts)
 }
 
@@ -134,7 +154,11 @@ func uncordoned(names []string, outcome *cycle.Outcome) []string {
 func (r *run) markEmpty(ctx context.Context, hosts turnHosts) error {
 	return r.await(ctx, func(objects object.Lists) (wait, error) {
 		for _, h := range hosts {
-			if n := nodeNamed(objects, h.Name); n != nil {
+			n := nodeNamed(objects, h.Name)
+			if err := h.stillOurs(n); err != nil {
+				return wait{}, err
+			}
+			if n != nil {
 				h.BootID = n.Status.NodeInfo.BootID
 			}
 			if err := r.advance(ctx, h, wellknown.Maintaining, nil); err != nil {
@@ -149,9 +173,6 @@ func (r *run) markEmpty(ctx context.Context, hosts turnHosts) error {
 func (r *run) work(ctx context.Context, hosts turnHosts) error {
 	if r.Work == nil || len(hosts) == 0 {
 		return nil
-	}
-	if err := r.keepLock(ctx); err != nil {
-		return err
 	}
 	failures := make([]error, len(hosts))
 	var working sync.WaitGroup
@@ -168,7 +189,12 @@ func (r *run) work(ctx context.Context, hosts turnHosts) error {
 			h.BootID = ""
 		}
 		// The command may have rebooted the API server's host, so a read has to succeed first.
-		failures[i] = r.await(ctx, func(object.Lists) (wait, error) { return wait{}, r.advance(ctx, h, wellknown.Returning, nil) })
+		failures[i] = r.await(ctx, func(objects object.Lists) (wait, error) {
+			if err := h.stillOurs(nodeNamed(objects, h.Name)); err != nil {
+				return wait{}, err
+			}
+			return wait{}, r.advance(ctx, h, wellknown.Returning, nil)
+		})
 	}
 	return errors.Join(failures...)
 }

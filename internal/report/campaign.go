@@ -142,6 +142,12 @@ func (a Aborted) Text(colour bool) string {
 		p.gap()
 		text = "The maintenance is called off. No host was uncordoned."
 	}
-	p.grid("", []row{{bold.of(text)}})
+	rows := []row{{bold.of(text)}}
+	for _, h := range a.Hosts {
+		if h.Phase.InTurn() && h.Phase != wellknown.Recovering {
+			rows = append(rows, row{plain.ofFormat("Once %s is well: kubectl uncordon %[1]s", h.Name)})
+		}
+	}
+	p.grid("", rows)
 	return p.String()
 }
