@@ -104,7 +104,9 @@ func (s *site) liftNeverComes(host string) {
 	for _, command := range []string{"drain", "maintain"} {
 		p := s.start(command, host, "--timeout", "2s")
 		p.wait(1)
-		s.says(p, "PodDisruptionBudget "+managerOf(host))
+		if _, failure, _ := strings.Cut(p.stderr.String(), "error: "); !strings.Contains(failure, "PodDisruptionBudget "+managerOf(host)) {
+			s.t.Errorf("%s does not name the budget in its error: %s", command, failure)
+		}
 		s.checkDrained(host, 1)
 	}
 }
