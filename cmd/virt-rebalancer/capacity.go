@@ -11,11 +11,12 @@ import (
 
 func newCapacity(con *console) *cobra.Command {
 	var in inputs
+	var topologyKey string
 	cmd := &cobra.Command{
 		Use:   "capacity",
 		Short: "Show headroom, exposure to a host's loss, and what to scale",
-		Long: `Show what each host's or zone's failure would cost, how many more VMs of each node pool fit,
-which host group should grow, and which hosts could go. It writes nothing to the cluster.`,
+		Long: `Show what each host's, rack's or zone's failure would cost, how many more VMs of each node pool or size fit,
+which Pending VMs moves can place, which host group should grow, and which hosts could go. It writes nothing to the cluster.`,
 		Example: `  # The current context
   virt-rebalancer capacity
 
@@ -34,10 +35,11 @@ which host group should grow, and which hosts could go. It writes nothing to the
 			if err != nil {
 				return err
 			}
-			return errors.Join(con.print(report.OfCapacity(capacity.Assess(state.Cluster, session.Policy))), state.Fault)
+			return errors.Join(con.print(report.OfCapacity(capacity.Assess(state.Cluster, session.Policy, topologyKey))), state.Fault)
 		},
 	}
 	in.addTo(cmd)
+	cmd.Flags().StringVar(&topologyKey, "topology-key", "", "also show the failure of each value of this node `LABEL`, such as a rack's (default: that of the policy's failover)")
 	con.addOutputOrPageFlag(cmd)
 	return cmd
 }

@@ -67,7 +67,7 @@ func TestExposure(t *testing.T) {
 	r := Assess(f.Snapshot(
 		f.Node("a").Zone("east"), f.Node("b").Zone("east"), f.Node("c").Zone("west").Offers(corev1.ResourceMemory, "40Gi"),
 		worker("w1", "a"), worker("w2", "a"), worker("w3", "b"), worker("w4", "c"), etcd("e1", "a"), etcd("e2", "b"), etcd("e3", "c"),
-	), policy.Default())
+	), policy.Default(), "")
 	expect(t, []HostedCluster{{
 		Name:      f.DefaultNamespace,
 		WorstHost: &Exposure{Cluster: f.DefaultNamespace, Place: "a", Workers: Share{2, 4}, Etcd: Share{1, 3}},
@@ -141,7 +141,7 @@ func TestGrowth(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := policy.Default()
 			p.HostGroupLabel, p.HostGroups = "group", c.groups
-			r := Assess(f.Snapshot(c.parts), p)
+			r := Assess(f.Snapshot(c.parts), p, "")
 			var got []string
 			for _, g := range r.Growth {
 				got = append(got, fmt.Sprintf("%s+%d", g.Group, g.Add))

@@ -5,10 +5,12 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/failover"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 // HostedCluster is how exposed one hosted cluster is, and how far it can grow.
@@ -56,6 +58,8 @@ type StrandedVM struct {
 	Name      string      `json:"name"`
 	Reason    move.Reason `json:"reason"`
 	Detail    string      `json:"detail"`
+	// Pinned is set if no room would help, since it can run only there.
+	Pinned bool `json:"pinned,omitempty"`
 }
 
 // A locator names the place that a node fails with. It is empty if there is none.
@@ -63,13 +67,8 @@ type locator func(*cluster.Node) string
 
 func byHost(n *cluster.Node) string { return n.Name }
 
-func byZone(s *usage.Cluster) locator {
-	return func(n *cluster.Node) string {
-		if zone := s.Zones.Of(n); zone != cluster.NoDomain {
-			return s.Zones.Names[zone]
-		}
-		return ""
-	}
+func byLabel(key string) locator {
+	return func(n *cluster.Node) string { return n.Object.Labels[key] }
 }
 
 // exposures returns the places that hold some of the hosted cluster, the worst first.
@@ -129,21 +128,32 @@ func worstFirst(x, y Exposure) int {
 		cmp.Compare(x.Place, y.Place), cmp.Compare(x.Cluster, y.Cluster))
 }
 
-func (t *hostedCluster) summary(s *usage.Cluster) HostedCluster {
+func (t *hostedCluster) summary() HostedCluster {
 	worst := func(placeOf locator) *Exposure {
 		if all := t.exposures(placeOf); len(all) > 0 {
 			return new(all[0])
 		}
 		return nil
 	}
-	return HostedCluster{Name: t.name, WorstHost: worst(byHost), WorstZone: worst(byZone(s)), Autoscaler: t.autoscaler}
+	return HostedCluster{Name: t.name, WorstHost: worst(byHost), WorstZone: worst(byLabel(corev1.LabelTopologyZone)), Autoscaler: t.autoscaler}
 }
 
 func (s *survey) addLosses(sim *search.Simulation) {
-	s.Hosts, s.Zones = s.losses(sim, byHost), s.losses(sim, byZone(s.now))
+	s.Hosts, s.Zones = s.losses(sim, ""), s.losses(sim, corev1.LabelTopologyZone)
+	if s.TopologyKey == "" {
+		return
+	}
+	if s.Domains = s.losses(sim, s.TopologyKey); len(s.Domains) == 0 {
+		s.warnf("no node has the label %s", s.TopologyKey)
+	}
 }
 
-func (s *survey) losses(sim *search.Simulation, placeOf locator) []Loss {
+// losses goes by the values of a node label, or without one by host.
+func (s *survey) losses(sim *search.Simulation, key string) []Loss {
+	placeOf := byHost
+	if key != "" {
+		placeOf = byLabel(key)
+	}
 	nodes, hit, vms := map[string][]*cluster.Node{}, map[string][]Exposure{}, map[string]int{}
 	for _, n := range s.now.Nodes {
 		nodes[placeOf(n)] = append(nodes[placeOf(n)], n)
@@ -159,9 +169,17 @@ func (s *survey) losses(sim *search.Simulation, placeOf locator) []Loss {
 			vms[placeOf(w.Node)]++
 		}
 	}
-	losses := []Loss{}
+	var failures []failover.Failure
 	for _, place := range slices.Sorted(maps.Keys(nodes)) {
-		loss := Loss{Name: place, VMs: vms[place], Stranded: restarter{sim}.stranded(nodes[place]), Clusters: append([]Exposure{}, hit[place]...)}
+		failures = append(failures, failover.Failure{{Name: place, Nodes: nodes[place]}})
+	}
+	losses := []Loss{}
+	for _, o := range failover.New(sim.Ledger, sim.Fit, 1, key).Outcomes(sim.Ledger, failures) {
+		place := o.Failure.String()
+		loss := Loss{Name: place, VMs: vms[place], Stranded: []StrandedVM{}, Clusters: append([]Exposure{}, hit[place]...)}
+		for _, x := range o.Stranded {
+			loss.Stranded = append(loss.Stranded, StrandedVM{x.VM.Namespace.Name, x.VM.Name, x.Why.Reason, x.Why.Detail(), x.Pinned})
+		}
 		slices.SortFunc(loss.Clusters, worstFirst)
 		losses = append(losses, loss)
 	}
@@ -169,6 +187,16 @@ func (s *survey) losses(sim *search.Simulation, placeOf locator) []Loss {
 		return cmp.Or(cmp.Compare(y.Down(), x.Down()), cmp.Compare(len(y.Stranded), len(x.Stranded)), cmp.Compare(y.severity(), x.severity()))
 	})
 	return losses
+}
+
+// Pinned counts the stranded VMs that no room would help.
+func (l Loss) Pinned() (vms int) {
+	for _, vm := range l.Stranded {
+		if vm.Pinned {
+			vms++
+		}
+	}
+	return vms
 }
 
 // Down counts the hosted clusters that the loss would take down.

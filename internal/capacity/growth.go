@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
@@ -24,6 +25,8 @@ type Growth struct {
 	// PendingVMs would start on them, and MovedVMs would come from overloaded hosts.
 	PendingVMs int `json:"pendingVMs"`
 	MovedVMs   int `json:"movedVMs"`
+	// ForFailover is set if they are also, or only, to be kept free for failover.
+	ForFailover bool `json:"forFailover,omitempty"`
 	// BelowMinimum is set if the group has fewer hosts than the policy asks for.
 	BelowMinimum bool `json:"belowMinimum"`
 }
@@ -56,6 +59,10 @@ func (s *survey) addGrowth(sim *search.Simulation) {
 		}
 	}
 	current := s.simulate(orders)
+	forFailover := map[*hostGroup]bool{}
+	if s.Failover != nil {
+		s.Failover.Restorable = len(orders) == 0 && current.exposed == 0 && (s.Failover.HasRoom || s.Failover.Moves > 0)
+	}
 	for len(current.unmet) > 0 {
 		var options []option
 		for _, g := range groups {
@@ -67,6 +74,7 @@ func (s *survey) addGrowth(sim *search.Simulation) {
 			break
 		}
 		best := slices.MinFunc(options, bestFirst)
+		forFailover[best.group] = best.outcome.exposed < current.exposed
 		orders, current = append(orders, best.order), best.outcome
 		groups = slices.DeleteFunc(groups, func(g *hostGroup) bool { return g == best.group })
 	}
@@ -76,7 +84,7 @@ func (s *survey) addGrowth(sim *search.Simulation) {
 		at := slices.IndexFunc(s.Growth, func(earlier Growth) bool { return earlier.Group == g.Name })
 		if at < 0 {
 			at = len(s.Growth)
-			s.Growth = append(s.Growth, Growth{Group: g.Name, Hosts: len(g.hosts), Like: g.like.Name, BelowMinimum: len(g.hosts) < g.Min})
+			s.Growth = append(s.Growth, Growth{Group: g.Name, Hosts: len(g.hosts), Like: g.like.Name, ForFailover: forFailover[g], BelowMinimum: len(g.hosts) < g.Min})
 		}
 		s.Growth[at].Add += o.hosts
 		s.Growth[at].PendingVMs += current.intakes[i].pending
@@ -90,6 +98,9 @@ func (s *survey) try(g *hostGroup, earlier []order, current outcome) (best optio
 	if g.Max != nil {
 		hosts = min(hosts, *g.Max-max(len(g.hosts), g.Min))
 	}
+	if current.exposed > 0 {
+		return s.fewest(g, hosts, earlier, current)
+	}
 	// Under a hard spread, every empty host draws a VM, so fewer may do as well.
 	for hosts > 0 {
 		result := s.simulate(append(slices.Clone(earlier), order{g, hosts}))
@@ -100,6 +111,28 @@ func (s *survey) try(g *hostGroup, earlier []order, current outcome) (best optio
 		best, helps, hosts = option{order{g, used}, result}, used > 0, used-1
 	}
 	return best, helps
+}
+
+// fewest is try for hosts that may help by staying empty, so that their intake says nothing of how many it takes.
+func (s *survey) fewest(g *hostGroup, most int, earlier []order, current outcome) (best option, helps bool) {
+	with := func(hosts int) option {
+		return option{order{g, hosts}, s.simulate(append(slices.Clone(earlier), order{g, hosts}))}
+	}
+	if most < 1 {
+		return best, false
+	}
+	if best = with(most); len(best.outcome.unmet) >= len(current.unmet) {
+		return best, false
+	}
+	sort.Search(most-1, func(i int) bool {
+		fewer := with(i + 1)
+		does := len(fewer.outcome.unmet) <= len(best.outcome.unmet)
+		if does {
+			best = fewer
+		}
+		return does
+	})
+	return best, true
 }
 
 // bestFirst chooses as cluster-autoscaler's Priority and LeastWaste expanders do. Like groups waste alike.

@@ -7,7 +7,6 @@ import (
 
 	f "github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 )
 
 func TestALostVMRestartsWithoutItsPast(t *testing.T) {
@@ -22,7 +21,7 @@ func TestALostVMRestartsWithoutItsPast(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := f.Snapshot(tc.parts)
-			if got := (restarter{search.New(s, policy.Default())}).stranded(s.Nodes[:1]); len(got) != tc.stranded {
+			if got := Assess(s, policy.Default(), "").Hosts[0].Stranded; len(got) != tc.stranded {
 				t.Errorf("stranded %+v, want %d", got, tc.stranded)
 			}
 		})

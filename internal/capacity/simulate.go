@@ -6,11 +6,12 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/eligibility"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/failover"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
-	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
@@ -21,6 +22,7 @@ type Need string
 const (
 	PendingVM      Need = "PendingVM"
 	OverloadedHost Need = "OverloadedHost"
+	FailoverRoom   Need = "Failover"
 )
 
 // Unmet is a need that no group can meet within its maximum.
@@ -36,6 +38,8 @@ type outcome struct {
 	unmet []Unmet
 	// unplaced counts the VMs behind the unmet needs. More new hosts than that cannot help.
 	unplaced int
+	// exposed counts the failures of the policy's failover that lack room.
+	exposed int
 	// intakes holds what the hosts of each order would take.
 	intakes []intake
 }
@@ -53,6 +57,8 @@ type placer struct {
 	eligibility *eligibility.Checker
 	hosts       []*cluster.Node
 	ceilings    policy.Ceilings
+	// relief is on whose behalf a workload leaves an overloaded host.
+	relief eligibility.Request
 }
 
 func (s *survey) simulate(orders []order) outcome {
@@ -64,11 +70,17 @@ func (s *survey) simulate(orders []order) outcome {
 	l := ledger.New(future.Cluster)
 	st := placer{ledger: l, fit: fit.New(l, s.policy), ceilings: s.policy.Ceilings, hosts: slices.Concat(future.Existing, slices.Concat(future.Added...))}
 	st.eligibility = eligibility.New(l, st.fit, s.policy)
-	st.start(future.Pending)
+	if load := s.policy.Goals.Load; load != nil {
+		st.relief.Scopes = []policy.Scope{load.Scope}
+	}
+	st.start(st.rearrange(s.rearranged, future.Pending))
 	for _, n := range future.Existing {
 		if st.fit.InScope(n) && l.LoadOn(n).Known() && st.excess(n) != (cluster.Use{}) {
 			st.relieve(n)
 		}
+	}
+	if f := s.policy.Failover; f.On() {
+		st.holdAgainst(failover.New(l, st.fit, f.Count, f.TopologyKey).Status(l))
 	}
 	for _, added := range future.Added {
 		st.intakes = append(st.intakes, st.intake(added, future.Pending))
@@ -76,9 +88,34 @@ func (s *survey) simulate(orders []order) outcome {
 	return st.outcome
 }
 
+// rearrange makes the planner's moves, starts the VMs that then have room, and returns the others.
+func (st *placer) rearrange(r plan.Rearrangement, pending []*cluster.Workload) []*cluster.Workload {
+	l := st.ledger
+	put := func(w *cluster.Workload, n *cluster.Node) {
+		l.Move(l.Find(move.Migrate, w.Namespace.Name, w.Name), l.Node(n.Name))
+	}
+	for _, m := range r.Moves {
+		put(m.Workload, m.To)
+	}
+	for _, p := range r.Admitted {
+		put(p.Workload, p.Node)
+	}
+	return slices.DeleteFunc(slices.Clone(pending), l.Moved)
+}
+
+func (st *placer) holdAgainst(status failover.Status) {
+	for i, o := range status.Short {
+		if i == 0 {
+			st.unplaced += len(o.Short()) + len(o.Failure)
+		}
+		st.unmet = append(st.unmet, Unmet{Need: FailoverRoom, Name: o.Failure.String(), Detail: o.Refusal().Detail() + ": " + o.Short()[0].Why.Detail()})
+	}
+	st.exposed = len(status.Short)
+}
+
 // start places the largest first. One that a hard spread refuses may fit once others have started.
 func (st *placer) start(pending []*cluster.Workload) {
-	waiting := slices.SortedStableFunc(slices.Values(pending), search.LargestFirst)
+	waiting := slices.SortedStableFunc(slices.Values(pending), cluster.LargestFirst)
 	for before := 0; before != len(waiting); {
 		before = len(waiting)
 		waiting = slices.DeleteFunc(waiting, func(w *cluster.Workload) bool {
@@ -132,7 +169,7 @@ func (st *placer) relieve(n *cluster.Node) {
 		return share.CPU*excess.CPU + share.Memory*excess.Memory
 	}
 	movable := slices.DeleteFunc(slices.Clone(st.ledger.On(n).Assumed()), func(w *cluster.Workload) bool {
-		return w.VM == nil || w.Node != n || st.eligibility.CheckLasting(w, &eligibility.Request{}).Refused()
+		return w.Node != n || (w.VM == nil && st.relief.Scopes == nil) || st.eligibility.CheckLasting(w, &st.relief).Refused()
 	})
 	slices.SortStableFunc(movable, func(x, y *cluster.Workload) int { return cmp.Compare(help(y), help(x)) })
 	relieved := st.ledger.Attempt(func() bool {

@@ -57,7 +57,7 @@ func (c *Cache) Build(in Input) *Snapshot {
 	b.markVital()
 	b.readAutoscalerMarks()
 	b.addHyperShift()
-	b.Terms = newTermBuilder(b.namespaceIndex, topologies).build(b.Workloads)
+	b.Terms = newTermBuilder(b.namespaceIndex, topologies).build(b.Workloads, b.Unscheduled)
 	b.Resources, b.Requirements = b.resources.names, b.requirements.all
 	b.cache.end()
 	return b.Snapshot
@@ -127,6 +127,9 @@ func (b *builder) indexWorkloads() {
 		if w.OwnerGroup != nil && !w.Terminating {
 			w.OwnerGroup.Members = append(w.OwnerGroup.Members, w)
 		}
+	}
+	for i, u := range b.Unscheduled {
+		u.Index = len(b.Workloads) + i
 	}
 }
 

@@ -99,3 +99,8 @@ func NodeReady(n *corev1.Node) bool {
 func (n *Node) HasSoftTaint(key wellknown.SoftTaint) bool {
 	return n.HasTaint(string(key), corev1.TaintEffectPreferNoSchedule)
 }
+
+// Dedicated reports whether a taint keeps ordinary workloads off the node.
+func (n *Node) Dedicated() bool {
+	return slices.ContainsFunc(n.Object.Spec.Taints, func(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule })
+}

@@ -20,6 +20,8 @@ type Snapshot struct {
 	Workloads []*Workload
 	// Finished are the ordinary pods that have run to their end. They take no room.
 	Finished []*Workload
+	// Unscheduled are the VMs that wait for a node, by namespace and name. Their indexes follow those of the Workloads.
+	Unscheduled []*Unscheduled
 	// PriorityClasses holds each class's value.
 	PriorityClasses map[string]int32
 	Terms           []*Term
@@ -58,6 +60,14 @@ func (s *Snapshot) Find(action move.Action, namespace, name string) *Workload {
 	}
 	if i := slices.IndexFunc(s.Finished, func(w *Workload) bool { return w.Namespace == ns && w.Name == name }); i >= 0 {
 		return s.Finished[i]
+	}
+	return nil
+}
+
+// FindUnscheduled returns the VM of that name if it waits for a node, or nil.
+func (s *Snapshot) FindUnscheduled(namespace, name string) *Unscheduled {
+	if i := slices.IndexFunc(s.Unscheduled, func(u *Unscheduled) bool { return u.Name == name && u.Namespace.Name == namespace }); i >= 0 {
+		return s.Unscheduled[i]
 	}
 	return nil
 }

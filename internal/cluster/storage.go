@@ -103,6 +103,16 @@ func (s storage) volumeOf(name types.NamespacedName) *corev1.PersistentVolume {
 	return nil
 }
 
+// unbound names a claim of the pod that has no volume. It is empty also where no claim at all is in view.
+func (s storage) unbound(pod *object.Pod) string {
+	for _, name := range podClaims(pod) {
+		if claim := s.claims[name]; len(s.claims) > 0 && (claim == nil || claim.Spec.VolumeName == "") {
+			return name.Name
+		}
+	}
+	return ""
+}
+
 // confining returns the volumes behind the claims that only some nodes can reach.
 func (s storage) confining(claims []types.NamespacedName) []*corev1.PersistentVolume {
 	var volumes []*corev1.PersistentVolume

@@ -26,7 +26,7 @@ type Term struct {
 	Topology *Topology
 	// Subject describes the members, for people.
 	Subject string
-	// DeclaredBy carry the term, and Members are those that it selects.
+	// DeclaredBy carry the term, and Members are those that it selects. DeclaredBy is empty if only an unscheduled VM carries it.
 	DeclaredBy, Members []*Workload
 
 	// The rest is for topology spread alone.

@@ -15,28 +15,21 @@ type termBuilder struct {
 	namespaces *namespaceIndex
 	topologies *topologyIndex
 
-	terms   []*Term
-	byKey   map[string]*Term
-	scratch key
+	terms []*Term
+	byKey map[string]*Term
+	// selections are those of each required term.
+	selections map[*Term][]selection
+	scratch    key
 }
 
 func newTermBuilder(namespaces *namespaceIndex, topologies *topologyIndex) *termBuilder {
-	return &termBuilder{namespaces: namespaces, topologies: topologies, byKey: map[string]*Term{}}
+	return &termBuilder{namespaces: namespaces, topologies: topologies, byKey: map[string]*Term{}, selections: map[*Term][]selection{}}
 }
 
 // build reads every workload's terms and finds whom they select.
-func (b *termBuilder) build(workloads []*Workload) []*Term {
+func (b *termBuilder) build(workloads []*Workload, unscheduled []*Unscheduled) []*Term {
 	for _, w := range workloads {
-		if affinity := w.Affinity(); affinity != nil {
-			b.addAffinity(w, affinity.PodAffinity)
-			b.addAntiAffinity(w, affinity.PodAntiAffinity)
-		}
-		if w.VM != nil {
-			b.addLauncherAntiAffinity(w)
-		}
-		for _, constraint := range w.SpreadConstraints() {
-			b.addSpread(w, constraint)
-		}
+		b.addOwn(w)
 		if len(w.SpreadConstraints()) == 0 {
 			b.addDefaultSpread(w)
 		}
@@ -44,8 +37,47 @@ func (b *termBuilder) build(workloads []*Workload) []*Term {
 			b.addDuplicates(w.OwnerGroup)
 		}
 	}
+	b.linkUnscheduled(unscheduled)
 	b.addRefs()
 	return b.terms
+}
+
+func (b *termBuilder) addOwn(w *Workload) {
+	if affinity := w.Affinity(); affinity != nil {
+		b.addAffinity(w, affinity.PodAffinity)
+		b.addAntiAffinity(w, affinity.PodAntiAffinity)
+	}
+	if w.VM != nil {
+		b.addLauncherAntiAffinity(w)
+	}
+	for _, constraint := range w.SpreadConstraints() {
+		b.addSpread(w, constraint)
+	}
+}
+
+// linkUnscheduled gives each VM that the scheduler has refused its required terms, and those that select it. No term lists it in turn.
+func (b *termBuilder) linkUnscheduled(unscheduled []*Unscheduled) {
+	waiting := newNamespaceIndex("")
+	for _, u := range unscheduled {
+		if !u.Awaits.Refused() && (u.Source == nil || u.Source.TargetNode == nil) {
+			b.addOwn(u.Workload)
+			ns := waiting.get(u.Namespace.Name)
+			ns.Labels, ns.Workloads = u.Namespace.Labels, append(ns.Workloads, u.Workload)
+		}
+	}
+	for _, t := range b.terms {
+		if len(waiting.byName) == 0 || !t.Required || b.selections[t][0].owner != nil {
+			continue
+		}
+		members, _ := waiting.selected(b.selections[t]) // they were read once already
+		for _, w := range members {
+			if i := slices.IndexFunc(w.Terms, func(ref TermRef) bool { return ref.Term == t }); i >= 0 {
+				w.Terms[i].Member = true
+			} else {
+				w.Terms = append(w.Terms, TermRef{Term: t, Member: true})
+			}
+		}
+	}
 }
 
 func (b *termBuilder) addRefs() {
@@ -141,7 +173,7 @@ func (b *termBuilder) spreadTerm(c corev1.TopologySpreadConstraint) Term {
 
 // declare notes that the workload carries the term, which selects what all the selections do.
 func (b *termBuilder) declare(w *Workload, term Term, selections ...selection) {
-	if term.ignores(w) {
+	if term.ignores(w) || (w.Node == nil && !term.Required) {
 		return
 	}
 	k := b.scratch[:0].strings(string(term.Kind), term.Topology.Key).flag(term.Required).number(int64(term.Weight)).
@@ -159,9 +191,15 @@ func (b *termBuilder) declare(w *Workload, term Term, selections ...selection) {
 		}
 		t = b.newTerm(term)
 		t.Members, t.Subject = slices.DeleteFunc(members, t.ignores), selections[0].String()
-		b.byKey[string(k)] = t
+		if b.byKey[string(k)] = t; t.Required {
+			b.selections[t] = selections
+		}
 	}
-	if last := len(t.DeclaredBy) - 1; last < 0 || t.DeclaredBy[last] != w {
+	if w.Node == nil {
+		if !w.RefTo(t).Declares {
+			w.Terms = append(w.Terms, TermRef{Term: t, Declares: true})
+		}
+	} else if last := len(t.DeclaredBy) - 1; last < 0 || t.DeclaredBy[last] != w {
 		t.DeclaredBy = append(t.DeclaredBy, w)
 	}
 }

@@ -3,8 +3,6 @@ package cluster
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 
@@ -62,6 +60,7 @@ func (b *builder) addVM(vm *VM, found vmPods, migrations vmMigrations) bool {
 	if slices.ContainsFunc(pods, finished) {
 		pods = slices.DeleteFunc(slices.Clone(pods), finished)
 	}
+	b.addIfPending(vmi, pods)
 	pod, node := b.activeLauncher(vmi, pods)
 	if node == nil || (vmi.IsFinal() && len(pods) == 0) {
 		return false
@@ -88,6 +87,7 @@ func (b *builder) addVM(vm *VM, found vmPods, migrations vmMigrations) bool {
 	}
 	b.targets.predict(w, migrations.objects)
 	b.migrations.track(w, migrations, pods)
+	b.addIfStuck(w, migrations.objects, pods)
 	if !w.Busy.Refused() {
 		w.Busy = b.KubeVirt.awaited(vmi)
 		w.Drainable = w.Busy.Refused()
@@ -114,7 +114,7 @@ func (b *builder) activeLauncher(vmi *object.VMI, pods []*object.Pod) (*object.P
 	case active == nil && len(pods) > 0:
 		active = pods[0]
 	case active == nil:
-		active = object.NewPod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: vmi.Namespace, Labels: vmi.Labels}})
+		active = standIn(vmi)
 	}
 	return active, b.nodes[vmi.Status.NodeName]
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +21,7 @@ type Workload struct {
 	Pod *object.Pod
 	// VM is nil for an ordinary pod.
 	VM *VM
-	// Node is where it runs, or, for a nominated pod, is about to.
+	// Node is where it runs, or, for a nominated pod, is about to. It is nil for an Unscheduled VM.
 	Node *Node
 	// TargetNode is the destination of a move in flight, where that is known.
 	TargetNode *Node
@@ -95,6 +96,8 @@ type VM struct {
 	Migrations []Span
 	// MarkedForEvacuation is set once someone has tried to evict its launcher.
 	MarkedForEvacuation bool
+	// Stuck is set while the scheduler refuses the target pod of someone else's migration of it.
+	Stuck bool
 	// StateClaim holds its TPM or EFI state, if a migration has to make a new claim for that.
 	StateClaim *corev1.PersistentVolumeClaim
 
@@ -136,3 +139,8 @@ func (w *Workload) String() string { return w.Namespace.Name + "/" + w.Name }
 
 // Occupies is false of a pod that belongs to its node or follows a VM, and so keeps no node from being empty.
 func (w *Workload) Occupies() bool { return w.Ownership != NodeBound && !w.Follows }
+
+// LargestFirst orders workloads by their requests, memory before CPU.
+func LargestFirst(a, b *Workload) int {
+	return cmp.Or(cmp.Compare(b.Requests.Of(Memory), a.Requests.Of(Memory)), cmp.Compare(b.Requests.Of(CPU), a.Requests.Of(CPU)))
+}

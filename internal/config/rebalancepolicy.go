@@ -72,6 +72,8 @@ func newEntry(t reflect.Type) reflect.Value {
 		e.Hard = true
 	case *policy.Load:
 		e.Source, e.SoftTaints, e.MinGain = policy.Prometheus, true, policy.DefaultMinGain
+	case *policy.Failover:
+		e.Count = 1
 	case *policy.LabelsPresence:
 		e.Presence = true
 	case *policy.ServiceAntiAffinity:

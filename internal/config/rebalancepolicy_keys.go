@@ -61,6 +61,8 @@ type rebalancePolicy struct {
 	Prometheus *prometheusKeys `json:"prometheus,omitempty"`
 	// What to repair. Where a goal is a list, each entry has its own scope, and an empty list switches it off.
 	Goals *goalsKeys `json:"goals,omitempty"`
+	// Keeps room to restart every VM after a failure. It is off unless set.
+	Failover *failoverKeys `json:"failover,omitempty"`
 	// Rules for destinations, as in the scheduler's Policy file.
 	Placement *placementKeys `json:"placement,omitempty"`
 	// Terms of their own for some workloads. All the rules that select a workload bind it.
@@ -257,6 +259,8 @@ type goalsKeys struct {
 	AntiAffinity []affinityKeys `json:"podAntiAffinity,omitzero"`
 	// Spreads the replicas of one owner, or the VMs of one node pool, over the nodes.
 	Duplicates []duplicatesKeys `json:"duplicates,omitzero"`
+	// Migrates VMs to make room for one that is Pending, or for someone else's stuck migration.
+	Pending *pendingKeys `json:"pending,omitempty"`
 	// Relieves nodes whose workloads wait, cools hot ones, and parts workloads that peak together.
 	Load *loadKeys `json:"load,omitempty"`
 	// Empties underused nodes.
@@ -352,6 +356,19 @@ type topologySpreadKeys struct {
 type duplicatesKeys struct {
 	// Ignores the pods of these kinds of owner.
 	ExcludeOwnerKinds []string `json:"excludeOwnerKinds,omitzero"`
+	scoped
+}
+
+type pendingKeys struct {
+	switchable
+	scoped
+}
+
+type failoverKeys struct {
+	// How many hosts, or values of topologyKey, may be lost at once. 0 switches it off.
+	Count *int32 `json:"count,omitempty" min:"0" max:"100"`
+	// The node label whose values fail together, such as a rack's. Without it, each host fails by itself.
+	TopologyKey *labelKey `json:"topologyKey,omitempty"`
 	scoped
 }
 

@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -35,7 +36,7 @@ func (balancing) unfinished(r *run, pass *Pass) (why string, err error) {
 	own, now := r.outcome.records(), r.cycle.Clock.Now()
 	for _, blocked := range pass.Plan.Blocked {
 		if slices.ContainsFunc(own, func(m move.Record) bool { return causes(m, blocked, now) }) {
-			return fmt.Sprintf("%s on %s: %s", blocked.Reason, blocked.Node, blocked.Detail), nil
+			return fmt.Sprintf("%s on %s: %s", blocked.Reason, cmp.Or(blocked.Node, blocked.Name), blocked.Detail), nil
 		}
 	}
 	return "", nil
@@ -45,6 +46,10 @@ func (balancing) unfinished(r *run, pass *Pass) (why string, err error) {
 func causes(m move.Record, blocked move.Blocked, now time.Time) bool {
 	recent := m.Namespace == blocked.Namespace && now.Sub(m.Ended) < aftermath
 	switch {
+	case blocked.Goal == move.Pending:
+		// The scheduler is given a moment to place the VM, while the room is still kept.
+		return m.Room.Namespace == blocked.Namespace && m.Room.Name == blocked.Name && now.Sub(m.Ended) < aftermath &&
+			(blocked.Reason == move.Busy || blocked.Reason == move.AwaitsScheduler)
 	case blocked.Reason == move.Busy:
 		return recent && m.Name == blocked.Name
 	case m.Result == move.Skipped:

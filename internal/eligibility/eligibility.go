@@ -29,7 +29,7 @@ var (
 	lastingChecks = []check{unmovable, selected, held, covered}
 	allChecks     = append(slices.Clip(lastingChecks),
 		// The mode and the daily budget come before all that a goal may wait out, or it would plan the move in spite of them.
-		busy, allowedMode, paused, underMaintenance, overDailyBudget, outsideWindow, overHourlyBudget, zeroLimit, tooDirty, backingOff, disruption, coolingDown)
+		busy, awaited, allowedMode, paused, underMaintenance, overDailyBudget, outsideWindow, overHourlyBudget, zeroLimit, tooDirty, backingOff, disruption, coolingDown)
 )
 
 // Checker answers from a ledger as it stands.

@@ -19,7 +19,7 @@ func (p *Probe) neighbours(kind cluster.TermKind, required bool) []neighbours {
 	for _, ref := range p.workload.Terms {
 		if ref.Term.Kind == kind && ref.Term.Required == required {
 			nb := neighbours{TermRef: ref, tally: p.ledger.Tally(ref.Term), vacated: cluster.NoDomain}
-			if p.vacates(p.from) {
+			if p.from != nil && p.vacates(p.from) {
 				nb.vacated = ref.Term.Topology.Of(p.from)
 			}
 			found = append(found, nb)

@@ -22,9 +22,7 @@ const (
 
 // Interdependent reports whether where one copy of the workload starts may decide where the next can.
 func (p *Probe) Interdependent() bool {
-	return len(p.workload.Ports) > 0 || slices.ContainsFunc(p.workload.Terms, func(ref cluster.TermRef) bool {
-		return ref.Term.Required && (ref.Declares || ref.Term.Kind == cluster.AntiAffinity && ref.Member)
-	})
+	return len(p.workload.Ports) > 0 || slices.ContainsFunc(p.workload.Terms, binds)
 }
 
 // Copies counts the VMs like this one that could start on the node. If it is Interdependent, only the first is proved.
@@ -33,12 +31,21 @@ func (p *Probe) Copies(n *cluster.Node, bar Bar) int {
 		p.checker.Objections(needs.Requirements, n).Any(WrongLabels|WrongVolumes|Tainted|Cordoned) {
 		return 0
 	}
-	copies := math.MaxInt
-	for _, amount := range p.workload.Requests {
-		copies = min(copies, int(p.free(n, amount.Resource)/amount.Quantity))
-	}
-	if copies <= 0 || firstRefusal(p.schedulerTests, n).Refused() || p.portsCopied(n) {
+	if !p.HasRoom(n) || firstRefusal(p.schedulerTests, n).Refused() || p.portsCopied(n) {
 		return 0
+	}
+	return p.copiesWithin(n, p.workload.Requests, bar)
+}
+
+// CopiesBySize is Copies for VMs that have this one's CPU and memory, and ask nothing else of a node.
+func (p *Probe) CopiesBySize(n *cluster.Node, bar Bar) int {
+	return p.copiesWithin(n, slices.DeleteFunc(slices.Clone(p.workload.Requests), func(a cluster.Amount) bool { return a.Resource > cluster.Pods }), bar)
+}
+
+func (p *Probe) copiesWithin(n *cluster.Node, requests cluster.Requests, bar Bar) int {
+	copies := math.MaxInt
+	for _, amount := range requests {
+		copies = min(copies, int(max(0, p.free(n, amount.Resource))/amount.Quantity))
 	}
 	if bar == UnderCeilings {
 		return min(copies, p.copiesUnderCeilings(n))

@@ -89,7 +89,7 @@ func (p *Probe) countMembersOver(over *cluster.Topology, ref cluster.TermRef, al
 	term, eligible := ref.Term, p.eligibleFor(ref.Term, all, inTransit)
 	c := domainCounts{TermRef: ref, over: over, members: map[cluster.Domain]int{}}
 	count := func(n *cluster.Node) {
-		if eligible.counted[n.Index] {
+		if n != nil && eligible.counted[n.Index] {
 			c.members[over.Of(n)]++
 		}
 	}
@@ -103,6 +103,11 @@ func (p *Probe) countMembersOver(over *cluster.Topology, ref cluster.TermRef, al
 			for _, n := range p.ledger.ReservedOn(w) {
 				count(n)
 			}
+		}
+	}
+	for _, nominated := range p.ledger.Nominations() {
+		if w := nominated.Workload; w.Node == nil && w != p.workload && w.RefTo(term).Member {
+			count(nominated.Node)
 		}
 	}
 	for _, b := range p.ledger.Batches() {

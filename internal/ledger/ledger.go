@@ -7,6 +7,7 @@ package ledger
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
@@ -23,6 +24,7 @@ type Ledger struct {
 	tallies      []*Tally
 	journal      []entry
 	batches      []Batch
+	nominations  []Placement
 	moved        []bool
 	version      int
 }
@@ -33,6 +35,8 @@ type entry struct {
 	from, to *cluster.Node
 	// inFlight is set while the move holds room on both nodes.
 	inFlight bool
+	// nominates is set for a nomination, and again if the workload had moved before.
+	nominates, again bool
 	// Sums of floats do not reverse exactly, so the earlier ones are kept.
 	fromUse, toUse [usage.Windows]cluster.Use
 }
@@ -41,7 +45,7 @@ type entry struct {
 func New(s *usage.Cluster) *Ledger {
 	l := &Ledger{
 		Cluster:      s,
-		assumedNodes: make([]*cluster.Node, len(s.Workloads)),
+		assumedNodes: make([]*cluster.Node, len(s.Workloads)+len(s.Unscheduled)),
 		reservedOn:   map[*cluster.Workload][]*cluster.Node{},
 		accounts:     make([]Account, len(s.Nodes)),
 		tallies:      make([]*Tally, len(s.Terms)),
@@ -56,7 +60,7 @@ func New(s *usage.Cluster) *Ledger {
 	return l
 }
 
-// Rewound returns a ledger of the same snapshot that holds none of the moves. It is much quicker than New.
+// Rewound returns a ledger of the same snapshot as it was before the first move. It is much quicker than New.
 func (l *Ledger) Rewound() *Ledger {
 	other := &Ledger{
 		Cluster:      l.Cluster,
@@ -65,6 +69,7 @@ func (l *Ledger) Rewound() *Ledger {
 		accounts:     make([]Account, len(l.accounts)),
 		tallies:      make([]*Tally, len(l.tallies)),
 		journal:      slices.Clone(l.journal),
+		nominations:  slices.Clone(l.nominations),
 		moved:        slices.Clone(l.moved),
 	}
 	for w, nodes := range l.reservedOn {
@@ -74,7 +79,14 @@ func (l *Ledger) Rewound() *Ledger {
 		a.assumed, a.reservations, a.requested = slices.Clone(a.assumed), slices.Clone(a.reservations), slices.Clone(a.requested)
 		other.accounts[i] = a
 	}
-	for len(other.journal) > 0 {
+	for _, nominated := range l.nominations {
+		for _, ref := range nominated.Workload.Terms {
+			if t := l.tallies[ref.Term.Index]; other.tallies[ref.Term.Index] == nil {
+				other.tallies[ref.Term.Index] = &Tally{Assumed: maps.Clone(t.Assumed), Reserved: maps.Clone(t.Reserved)} // no count would find the nominated
+			}
+		}
+	}
+	for first := slices.IndexFunc(l.journal, func(e entry) bool { return !e.nominates }); first >= 0 && len(other.journal) > first; {
 		other.takeBack()
 	}
 	return other
@@ -105,7 +117,7 @@ func (l *Ledger) enter(w *cluster.Workload) {
 	a.addRequests(w, +1)
 }
 
-// AssumedNode returns the node on which the workload will run, or nil if it is terminating.
+// AssumedNode returns the node on which the workload will run, or nil if it is terminating, stopped or unscheduled.
 func (l *Ledger) AssumedNode(w *cluster.Workload) *cluster.Node { return l.assumedNodes[w.Index] }
 
 // ReservedOn returns the other nodes on which the workload takes room for now.
@@ -128,14 +140,19 @@ func (l *Ledger) Start(w *cluster.Workload, to *cluster.Node) { l.record(w, to, 
 
 func (l *Ledger) record(w *cluster.Workload, to *cluster.Node, inFlight bool) {
 	from := l.AssumedNode(w)
-	source, target := l.On(from), l.On(to)
-	l.journal = append(l.journal, entry{w, from, to, inFlight, source.use, target.use})
-	l.moved[w.Index] = true
-	source.departures++
-	source.addUse(w, -1)
-	target.addUse(w, +1)
-	l.assume(w, from, -1)
-	l.assume(w, to, +1)
+	e := entry{workload: w, from: from, to: to, inFlight: inFlight, again: l.moved[w.Index]}
+	if from != nil {
+		source := l.On(from)
+		e.fromUse, source.departures = source.use, source.departures+1
+		source.addUse(w, -1)
+		l.assume(w, from, -1)
+	}
+	if to != nil {
+		e.toUse = l.On(to).use
+		l.On(to).addUse(w, +1)
+		l.assume(w, to, +1)
+	}
+	l.journal, l.moved[w.Index] = append(l.journal, e), true
 	if inFlight {
 		l.reserve(w, from, +1)
 	}
@@ -152,7 +169,7 @@ func (l *Ledger) Finish() {
 }
 
 // Commit makes the moves so far part of the starting point: they cannot be taken back, and their workloads may move again.
-// It must not be called within Attempt.
+// It must not be called within Attempt, or with nominations.
 func (l *Ledger) Commit() {
 	for _, e := range l.journal {
 		l.moved[e.workload.Index], l.On(e.from).departures = false, 0
@@ -186,14 +203,24 @@ func (l *Ledger) Attempt(try func() (keep bool)) bool {
 func (l *Ledger) takeBack() {
 	e := l.journal[len(l.journal)-1]
 	l.journal = l.journal[:len(l.journal)-1]
+	if e.nominates {
+		l.nominations = l.nominations[:len(l.nominations)-1]
+		l.reserve(e.workload, e.to, -1)
+		return
+	}
 	if e.inFlight {
 		l.reserve(e.workload, e.from, -1)
 	}
-	l.assume(e.workload, e.to, -1)
-	l.assume(e.workload, e.from, +1)
-	l.On(e.from).use, l.On(e.to).use = e.fromUse, e.toUse
-	l.On(e.from).departures--
-	l.moved[e.workload.Index] = slices.ContainsFunc(l.journal, func(earlier entry) bool { return earlier.workload == e.workload })
+	if e.to != nil {
+		l.assume(e.workload, e.to, -1)
+		l.On(e.to).use = e.toUse
+	}
+	if e.from != nil {
+		l.assume(e.workload, e.from, +1)
+		l.On(e.from).use = e.fromUse
+		l.On(e.from).departures--
+	}
+	l.moved[e.workload.Index] = e.again
 }
 
 // assume adds or, with a sign of -1, removes an assumed workload.
@@ -202,8 +229,8 @@ func (l *Ledger) assume(w *cluster.Workload, n *cluster.Node, sign int) {
 	a.assumed = edited(a.assumed, w, sign)
 	a.changed()
 	a.addRequests(w, sign)
-	if sign > 0 {
-		l.assumedNodes[w.Index] = n
+	if l.assumedNodes[w.Index] = n; sign < 0 {
+		l.assumedNodes[w.Index] = nil
 	}
 	l.changed(w, func(t *Tally, ref cluster.TermRef) { t.assume(ref, n, sign) })
 }

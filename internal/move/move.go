@@ -19,6 +19,8 @@ type Goal string
 // The built-in goals. Package plan ranks them.
 const (
 	Rules     Goal = "Rules"
+	Pending   Goal = "Pending"
+	Failover  Goal = "Failover"
 	Spread    Goal = "Spread"
 	Load      Goal = "Load"
 	Compact   Goal = "Compact"
@@ -64,6 +66,8 @@ type Move struct {
 	Step StepID `json:"step,omitempty"`
 	// Role is the move's part in a step of two.
 	Role Role `json:"role,omitempty"`
+	// Room is set if the move is for a VM that the scheduler cannot place.
+	Room Room `json:"room,omitzero"`
 	// Mode is set if the move does not start by itself.
 	Mode Mode `json:"mode,omitempty"`
 	// Rule names the workload rule that sets the mode, if one does.
@@ -83,6 +87,18 @@ type Move struct {
 	FromFile bool `json:"-"`
 	// Prediction is set in the first wave, and goes into the move's record.
 	Prediction Prediction `json:"-"`
+}
+
+// Room names a VM that waits for room, and the host that is opened for it.
+type Room struct {
+	// Namespace is that VM's.
+	Namespace string `json:"namespace"`
+	// Name is its VMI's.
+	Name string `json:"name"`
+	// Node is the host.
+	Node string `json:"node"`
+	// Moves is how many the plan has for it.
+	Moves int `json:"moves"`
 }
 
 // Workload returns NAMESPACE/NAME.
@@ -108,7 +124,7 @@ func (m Move) OwnReason() string {
 }
 
 // Blocked is a problem that the plan leaves unfixed. Namespace and Name are
-// empty where it concerns a node as a whole.
+// empty where it concerns a node as a whole, and Node is empty for a Pending VM.
 type Blocked struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`

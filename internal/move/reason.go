@@ -34,6 +34,14 @@ const (
 	UnderMaintenance  Reason = "UnderMaintenance"  // a rolling maintenance is under way
 	NotAutomatic      Reason = "NotAutomatic"      // its mode is Manual or Predictive
 	StepBroken        Reason = "StepBroken"        // the move before it in its step did not succeed
+	NoLongerPending   Reason = "NoLongerPending"   // the VM that it was to make room for has started or gone, or has room elsewhere
+)
+
+// Why no room is made for a VM.
+const (
+	AwaitsScheduler  Reason = "AwaitsScheduler"  // the scheduler has not refused the VM, or is about to place it
+	AwaitsAutoscaler Reason = "AwaitsAutoscaler" // a node is joining, or an autoscaler may add one
+	SearchCutShort   Reason = "SearchCutShort"   // the search gave up before it had tried everything
 )
 
 // Why a node is no destination.
@@ -54,6 +62,7 @@ const (
 	AboveCeiling          Reason = "AboveCeiling"          // the node's actual use would pass a ceiling
 	PlacementRule         Reason = "PlacementRule"         // a placement rule of the policy forbids the node
 	WorkloadRule          Reason = "WorkloadRule"          // a workload rule's nodeSelector leaves the node out
+	FailoverAtRisk        Reason = "FailoverAtRisk"        // the VMs of a host that fails could no longer all restart
 	NodeAvoided           Reason = "NodeAvoided"           // the node awaits its upgrade or removal, or is being emptied
 )
 

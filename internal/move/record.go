@@ -46,6 +46,7 @@ type Record struct {
 	Step      StepID `json:"step,omitempty"`
 	// Then is the step's second move, which may start once this one has succeeded.
 	Then *Move `json:"then,omitempty"`
+	Room Room  `json:"room,omitzero"`
 	// MayReturn is set for a pod that was evicted only to be replaced, so that its own node is as good as any.
 	MayReturn bool `json:"mayReturn,omitempty"`
 	// Migration names the VirtualMachineInstanceMigration.

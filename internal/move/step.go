@@ -15,7 +15,7 @@ type StepID string
 type Role string
 
 const (
-	// MakesRoom is the first move of a step: it frees the room that the second needs.
+	// MakesRoom frees the room that another VM needs: the second of its step, or one that the scheduler places.
 	MakesRoom Role = "MakesRoom"
 	// SwapsBack is the second move of a swap: a quieter VM goes to the node that a busier one has left.
 	SwapsBack Role = "SwapsBack"
@@ -62,7 +62,7 @@ func (s Step) Second() *Move {
 func (m Move) Record(started time.Time) Record {
 	r := Record{
 		Action: m.Action, Namespace: m.Namespace, Name: m.Name, UID: m.UID, Owner: m.Owner,
-		Goal: m.Goal, From: m.From, To: m.To, Reason: m.Reason, Step: m.Step, MayReturn: m.Traits.InPlace, Started: started,
+		Goal: m.Goal, From: m.From, To: m.To, Reason: m.Reason, Step: m.Step, Room: m.Room, MayReturn: m.Traits.InPlace, Started: started,
 	}
 	if own := m.OwnReason(); own != m.Reason {
 		r.OwnReason = own

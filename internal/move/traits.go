@@ -22,6 +22,8 @@ type Traits struct {
 	WaitsForHost bool
 	// Pressing moves end contention, and so do not wait for a maintenance to end.
 	Pressing bool
+	// Unblocks is set for a move that makes room for someone else's migration. It does not yield to the evacuations that wait behind that.
+	Unblocks bool
 	// EmptiesNodes is set if all that runs on a node leaves it together, while a soft taint keeps others off.
 	EmptiesNodes bool
 	// PerNode bounds the goal's moves off one node in a wave. Nil is no limit.

@@ -40,7 +40,7 @@ func Maintain(c *usage.Cluster, p policy.Policy, campaign Campaign) *Plan {
 	r.made = r.begin()
 	r.made.Moves = []move.Move{}
 	if len(campaign.First) > 0 {
-		r.unsolved = r.turn(r.named(campaign.First))
+		r.unsolved = r.turn(nodesNamed(r.sim, campaign.First))
 	}
 	var queue []*cluster.Node
 	for _, n := range r.ordered() {
@@ -73,20 +73,13 @@ type rehearsal struct {
 	// later holds the nodes whose turn is still to come.
 	later map[string]bool
 	waves int
+	// exposed is set once a turn is known to use up the room for failover.
+	exposed bool
 }
 
 func (r *rehearsal) leaveOut(n *cluster.Node, why ...move.Blocked) {
 	r.unsolved, r.made.LeftOut = append(r.unsolved, why...), append(r.made.LeftOut, n.Name)
 	delete(r.later, n.Name)
-}
-
-func (r *rehearsal) named(names []string) (nodes []*cluster.Node) {
-	for _, name := range names {
-		if n := r.sim.Ledger.Node(name); n != nil {
-			nodes = append(nodes, n)
-		}
-	}
-	return nodes
 }
 
 func (r *rehearsal) domain(n *cluster.Node) string { return n.Object.Labels[r.TopologyKey] }
@@ -102,12 +95,12 @@ func (r *rehearsal) ordered() []*cluster.Node {
 			vms[r.sim.Ledger.AssumedNode(w).Index]++
 		}
 	}
-	nodes := r.named(r.Nodes)
+	nodes := nodesNamed(r.sim, r.Nodes)
 	slices.SortFunc(nodes, func(a, b *cluster.Node) int {
 		return cmp.Or(cmp.Compare(size(b), size(a)), vms[a.Index]-vms[b.Index], a.Index-b.Index)
 	})
 	rank := map[string]int{}
-	for _, n := range slices.Concat(r.named(r.First), nodes) {
+	for _, n := range slices.Concat(nodesNamed(r.sim, r.First), nodes) {
 		if _, ranked := rank[r.domain(n)]; !ranked {
 			rank[r.domain(n)] = len(rank)
 		}
@@ -161,6 +154,12 @@ func (r *rehearsal) turn(nodes []*cluster.Node) (blocked []move.Blocked) {
 	}
 	for _, n := range nodes {
 		delete(r.later, n.Name)
+	}
+	if !r.exposed {
+		if why := b.failoverWithout(t.Nodes); why.Refused() {
+			s.Warnf("the turn of %s uses up the room for failover, and later turns may too: %s", t.Nodes[0], why.Detail())
+			r.exposed = true
+		}
 	}
 	r.add(t, b)
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/eligibility"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/goal/pending"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
@@ -46,6 +47,9 @@ func (p *Plan) Confirm(planned, now *usage.Cluster) (steps []move.Step, postpone
 	for _, n := range now.Nodes {
 		s.Fit.SetEmptying(n, p.basis.emptying[n.Name])
 	}
+	if _, balances := p.basis.scopes[move.Pending]; balances {
+		pending.KeepRoom(s)
+	}
 	c := confirmer{p.basis, wave{s, s.Ledger, s.Fit, newLimiter(s, true)}, movedSince(planned, now)}
 	for _, step := range p.Steps {
 		m := step.Moves[0]
@@ -76,6 +80,11 @@ func (c confirmer) confirm(named move.Move) move.Refusal {
 	}
 	if refusal := s.Eligibility.Check(m.Workload, &eligibility.Request{Traits: m.Traits, Scopes: c.basis.scopes[m.Goal]}); refusal.Refused() {
 		return refusal
+	}
+	if m.Room != (move.Room{}) {
+		if u := s.Ledger.FindUnscheduled(m.Room.Namespace, m.Room.Name); u == nil || s.Ledger.Nominated(u) != nil {
+			return move.Refuse(move.NoLongerPending, "the VM that it was to make room for has started or gone, or has room")
+		}
 	}
 	if refusal := c.wave.admits(m); refusal.Refused() {
 		return refusal

@@ -26,9 +26,15 @@ func Explain(snapshot *usage.Cluster, p policy.Policy, subject Subject) (*Plan, 
 		return x.plan, nil, err
 	}
 	e := &Explanation{
-		APIVersion: APIVersion, Kind: ExplanationKind, Created: snapshot.Now, Subject: subject, Node: x.host(x.node),
+		APIVersion: APIVersion, Kind: ExplanationKind, Created: snapshot.Now, Subject: subject,
 		Restraints: []Restraint{}, Destinations: []Host{}, Against: []Objection{}, Warnings: x.plan.Warnings,
 	}
+	if x.pending != nil {
+		x.describePending(e, x.pending)
+		e.Remedies = remediesFor(e)
+		return x.plan, e, nil
+	}
+	e.Node = x.host(x.node)
 	e.Moves = slices.DeleteFunc(append([]move.Move{}, x.plan.Moves...), func(m move.Move) bool { return !x.concerns(m) })
 	e.History = slices.DeleteFunc(append([]move.Record{}, snapshot.History...), func(r move.Record) bool { return !x.remembers(r) })
 	for _, g := range x.builder.goals {
@@ -50,6 +56,8 @@ type explainer struct {
 	// workload is nil, and diagnosis empty, where the subject is the node.
 	workload  *cluster.Workload
 	diagnosis *search.Diagnosis
+	// pending is set, and none of those three, where the subject has no node.
+	pending *cluster.Unscheduled
 }
 
 func (x *explainer) find(subject Subject) (err error) {
@@ -58,6 +66,9 @@ func (x *explainer) find(subject Subject) (err error) {
 			return fmt.Errorf("there is no %s; 'kubectl get nodes' lists the names", subject)
 		}
 		return nil
+	}
+	if x.pending, err = subject.pending(x.before.Cluster); x.pending != nil || err != nil {
+		return err
 	}
 	if x.workload, err = subject.workload(x.before.Cluster); err != nil {
 		return err
@@ -105,6 +116,8 @@ func (x *explainer) verdict(of goal.Goal, moves []move.Move) Verdict {
 		v.Finding = GoalOff
 	case leaves >= 0:
 		v.Finding, v.Problem = Moves, moves[leaves].Reason
+	case g == move.Pending && x.workload != nil && len(x.movesFor(x.workload)) > 0:
+		v.Finding, v.Problem = Moves, "other VMs make room for its stuck migration on "+x.movesFor(x.workload)[0].Room.Node
 	case len(v.Blocked) > 0:
 		v.Finding, v.Problem = Stays, v.Blocked[0].Problem
 	case ranking.Refusal.Refused():
@@ -154,18 +167,24 @@ func (x *explainer) describeDestinations(e *Explanation) {
 	for _, n := range ranking.Destinations[:min(len(ranking.Destinations), bestDestinations)] {
 		e.Destinations = append(e.Destinations, x.host(n))
 	}
-	for _, n := range x.before.Nodes {
-		refusal := ranking.Against[n]
+	e.Against = objections(x.before.Nodes, func(n *cluster.Node) move.Refusal { return ranking.Against[n] })
+}
+
+func objections(nodes []*cluster.Node, against func(*cluster.Node) move.Refusal) []Objection {
+	all := []Objection{}
+	for _, n := range nodes {
+		refusal := against(n)
 		if !refusal.Refused() {
 			continue
 		}
-		i := slices.IndexFunc(e.Against, func(o Objection) bool { return o.Reason == refusal.Reason })
+		i := slices.IndexFunc(all, func(o Objection) bool { return o.Reason == refusal.Reason })
 		if i < 0 {
-			i, e.Against = len(e.Against), append(e.Against, Objection{Reason: refusal.Reason})
+			i, all = len(all), append(all, Objection{Reason: refusal.Reason})
 		}
-		e.Against[i].Nodes = append(e.Against[i].Nodes, RefusedNode{n.Name, refusal.Detail()})
+		all[i].Nodes = append(all[i].Nodes, RefusedNode{n.Name, refusal.Detail()})
 	}
-	slices.SortStableFunc(e.Against, func(a, b Objection) int { return cmp.Compare(len(b.Nodes), len(a.Nodes)) })
+	slices.SortStableFunc(all, func(a, b Objection) int { return cmp.Compare(len(b.Nodes), len(a.Nodes)) })
+	return all
 }
 
 func (x *explainer) host(n *cluster.Node) Host {

@@ -16,7 +16,9 @@ type Explanation struct {
 	Kind       string    `json:"kind"`
 	Created    time.Time `json:"created"`
 	Subject    Subject   `json:"subject"`
-	// Node is the subject, or where it runs.
+	// Pending is set for a VM that has no node. The moves and the history are then those that make room for it.
+	Pending bool `json:"pending,omitempty"`
+	// Node is the subject, or where it runs. For a Pending VM it is the host that the plan opens, or has no name.
 	Node Host `json:"node"`
 	// Use is a workload's, if it is running.
 	Use *WorkloadUse `json:"use,omitempty"`

@@ -14,7 +14,7 @@ func (b *builder) begin() *Plan {
 	worstOff, demand := losses(s)
 	return &Plan{
 		APIVersion: APIVersion, Kind: Kind, Created: s.Ledger.Now, Nodes: nodesBefore(s), Taints: []TaintChange{}, WorstOff: worstOff,
-		Vitals: Vitals{Violations: placement.Violations(s), LoadSampled: s.Ledger.Sampled, VMDemand: demand, Paused: s.Eligibility.Pause.Why.Reason},
+		Vitals: Vitals{Violations: placement.Violations(s), LoadSampled: s.Ledger.Sampled, VMDemand: demand, Paused: s.Eligibility.Pause.Why.Reason, Failover: FailoverOf(s)},
 	}
 }
 

@@ -7,7 +7,9 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal/compact"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal/lifecycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal/load"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/goal/pending"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal/placement"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/goal/reserve"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
@@ -15,6 +17,8 @@ import (
 // ranked lists the goals, highest first.
 var ranked = []func(policy.Policy) goal.Goal{
 	placement.Rules,
+	pending.New,
+	reserve.New,
 	placement.Spread,
 	load.New,
 	compact.New,

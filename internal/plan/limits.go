@@ -47,6 +47,8 @@ const (
 	goalNode
 	kubeVirtTotal
 	kubeVirtNode
+	// kubeVirtHeld leaves out the migrations that only wait for a slot.
+	kubeVirtHeld
 	owner
 	controlPlane
 	disruptionBudget
@@ -77,7 +79,10 @@ func newLimiter(s *search.Simulation, startsNow bool) *limiter {
 		}
 	}
 	for _, m := range l.kubeVirt.InFlight {
-		l.use(l.kubeVirtLimits(m.VM.Node))
+		l.use(l.kubeVirtLimits(m.VM.Node, false))
+		if m.Stage != cluster.Running {
+			l.used[counter{kind: kubeVirtHeld}]--
+		}
 	}
 	for _, m := range l.kubeVirt.InFlight {
 		overbooked := l.used[counter{kind: kubeVirtTotal}] > l.kubeVirt.PerCluster || l.used[counter{kind: kubeVirtNode, name: m.VM.Node.Name}] > l.kubeVirt.PerNode
@@ -101,9 +106,15 @@ func (l *limiter) policyLimits(m move.Move) []limit {
 	return limits
 }
 
-func (l *limiter) kubeVirtLimits(from *cluster.Node) []limit {
+// kubeVirtLimits lets a move that unblocks other migrations take a slot that they are counted for, and cannot use.
+func (l *limiter) kubeVirtLimits(from *cluster.Node, unblocks bool) []limit {
+	total := &l.kubeVirt.PerCluster
+	if unblocks {
+		total = nil
+	}
 	return []limit{
-		{counter{kind: kubeVirtTotal}, &l.kubeVirt.PerCluster},
+		{counter{kind: kubeVirtTotal}, total},
+		{counter{kind: kubeVirtHeld}, &l.kubeVirt.PerCluster},
 		{counter{kind: kubeVirtNode, name: from.Name}, &l.kubeVirt.PerNode},
 	}
 }
@@ -113,7 +124,7 @@ func (l *limiter) limitsOn(m search.Move) []limit {
 	limits := l.policyLimits(move.Move{Action: w.Action(), Goal: m.Goal, Namespace: namespace, From: m.From.Name, Traits: m.Traits})
 	switch {
 	case w.VM != nil:
-		return append(append(limits, l.kubeVirtLimits(m.From)...), limit{counter{kind: hourly}, l.limits.MigrationsPerHour})
+		return append(append(limits, l.kubeVirtLimits(m.From, m.Traits.Unblocks)...), limit{counter{kind: hourly}, l.limits.MigrationsPerHour})
 	case w.Finished:
 		return limits // its going disrupts nothing
 	}
@@ -133,7 +144,7 @@ func (l *limiter) limitsOn(m search.Move) []limit {
 func (l *limiter) allows(m search.Move) move.Refusal {
 	full := func(x limit) bool { return x.most != nil && l.used[x.counter] >= *x.most }
 	switch {
-	case l.evacuating && m.Workload.VM != nil:
+	case l.evacuating && m.Workload.VM != nil && !m.Traits.Unblocks:
 		return move.Refuse(move.LimitReached, evacuationWaits)
 	case m.Waits && l.startsNow, m.Traits.WaitsForHost && l.leaving[m.From]:
 		return move.Refuse(move.Busy, "it has to wait for its turn")

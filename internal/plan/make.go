@@ -4,8 +4,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal/drain"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/goal/pending"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
@@ -24,8 +26,8 @@ type Pending struct {
 
 // MakeUntil is Make with pending moves and a time budget, on the caller's clock. It asks between one problem
 // and the next whether time is up, and then returns the plan so far, which is valid but may not be whole.
-func MakeUntil(c *usage.Cluster, p policy.Policy, pending Pending, timeIsUp func() bool) *Plan {
-	return newBalancer(search.New(c, p)).make(pending, timeIsUp)
+func MakeUntil(c *usage.Cluster, p policy.Policy, earlier Pending, timeIsUp func() bool) *Plan {
+	return newBalancer(search.New(c, p)).make(earlier, timeIsUp)
 }
 
 func never() bool { return false }
@@ -37,8 +39,28 @@ func Drain(c *usage.Cluster, p policy.Policy, nodes []string, later ...string) *
 	b.prepare()
 	made := b.begin()
 	b.solve(never)
+	if why := b.failoverWithout(nodes); why.Refused() {
+		b.sim.Warnf("the drain uses up the room for failover: %s", why.Detail())
+	}
 	b.finish(made)
 	return made
+}
+
+// failoverWithout says what the policy's failover lacks while the drained nodes are down.
+func (b *builder) failoverWithout(names []string) move.Refusal {
+	if b.sim.Failover() == nil {
+		return move.Refusal{}
+	}
+	return b.sim.Failover().Status(b.sim.Ledger, nodesNamed(b.sim, names)...).Refusal()
+}
+
+func nodesNamed(s *search.Simulation, names []string) (nodes []*cluster.Node) {
+	for _, name := range names {
+		if n := s.Ledger.Node(name); n != nil {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
 }
 
 func setOf(names []string) map[string]bool {
@@ -77,6 +99,7 @@ func newBalancer(sim *search.Simulation) *builder {
 			sim.Warnf("%s", why.Detail())
 		}
 	}
+	pending.KeepRoom(sim)
 	return b
 }
 
@@ -90,17 +113,17 @@ func (b *builder) prepare() {
 
 // make solves what it can with the workloads that may move by themselves, and only then with those
 // that wait for a person. So no automatic move depends on an approval.
-func (b *builder) make(pending Pending, timeIsUp func() bool) *Plan {
+func (b *builder) make(earlier Pending, timeIsUp func() bool) *Plan {
 	made := b.begin()
 	b.sim.Eligibility.UpTo = policy.Manual
-	made.Skipped = b.takeEarlier(pending.Approved, true)
+	made.Skipped = b.takeEarlier(earlier.Approved, true)
 	b.sim.Eligibility.UpTo = policy.Automatic // a step's first move is no approval of its second
 	newRechecker(b.sim, b.goals).resume(b.take)
 	for _, mode := range policy.Modes {
 		b.sim.Eligibility.UpTo, b.goals = mode, goalsOf(b.sim.Policy)
 		if mode == policy.Manual {
 			made.Taints = taintChanges(b.sim) // no node is marked for moves that may never be approved
-			made.Skipped = append(made.Skipped, b.takeRecommended(pending.Recommended)...)
+			made.Skipped = append(made.Skipped, b.takeRecommended(earlier.Recommended)...)
 		}
 		if b.sim.Policy.HasMode(mode) {
 			b.mode = modes[mode]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 	"github.com/virt-rebalancer/virt-rebalancer/metrics/threshold"
 )
 
@@ -68,8 +69,34 @@ type Vitals struct {
 	VMDemand *CPUDemand
 	// Paused is set while failing hosts or migrations hold moves back.
 	Paused move.Reason
+	// Failover is nil if the policy asks for none.
+	Failover *Failover
 	// OutOfTime is set if planning stopped at its time budget.
 	OutOfTime bool
+}
+
+// Failover is how far the policy's failover holds.
+type Failover struct {
+	// HasRoom is set if every VM that is not pinned is proved to have a place after any failure.
+	HasRoom bool `json:"hasRoom"`
+	// Worst names the hosts or domains whose loss would leave most VMs without room, and StrandedVMs counts those.
+	Worst       string `json:"worst,omitempty"`
+	StrandedVMs int    `json:"strandedVMs"`
+	// PinnedVMs can run nowhere outside their own host or domain.
+	PinnedVMs int `json:"pinnedVMs"`
+}
+
+// FailoverOf judges the simulation as it stands. It is nil if the policy asks for no failover.
+func FailoverOf(sim *search.Simulation) *Failover {
+	if sim.Failover() == nil {
+		return nil
+	}
+	s := sim.Failover().Status(sim.Ledger)
+	f := &Failover{HasRoom: s.HasRoom(), PinnedVMs: len(s.Pinned)}
+	if len(s.Short) > 0 {
+		f.Worst, f.StrandedVMs = s.Short[0].Failure.String(), len(s.Short[0].Short())
+	}
+	return f
 }
 
 // Node is a node's load before and after the plan's moves.

@@ -35,7 +35,7 @@ func resolve(s *cluster.Snapshot, m move.Move) (search.Move, move.Refusal) {
 	case w.VM != nil && !w.Requirements.Pinned && !m.Unpinned:
 		refusal = move.Refuse(move.NotPinnable, "its migration can no longer be pinned to %s", m.To)
 	}
-	return search.Move{Workload: w, From: w.Node, To: to, Goal: m.Goal, Traits: m.Traits, Role: m.Role, Reason: m.Reason}, refusal
+	return search.Move{Workload: w, From: w.Node, To: to, Goal: m.Goal, Traits: m.Traits, Role: m.Role, Room: m.Room, Reason: m.Reason}, refusal
 }
 
 // rechecker says whether steps of an earlier plan still hold. It takes nothing on their word: a move has its goal's traits only if the goal admits it.

@@ -32,6 +32,13 @@ var advice = map[move.Reason]string{
 	move.OutsideWindow:     "wait for the next time window, or widen the schedule",
 	move.HourlyBudgetSpent: "wait, or raise the policy's hourly budget",
 
+	move.NoLongerPending: "make the plan again",
+
+	move.AwaitsScheduler:  "wait, or read the Events of its pod",
+	move.AwaitsAutoscaler: "wait for the new node",
+	move.SearchCutShort:   "add a node, or move some VMs yourself",
+
+	move.FailoverAtRisk:        "add a node, or lower the policy's failover.count",
 	move.NodeUnavailable:       "uncordon or mend a node, or let the policy select it",
 	move.NodeSelectorMismatch:  "label another node to match, or loosen its node selector or affinity",
 	move.CPUMismatch:           "add a host with a matching CPU, or restart the VM with a CPU model that more hosts have",

@@ -50,10 +50,7 @@ func ParseSubject(text string) (Subject, error) {
 
 // workload finds the subject. A launcher pod stands for its VM.
 func (s Subject) workload(snapshot *usage.Cluster) (*cluster.Workload, error) {
-	found := slices.DeleteFunc(slices.Concat(snapshot.Workloads, snapshot.Finished), func(w *cluster.Workload) bool {
-		named := (s.Kind == OfVM && w.VM != nil && w.Name == s.Name) || (s.Kind == OfPod && w.Pod.Name == s.Name)
-		return !named || (s.Namespace != "" && s.Namespace != w.Namespace.Name)
-	})
+	found := slices.DeleteFunc(slices.Concat(snapshot.Workloads, snapshot.Finished), func(w *cluster.Workload) bool { return !s.names(w) })
 	switch len(found) {
 	case 0:
 		return nil, fmt.Errorf("no node runs the %s; 'kubectl get vmi,pods -A -o wide' lists what runs where", s)
@@ -61,4 +58,22 @@ func (s Subject) workload(snapshot *usage.Cluster) (*cluster.Workload, error) {
 		return found[0], nil
 	}
 	return nil, fmt.Errorf("%d namespaces have a %s: name one, as in %s/%s", len(found), s, s.Kind, found[0])
+}
+
+// pending finds the subject among the VMs that have no node, if it is one of them.
+func (s Subject) pending(snapshot *usage.Cluster) (*cluster.Unscheduled, error) {
+	found := slices.DeleteFunc(slices.Clone(snapshot.Unscheduled), func(u *cluster.Unscheduled) bool { return u.Source != nil || !s.names(u.Workload) })
+	if len(found) == 0 {
+		return nil, nil
+	}
+	others := slices.ContainsFunc(snapshot.Workloads, func(w *cluster.Workload) bool { return s.names(w) && w.Namespace != found[0].Namespace })
+	if len(found) > 1 || others {
+		return nil, fmt.Errorf("several namespaces have a %s: name one, as in %s/%s", s, s.Kind, found[0])
+	}
+	return found[0], nil
+}
+
+func (s Subject) names(w *cluster.Workload) bool {
+	named := (s.Kind == OfVM && w.VM != nil && w.Name == s.Name) || (s.Kind == OfPod && w.Pod.Name == s.Name)
+	return named && (s.Namespace == "" || s.Namespace == w.Namespace.Name)
 }

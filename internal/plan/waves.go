@@ -27,7 +27,12 @@ func (v wave) admits(m search.Move) move.Refusal {
 		return refusal // what nothing replaces elsewhere needs no room
 	}
 	probe := v.fit.Probe(w)
-	fits := func(n *cluster.Node) move.Refusal { return probe.Fits(n, m.Traits.Urgency) }
+	fits := func(n *cluster.Node) move.Refusal {
+		if refusal := probe.Fits(n, m.Traits.Urgency); refusal.Refused() {
+			return refusal
+		}
+		return v.sim.KeepsFailover(v.ledger, w, n, m.Traits)
+	}
 	if w.Requirements.Pinned {
 		return fits(m.To)
 	}
@@ -141,7 +146,7 @@ func stepOf(s *search.Simulation, step search.Step) move.Step {
 		w := m.Workload
 		moves[i] = move.Move{
 			Action: w.Action(), Namespace: w.Namespace.Name, Name: w.Name, UID: w.UID, Owner: w.Owner(),
-			From: m.From.Name, Goal: m.Goal, Traits: m.Traits, Role: m.Role, Reason: m.Reason, WaitsFor: m.WaitsFor,
+			From: m.From.Name, Goal: m.Goal, Traits: m.Traits, Role: m.Role, Room: m.Room, Reason: m.Reason, WaitsFor: m.WaitsFor,
 			Unpinned: w.VM != nil && !w.Requirements.Pinned, MemoryBytes: int64(s.Cost.Memory(w)), DrainTaint: s.Ledger.KubeVirt.DrainTaint,
 		}
 		if w.VM != nil {

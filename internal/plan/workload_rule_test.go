@@ -114,7 +114,7 @@ func TestOnlyANodeSelectorKeepsAHostFromBeingSpare(t *testing.T) {
 	in.Objects.Namespaces = append(in.Objects.Namespaces,
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: pause.Namespace, Annotations: map[string]string{pause.Annotation: ""}}})
 	for want, rule := range map[string]policy.WorkloadRule{"a": {Schedule: sundays, MigrationsPerDay: new(0), Mode: policy.Manual}, "b": {Nodes: onlyOn("a")}} {
-		if got := plan.Spare(usage.Build(in), under(rule)); !slices.Equal(got, []string{want}) {
+		if got, _ := plan.Spare(usage.Build(in), under(rule)); !slices.Equal(got, []string{want}) {
 			t.Errorf("under %+v, %v are spare, want %s", rule, got, want)
 		}
 	}

@@ -41,7 +41,7 @@ func Safeguards() Policy {
 
 // Default returns the policy for a cluster that has none: KubeVirtRelieveAndMigrate and SoftTopologyAndDuplicates,
 // with AsymmetricLow and PrometheusCPUCombined. It also enforces required affinities,
-// relieves memory, and excludes more platforms' namespaces.
+// makes room for Pending VMs, relieves memory, and excludes more platforms' namespaces.
 func Default() Policy {
 	p := Safeguards()
 	p.VirtualizationNodesOnly = true
@@ -51,6 +51,7 @@ func Default() Policy {
 		TopologySpread: []TopologySpread{{Scope: ordinary, Hard: true, Soft: true}},
 		AntiAffinity:   []AntiAffinity{{Scope: ordinary, Required: true}, {Scope: ordinary, Preferred: true}},
 		Duplicates:     []Duplicates{{Scope: ordinary}},
+		Pending:        &Pending{Scope: ordinary},
 		Load: &Load{
 			Scope:         Scope{Protect: Protections{PreferNoEviction: true, Priority: new(SystemCritical)}},
 			Source:        Prometheus,

@@ -16,6 +16,7 @@ type Goals struct {
 	TopologySpread []TopologySpread
 	AntiAffinity   []AntiAffinity
 	Duplicates     []Duplicates
+	Pending        *Pending
 	Load           *Load
 	Compact        *Compact
 	Lifetime       []Lifetime
@@ -56,6 +57,22 @@ type Duplicates struct {
 	Scope             Scope
 	ExcludeOwnerKinds []string
 }
+
+// Pending makes room for VMs that the scheduler cannot place. Its scope is that of the VMs that it moves.
+type Pending struct {
+	Scope Scope
+}
+
+// Failover keeps room to restart every VM after the loss of any Count hosts, or of any Count values of TopologyKey.
+type Failover struct {
+	// Scope is that of the VMs that are moved to restore the room.
+	Scope       Scope
+	Count       int
+	TopologyKey string
+}
+
+// On reports whether any room is to be kept. The receiver may be nil.
+func (f *Failover) On() bool { return f != nil && f.Count > 0 }
 
 // LoadSource is what a node's load is read from.
 type LoadSource string

@@ -58,6 +58,7 @@ type Policy struct {
 	Cost          Cost
 	Windows       Windows
 	Goals         Goals
+	Failover      *Failover
 	Placement     Placement
 	WorkloadRules WorkloadRules
 	Prometheus    PrometheusAccess

@@ -2,11 +2,15 @@ package report
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 )
 
 // Capacity is what a cluster could lose, take and give up.
@@ -27,6 +31,9 @@ const capacityRows = 20
 // Text gives each question a table, and leaves out those that do not arise.
 func (c *Capacity) Text(colour bool) string {
 	p := &page{colour: colour}
+	for _, line := range c.summary() {
+		p.grid("", []row{{bold.of(line)}})
+	}
 	c.answers(p)
 	p.warnings(c.Warnings)
 	return p.String()
@@ -35,7 +42,12 @@ func (c *Capacity) Text(colour bool) string {
 func (c *Capacity) answers(p *page) {
 	p.losses("host", c.Hosts)
 	p.losses("zone", c.Zones)
+	if c.TopologyKey != corev1.LabelTopologyZone && c.TopologyKey != corev1.LabelHostname {
+		p.losses(path.Base(c.TopologyKey), c.Domains)
+	}
 	p.headroom(c.Pools)
+	p.sizes(c.Sizes)
+	p.admissions(c.Admissions)
 	p.autoscalers(c.Clusters)
 	p.growth(c.Growth, c.Unmet)
 	p.heading("Hosts that could go", strconv.Itoa(len(c.Spare)))
@@ -66,8 +78,8 @@ func (p *page) losses(place string, losses []capacity.Loss) {
 	var rows []row
 	for _, l := range losses {
 		lead := row{plain.of(l.Name), plain.ofFormat("%d", l.VMs), green.of("all fit")}
-		if n := len(l.Stranded); n > 0 {
-			lead[2] = red.ofFormat("no room for %d", n)
+		if len(l.Stranded) > 0 {
+			lead[2] = red.of(describeStranded(l, place))
 		} else if l.VMs == 0 {
 			lead[2] = dim.of("-")
 		}
@@ -84,6 +96,36 @@ func (p *page) losses(place string, losses []capacity.Loss) {
 		}
 	}
 	p.titled("If a "+place+" fails", "the worst first", []string{place, "VMs", "elsewhere", "hardest hit", "workers", "etcd", ""}, rows)
+}
+
+func describeStranded(l capacity.Loss, place string) string {
+	var parts []string
+	if n := len(l.Stranded) - l.Pinned(); n > 0 {
+		parts = append(parts, fmt.Sprintf("no room for %d", n))
+	}
+	if n := l.Pinned(); n > 0 {
+		parts = append(parts, fmt.Sprintf("%d pinned to this %s", n, place))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (p *page) sizes(sizes []capacity.Size) {
+	var rows []row
+	for _, s := range sizes {
+		rows = append(rows, row{
+			plain.ofFormat("%g vCPUs, %.4g GiB", s.VCPUs, float64(s.MemoryBytes)/(1<<30)), plain.ofFormat("%d", s.VMs),
+			roomFor(s.More.ByRequests, 1, false), roomFor(s.More.UnderCeilings, 1, false),
+		})
+	}
+	p.titled("Room by size", "further VMs, if no other size grows", []string{"size", "VMs", "by requests", "under ceilings"}, rows)
+}
+
+func (p *page) admissions(all []move.Room) {
+	var rows []row
+	for _, r := range all {
+		rows = append(rows, row{plain.of(r.Namespace + "/" + r.Name), plain.of(r.Node), plain.ofFormat("%d", r.Moves)})
+	}
+	p.titled("Waiting VMs that moves can place", "they need no new host", []string{"VM", "on", "migrations"}, rows)
 }
 
 func lostShare(s capacity.Share) cell {
@@ -141,6 +183,9 @@ func (p *page) growth(growth []capacity.Growth, unmet []capacity.Unmet) {
 		var why []string
 		if g.BelowMinimum {
 			why = append(why, "its minimum")
+		}
+		if g.ForFailover {
+			why = append(why, "failover")
 		}
 		if g.PendingVMs > 0 {
 			why = append(why, count(g.PendingVMs, "pending VM"))

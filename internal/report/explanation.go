@@ -38,7 +38,11 @@ func (e Explanation) Text(colour bool) string {
 	}
 	p.section("What keeps it in place", "", restraints)
 	p.section("Best destinations", note, destinations)
-	p.objections(e.Against, note)
+	if e.Pending {
+		p.objections("Against the nodes", "before any move", e.Against)
+	} else {
+		p.objections("Against the other nodes", note, e.Against)
+	}
 	p.section("Recent moves", "", e.historyRows())
 	p.section("What would unblock it", "", remedies)
 	p.warnings(e.Warnings)
@@ -60,6 +64,10 @@ func (e Explanation) answer() string {
 	switch blocked := found(plan.Stays); {
 	case e.Subject.Kind == plan.OfNode:
 		return e.nodeAnswer()
+	case e.Pending && len(e.Moves) > 0:
+		return fmt.Sprintf("%s is Pending for lack of room, and has room on %s after %s.", e.Subject, e.Node.Name, count(len(e.Moves), "migration"))
+	case e.Pending:
+		return fmt.Sprintf("%s%s: %s.", e.Subject, strings.TrimPrefix(e.Goals[0].Problem, "it"), e.Goals[0].Blocked[0].Detail)
 	case len(e.Moves) > 0:
 		m := e.Moves[0]
 		return fmt.Sprintf("%s leaves %s in wave %d, for %s: %s.", e.Subject, m.From, m.Wave, m.Goal, m.Reason)
@@ -95,6 +103,9 @@ func (e Explanation) nodeAnswer() string {
 
 func (e Explanation) readingRows() []row {
 	const mebibyte, gibibyte = 1 << 20, 1 << 30
+	if e.Node.Name == "" {
+		return nil
+	}
 	rows := []row{{plain.of(e.Node.Name), plain.of(describeLoad(e.Node.Standing))}}
 	if n := e.Node.Standing; n != nil && describeShortage(*n) != "" {
 		rows = append(rows, row{{}, yellow.of(describeShortage(*n))})
@@ -170,9 +181,9 @@ func (e Explanation) goalRows() (rows []row) {
 	return rows
 }
 
-func (p *page) objections(all []plan.Objection, note string) {
+func (p *page) objections(title, note string, all []plan.Objection) {
 	if len(all) > 0 {
-		p.heading("Against the other nodes", note)
+		p.heading(title, note)
 	}
 	for _, o := range all {
 		var rows []row

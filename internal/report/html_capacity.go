@@ -1,8 +1,6 @@
 package report
 
 import (
-	"fmt"
-
 	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
 )
 
@@ -15,20 +13,7 @@ func (c *Capacity) webPage() webPage {
 	if len(c.Hosts) > 0 {
 		o.sections[first].Charts = []chart{lossBars(c.Hosts[:min(len(c.Hosts), openRows)])}
 	}
-	return webPage{Title: "Capacity", Subtitle: stamp(c.Created), Lead: []string{c.summary()}, Sections: o.sections}
-}
-
-func (c *Capacity) summary() string {
-	var stranding, fatal, add int
-	for _, l := range c.Hosts {
-		stranding += min(1, len(l.Stranded))
-		fatal += min(1, l.Down())
-	}
-	for _, g := range c.Growth {
-		add += g.Add
-	}
-	return fmt.Sprintf("If one host fails, VMs lack room in %d of %s, and a hosted cluster goes down in %d. Hosts to add: %d. Hosts that could go: %d.",
-		stranding, count(len(c.Hosts), "case"), fatal, add, len(c.Spare))
+	return webPage{Title: "Capacity", Subtitle: stamp(c.Created), Lead: c.summary(), Sections: o.sections}
 }
 
 // lossBars shows each host's VMs, and how many of them could restart nowhere else.
@@ -47,7 +32,7 @@ func lossBars(losses []capacity.Loss) chart {
 		class, label := "", count(l.VMs, "VM")
 		if n := len(l.Stranded); n > 0 {
 			c.path("hot changed", track.part(fit, all).path(), "no room elsewhere")
-			class, label = "bad", fmt.Sprintf("%s, no room for %d", label, n)
+			class, label = "bad", label+", "+describeStranded(l, "host")
 		}
 		if n := l.Down(); n > 0 {
 			class, label = "bad", label+"; "+count(n, "hosted cluster")+" down"

@@ -36,6 +36,7 @@ func (d *Document) summary() string {
 	if len(d.Remaining) > 0 {
 		parts = append(parts, fmt.Sprintf("%d still to do", len(d.Remaining)))
 	}
+	parts = append(parts, d.roomSummary()...)
 	var hotBefore, hotAfter int
 	for _, n := range d.Nodes {
 		if n.Class == threshold.Hot {
@@ -60,6 +61,19 @@ func (d *Document) summary() string {
 		parts = append(parts, fmt.Sprintf("%d blocked", len(d.Blocked)))
 	}
 	return strings.TrimSpace(strings.Join(parts, "; ") + ". " + modeNotes[d.Mode])
+}
+
+func (d *Document) roomSummary() []string {
+	served := map[[2]string]bool{}
+	for _, m := range d.Moves {
+		if m.Room.Name != "" {
+			served[[2]string{m.Room.Namespace, m.Room.Name}] = true
+		}
+	}
+	if len(served) == 0 {
+		return nil
+	}
+	return []string{"room for " + count(len(served), "waiting VM")}
 }
 
 func (d *Document) moveSummary() string {

@@ -200,7 +200,7 @@ func (p *page) blocked(all []move.Blocked) {
 	for _, b := range all {
 		subject := b.Node
 		if b.Name != "" {
-			subject = fmt.Sprintf("%s/%s on %s", b.Namespace, b.Name, b.Node)
+			subject = strings.TrimSuffix(fmt.Sprintf("%s/%s on %s", b.Namespace, b.Name, b.Node), " on ")
 		}
 		groups[b.Reason] = append(groups[b.Reason], row{plain.of(subject), plain.of(b.Detail), dim.of(b.Problem)})
 	}

@@ -41,6 +41,7 @@ func (c fileCopier) record(r move.Record) move.Record {
 		From: c.name(r.From), To: c.name(r.To), Landed: c.name(r.Landed), Migration: c.name(r.Migration),
 		Started: r.Started, Ended: r.Ended, Result: r.Result, Detail: c.text(r.Detail), Prediction: r.Prediction, Receipt: r.Receipt,
 		Reason: c.text(r.Reason), OwnReason: c.text(r.OwnReason), Step: c.step(r.Step), MayReturn: r.MayReturn,
+		Room: move.Room{Namespace: c.name(r.Room.Namespace), Name: c.name(r.Room.Name), Node: c.name(r.Room.Node), Moves: r.Room.Moves},
 	}
 	if m := r.Then; m != nil {
 		kept.Then = &move.Move{

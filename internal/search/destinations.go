@@ -34,7 +34,7 @@ func (c *Candidate) Destinations(order func(a, b *cluster.Node) int) iter.Seq[*c
 		}
 		var found []destination
 		for _, n := range c.sim.Ledger.Nodes {
-			if c.stays(n) && !c.Filter(n).Refused() {
+			if c.takes(n) {
 				found = append(found, c.destination(n))
 			}
 		}

@@ -79,8 +79,20 @@ func (c *Candidate) wants(n *cluster.Node) status {
 	return status{stage: accepted}
 }
 
-// fits asks whether the node can take the workload now, whatever for.
+// fits asks whether the node can take the workload, whatever for, and still leave room for failover.
 func (c *Candidate) fits(n *cluster.Node) move.Refusal {
+	if refusal := c.fitsNow(n); refusal.Refused() {
+		return refusal
+	}
+	return c.sim.KeepsFailover(c.sim.Ledger, c.workload, n, c.purpose.Traits)
+}
+
+// takes is Filter for a packing, which asks about failover only once it is whole.
+func (c *Candidate) takes(n *cluster.Node) bool {
+	return c.stays(n) && c.probe.HasRoom(n) && !c.fitsNow(n).Refused() && !c.wants(n).refusal.Refused()
+}
+
+func (c *Candidate) fitsNow(n *cluster.Node) move.Refusal {
 	if refusal := c.refusedNodes[n.Name]; refusal.Refused() {
 		return refusal
 	}

@@ -28,11 +28,6 @@ func LowerFirst(a, b float64) int {
 	return cmp.Compare(a, b)
 }
 
-// LargestFirst orders workloads by their requests, memory before CPU.
-func LargestFirst(a, b *cluster.Workload) int {
-	return cmp.Or(cmp.Compare(b.Requests.Of(cluster.Memory), a.Requests.Of(cluster.Memory)), cmp.Compare(b.Requests.Of(cluster.CPU), a.Requests.Of(cluster.CPU)))
-}
-
 // Requested is the share of the node that is requested, by the scarcer of CPU and memory.
 func (s *Simulation) Requested(n *cluster.Node) float64 {
 	account := s.Ledger.On(n)
@@ -64,7 +59,7 @@ func (s *Simulation) SortHardestFirst(queue []*cluster.Workload) {
 			FalseFirst(b.Requirements.Pinned, a.Requirements.Pinned),
 			FalseFirst(marked(b), marked(a)),
 			cmp.Compare(choices[s.Fit.Needs(a)], choices[s.Fit.Needs(b)]),
-			LargestFirst(a, b),
+			cluster.LargestFirst(a, b),
 		)
 	})
 }

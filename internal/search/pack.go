@@ -15,6 +15,8 @@ type Packer struct {
 	Destinations func(w *cluster.Workload) iter.Seq[*cluster.Node]
 	// Victims returns the VMs whose going might make room for the workload. Only extra moves need it.
 	Victims func(w *cluster.Workload) []*cluster.Workload
+	// Accept has the last word on a packing, with its moves in the ledger. It may be nil.
+	Accept func() bool
 	// Budget is how many more nodes may be looked at on the way to dead ends. Packing is NP-hard.
 	Budget int
 	// Placed holds the moves so far. They have only a workload and its two nodes.
@@ -24,7 +26,11 @@ type Packer struct {
 // Place moves all of the queue in the ledger, with at most so many extra moves, or leaves the ledger as it was.
 func (p *Packer) Place(queue []*cluster.Workload, extra int) bool {
 	if len(queue) == 0 {
-		return true
+		accepted := p.Accept == nil || p.Accept()
+		if !accepted {
+			p.Budget -= len(p.Sim.Ledger.Nodes)
+		}
+		return accepted
 	}
 	l, w := p.Sim.Ledger, queue[0]
 	for to := range p.Destinations(w) {

@@ -9,6 +9,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cost"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/eligibility"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/failover"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -38,6 +39,9 @@ type Simulation struct {
 
 	moves    int
 	mostFree mostFree
+	failover *failover.Checker
+	// madeRoom holds the VMs for which the steps make room, by their namespace and name.
+	madeRoom map[[2]string]bool
 	// diagnosis is nil unless a workload is to be explained.
 	diagnosis *Diagnosis
 }
@@ -52,6 +56,7 @@ func (s *Simulation) Under(p policy.Policy) *Simulation { return on(s.Ledger, p)
 func (s *Simulation) Commit() {
 	s.Ledger.Commit()
 	s.Eligibility.ForgetPlanned()
+	s.failover = nil
 }
 
 func on(l *ledger.Ledger, p policy.Policy) *Simulation {
@@ -60,7 +65,7 @@ func on(l *ledger.Ledger, p policy.Policy) *Simulation {
 	u := utilization.New(l, f, e, p)
 	return &Simulation{
 		Policy: p, Ledger: l, Fit: f, Eligibility: e, Penalty: penalty.New(l, f, p), Utilization: u, Cost: cost.New(l.Cluster, p.Cost),
-		Taints: u.WantedTaints(), ShortcutsFrom: 64,
+		Taints: u.WantedTaints(), ShortcutsFrom: 64, madeRoom: map[[2]string]bool{},
 	}
 }
 
@@ -68,16 +73,38 @@ func on(l *ledger.Ledger, p policy.Policy) *Simulation {
 func (s *Simulation) Take(step Step) {
 	for _, m := range step.Moves {
 		if m.Traits.Urgency == move.Urgent && m.To != nil {
-			if refusal := s.Fit.Probe(m.Workload).CPUCeiling(m.To); refusal.Refused() {
-				s.Warnf("%s moves for %s, although %s", m.Workload, m.Goal, refusal.Detail())
-			}
+			s.warnOfLiberties(m)
 		}
 		s.moves++
 		s.Eligibility.Plan(m.Workload)
 		if m.Relocates() {
 			s.Ledger.Move(m.Workload, m.To)
 		}
+		if m.Room != (move.Room{}) {
+			s.madeRoom[[2]string{m.Room.Namespace, m.Room.Name}] = true
+		}
 	}
+	if step.Admits != nil {
+		s.Ledger.Nominate(step.Admits.Workload, s.Ledger.Node(step.Moves[0].Room.Node))
+	}
+}
+
+// warnOfLiberties says which limits an urgent move passes. A drain's use of the room for failover is reported as a whole.
+func (s *Simulation) warnOfLiberties(m Move) {
+	passed := []move.Refusal{s.Fit.Probe(m.Workload).CPUCeiling(m.To)}
+	if !m.Traits.Ordered {
+		passed = append(passed, s.KeepsFailover(s.Ledger, m.Workload, m.To, move.Traits{}))
+	}
+	for _, refusal := range passed {
+		if refusal.Refused() {
+			s.Warnf("%s moves for %s, although %s", m.Workload, m.Goal, refusal.Detail())
+		}
+	}
+}
+
+// MakesRoomFor reports whether a step so far is for the VM.
+func (s *Simulation) MakesRoomFor(u *cluster.Unscheduled) bool {
+	return s.madeRoom[[2]string{u.Namespace.Name, u.Name}]
 }
 
 // MovesLeft is how many more moves the plan may hold.

@@ -13,6 +13,7 @@ type Move struct {
 	Goal     move.Goal
 	Traits   move.Traits
 	Role     move.Role
+	Room     move.Room
 	Reason   string
 	// Waits is set for a move that is part of a whole, and cannot start yet.
 	Waits bool
@@ -30,6 +31,8 @@ type Step struct {
 	Moves []Move
 	// Mode is empty for a step that may start by itself.
 	Mode move.Mode
+	// Admits is the VM whose room the step completes, if any. The room is then kept for it.
+	Admits *cluster.Unscheduled
 }
 
 // NewStep returns the step of the moves.

@@ -107,10 +107,14 @@ func (c *Cluster) Measured() bool { return c.Readings.Short != nil }
 // LoadOn returns the load of one of the snapshot's nodes.
 func (c *Cluster) LoadOn(n *cluster.Node) *Node { return &c.nodes[n.Index] }
 
-// LoadOf returns the load of one of the snapshot's workloads. A finished pod has none.
+// LoadOf returns the load of one of the snapshot's workloads. A finished pod has none, and an unscheduled VM only the memory that it requests.
 func (c *Cluster) LoadOf(w *cluster.Workload) *Workload {
 	if w.Finished {
 		return &Workload{}
+	}
+	if w.Node == nil {
+		use := cluster.Use{Memory: w.Requests.Use().Memory}
+		return &Workload{Use: [Windows]cluster.Use{use, use}, Estimated: true}
 	}
 	return &c.workloads[w.Index]
 }

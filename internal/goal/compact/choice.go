@@ -7,6 +7,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/goal/pending"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/utilization"
 )
@@ -27,13 +28,15 @@ type choice struct {
 	// overloaded holds a node over a ceiling, for each group that has one. Such a group needs even its empty nodes.
 	overloaded map[*utilization.Group]*cluster.Node
 	tooFew     bool
+	// wanted holds, for each node that an unscheduled VM could use, such a VM.
+	wanted map[*cluster.Node]*cluster.Workload
 	// spreads stand for all the terms that have two or more domains to be spread over.
 	spreads []*cluster.Term
 }
 
 func newChoice(p *packing) *choice {
 	s := p.sim
-	c := &choice{sim: s, packing: p, overloaded: map[*utilization.Group]*cluster.Node{}, spreads: distinctSpreads(s)}
+	c := &choice{sim: s, packing: p, overloaded: map[*utilization.Group]*cluster.Node{}, spreads: distinctSpreads(s), wanted: pending.Wanted(s)}
 	for _, n := range s.Ledger.Nodes {
 		if !s.Fit.InScope(n) || !n.Ready {
 			continue

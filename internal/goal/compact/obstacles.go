@@ -3,8 +3,6 @@ package compact
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -27,6 +25,8 @@ func (c *choice) obstacle(n *cluster.Node) *move.Blocked {
 		return stays(n, nil, c.sim.Eligibility.Maintenance())
 	case overloaded != nil:
 		return stays(n, nil, move.Refuse(move.AboveCeiling, "%s is over a ceiling, so its group needs all its hosts", overloaded.Name))
+	case c.wanted[n] != nil:
+		return stays(n, nil, move.Refuse(move.InsufficientResources, "%s waits for room, and could use it", c.wanted[n]))
 	case c.tooFew:
 		return stays(n, nil, move.Refuse(move.LimitReached, "the policy waits for more underused nodes than %d", c.packing.policy.MoreUnderusedNodesThan))
 	case n.Held:
@@ -120,6 +120,7 @@ func (c *choice) leavesNoSpread() move.Refusal {
 }
 
 // belowMinimum refuses if the node's group has too few hosts left. Without a minimum in the policy, it keeps one.
+// A dedicated host cannot stand in for one that is not.
 func (c *choice) belowMinimum(n *cluster.Node) move.Refusal {
 	s := c.sim
 	group, least, left := s.Utilization.Group(n), 1, 0
@@ -129,7 +130,7 @@ func (c *choice) belowMinimum(n *cluster.Node) move.Refusal {
 		}
 	}
 	for _, other := range s.Ledger.Nodes {
-		if s.Utilization.Group(other) == group && other.Ready && !other.Cordoned && !s.Fit.Leaving(other) && (dedicated(n) || !dedicated(other)) {
+		if s.Utilization.Group(other) == group && other.Ready && !other.Cordoned && !s.Fit.Leaving(other) && (n.Dedicated() || !other.Dedicated()) {
 			if left++; left >= least {
 				break
 			}
@@ -139,11 +140,6 @@ func (c *choice) belowMinimum(n *cluster.Node) move.Refusal {
 		return move.Refuse(move.LimitReached, "the host group %s keeps at least %d", group.Name, least)
 	}
 	return move.Refusal{}
-}
-
-// dedicated reports whether a taint keeps ordinary workloads off the node, so that it cannot stand in for one without.
-func dedicated(n *cluster.Node) bool {
-	return slices.ContainsFunc(n.Object.Spec.Taints, func(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule })
 }
 
 // explain says why each underused node that stays does, given the moves that empty the chosen ones.
@@ -164,6 +160,9 @@ func (c *choice) explain(moves []search.Move) []move.Blocked {
 		}
 		if b == nil {
 			why := c.overBudget(append(slices.Clip(chosen), n))
+			if !why.Refused() && packed < mostExplained {
+				why = c.failoverWithout(n, chosen)
+			}
 			if !why.Refused() {
 				why = move.Refuse(move.InsufficientResources, "the other nodes could not take its workloads as well as those of the nodes that go")
 			}
@@ -191,4 +190,20 @@ func (c *choice) whyNotAlone(n *cluster.Node) *move.Blocked {
 		return stays(n, unplaced[0].Workload, unplaced[0].Why)
 	}
 	return nil
+}
+
+// failoverWithout says what failover would lack, if the node could be emptied beside the chosen ones.
+func (c *choice) failoverWithout(n *cluster.Node, chosen []*cluster.Node) (why move.Refusal) {
+	if c.sim.Failover() == nil {
+		return why
+	}
+	c.sim.SetEmptying(fit.Compacted, n)
+	defer c.sim.SetEmptying(fit.NotEmptied, n)
+	c.sim.Ledger.Attempt(func() bool {
+		if c.packing.packer().Place(c.packing.queue(append(slices.Clip(chosen), n)...), 0) {
+			why = c.packing.failover()
+		}
+		return false
+	})
+	return why
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/goal"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -14,7 +15,11 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
-const packingBudget = 3000
+const (
+	packingBudget = 3000
+	// failoverTries bounds the packings of one set of nodes that are held against failover, which hardly differs between them.
+	failoverTries = 3
+)
 
 // packing finds places for what runs on the nodes that go.
 type packing struct {
@@ -137,7 +142,24 @@ func (p *packing) packer() *search.Packer {
 }
 
 func (p *packing) pack(queue []*cluster.Workload) ([]search.Move, bool) {
-	return p.packer().All(queue, 0, packingBudget)
+	packer := p.packer()
+	if p.sim.Failover() != nil {
+		packer.Accept = func() bool {
+			packer.Budget -= packingBudget / failoverTries
+			return !p.failover().Refused()
+		}
+	}
+	return packer.All(queue, 0, packingBudget)
+}
+
+// failover says what the policy's failover would lack, once the nodes that are being emptied have gone.
+func (p *packing) failover() move.Refusal {
+	s := p.sim
+	gone := slices.DeleteFunc(slices.Clone(s.Ledger.Nodes), func(n *cluster.Node) bool { return s.Fit.Emptying(n) == fit.NotEmptied })
+	if len(gone) == 0 {
+		return move.Refusal{}
+	}
+	return s.Failover().Status(s.Ledger, gone...).Refusal()
 }
 
 // roomInAll spares the search where not even the sum of the requests would fit.

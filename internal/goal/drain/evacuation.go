@@ -155,6 +155,6 @@ func (e evacuation) victims(w *cluster.Workload) (victims []*cluster.Workload) {
 			}
 		}
 	}
-	slices.SortStableFunc(victims, func(a, b *cluster.Workload) int { return search.LargestFirst(b, a) })
+	slices.SortStableFunc(victims, func(a, b *cluster.Workload) int { return cluster.LargestFirst(b, a) })
 	return victims
 }

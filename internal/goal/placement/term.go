@@ -16,7 +16,7 @@ import (
 // brokenTerms returns a problem for each of the goal's terms of one kind that does not hold, and that some scope would mend.
 func (g placement) brokenTerms(s *search.Simulation, kind cluster.TermKind, scopesOf func(*cluster.Term) []policy.Scope) (problems []goal.Problem) {
 	for _, term := range s.Ledger.Terms {
-		if term.Kind != kind || term.Required != g.required || (s.Penalty.Holds(term) && !hasOneHost(s, term)) {
+		if term.Kind != kind || len(term.DeclaredBy) == 0 || term.Required != g.required || (s.Penalty.Holds(term) && !hasOneHost(s, term)) {
 			continue
 		}
 		scopes := scopesOf(term)
