@@ -112,6 +112,106 @@ spec:
             description: Replaces an evicted pod's own termination grace period.
             pattern: ^(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)$
             type: string
+          failover:
+            description: Keeps room to restart every VM after a failure. It is off
+              unless set.
+            properties:
+              count:
+                description: How many hosts, or values of topologyKey, may be lost
+                  at once. 0 switches it off.
+                maximum: 100
+                minimum: 0
+                type: integer
+              scope:
+                description: The workloads that this goal may move.
+                properties:
+                  destinationSelector:
+                    description: The nodes to which this goal may move a workload.
+                    type: string
+                  namespaceSelector:
+                    description: Narrows them by their labels.
+                    type: string
+                  namespaces:
+                    description: Narrows the policy's namespaces by name, with include
+                      and exclude.
+                    properties:
+                      exclude:
+                        description: Names or patterns. They win over include, and
+                          add to those of earlier files.
+                        items:
+                          type: string
+                        type: array
+                      include:
+                        description: Names, or patterns such as clusters-*. Empty
+                          is every namespace.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  protect:
+                    description: What stays. The descheduler's evict annotation lifts
+                      these protections.
+                    properties:
+                      daemonSetPods:
+                        description: The pods of DaemonSets. False lets lifetime,
+                          restarts and failedPods evict them.
+                        type: boolean
+                      failedBarePods:
+                        description: Failed pods that have no owner.
+                        type: boolean
+                      fewerReplicasThan:
+                        description: Pods whose owner has fewer replicas.
+                        minimum: 0
+                        type: integer
+                      fromPriority:
+                        description: Pods and VMs of this priority or higher. A number,
+                          or none.
+                        pattern: ^none$
+                        x-kubernetes-int-or-string: true
+                      fromPriorityClass:
+                        description: Pods and VMs of this class's priority or higher;
+                          all, if it does not exist.
+                        type: string
+                      localStorage:
+                        description: Pods with emptyDir or hostPath volumes.
+                        type: boolean
+                      preferNoEviction:
+                        description: Pods with the descheduler's prefer-no-eviction
+                          annotation.
+                        type: boolean
+                      pvc:
+                        description: Pods with persistent volume claims.
+                        type: boolean
+                      pvcStorageClasses:
+                        description: Narrows pvc to claims of these storage classes.
+                        items:
+                          type: string
+                        type: array
+                      unlessSelected:
+                        description: Pods and VMs that this does not select.
+                        type: string
+                      vitalPods:
+                        description: Hosted etcd, a hosted control plane's only Ready
+                          replica, KubeVirt's components, Prometheus and virt-rebalancer.
+                        type: boolean
+                      withoutDisruptionBudget:
+                        description: Pods that no PodDisruptionBudget covers.
+                        type: boolean
+                      youngerThan:
+                        description: Pods and VMs that started more recently.
+                        pattern: ^(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)$
+                        type: string
+                    type: object
+                  workloadSelector:
+                    description: Matched against the labels of a pod, or of a VM's
+                      launcher pod.
+                    type: string
+                type: object
+              topologyKey:
+                description: The node label whose values fail together, such as a
+                  rack's. Without it, each host fails by itself.
+                type: string
+            type: object
           goals:
             description: What to repair. Where a goal is a list, each entry has its
               own scope, and an empty list switches it off.
@@ -886,6 +986,100 @@ spec:
                       type: object
                   type: object
                 type: array
+              pending:
+                description: Migrates VMs to make room for one that is Pending, or
+                  for someone else's stuck migration.
+                properties:
+                  enabled:
+                    description: False switches off what an earlier file enabled.
+                    type: boolean
+                  scope:
+                    description: The workloads that this goal may move.
+                    properties:
+                      destinationSelector:
+                        description: The nodes to which this goal may move a workload.
+                        type: string
+                      namespaceSelector:
+                        description: Narrows them by their labels.
+                        type: string
+                      namespaces:
+                        description: Narrows the policy's namespaces by name, with
+                          include and exclude.
+                        properties:
+                          exclude:
+                            description: Names or patterns. They win over include,
+                              and add to those of earlier files.
+                            items:
+                              type: string
+                            type: array
+                          include:
+                            description: Names, or patterns such as clusters-*. Empty
+                              is every namespace.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      protect:
+                        description: What stays. The descheduler's evict annotation
+                          lifts these protections.
+                        properties:
+                          daemonSetPods:
+                            description: The pods of DaemonSets. False lets lifetime,
+                              restarts and failedPods evict them.
+                            type: boolean
+                          failedBarePods:
+                            description: Failed pods that have no owner.
+                            type: boolean
+                          fewerReplicasThan:
+                            description: Pods whose owner has fewer replicas.
+                            minimum: 0
+                            type: integer
+                          fromPriority:
+                            description: Pods and VMs of this priority or higher.
+                              A number, or none.
+                            pattern: ^none$
+                            x-kubernetes-int-or-string: true
+                          fromPriorityClass:
+                            description: Pods and VMs of this class's priority or
+                              higher; all, if it does not exist.
+                            type: string
+                          localStorage:
+                            description: Pods with emptyDir or hostPath volumes.
+                            type: boolean
+                          preferNoEviction:
+                            description: Pods with the descheduler's prefer-no-eviction
+                              annotation.
+                            type: boolean
+                          pvc:
+                            description: Pods with persistent volume claims.
+                            type: boolean
+                          pvcStorageClasses:
+                            description: Narrows pvc to claims of these storage classes.
+                            items:
+                              type: string
+                            type: array
+                          unlessSelected:
+                            description: Pods and VMs that this does not select.
+                            type: string
+                          vitalPods:
+                            description: Hosted etcd, a hosted control plane's only
+                              Ready replica, KubeVirt's components, Prometheus and
+                              virt-rebalancer.
+                            type: boolean
+                          withoutDisruptionBudget:
+                            description: Pods that no PodDisruptionBudget covers.
+                            type: boolean
+                          youngerThan:
+                            description: Pods and VMs that started more recently.
+                            pattern: ^(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)$
+                            type: string
+                        type: object
+                      workloadSelector:
+                        description: Matched against the labels of a pod, or of a
+                          VM's launcher pod.
+                        type: string
+                    type: object
+                type: object
               podAntiAffinity:
                 description: Separates workloads that asked not to be together.
                 items:
@@ -1867,6 +2061,28 @@ spec:
                 role:
                   description: Role is the move's part in a step of two.
                   type: string
+                room:
+                  description: Room is set if the move is for a VM that the scheduler
+                    cannot place.
+                  properties:
+                    moves:
+                      description: Moves is how many the plan has for it.
+                      type: integer
+                    name:
+                      description: Name is its VMI's.
+                      type: string
+                    namespace:
+                      description: Namespace is that VM's.
+                      type: string
+                    node:
+                      description: Node is the host.
+                      type: string
+                  required:
+                  - moves
+                  - name
+                  - namespace
+                  - node
+                  type: object
                 rule:
                   description: Rule names the workload rule that sets the mode, if
                     one does.

@@ -28,6 +28,8 @@ var (
 	paused        = planGauge("paused", "1 while failing hosts or migrations hold moves back.", "reason")
 	wantedCPU     = planGauge("vm_cpu_wanted_cores", "Cores that all VMs used or waited for, over the short window. Absent where no VM's load was read.")
 	unservedCPU   = planGauge("vm_cpu_unserved_cores", "Cores that all VMs waited for, by their vCPU delay. Absent where no VM's load was read.")
+	failoverRoom  = planGauge("failover_has_room", "1 if every VM that is not pinned could restart after any failure that the policy's failover names. Absent without failover.")
+	failoverVMs   = planGauge("failover_unprotected_vms", "VMs that would lack room after the worst such failure, and VMs that are pinned to their host or domain.", "cause")
 	planWarnings  = planGauge("warnings", "Warnings in the last plan.")
 )
 
@@ -59,6 +61,11 @@ func (c planCollector) Collect(metrics chan<- prometheus.Metric) {
 	if demand := p.Vitals.VMDemand; demand != nil {
 		g.set(wantedCPU, demand.Served+demand.Unserved)
 		g.set(unservedCPU, demand.Unserved)
+	}
+	if f := p.Vitals.Failover; f != nil {
+		g.set(failoverRoom, oneIf(f.HasRoom))
+		g.set(failoverVMs, float64(f.StrandedVMs), "room")
+		g.set(failoverVMs, float64(f.PinnedVMs), "pinned")
 	}
 	if sampled := p.Vitals.LoadSampled; !sampled.IsZero() {
 		g.set(loadAge, time.Since(sampled).Seconds())

@@ -78,6 +78,13 @@ groups:
         annotations:
           summary: Workloads stay less spread than they ask to be.
           description: One host's loss may take several replicas. `virt-rebalancer plan` says what blocks them.
+      - alert: VirtRebalancerFailoverAtRisk
+        expr: min(virt_rebalancer_failover_has_room) == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Not every VM could restart after a failure.
+          description: The cluster lacks the room that the policy's failover asks for. `virt-rebalancer capacity` says what to add.
       - alert: VirtRebalancerHostedClusterExposed
         expr: max by (hosted_cluster) (virt_rebalancer_host_loss_fatal) == 1
         for: 30m

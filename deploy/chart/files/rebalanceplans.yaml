@@ -83,6 +83,28 @@ spec:
                 role:
                   description: Role is the move's part in a step of two.
                   type: string
+                room:
+                  description: Room is set if the move is for a VM that the scheduler
+                    cannot place.
+                  properties:
+                    moves:
+                      description: Moves is how many the plan has for it.
+                      type: integer
+                    name:
+                      description: Name is its VMI's.
+                      type: string
+                    namespace:
+                      description: Namespace is that VM's.
+                      type: string
+                    node:
+                      description: Node is the host.
+                      type: string
+                  required:
+                  - moves
+                  - name
+                  - namespace
+                  - node
+                  type: object
                 rule:
                   description: Rule names the workload rule that sets the mode, if
                     one does.
