@@ -22,7 +22,7 @@ func newDemo(con *console) *cobra.Command {
 		Use:   "demo",
 		Short: "Balance a built-in cluster; needs nothing",
 		Long: `Run 'rebalance --until-balanced' on a built-in cluster, as it might look after an upgrade: hosted
-clusters' workers are piled up, and some hosts run hot. The planner and the cycle are the real
+clusters' workers are piled up, some hosts run hot, and a large VM is Pending. The planner and the cycle are the real
 ones. The cluster is simulated, in virtual time, and nothing outside this process is touched.`,
 		Example: `  virt-rebalancer demo
 
@@ -40,7 +40,7 @@ func runDemo(ctx context.Context, con *console) error {
 	if err != nil {
 		return fmt.Errorf("build the demo's cluster: %w", err)
 	}
-	fmt.Fprint(con.err, "A simulated cluster after an upgrade: node pools are piled up, and some hosts run hot.\n\n")
+	fmt.Fprint(con.err, "A simulated cluster after an upgrade: node pools are piled up, some hosts run hot, and a large VM is Pending.\n\n")
 	c, done := world.Cycle(policy.Default()), func() {}
 	if isTerminal(con.err) {
 		c.Clock = pacedClock{world}

@@ -108,9 +108,12 @@ func (b *builder) addVMs(spec VMs) error {
 		err = fmt.Errorf("migratingTo: no host is named %q", spec.MigratingTo)
 	}
 	if err == nil {
-		err = b.addWorkloads(&spec.Workloads, func(wl *workload, h *host) {
-			wl.vm = &spec
-			b.virt.boot(wl, h)
+		err = b.addWorkloads(&spec.Workloads, spec.Pending, func(wl *workload, h *host) {
+			if wl.vm = &spec; h == nil {
+				b.addPending(wl)
+			} else {
+				b.virt.boot(wl, h)
+			}
 		})
 	}
 	if err != nil {
@@ -125,7 +128,7 @@ func (b *builder) addPods(spec Pods) error {
 	err := errors.Join(oneOf("owner", spec.Owner, Deployment, StatefulSet, DaemonSet, Job, NoOwner),
 		oneOf("status.phase", spec.Status.Phase, corev1.PodPending, corev1.PodRunning, corev1.PodFailed, corev1.PodSucceeded))
 	if err == nil {
-		err = b.addWorkloads(&spec.Workloads, func(wl *workload, _ *host) {
+		err = b.addWorkloads(&spec.Workloads, 0, func(wl *workload, _ *host) {
 			wl.replica = &spec
 			wl.pod = b.render.pod(wl)
 		})
@@ -137,10 +140,10 @@ func (b *builder) addPods(spec Pods) error {
 	return nil
 }
 
-// addWorkloads runs each described workload with the pod that create gives it.
-func (b *builder) addWorkloads(spec *Workloads, create func(*workload, *host)) error {
+// addWorkloads runs each described workload with the pod that create gives it. So many more are Pending, and have no host.
+func (b *builder) addWorkloads(spec *Workloads, pending int, create func(*workload, *host)) error {
 	spec.Namespace, spec.UsedGiB = cmp.Or(spec.Namespace, "default"), cmp.Or(spec.UsedGiB, 0.75*spec.MemoryGiB)
-	hosts, err := b.hostsOf(spec)
+	hosts, err := b.hostsOf(spec, pending)
 	if err != nil {
 		return err
 	}
@@ -150,14 +153,15 @@ func (b *builder) addWorkloads(spec *Workloads, create func(*workload, *host)) e
 	}
 	for i, h := range hosts {
 		wl := &workload{Workloads: spec, name: spec.Name, busy: busy}
-		if spec.Host == "" {
+		if len(hosts) > 1 || len(spec.Hosts) > 0 {
 			wl.name = fmt.Sprintf("%s-%d", spec.Name, i+1)
 		}
 		if b.store.workload(spec.Namespace, wl.name) != nil {
 			return fmt.Errorf("%s/%s is described twice", spec.Namespace, wl.name)
 		}
-		create(wl, h)
-		b.place(wl, h)
+		if create(wl, h); h != nil {
+			b.place(wl, h)
+		}
 	}
 	if b.store.namespace(spec.Namespace).Name == "" {
 		b.store.namespaces = append(b.store.namespaces, Namespace{Name: spec.Namespace})
@@ -189,10 +193,10 @@ func (b *builder) place(wl *workload, h *host) {
 	b.store.workloads = append(b.store.workloads, wl)
 }
 
-// hostsOf returns a host for each workload.
-func (b *builder) hostsOf(spec *Workloads) ([]*host, error) {
+// hostsOf returns a host for each workload, and nil for each that is Pending.
+func (b *builder) hostsOf(spec *Workloads, pending int) ([]*host, error) {
 	counts := spec.Hosts
-	if (spec.Host == "") == (len(counts) == 0) {
+	if (spec.Host == "") == (len(counts) == 0) && (pending == 0 || spec.Host != "") {
 		return nil, errors.New("give either host or hosts")
 	}
 	if spec.Host != "" {
@@ -208,7 +212,7 @@ func (b *builder) hostsOf(spec *Workloads) ([]*host, error) {
 			hosts = append(hosts, h)
 		}
 	}
-	return hosts, nil
+	return append(hosts, make([]*host, pending)...), nil
 }
 
 func (spec *Workloads) demand() (series, error) {

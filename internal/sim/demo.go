@@ -6,7 +6,7 @@ import _ "embed" // for the demo's description
 var demo []byte
 
 // Demo returns a built-in infrastructure cluster, as it might look after an
-// upgrade: three hosted clusters' workers are piled up, and some hosts run hot.
+// upgrade: three hosted clusters' workers are piled up, some hosts run hot, and a large VM is Pending.
 func Demo() (*World, error) {
 	spec, err := Parse(demo)
 	if err != nil {

@@ -20,6 +20,11 @@ vms:
   - {name: directory, namespace: office, host: host-5, cores: 8, memoryGiB: 16, busy: 5.2}
   - {name: files, namespace: office, host: host-5, cores: 8, memoryGiB: 32, busy: 4.4}
   - {name: wiki, namespace: office, host: host-6, cores: 4, memoryGiB: 8, busy: 2.7}
+  - {name: mail, namespace: office, host: host-6, cores: 4, memoryGiB: 64, busy: 0.8}
+  - {name: backups, namespace: office, host: host-7, cores: 4, memoryGiB: 48, busy: 0.3}
+
+  # It is Pending, because no host has that much memory free.
+  - {name: warehouse, namespace: research, pending: 1, cores: 24, memoryGiB: 470, usedGiB: 200, busy: 16}
 pods:
   - {name: storefront, namespace: shop, cores: 1, memoryGiB: 2, busy: 0.7, maxUnavailable: 1, hosts: {host-2: 2, host-4: 1}}
   - {name: runner, namespace: ci, cores: 1, memoryGiB: 2, busy: 0.9, hosts: {host-4: 1, host-5: 1}}

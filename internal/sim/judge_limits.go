@@ -16,6 +16,10 @@ func (j *judge) pastKubeVirtLimits(s step) string {
 		return m != nil && m.target == nil && j.virt.slotIsFree(m.from) && j.clock.time().Sub(m.CreationTimestamp.Time) > 10*time.Minute
 	}
 	inFlight := func(wl *workload) bool { return (wl.migration != nil || wl.awaitsEvacuation()) && !stalled(wl) }
+	// Those that wait behind a stuck migration could not use the slot that is taken to unblock it.
+	if stuck := j.store.workload(s.Room.Namespace, s.Room.Name); stuck != nil && j.virt.slotIsFree(s.from) {
+		return ""
+	}
 	if n := count(j.store.workloads, inFlight); n >= int(j.virt.config.PerCluster) {
 		return fmt.Sprintf("%d migrations are in flight", n)
 	}

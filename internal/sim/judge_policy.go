@@ -23,6 +23,12 @@ func (j *judge) unwarranted(s step) string {
 	if s.Goal == move.Rules {
 		scopes = append(scopes, j.confinedScopes()...)
 	}
+	if f := j.watch.policy.Failover; s.Goal == move.Failover && f != nil {
+		scopes = []policy.Scope{f.Scope}
+	}
+	if s.Goal == move.Pending && !j.store.waitsForRoom(s.Room.Namespace, s.Room.Name) {
+		return "the VM that it is for does not wait for room"
+	}
 	if s.Goal == move.Lifecycle {
 		scopes = j.lifecycleScopes(s.workload)
 	}
@@ -55,6 +61,9 @@ func scopesOf(goals policy.Goals, rank move.Goal) (scopes []policy.Scope) {
 	}
 	if goals.Load != nil && rank == move.Load {
 		scopes = append(scopes, goals.Load.Scope)
+	}
+	if goals.Pending != nil && rank == move.Pending {
+		scopes = append(scopes, goals.Pending.Scope)
 	}
 	if goals.Compact != nil && rank == move.Compact {
 		scopes = append(scopes, goals.Compact.Scope)

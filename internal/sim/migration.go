@@ -111,9 +111,12 @@ func (c *virtController) reconcile() {
 		if m.Status.Phase == virtv1.MigrationScheduling {
 			if h := c.scheduler.schedule(m.target); h != nil {
 				c.copyMemory(m, h)
+			} else {
+				m.target.refuse(stamp(c.clock.now))
 			}
 		}
 	}
+	c.startPending()
 }
 
 func (c *virtController) createTarget(m *migration) {

@@ -141,6 +141,9 @@ const (
 // VMs are virtual machines, by default of 4 vCPUs and 4 GiB.
 type VMs struct {
 	Workloads
+	// Pending is a number of VMs that have no host. They start when the scheduler finds one, unless they are deleted first.
+	Pending   int             `json:"pending,omitempty"`
+	DeletedIn metav1.Duration `json:"deletedIn,omitzero"`
 	// Pool makes them a hosted cluster's node pool.
 	Pool Pool `json:"pool,omitempty"`
 	// EvictionStrategy is External in a pool and LiveMigrate elsewhere, by default.

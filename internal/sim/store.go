@@ -16,6 +16,8 @@ type store struct {
 	hosts      []*host
 	workloads  []*workload
 	migrations []*migration
+	// pending holds the VMs that wait for the scheduler.
+	pending []*workload
 	// finished holds the Failed and Succeeded pods that were described, until they are removed.
 	finished []*workload
 	// fixed holds the objects that never change.
@@ -91,6 +93,9 @@ func (st *store) list() object.Lists {
 		} else if firstReplica := i == 0 || st.workloads[i-1].replica != wl.replica; firstReplica && wl.replica.MaxUnavailable != nil {
 			o.Budgets = append(o.Budgets, st.budget(wl.replica))
 		}
+	}
+	for _, wl := range st.pending {
+		o.Pods, o.VMIs = append(o.Pods, wl.pod.read()), append(o.VMIs, wl.readVMI())
 	}
 	for _, wl := range st.finished {
 		o.Pods = append(o.Pods, wl.pod.read())
