@@ -25,7 +25,7 @@ func TestWhichCommandsHaveAPage(t *testing.T) {
 		run(t.Context(), "", append(args, "-o", "html")...).want(t, exitDone, "<!DOCTYPE html>", "</html>")
 	}
 	for _, command := range []string{"rebalance", "drain", "cleanup"} {
-		run(t.Context(), "", command, api.kubeconfigFlag(t), "-o", "html").want(t, exitUsage, "only plan, history, simulate and capacity")
+		run(t.Context(), "", command, api.kubeconfigFlag(t), "-o", "html").want(t, exitUsage, "only plan, maintain, history, simulate and capacity")
 	}
 }
 

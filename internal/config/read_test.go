@@ -54,7 +54,7 @@ func operatorsDefault() policy.Policy {
 	p := policy.Default()
 	p.Namespaces.Exclude = []string{"kube-system", "hypershift", "openshift", "openshift-*"}
 	p.Goals.NodeAffinity, p.Goals.AntiAffinity = nil, p.Goals.AntiAffinity[1:]
-	p.Goals.Load.RelieveMemory = false
+	p.Goals.Load.RelieveMemory, p.Goals.Pending = false, nil
 	return p
 }
 
@@ -71,13 +71,13 @@ func TestTheExampleIsTheDefault(t *testing.T) {
 
 func TestMemoryIsRelievedUnlessAScoreIsNamed(t *testing.T) {
 	for keys, want := range map[string]bool{
-		"goals: {load: {}}": true,
-		"base: BuiltIn\ngoals: {load: {eagerness: ContentionOnly}}":         true,
-		"base: BuiltIn\ngoals: {load: {relieveMemory: false}}":              false,
-		"base: BuiltIn\ngoals: {load: {profile: PrometheusCPUUsage}}":       false,
-		"goals: {load: {query: busy}}":                                      false,
-		"goals: {load: {profile: PrometheusCPUUsage, relieveMemory: true}}": true,
-		"goals: {load: {profile: PrometheusMemoryPSIPressure}}":             true,
+		"base: Empty\ngoals: {load: {}}":                                                 true,
+		"base: BuiltIn\ngoals: {load: {eagerness: ContentionOnly}}":                      true,
+		"base: BuiltIn\ngoals: {load: {relieveMemory: false}}":                           false,
+		"base: BuiltIn\ngoals: {load: {profile: PrometheusCPUUsage}}":                    false,
+		"base: Empty\ngoals: {load: {query: busy}}":                                      false,
+		"base: Empty\ngoals: {load: {profile: PrometheusCPUUsage, relieveMemory: true}}": true,
+		"base: Empty\ngoals: {load: {profile: PrometheusMemoryPSIPressure}}":             true,
 	} {
 		if got := read(t, ownForm(keys)).Goals.Load.LooksAtMemory(); got != want {
 			t.Errorf("%q: looks at memory %t, want %t", keys, got, want)

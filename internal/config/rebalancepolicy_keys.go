@@ -366,7 +366,7 @@ type pendingKeys struct {
 
 type failoverKeys struct {
 	// How many hosts, or values of topologyKey, may be lost at once. 0 switches it off.
-	Count *int32 `json:"count,omitempty" min:"0" max:"100"`
+	Count *int32 `json:"count,omitempty" min:"0"`
 	// The node label whose values fail together, such as a rack's. Without it, each host fails by itself.
 	TopologyKey *labelKey `json:"topologyKey,omitempty"`
 	scoped

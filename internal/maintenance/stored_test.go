@@ -13,7 +13,9 @@ import (
 )
 
 func nodeWithRecord(text string) *corev1.Node {
-	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a", Annotations: map[string]string{wellknown.MaintenanceRecordAnnotation: text}}}
+	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a", Annotations: map[string]string{
+		wellknown.MaintenanceAnnotation: string(wellknown.Returning), wellknown.MaintenanceRecordAnnotation: text,
+	}}}
 }
 
 // A campaign may outlast the release that began it, so the sample never changes.
@@ -23,7 +25,7 @@ func TestAStoredRecordOpensWhole(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := record{
-		Version: 1, WasCordoned: true, RunsVMs: true, BootID: "boot-1",
+		Version: 1, WasCordoned: true, RunsVMs: true, BootID: "boot-1", Services: []string{"longhorn-system"},
 		Budgets: []budget{{Namespace: "rook-ceph", Name: "rook-ceph-osd", Healthy: 6, NeedsHost: true}},
 	}
 	got, err := recordOf(nodeWithRecord(string(stored)))

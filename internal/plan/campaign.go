@@ -36,6 +36,21 @@ type Turn struct {
 
 // Maintain plans every turn of a campaign. A node that could not be emptied is among the plan's LeftOut.
 func Maintain(c *usage.Cluster, p policy.Policy, campaign Campaign) *Plan {
+	made := rehearse(c, p, campaign)
+	if len(made.LeftOut) == 0 {
+		return made
+	}
+	// A run knows from the start which nodes it leaves out, and so sends VMs there.
+	campaign.Nodes = slices.DeleteFunc(slices.Clone(campaign.Nodes), func(name string) bool { return slices.Contains(made.LeftOut, name) })
+	rest := rehearse(c, p, campaign)
+	if len(rest.LeftOut) > 0 {
+		return made
+	}
+	rest.LeftOut, rest.Blocked = made.LeftOut, made.Blocked
+	return rest
+}
+
+func rehearse(c *usage.Cluster, p policy.Policy, campaign Campaign) *Plan {
 	r := rehearsal{Campaign: campaign, builder: &builder{sim: search.New(c, drain.Policy(p))}, later: setOf(campaign.Nodes)}
 	r.made = r.begin()
 	r.made.Moves = []move.Move{}

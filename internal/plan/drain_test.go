@@ -171,6 +171,14 @@ func TestACampaignSaturatesNoHostThatIsDone(t *testing.T) {
 	}
 }
 
+func TestARehearsalUsesTheHostThatItLeavesOut(t *testing.T) {
+	snapshot := f.Snapshot(f.Nodes("a", "b", "stuck"), f.VM("x").On("a"), f.VM("y").On("b"), f.VM("gpu").On("stuck").NotMigratable())
+	made := plan.Maintain(snapshot, policy.Default(), plan.Campaign{Nodes: []string{"a", "b", "stuck"}, MaxUnavailable: 1})
+	if got := outline(made); got != "1 x>stuck, 2 y>a, gpu:NotMigratable" || !slices.Equal(made.LeftOut, []string{"stuck"}) {
+		t.Errorf("got %s, without %v", got, made.LeftOut)
+	}
+}
+
 // BenchmarkMaintain rehearses 500 hosts of 20 VMs, half of them in node pools.
 func BenchmarkMaintain(b *testing.B) {
 	random, readings := rand.New(rand.NewPCG(1, 1)), f.Readings()

@@ -117,7 +117,6 @@ spec:
               count:
                 description: How many hosts, or values of topologyKey, may be lost
                   at once. 0 switches it off.
-                maximum: 100
                 minimum: 0
                 type: integer
               scope:
