@@ -96,7 +96,7 @@ func (a *applier) taint(ctx context.Context) error {
 	var failures []error
 	for _, change := range a.plan.Taints {
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // the caller sees the context's end for itself
 		}
 		if err := a.cycle.taint(ctx, change); outOfReach(err) {
 			return err

@@ -24,17 +24,7 @@ type size struct {
 func (r *restarter) ample(margin *cluster.Workload) bool {
 	sizes := r.sizes()
 	for i, s := range sizes {
-		taken := map[*Domain]int{}
-		for _, larger := range sizes[:i+1] {
-			each := placesTaken(larger.example, s.example)
-			for d, vms := range larger.in {
-				taken[d] += vms * each
-			}
-		}
-		wanted := 0
-		for _, places := range taken {
-			wanted = max(wanted, r.count*places)
-		}
+		wanted := r.count * mostTaken(sizes[:i+1], s.example)
 		if margin != nil {
 			wanted += 2 * placesTaken(margin, s.example) // it takes places where it arrives, and may be lost there too
 		}
@@ -49,6 +39,19 @@ func (r *restarter) ample(margin *cluster.Workload) bool {
 		}
 	}
 	return true
+}
+
+// mostTaken is the most places for a VM that one domain's VMs of some sizes take away.
+func mostTaken(sizes []*size, w *cluster.Workload) (most int) {
+	taken := map[*Domain]int{}
+	for _, s := range sizes {
+		each := placesTaken(s.example, w)
+		for d, vms := range s.in {
+			taken[d] += vms * each
+			most = max(most, taken[d])
+		}
+	}
+	return most
 }
 
 // sizes returns those of the VMs that could be restarted, the largest first.

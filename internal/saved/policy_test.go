@@ -46,7 +46,7 @@ func TestTheRebalancePolicyIsKeptWithoutSecretsOrNames(t *testing.T) {
 
 func TestAnInvalidRebalancePolicyIsNotKept(t *testing.T) {
 	file := saved.New(demo(t))
-	if err := file.SetPolicy(rebalancePolicy(`"promethues": {"url": "https://me:hunter2@x"}`)); err == nil || strings.Contains(encode(t, file), "hunter2") {
+	if err := file.SetPolicy(rebalancePolicy(`"monitoring": {"url": "https://me:hunter2@x"}`)); err == nil || strings.Contains(encode(t, file), "hunter2") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -140,7 +140,8 @@ func (z *puzzle) hasSeatingWithoutFirst() bool {
 }
 
 // puzzle fills each host to about the share of its memory that fill gives.
-func (d *dice) puzzle(hosts, mostEach int, fill func(host int) float64) *puzzle {
+func (d *dice) puzzle(hosts int, fill func(host int) float64) *puzzle {
+	const mostEach = 4
 	z := &puzzle{}
 	for host := range hosts {
 		h := Host{Name: fmt.Sprint("host-", host), Cores: pick(d, 24.0, 32), MemoryGiB: pick(d, 64.0, 64, 96), Zone: pick(d, "a", "b")}
@@ -202,7 +203,7 @@ func TestCompactionFreesAsManyHostsAsAnExhaustiveSearch(t *testing.T) {
 	var freed, possible, tight int
 	for seed := range uint64(puzzles) {
 		d := newDice(seed)
-		z := d.puzzle(5+d.IntN(3), 4, func(int) float64 { return d.between(0.3, 0.7) })
+		z := d.puzzle(5+d.IntN(3), func(int) float64 { return d.between(0.3, 0.7) })
 		p := newPlay(t, Spec{Hosts: z.hosts, VMs: z.vms}, pol)
 		_, err := p.cycle.Run(t.Context(), cycle.Options{UntilBalanced: true})
 		p.must(err)
@@ -228,7 +229,7 @@ func TestCompactionFreesAsManyHostsAsAnExhaustiveSearch(t *testing.T) {
 }
 
 func (d *dice) drainPuzzle() *puzzle {
-	return d.puzzle(4, 4, func(host int) float64 {
+	return d.puzzle(4, func(host int) float64 {
 		if host == 0 {
 			return d.between(0.6, 0.95)
 		}

@@ -71,15 +71,7 @@ func (j *judge) checkMove(m move.Move, wl *workload, to *host) (impossible strin
 	if wl.finished() {
 		return ""
 	}
-	if to == nil {
-		report(EveryMoveFits, j.needNotWait(s))
-	} else if wl.vm != nil || wl.replica.Owner != DaemonSet {
-		report(EveryMoveFits, cmp.Or(j.misfit(s), j.misplaced(s)))
-		report(KeepsRules, j.forbids(wl, s.to))
-	}
-	if s.to != s.from {
-		report(EveryMoveFits, j.aboveCeiling(s))
-	}
+	j.checkDestination(s, report)
 	if m.Goal == move.Load && j.measuresLoad() && (j.metrics.Absent || s.from.Fault != "" || to.Fault != "") {
 		report(UnknownIsNotIdle, "the load of a host is unknown")
 	}
@@ -93,6 +85,18 @@ func (j *judge) checkMove(m move.Move, wl *workload, to *host) (impossible strin
 		return "KubeVirt refused the migration"
 	}
 	return ""
+}
+
+func (j *judge) checkDestination(s step, report func(Promise, string) string) {
+	if s.To == "" {
+		report(EveryMoveFits, j.needNotWait(s))
+	} else if s.vm != nil || s.replica.Owner != DaemonSet {
+		report(EveryMoveFits, cmp.Or(j.misfit(s), j.misplaced(s)))
+		report(KeepsRules, j.forbids(s.workload, s.to))
+	}
+	if s.to != s.from {
+		report(EveryMoveFits, j.aboveCeiling(s))
+	}
 }
 
 // possible allows only Lifecycle to leave a pod where it is, and wants no destination for a finished pod. A drain may give a pod none.

@@ -50,7 +50,7 @@ func (z *puzzle) admits(at seating, moves int) bool {
 
 // pendingPuzzle ends with a VM that is somewhat larger than any host's free room.
 func (d *dice) pendingPuzzle() *puzzle {
-	z := d.puzzle(4+d.IntN(2), 4, func(int) float64 { return d.between(0.75, 0.97) })
+	z := d.puzzle(4+d.IntN(2), func(int) float64 { return d.between(0.75, 0.97) })
 	v := VMs{Workloads: Workloads{Name: "new", MemoryGiB: 4, VolumeZone: sometimes(d, 20, z.hosts[0].Zone)}, Pending: 1}
 	z.start[len(z.vms)], z.vms = unplaced, append(z.vms, v)
 	size := &z.vms[len(z.vms)-1].MemoryGiB
@@ -136,7 +136,7 @@ func TestFailoverAgainstAnExhaustiveSearch(t *testing.T) {
 	var held, missed, restored int
 	for seed := range uint64(2 * puzzles) {
 		d := newDice(seed)
-		z, pol := d.puzzle(4+d.IntN(3), 4, func(int) float64 { return d.between(0.2, 0.85) }), policy.Default()
+		z, pol := d.puzzle(4+d.IntN(3), func(int) float64 { return d.between(0.2, 0.85) }), policy.Default()
 		pol.Failover = pick(d, &policy.Failover{Count: 1}, &policy.Failover{Count: 1}, &policy.Failover{Count: 2}, &policy.Failover{Count: 1, TopologyKey: corev1.LabelTopologyZone})
 		p := newPlay(t, Spec{Hosts: z.hosts, VMs: z.vms}, pol)
 		holds := func() bool { return z.survives(z.seatingIn(p), pol.Failover.Count, pol.Failover.TopologyKey != "") }

@@ -10,9 +10,11 @@ const (
 
 	// DrainAnnotation on a node asks the controller to empty it. It takes the same values as HoldAnnotation.
 	DrainAnnotation = "virt-rebalancer.io/drain"
-	// The controller answers in these. It has cordoned the node itself if DrainCordonAnnotation is there.
+	// DrainStatusAnnotation is the controller's answer.
 	DrainStatusAnnotation = DrainAnnotation + "-status"
+	// DrainDetailAnnotation says what is left, or in the way.
 	DrainDetailAnnotation = DrainAnnotation + "-detail"
+	// DrainCordonAnnotation is there if the controller has cordoned the node itself.
 	DrainCordonAnnotation = DrainAnnotation + "-cordoned"
 )
 
