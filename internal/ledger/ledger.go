@@ -27,6 +27,8 @@ type Ledger struct {
 	nominations  []Placement
 	moved        []bool
 	version      int
+	// anyStarted spares InFlight a look at every move, in the many ledgers that start none.
+	anyStarted bool
 }
 
 // entry is a move, with all that is needed to take it back.
@@ -136,7 +138,10 @@ func (l *Ledger) Version() int { return l.version }
 func (l *Ledger) Move(w *cluster.Workload, to *cluster.Node) { l.record(w, to, false) }
 
 // Start records a move that keeps its room on the source until Finish.
-func (l *Ledger) Start(w *cluster.Workload, to *cluster.Node) { l.record(w, to, true) }
+func (l *Ledger) Start(w *cluster.Workload, to *cluster.Node) {
+	l.anyStarted = true
+	l.record(w, to, true)
+}
 
 func (l *Ledger) record(w *cluster.Workload, to *cluster.Node, inFlight bool) {
 	from := l.AssumedNode(w)
@@ -179,6 +184,9 @@ func (l *Ledger) Commit() {
 
 // InFlight returns the started workloads that have not landed.
 func (l *Ledger) InFlight() []*cluster.Workload {
+	if !l.anyStarted {
+		return nil
+	}
 	var inFlight []*cluster.Workload
 	for _, e := range l.journal {
 		if e.inFlight {
