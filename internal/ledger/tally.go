@@ -28,6 +28,20 @@ type Tally struct {
 	Assumed, Reserved map[cluster.Domain]Count
 	// Version changes whenever the counts do.
 	Version int
+	// Edits counts the changes to the assumed members, of which recent holds the last.
+	Edits  int
+	recent [4]Edit
+}
+
+// Edit is a change of a domain's assumed members. Members is their number before it.
+type Edit struct {
+	Domain      cluster.Domain
+	Members, By int
+}
+
+// Edit returns the one of that number, if it is recent. So what follows from the counts can be brought up to date without a look at all of them.
+func (t *Tally) Edit(number int) (e Edit, known bool) {
+	return t.recent[number%len(t.recent)], number >= t.Edits-len(t.recent)
 }
 
 // Tally returns the term's counts, which the ledger keeps up to date from then on.
@@ -56,7 +70,13 @@ func (l *Ledger) Tally(term *cluster.Term) *Tally {
 	return t
 }
 
-func (t *Tally) assume(ref cluster.TermRef, n *cluster.Node, sign int) { add(t.Assumed, ref, n, sign) }
+func (t *Tally) assume(ref cluster.TermRef, n *cluster.Node, sign int) {
+	if domain := ref.Term.Topology.Of(n); ref.Member && domain != cluster.NoDomain {
+		t.recent[t.Edits%len(t.recent)] = Edit{domain, t.Assumed[domain].Members, sign}
+		t.Edits++
+	}
+	add(t.Assumed, ref, n, sign)
+}
 
 func (t *Tally) reserve(ref cluster.TermRef, n *cluster.Node, sign int) {
 	if t.Reserved == nil {

@@ -28,6 +28,13 @@ type Domains struct {
 	// Open counts those that may be filled.
 	Open   int
 	access []access
+
+	topology    *cluster.Topology
+	needs       []fit.Needs
+	confinement fit.Confinement
+	// openNodes is by domain, and isOpen by node. With them, to close a node takes no look at the others.
+	openNodes []int32
+	isOpen    []bool
 }
 
 func (d *Domains) of(domain cluster.Domain) access {
@@ -58,32 +65,58 @@ type domainsKey struct {
 
 // Domains returns those of a term, each with the best access that one of the workloads that declare it has.
 func (m *Model) Domains(term *cluster.Term) *Domains {
+	if known := m.domainsOf[term.Index]; known != nil {
+		return known
+	}
 	needs, spelled := m.distinctNeeds(term)
 	confinement := m.confinement(term)
 	key := domainsKey{term.Topology, spelled, labels.Set(confinement).String()}
-	if known := m.domains[key]; known != nil {
-		return known
-	}
-	d := &Domains{access: make([]access, len(term.Topology.Names))}
-	for _, n := range m.ledger.Nodes {
-		domain := term.Topology.Of(n)
-		for _, need := range needs {
-			if domain == cluster.NoDomain || d.access[domain] == open {
-				break
-			}
-			if !need.Fence.Allows(n) {
-				continue
-			}
-			if required := need.Requirements; m.fit.Open(required, n) && confinement.Admits(n) {
-				d.access[domain] = open
-				d.Open++
-			} else if !m.fit.Objections(required, n).Any(fit.WrongLabels | fit.WrongVolumes | fit.UnlikeCPU) {
-				d.access[domain] = closed
-			}
+	d := m.domains[key]
+	if d == nil {
+		d = &Domains{
+			topology: term.Topology, needs: needs, confinement: confinement,
+			access: make([]access, len(term.Topology.Names)), openNodes: make([]int32, len(term.Topology.Names)), isOpen: make([]bool, len(m.ledger.Nodes)),
+		}
+		for _, n := range m.ledger.Nodes {
+			d.look(m.fit, n)
 		}
 	}
-	m.domains[key] = d
+	m.domains[key], m.domainsOf[term.Index] = d, d
 	return d
+}
+
+// look brings the node's domain up to date. What can be reached never changes, only whether it is open.
+func (d *Domains) look(f *fit.Checker, n *cluster.Node) {
+	domain := d.topology.Of(n)
+	if domain == cluster.NoDomain {
+		return
+	}
+	now := d.accessTo(f, n)
+	if d.isOpen[n.Index] {
+		d.openNodes[domain]--
+	}
+	if d.isOpen[n.Index] = now == open; now == open {
+		d.openNodes[domain]++
+	}
+	if d.access[domain] == open {
+		d.access[domain], d.Open = closed, d.Open-1
+	}
+	if d.access[domain] = max(d.access[domain], now); d.openNodes[domain] > 0 {
+		d.access[domain], d.Open = open, d.Open+1
+	}
+}
+
+func (d *Domains) accessTo(f *fit.Checker, n *cluster.Node) (best access) {
+	for _, need := range d.needs {
+		switch {
+		case !need.Fence.Allows(n):
+		case f.Open(need.Requirements, n) && d.confinement.Admits(n):
+			return open
+		case !f.Objections(need.Requirements, n).Any(fit.WrongLabels | fit.WrongVolumes | fit.UnlikeCPU):
+			best = closed
+		}
+	}
+	return best
 }
 
 // distinctNeeds returns those of the workloads that declare a term, and a key that stands for them.
@@ -110,15 +143,12 @@ func (m *Model) distinctNeeds(term *cluster.Term) (needs []fit.Needs, key string
 }
 
 // confinement returns the label values to which serviceAffinity keeps all that declare a term.
-// It is fixed for the plan, because a placement must have one price from first to last.
+// It is asked once for the plan, because a placement must have one price from first to last.
 func (m *Model) confinement(term *cluster.Term) fit.Confinement {
 	if !m.confined {
 		return nil
 	}
-	shared, known := m.confinements[term]
-	if known {
-		return shared
-	}
+	var shared fit.Confinement
 	for _, w := range term.DeclaredBy {
 		if w.Terminating {
 			continue
@@ -131,6 +161,5 @@ func (m *Model) confinement(term *cluster.Term) fit.Confinement {
 			break
 		}
 	}
-	m.confinements[term] = shared
 	return shared
 }

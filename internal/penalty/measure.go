@@ -32,9 +32,18 @@ type cachedMeasure struct {
 
 func (m *Model) measure(term *cluster.Term) measure {
 	tally, cached := m.ledger.Tally(term), &m.measures[term.Index]
-	if cached.measure == nil || cached.version != tally.Version || cached.generation != m.generation {
-		*cached = cachedMeasure{measureOf[term.Kind](m, term, tally), tally.Version, m.generation}
+	current := cached.measure != nil && cached.generation == m.generation
+	if current && cached.version == tally.Version {
+		return cached.measure
 	}
+	var next measure
+	if earlier, ok := cached.measure.(*skew); ok && current {
+		next = earlier.updated(tally)
+	}
+	if next == nil {
+		next = measureOf[term.Kind](m, term, tally)
+	}
+	*cached = cachedMeasure{next, tally.Version, m.generation}
 	return cached.measure
 }
 

@@ -17,9 +17,9 @@ type Model struct {
 	mindsSoftTaints bool
 	confined        bool
 
-	measures     []cachedMeasure
-	domains      map[domainsKey]*Domains
-	confinements map[*cluster.Term]fit.Confinement
+	measures  []cachedMeasure
+	domains   map[domainsKey]*Domains
+	domainsOf []*Domains
 	// generation counts the changes to which nodes are open.
 	generation int
 }
@@ -30,13 +30,16 @@ func New(l *ledger.Ledger, f *fit.Checker, p policy.Policy) *Model {
 		ledger: l, fit: f, confined: len(p.Placement.ServiceAffinity) > 0,
 		mindsSoftTaints: slices.ContainsFunc(p.Goals.Taints, func(g policy.Taints) bool { return g.PreferNoSchedule }),
 		measures:        make([]cachedMeasure, len(l.Terms)),
-		domains:         map[domainsKey]*Domains{}, confinements: map[*cluster.Term]fit.Confinement{},
+		domainsOf:       make([]*Domains, len(l.Terms)),
+		domains:         map[domainsKey]*Domains{},
 	}
 }
 
-// NodesChanged forgets all that followed from which nodes are open.
-func (m *Model) NodesChanged() {
-	clear(m.domains)
+// NodeChanged takes note that the node may have been opened or closed.
+func (m *Model) NodeChanged(n *cluster.Node) {
+	for _, d := range m.domains {
+		d.look(m.fit, n)
+	}
 	m.generation++
 }
 

@@ -16,6 +16,8 @@ type skew struct {
 	counts   map[cluster.Domain]ledger.Count
 	bins     []bin
 	moves    int
+	// edits is the tally's count of them.
+	edits int
 	// Domains of one size are alike, so a thousand destinations need only a few answers.
 	changes map[[2]size]int
 }
@@ -33,7 +35,7 @@ type bin struct {
 }
 
 func newSkew(model *Model, term *cluster.Term, tally *ledger.Tally) measure {
-	m := &skew{maxSkew: term.MaxSkew, eligible: model.Domains(term), counts: tally.Assumed}
+	m := &skew{maxSkew: term.MaxSkew, eligible: model.Domains(term), counts: tally.Assumed, edits: tally.Edits}
 	m.bins = []bin{{size{0, open}, m.eligible.Open}}
 	for domain := range tally.Assumed {
 		at := m.size(domain)
@@ -41,6 +43,21 @@ func newSkew(model *Model, term *cluster.Term, tally *ledger.Tally) measure {
 	}
 	m.moves = m.fewestMoves(m.bins)
 	return m
+}
+
+// updated returns the measure after the tally's latest edits, or nil if there were too many. A pool may be on thousands of hosts.
+func (m *skew) updated(tally *ledger.Tally) measure {
+	next := &skew{maxSkew: m.maxSkew, eligible: m.eligible, counts: m.counts, edits: tally.Edits, bins: slices.Clone(m.bins)}
+	for number := m.edits; number < tally.Edits; number++ {
+		e, known := tally.Edit(number)
+		if !known {
+			return nil
+		}
+		next.bins = resized(next.bins, size{e.Members, m.eligible.of(e.Domain)}, e.By)
+	}
+	next.bins = slices.DeleteFunc(next.bins, func(b bin) bool { return b.domains == 0 })
+	next.moves = next.fewestMoves(next.bins)
+	return next
 }
 
 func (m *skew) size(domain cluster.Domain) size {

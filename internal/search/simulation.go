@@ -32,7 +32,7 @@ type Simulation struct {
 	Taints   fit.LoadTaints
 	Warnings []string
 	// ShortcutsFrom is the number of nodes from which a search does not look at every node for
-	// every workload. The moves are the same, but a reason may name no node.
+	// every workload. The moves are the same, except compaction's, but a reason may name no node.
 	ShortcutsFrom int
 	// Work counts the pairs of a workload and a node that searches have looked at.
 	Work int
@@ -119,8 +119,8 @@ func (s *Simulation) Warnf(format string, args ...any) {
 func (s *Simulation) SetEmptying(emptying fit.Emptying, nodes ...*cluster.Node) {
 	for _, n := range nodes {
 		s.Fit.SetEmptying(n, emptying)
+		s.Penalty.NodeChanged(n)
 	}
-	s.Penalty.NodesChanged()
 }
 
 // OpenNodes returns the nodes to which balancing may send workloads with these needs, room permitting.
