@@ -3,6 +3,7 @@ package search
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
@@ -35,7 +36,9 @@ type score struct {
 }
 
 // better reports whether a is strictly better. Of equals the first found, and so the first by name, is kept.
-func (a score) better(b score) bool {
+func (a score) better(b score) bool { return a.compare(b) < 0 }
+
+func (a score) compare(b score) int {
 	return cmp.Or(
 		FalseFirst(a.avoided, b.avoided),
 		FalseFirst(a.sensitive, b.sensitive),
@@ -48,7 +51,7 @@ func (a score) better(b score) bool {
 		LowerFirst(a.belowBest, b.belowBest),
 		LowerFirst(b.net, a.net),
 		LowerFirst(a.fullness, b.fullness),
-	) < 0
+	)
 }
 
 // scorer scores the moves of one workload, as the ledger stands.
@@ -67,18 +70,40 @@ type scorer struct {
 // starvedWeight lets the VM that loses most go first, of those whose moves are worth about the same.
 const starvedWeight = 0.02
 
-func (c *Candidate) scorer() *scorer {
-	s, w := c.sim, c.workload
+// baseScore is the part of a score that no destination changes.
+func (s *Simulation) baseScore(w *cluster.Workload) score {
 	var lead float64
 	if load := s.Ledger.LoadOf(w); !load.Throttled() {
 		lead = starvedWeight * load.Starved()
 	}
+	return score{
+		sensitive: w.VM != nil && w.VM.LatencySensitive(), evicts: w.VM == nil, alone: w.VM == nil && (w.OwnerGroup == nil || w.OwnerGroup.ReadyMembers() < 2),
+		net: lead - s.Cost.Of(w),
+	}
+}
+
+// SortLikeliestFirst sorts workloads by what their moves could score, as far as that shows without a look at other nodes.
+func (s *Search) SortLikeliestFirst(workloads []*cluster.Workload) {
+	scores, order := make([]score, len(workloads)), make([]int, len(workloads))
+	for i, w := range workloads {
+		from := s.Sim.Ledger.AssumedNode(w)
+		scores[i], order[i] = s.Sim.baseScore(w), i
+		if scores[i].cools = s.Sim.Utilization.Hot(from); s.Sim.Utilization.Known(from) {
+			scores[i].net += evenness{s.Sim}.AtMost(w)
+		}
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(scores[a].compare(scores[b]), a-b) })
+	unsorted := slices.Clone(workloads)
+	for i, was := range order {
+		workloads[i] = unsorted[was]
+	}
+}
+
+func (c *Candidate) scorer() *scorer {
+	s, w := c.sim, c.workload
 	return &scorer{
 		sim: s, workload: w, from: c.from, penaltyTo: c.penaltyTo, belowBest: belowBest(s, w),
-		base: score{
-			sensitive: w.VM != nil && w.VM.LatencySensitive(), evicts: w.VM == nil, alone: w.VM == nil && (w.OwnerGroup == nil || w.OwnerGroup.ReadyMembers() < 2),
-			net: lead - s.Cost.Of(w),
-		},
+		base:    s.baseScore(w),
 		fromHot: s.Utilization.Hot(c.from),
 		worth:   cmp.Or(c.purpose.Worth, Worth(evenness{s})),
 	}

@@ -39,11 +39,27 @@ func (g placement) mend(s *search.Simulation, term *cluster.Term, scopes []polic
 		return helpsIf(s.Penalty.Serves(term, w, to))
 	}
 	for _, members := range slices.Backward(slices.Sorted(maps.Keys(offenders))) {
-		if found.Among(offenders[members]...) {
+		if amongSome(found, offenders[members]) {
 			break
 		}
 	}
 	return found.Result()
+}
+
+// mostCompared bounds the offenders that compete for one step. Each takes a look at every node, and any of them mends as much.
+const mostCompared = 32
+
+// amongSome looks at the likeliest offenders first, and at more only while it has no move.
+func amongSome(found *search.Search, offenders []*cluster.Workload) bool {
+	if len(offenders) > mostCompared {
+		found.SortLikeliestFirst(offenders)
+	}
+	for some := range slices.Chunk(offenders, mostCompared) {
+		if found.Among(some...) {
+			return true
+		}
+	}
+	return false
 }
 
 // describeTerm says what is wrong in the workload's domain.
