@@ -11,7 +11,7 @@ import (
 )
 
 // effort bounds the looks at a node or a neighbour that one count of all pools may take. Only VMs with required
-// rules among themselves need it: they are placed one at a time, which on thousands of hosts would take minutes.
+// rules that reach beyond a host need it: they are placed one at a time, which on thousands of hosts would take minutes.
 const effort = 20_000_000
 
 // Pool is a node pool, and the room for more of it.
@@ -71,7 +71,9 @@ func (s *survey) addHeadroom(future *whatIf) {
 	var scaling []*hostedCluster
 	for _, t := range s.hostedClusters {
 		for _, p := range t.pools {
-			p.More = f.room(p.next)
+			if p.More = f.room(p.next); p.More != nil && p.More.AtLeast {
+				s.warnf("the count of room for pools with required rules was cut short, so more of their VMs may fit")
+			}
 			s.Pools = append(s.Pools, p.Pool)
 		}
 		if t.autoscaler = s.allowance(t); t.autoscaler != nil {
@@ -89,7 +91,7 @@ func (f counter) room(next *cluster.Workload) *Room {
 	room := &Room{}
 	for _, bar := range bars {
 		f.ledger.Suppose(func(start func(ledger.Batch)) {
-			if !f.fit.Probe(next).Interdependent() {
+			if probe := f.fit.Probe(next); !probe.Interdependent() || probe.OnePerHost() {
 				start = func(ledger.Batch) {} // each host is asked once, so nothing needs to be entered
 			}
 			vms, cutShort := f.fill(next, math.MaxInt, bar, start)
@@ -103,7 +105,7 @@ func (f counter) room(next *cluster.Workload) *Room {
 func (f counter) fill(w *cluster.Workload, wanted int, bar fit.Bar, start func(ledger.Batch)) (started int, cutShort bool) {
 	probe := f.fit.Probe(w)
 	wanted = min(wanted, probe.Admissible())
-	entangled, spent := probe.Interdependent(), 0
+	single, entangled, spent := probe.Interdependent(), probe.Interdependent() && !probe.OnePerHost(), 0
 	for i, refused := 0, 0; started < wanted && refused < len(f.hosts) && (entangled || i < len(f.hosts)); i++ {
 		if spent++; entangled && spent > f.effort+len(f.hosts) {
 			return started, true
@@ -114,7 +116,7 @@ func (f counter) fill(w *cluster.Workload, wanted int, bar fit.Bar, start func(l
 			refused++
 			continue
 		}
-		if entangled {
+		if single {
 			copies = 1
 		}
 		start(ledger.Batch{Of: w, On: n, Copies: copies})

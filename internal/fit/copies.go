@@ -25,6 +25,11 @@ func (p *Probe) Interdependent() bool {
 	return len(p.workload.Ports) > 0 || slices.ContainsFunc(p.workload.Terms, binds)
 }
 
+// OnePerHost reports whether a copy of the workload closes its own host to the next, and no other.
+func (p *Probe) OnePerHost() bool {
+	return OnlyHostsMatter(p.workload) && slices.ContainsFunc(p.workload.Terms, func(ref cluster.TermRef) bool { return binds(ref) && ref.Declares && ref.Member })
+}
+
 // Copies counts the VMs like this one that could start on the node. If it is Interdependent, only the first is proved.
 func (p *Probe) Copies(n *cluster.Node, bar Bar) int {
 	if needs := p.checker.Needs(p.workload); !n.Ready || !needs.Fence.Allows(n) ||
