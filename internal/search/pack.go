@@ -19,6 +19,8 @@ type Packer struct {
 	Accept func() bool
 	// Budget is how many more nodes may be looked at on the way to dead ends. Packing is NP-hard.
 	Budget int
+	// GaveUp is set once the budget has kept it from backing out of a dead end.
+	GaveUp bool
 	// Placed holds the moves so far. They have only a workload and its two nodes.
 	Placed []Move
 }
@@ -40,6 +42,7 @@ func (p *Packer) Place(queue []*cluster.Workload, extra int) bool {
 		}
 		p.Placed = p.Placed[:len(p.Placed)-1]
 		if p.Budget <= 0 {
+			p.GaveUp = true
 			return false
 		}
 	}
@@ -47,11 +50,21 @@ func (p *Packer) Place(queue []*cluster.Workload, extra int) bool {
 		return false
 	}
 	for _, victim := range p.Victims(w) {
-		if p.Budget > 0 && !slices.Contains(queue, victim) && p.Place(append([]*cluster.Workload{victim}, queue...), extra-1) {
+		if p.GaveUp = p.GaveUp || p.Budget <= 0; p.Budget > 0 && !slices.Contains(queue, victim) && p.Place(append([]*cluster.Workload{victim}, queue...), extra-1) {
 			return true
 		}
 	}
 	return false
+}
+
+// Hopeless reports whether some workload of the queue has no place even before the others take theirs.
+func (p *Packer) Hopeless(queue []*cluster.Workload) bool {
+	return slices.ContainsFunc(queue, func(w *cluster.Workload) bool {
+		for range p.Destinations(w) {
+			return false
+		}
+		return true
+	})
 }
 
 // All returns the moves that would place the whole queue. It leaves the ledger as it was.

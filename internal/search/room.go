@@ -30,8 +30,12 @@ func (s *Search) makeRoom() (Step, bool) {
 	r.workLimit = s.Sim.Work + max(leastRoomWork, roomWorkPerNode*len(s.Sim.Ledger.Nodes))
 	for _, refused := range s.Refused {
 		if refused.Workload.Requirements.Pinned && LacksRoom(refused.Why.Reason) {
-			if step, found := r.forWorkload(refused.Workload); found || r.spent() {
-				return step, found
+			if step, found := r.forWorkload(refused.Workload); found {
+				return step, true
+			}
+			if r.spent() {
+				s.cutShort = true
+				break
 			}
 		}
 	}

@@ -19,6 +19,8 @@ type Search struct {
 	Refused []Refused
 
 	best *option
+	// cutShort is set if the search for room gave up.
+	cutShort bool
 }
 
 type option struct {
@@ -151,6 +153,9 @@ func (s *Search) Result() Result {
 	}
 	if step, found := s.makeRoom(); found {
 		return Result{Steps: []Step{step}}
+	}
+	if s.cutShort {
+		s.Sim.Warnf("the search for a move that makes room for %s was cut short, so some that are blocked for lack of room might yet move", s.Goal)
 	}
 	return Result{Blocked: s.Report(s.Refused)}
 }

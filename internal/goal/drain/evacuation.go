@@ -81,10 +81,14 @@ func (e evacuation) blocked(refused []search.Refused) (all []move.Blocked) {
 
 // pack places what it can. Those that can leave go where they would if the others were not there.
 func (e evacuation) pack(queue []*cluster.Workload) (moves []search.Move, unplaced []search.Refused) {
-	if moves, ok := e.packAll(queue); ok {
+	moves, ok, gaveUp := e.packAll(queue)
+	if ok {
 		return moves, nil
 	}
 	moves, unplaced = e.packer(e.sim.FullestFirst).Some(queue, 1, packingBudget/len(queue), e.whyNot)
+	if gaveUp && len(unplaced) > 0 {
+		e.sim.Warnf("the search for a way to place all that the drain moves was cut short, so there may be one")
+	}
 	rest := slices.DeleteFunc(slices.Clone(queue), func(w *cluster.Workload) bool {
 		return slices.ContainsFunc(unplaced, func(r search.Refused) bool { return r.Workload == w })
 	})
@@ -95,12 +99,14 @@ func (e evacuation) pack(queue []*cluster.Workload) (moves []search.Move, unplac
 }
 
 // packAll tries for a balanced result, then for any, then with ever more extra moves.
-func (e evacuation) packAll(queue []*cluster.Workload) (moves []search.Move, ok bool) {
+func (e evacuation) packAll(queue []*cluster.Workload) (moves []search.Move, ok, gaveUp bool) {
 	moves, ok = e.packer(e.coolestFirst).All(queue, 0, 0)
+	packer := e.packer(e.sim.FullestFirst)
 	for extra := 0; !ok && extra <= mostExtraMoves; extra++ {
-		moves, ok = e.packer(e.sim.FullestFirst).All(queue, extra, packingBudget)
+		moves, ok = packer.All(queue, extra, packingBudget)
 	}
-	return moves, ok
+	// No search would help a workload that no node is open to.
+	return moves, ok, packer.GaveUp && !slices.ContainsFunc(queue, func(w *cluster.Workload) bool { return e.sim.Fit.OnlyHere(w).Refused() })
 }
 
 func (e evacuation) packer(order func(a, b *cluster.Node) int) *search.Packer {
