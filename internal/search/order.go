@@ -42,12 +42,24 @@ func (s *Simulation) FullestFirst(a, b *cluster.Node) int {
 // SortHardestFirst sorts workloads for packing. Those that cannot be pinned come after those that
 // can, and those that must be near others come after the others.
 func (s *Simulation) SortHardestFirst(queue []*cluster.Workload) {
-	choices := map[fit.Needs]int{}
-	for _, w := range queue {
-		if _, counted := choices[s.Fit.Needs(w)]; !counted {
-			choices[s.Fit.Needs(w)] = len(s.OpenNodes(s.Fit.Needs(w)))
+	s.HardestFirst()(queue)
+}
+
+// HardestFirst returns SortHardestFirst for many queues. It counts the nodes that are open to each kind of workload only once.
+func (s *Simulation) HardestFirst() func(queue []*cluster.Workload) {
+	counted := map[fit.Needs]int{}
+	choices := func(needs fit.Needs) int {
+		if _, known := counted[needs]; !known {
+			counted[needs] = len(s.OpenNodes(needs))
 		}
+		return counted[needs]
 	}
+	return func(queue []*cluster.Workload) {
+		sortHardestFirst(queue, func(w *cluster.Workload) int { return choices(s.Fit.Needs(w)) })
+	}
+}
+
+func sortHardestFirst(queue []*cluster.Workload, choices func(*cluster.Workload) int) {
 	follows := func(w *cluster.Workload) bool {
 		return slices.ContainsFunc(w.Terms, func(t cluster.TermRef) bool { return t.Declares && t.Term.Required && t.Term.Kind == cluster.Affinity })
 	}
@@ -58,7 +70,7 @@ func (s *Simulation) SortHardestFirst(queue []*cluster.Workload) {
 			FalseFirst(follows(a), follows(b)),
 			FalseFirst(b.Requirements.Pinned, a.Requirements.Pinned),
 			FalseFirst(marked(b), marked(a)),
-			cmp.Compare(choices[s.Fit.Needs(a)], choices[s.Fit.Needs(b)]),
+			cmp.Compare(choices(a), choices(b)),
 			cluster.LargestFirst(a, b),
 		)
 	})

@@ -36,6 +36,7 @@ type Classifier struct {
 	load *policy.Load
 	// groups holds each node's host group. It is nil for a node outside the policy.
 	groups []*Group
+	lag    int
 }
 
 // New returns the classifier for a ledger.

@@ -26,13 +26,16 @@ type Group struct {
 // Group returns the node's host group, or nil if the policy does not select the node.
 func (c *Classifier) Group(n *cluster.Node) *Group { return c.groups[n.Index] }
 
+// Lag lets the thresholds stand for so many changes of the ledger. It is for moves that are only forecast, and 0 ends it.
+func (c *Classifier) Lag(changes int) { c.lag = changes }
+
 // calibrated returns the node's group with its thresholds up to date, or nil if it has none or its load is unknown.
 func (c *Classifier) calibrated(n *cluster.Node) *Group {
 	g := c.groups[n.Index]
 	if g == nil || !c.Measured(n) {
 		return nil
 	}
-	if g.version != c.ledger.Version() {
+	if g.version < 0 || c.ledger.Version()-g.version > c.lag {
 		g.version = c.ledger.Version()
 		c.source.calibrate(g)
 	}

@@ -12,12 +12,8 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/utilization"
 )
 
-const (
-	// exactlyUpTo is the number of nodes up to which every set of them is tried.
-	exactlyUpTo = 10
-	// mostWork bounds the workloads times nodes that one plan looks at. Later cycles find the rest.
-	mostWork = 5_000_000
-)
+// exactlyUpTo is the number of nodes up to which every set of them is tried.
+const exactlyUpTo = 10
 
 // choice decides which nodes go.
 type choice struct {
@@ -32,6 +28,12 @@ type choice struct {
 	wanted map[*cluster.Node]*cluster.Workload
 	// spreads stand for all the terms that have two or more domains to be spread over.
 	spreads []*cluster.Term
+	// bulk is nil unless the last choice was among many nodes of a large cluster.
+	bulk *bulk
+	// cutShort is set if a search gave up, so that more nodes might go.
+	cutShort bool
+	// undecided is the size of the largest set of nodes whose packing was given up.
+	undecided int
 }
 
 func newChoice(p *packing) *choice {
@@ -80,11 +82,19 @@ func (c *choice) effort(nodes ...*cluster.Node) (e effort) {
 
 // among closes as many of the nodes as can all be emptied, and returns them.
 func (c *choice) among(nodes []*cluster.Node) (chosen []*cluster.Node) {
+	c.undecided = 0
 	candidates := slices.DeleteFunc(slices.Clone(nodes), func(n *cluster.Node) bool { return c.obstacle(n) != nil })
-	if len(candidates) <= exactlyUpTo {
-		chosen = c.bestSet(candidates)
-	} else {
+	switch {
+	case len(candidates) <= exactlyUpTo:
+		c.bulk, chosen = nil, c.bestSet(candidates)
+	case len(c.sim.Ledger.Nodes) >= c.sim.ShortcutsFrom:
+		c.bulk = cmp.Or(c.bulk, &bulk{choice: c})
+		chosen = c.bulk.choose(candidates)
+	default:
 		chosen = c.greedySet(candidates)
+	}
+	if c.cutShort = c.cutShort || c.undecided > len(chosen); c.cutShort {
+		c.sim.Warnf("the search for nodes that can be emptied was cut short, so more of them might go")
 	}
 	c.sim.SetEmptying(fit.Compacted, chosen...)
 	return chosen
@@ -118,6 +128,17 @@ func (c *choice) bestSet(candidates []*cluster.Node) []*cluster.Node {
 }
 
 func (c *choice) canGo(nodes []*cluster.Node) bool {
+	return c.allowed(nodes, func(queue []*cluster.Workload) bool {
+		_, ok, gaveUp := c.packing.pack(queue)
+		if gaveUp && len(nodes) > c.undecided && !c.packing.hopeless(queue) {
+			c.undecided = len(nodes)
+		}
+		return ok
+	})
+}
+
+// allowed reports whether nothing keeps the nodes. It asks packs last, with the nodes closed.
+func (c *choice) allowed(nodes []*cluster.Node, packs func(queue []*cluster.Workload) bool) bool {
 	if c.overBudget(nodes).Refused() {
 		return false
 	}
@@ -127,11 +148,25 @@ func (c *choice) canGo(nodes []*cluster.Node) bool {
 		return false
 	}
 	queue := c.packing.queue(nodes...)
-	if !c.packing.roomInAll(queue) {
-		return false
+	return c.packing.roomInAll(queue) && packs(queue)
+}
+
+// mayJoin reports whether a closed node may go beside those closed before it, room permitting.
+func (c *choice) mayJoin(n *cluster.Node, theirMigrations, migrations int) bool {
+	return (marked(n) || c.mayBegin(theirMigrations, migrations)) && !c.belowMinimum(n).Refused() && !c.leavesNoSpread().Refused()
+}
+
+// moves returns those that empty the chosen nodes.
+func (c *choice) moves(chosen []*cluster.Node) []search.Move {
+	if c.bulk != nil {
+		return c.bulk.moves
 	}
-	_, ok := c.packing.pack(queue)
-	return ok
+	// Node by node, the first are empty soonest. That packs less well, so it may not work.
+	moves, ok, _ := c.packing.pack(c.packing.queueByNode(chosen))
+	if !ok {
+		moves, _, _ = c.packing.pack(c.packing.queue(chosen...))
+	}
+	return moves
 }
 
 // greedySet takes the cheapest nodes in turn. It then proves the set as a whole, as the plan will.
@@ -139,15 +174,10 @@ func (c *choice) greedySet(candidates []*cluster.Node) (chosen []*cluster.Node) 
 	s := c.sim
 	var migrations int
 	s.Ledger.Attempt(func() bool {
-		work := 0
 		for _, n := range candidates {
 			queue, more := c.packing.queue(n), c.effort(n).migrations
-			if work += len(queue) * len(s.Ledger.Nodes); work > mostWork {
-				break
-			}
 			s.SetEmptying(fit.Compacted, n)
-			if (marked(n) || c.mayBegin(migrations, more)) && !slices.ContainsFunc(queue, s.Ledger.Moved) &&
-				!c.belowMinimum(n).Refused() && !c.leavesNoSpread().Refused() && c.packing.packer().Place(queue, 0) {
+			if c.mayJoin(n, migrations, more) && !slices.ContainsFunc(queue, s.Ledger.Moved) && c.packing.packer().Place(queue, 0) {
 				chosen, migrations = append(chosen, n), migrations+more
 			} else {
 				s.SetEmptying(fit.NotEmptied, n)
@@ -169,7 +199,7 @@ func (c *choice) grown(chosen, candidates []*cluster.Node) []*cluster.Node {
 	best := chosen
 	sort.Search(len(rest), func(last int) bool {
 		more := slices.Concat(chosen, rest[:last+1])
-		if c.effort(more...).moves*len(c.sim.Ledger.Nodes) > mostWork || !c.canGo(more) {
+		if !c.canGo(more) {
 			return true
 		}
 		best = more

@@ -63,12 +63,7 @@ func (g *compactor) empty(s *search.Simulation) (result search.Result) {
 	}
 	s.SetEmptying(fit.NotEmptied, g.chosen...)
 	g.chosen = g.choice.among(g.chosen)
-	packing := g.choice.packing
-	// Node by node, the first are empty soonest. That packs less well, so it may not work.
-	moves, ok := packing.pack(packing.queueByNode(g.chosen))
-	if !ok {
-		moves, _ = packing.pack(packing.queue(g.chosen...))
-	}
+	packing, moves := g.choice.packing, g.choice.moves(g.chosen)
 	g.blocked = g.choice.explain(moves)
 	for _, m := range withinLimits(s, moves) {
 		m.Goal, m.Traits = g.Name(), g.Traits()

@@ -155,18 +155,11 @@ func (c *choice) explain(moves []search.Move) []move.Blocked {
 			continue
 		}
 		b := c.obstacle(n)
-		if b == nil && packed < mostExplained {
-			b, packed = c.whyNotAlone(n), packed+1
+		if b == nil && receives[n] && c.bulk != nil {
+			continue // there are too many to ask of each what else would keep it
 		}
 		if b == nil {
-			why := c.overBudget(append(slices.Clip(chosen), n))
-			if !why.Refused() && packed < mostExplained {
-				why = c.failoverWithout(n, chosen)
-			}
-			if !why.Refused() {
-				why = move.Refuse(move.InsufficientResources, "the other nodes could not take its workloads as well as those of the nodes that go")
-			}
-			b = stays(n, nil, why)
+			b, packed = c.whyNot(n, chosen, packed < mostExplained), packed+1
 		}
 		// A node that is kept to take in others is the plan working.
 		if !receives[n] || b.Name != "" {
@@ -174,6 +167,29 @@ func (c *choice) explain(moves []search.Move) []move.Blocked {
 		}
 	}
 	return blocked
+}
+
+// whyNot says what keeps a node that has no obstacle.
+func (c *choice) whyNot(n *cluster.Node, chosen []*cluster.Node, mayPack bool) *move.Blocked {
+	if mayPack {
+		if b := c.whyNotAlone(n); b != nil {
+			return b
+		}
+	}
+	why := c.overBudget(append(slices.Clip(chosen), n))
+	if !why.Refused() && mayPack {
+		why = c.failoverWithout(n, chosen)
+	}
+	switch {
+	case why.Refused():
+	case !mayPack:
+		why = move.Refuse(move.SearchCutShort, "it could not go with the others, and the cause is sought for only %d nodes", mostExplained)
+	case c.cutShort:
+		why = move.Refuse(move.SearchCutShort, "the search gave up before it found room for its workloads as well as those of the nodes that go")
+	default:
+		why = move.Refuse(move.InsufficientResources, "the other nodes could not take its workloads as well as those of the nodes that go")
+	}
+	return stays(n, nil, why)
 }
 
 // whyNotAlone says what keeps the node, even if the workloads of the chosen ones took no room.
@@ -196,6 +212,9 @@ func (c *choice) whyNotAlone(n *cluster.Node) *move.Blocked {
 func (c *choice) failoverWithout(n *cluster.Node, chosen []*cluster.Node) (why move.Refusal) {
 	if c.sim.Failover() == nil {
 		return why
+	}
+	if c.bulk != nil {
+		return c.bulk.failover
 	}
 	c.sim.SetEmptying(fit.Compacted, n)
 	defer c.sim.SetEmptying(fit.NotEmptied, n)

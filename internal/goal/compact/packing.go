@@ -11,6 +11,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/utilization"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
@@ -56,6 +57,9 @@ func lastApart(l *ledger.Ledger, w *cluster.Workload, to *cluster.Node) *cluster
 		for _, other := range term.Members {
 			if n := l.AssumedNode(other); other != w && n != nil {
 				oneHost, oneDomain = oneHost && n == to, oneDomain && term.Topology.Of(n) == term.Topology.Of(to)
+			}
+			if !oneHost && !oneDomain {
+				break
 			}
 		}
 		if oneHost || oneDomain {
@@ -129,8 +133,11 @@ func (p *packing) queue(nodes ...*cluster.Node) (queue []*cluster.Workload) {
 }
 
 func (p *packing) queueByNode(nodes []*cluster.Node) (queue []*cluster.Workload) {
+	sort := p.sim.HardestFirst()
 	for _, n := range nodes {
-		queue = append(queue, p.queue(n)...)
+		own := p.sim.Ledger.On(n).Occupants()
+		sort(own)
+		queue = append(queue, own...)
 	}
 	return queue
 }
@@ -141,25 +148,46 @@ func (p *packing) packer() *search.Packer {
 	}}
 }
 
-func (p *packing) pack(queue []*cluster.Workload) ([]search.Move, bool) {
-	packer := p.packer()
+// pack has given up if its budget ended before it had found a place for all.
+func (p *packing) pack(queue []*cluster.Workload) (moves []search.Move, ok, gaveUp bool) {
+	packer, placed := p.packer(), false
 	if p.sim.Failover() != nil {
 		packer.Accept = func() bool {
-			packer.Budget -= packingBudget / failoverTries
+			packer.Budget, placed = packer.Budget-packingBudget/failoverTries, true
 			return !p.failover().Refused()
 		}
 	}
-	return packer.All(queue, 0, packingBudget)
+	moves, ok = packer.All(queue, 0, packingBudget)
+	return moves, ok, !ok && !placed && packer.GaveUp
 }
 
 // failover says what the policy's failover would lack, once the nodes that are being emptied have gone.
 func (p *packing) failover() move.Refusal {
 	s := p.sim
+	if s.Failover() == nil {
+		return move.Refusal{}
+	}
 	gone := slices.DeleteFunc(slices.Clone(s.Ledger.Nodes), func(n *cluster.Node) bool { return s.Fit.Emptying(n) == fit.NotEmptied })
 	if len(gone) == 0 {
 		return move.Refusal{}
 	}
 	return s.Failover().Status(s.Ledger, gone...).Refusal()
+}
+
+// hopeless reports whether it is plain that no search could place the queue.
+func (p *packing) hopeless(queue []*cluster.Workload) bool {
+	s := p.sim
+	var free cluster.Use
+	for _, n := range s.Ledger.Nodes {
+		if s.Fit.InScope(n) && !s.Fit.Leaving(n) {
+			left := cluster.Use{CPU: s.Policy.Ceilings.CPU, Memory: s.Policy.Ceilings.Memory}.Of(n.Capacity).Minus(s.Ledger.On(n).Use(usage.Short))
+			free = free.Plus(cluster.Use{CPU: max(0, left.CPU), Memory: max(0, left.Memory)})
+		}
+	}
+	for _, w := range queue {
+		free = free.Minus(s.Ledger.On(s.Ledger.AssumedNode(w)).UseOf(w, usage.Short))
+	}
+	return free.CPU < 0 || free.Memory < 0 || p.packer().Hopeless(queue)
 }
 
 // roomInAll spares the search where not even the sum of the requests would fit.
