@@ -3,6 +3,7 @@
 package plan_test
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
@@ -49,6 +50,15 @@ func quietPools(hosts int) usage.Input {
 	return evenHosts(hosts, 5, func(vm *f.VMBuilder, host, i int) int { vm.Pool(fmt.Sprint("pool-", host/5, "-", i)); return host })
 }
 
+// idleWithPods adds two pods to each host, which only the scheduler can place.
+func idleWithPods(hosts int) usage.Input {
+	in := idleHosts(hosts)
+	for i := range 2 * hosts {
+		f.Pod(fmt.Sprint("pod-", i)).On(fmt.Sprintf("host-%04d", i%hosts)).App(fmt.Sprint("app-", i/3)).AddTo(&in)
+	}
+	return in
+}
+
 // onePiledPool has one pool on a part of the hosts: a half, for a depth of two.
 func onePiledPool(hosts, depth int) usage.Input {
 	return evenHosts(hosts, 10, func(vm *f.VMBuilder, host, _ int) int { vm.Pool("workers"); return host / depth })
@@ -70,7 +80,7 @@ func compactingIdle() policy.Policy {
 }
 
 func planning(p policy.Policy) func(*usage.Cluster) int {
-	return func(c *usage.Cluster) int { made := plan.Make(c, p); return len(made.Moves) + len(made.Emptied) }
+	return func(c *usage.Cluster) int { made := plan.Make(c, p); return cmp.Or(len(made.Emptied), len(made.Moves)) }
 }
 
 func assessing(c *usage.Cluster) int { return len(capacity.Assess(c, policy.Default(), "").Spare) }
@@ -88,6 +98,7 @@ func BenchmarkTenfold(b *testing.B) {
 		{"compaction", 50, idleHosts, planning(compactingIdle())},
 		{"compaction-larger", 200, idleHosts, planning(compactingIdle())},
 		{"compaction-pools", 50, quietPools, planning(compactingIdle())},
+		{"compaction-pods", 50, idleWithPods, planning(compactingIdle())},
 		{"compaction-failover", 50, idleHosts, planning(withFailover(compactingIdle(), 1, ""))},
 		{"capacity", 200, idleHosts, assessing},
 		{"capacity-small-pools", 50, func(hosts int) usage.Input { return apartPools(hosts, 10) }, assessing},

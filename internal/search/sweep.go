@@ -53,6 +53,20 @@ func (s *Sweep) Next(w *cluster.Workload, hint *cluster.Node) *cluster.Node {
 	if hint != nil && c.takes(hint) {
 		return hint
 	}
+	return s.first(c)
+}
+
+// Guess is Next, but puts what the scheduler places with the rest. The scheduler's own pick is the emptiest node, which may be the next to go.
+func (s *Sweep) Guess(w *cluster.Workload) *cluster.Node {
+	next := s.Next(w, nil)
+	if next == nil || w.Requirements.Pinned {
+		return next
+	}
+	return s.first(s.sim.Candidate(w, s.purpose))
+}
+
+func (s *Sweep) first(c *Candidate) *cluster.Node {
+	w := c.workload
 	l := s.laneOf(w)
 	for l.first < len(s.nodes) && l.misses[l.first] >= mostMisses {
 		l.first++

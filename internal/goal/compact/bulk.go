@@ -117,7 +117,7 @@ func (b *bulk) placeAll(sweep *search.Sweep, queue []*cluster.Workload, moves *[
 	before := len(*moves)
 	return b.sim.Ledger.Attempt(func() bool {
 		for _, w := range queue {
-			if b.spent() || !b.move(w, sweep.Next(w, nil), moves) {
+			if b.spent() || !b.move(w, sweep.Guess(w), moves) {
 				*moves = (*moves)[:before]
 				return false
 			}
