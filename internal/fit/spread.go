@@ -93,6 +93,23 @@ func (p *Probe) countMembersOver(over *cluster.Topology, ref cluster.TermRef, al
 			c.members[over.Of(n)]++
 		}
 	}
+	p.visitMembers(term, inTransit, count)
+	for _, b := range p.ledger.Batches() {
+		if eligible.counted[b.On.Index] && b.Of.RefTo(term).Member {
+			c.members[over.Of(b.On)] += b.Copies
+		}
+	}
+	if len(c.members) >= max(eligible.domains, term.MinDomains) {
+		c.fewest = math.MaxInt
+		for _, members := range c.members {
+			c.fewest = min(c.fewest, members)
+		}
+	}
+	return c
+}
+
+// visitMembers calls count with the node of each pod that counts for the term. That may be nil.
+func (p *Probe) visitMembers(term *cluster.Term, inTransit bool, count func(*cluster.Node)) {
 	for _, w := range term.Members {
 		lingers := inTransit && w.VM != nil
 		if w.Terminating || (w == p.workload && !lingers) {
@@ -110,18 +127,6 @@ func (p *Probe) countMembersOver(over *cluster.Topology, ref cluster.TermRef, al
 			count(nominated.Node)
 		}
 	}
-	for _, b := range p.ledger.Batches() {
-		if eligible.counted[b.On.Index] && b.Of.RefTo(term).Member {
-			c.members[over.Of(b.On)] += b.Copies
-		}
-	}
-	if len(c.members) >= max(eligible.domains, term.MinDomains) {
-		c.fewest = math.MaxInt
-		for _, members := range c.members {
-			c.fewest = min(c.fewest, members)
-		}
-	}
-	return c
 }
 
 // topologySpread enforces DoNotSchedule. A pin narrows the scheduler's own

@@ -32,12 +32,7 @@ func (c *Candidate) Destinations(order func(a, b *cluster.Node) int) iter.Seq[*c
 			}
 			return
 		}
-		var found []destination
-		for _, n := range c.sim.Ledger.Nodes {
-			if c.takes(n) {
-				found = append(found, c.destination(n))
-			}
-		}
+		found := c.acceptable()
 		compare := func(a, b destination) int {
 			if first := a.compare(b); first != 0 {
 				return first
@@ -55,6 +50,15 @@ func (c *Candidate) Destinations(order func(a, b *cluster.Node) int) iter.Seq[*c
 			}
 		}
 	}
+}
+
+func (c *Candidate) acceptable() (found []destination) {
+	for _, n := range c.sim.Ledger.Nodes {
+		if c.takes(n) {
+			found = append(found, c.destination(n))
+		}
+	}
+	return found
 }
 
 func (c *Candidate) destination(n *cluster.Node) destination {

@@ -79,8 +79,7 @@ func (s *Search) consider(w *cluster.Workload) move.Refusal {
 			outscored = true
 			continue
 		}
-		// Once a node has given a reason as telling as any, one without room has nothing to add.
-		if !candidate.considers(n, shortcuts && (best != nil || nearest.stage == unfit)) {
+		if !candidate.considers(n, shortcuts && nearest.settled(best)) {
 			continue
 		}
 		result := candidate.wants(n)
@@ -118,6 +117,9 @@ type nearestMiss struct {
 	status
 	score score
 }
+
+// settled reports whether there is a move, or a reason as telling as any. A node without room then has nothing to add.
+func (m *nearestMiss) settled(best *option) bool { return best != nil || m.stage == unfit }
 
 func (m *nearestMiss) offer(other status, n *cluster.Node, scorer *scorer) {
 	switch {
