@@ -59,9 +59,14 @@ func idleWithPods(hosts int) usage.Input {
 	return in
 }
 
-// onePiledPool has one pool on a part of the hosts: a half, for a depth of two.
-func onePiledPool(hosts, depth int) usage.Input {
-	return evenHosts(hosts, 10, func(vm *f.VMBuilder, host, _ int) int { vm.Pool("workers"); return host / depth })
+// onePiledPool has one pool on half of the hosts.
+func onePiledPool(hosts int) usage.Input {
+	return evenHosts(hosts, 10, func(vm *f.VMBuilder, host, _ int) int { vm.Pool("workers"); return host / 2 })
+}
+
+// unmeasuredPool has no load, so that all moves tie and none can be pruned.
+func unmeasuredPool(hosts int) usage.Input {
+	return usage.Input{Input: onePiledPool(hosts).Input}
 }
 
 // apartPools has pools of so many VMs, each of which requires a host of its own.
@@ -93,8 +98,8 @@ func BenchmarkTenfold(b *testing.B) {
 		input func(hosts int) usage.Input
 		run   func(*usage.Cluster) (found int)
 	}{
-		{"pool", 20, func(hosts int) usage.Input { return onePiledPool(hosts, 2) }, planning(policy.Default())},
-		{"pool-deep", 20, func(hosts int) usage.Input { return onePiledPool(hosts, 5) }, planning(policy.Default())},
+		{"pool", 20, onePiledPool, planning(policy.Default())},
+		{"pool-unmeasured", 20, unmeasuredPool, planning(policy.Default())},
 		{"compaction", 50, idleHosts, planning(compactingIdle())},
 		{"compaction-larger", 200, idleHosts, planning(compactingIdle())},
 		{"compaction-pools", 50, quietPools, planning(compactingIdle())},
