@@ -48,7 +48,7 @@ func TestCapacityCountsWhatTheSchedulerPlaces(t *testing.T) {
 			case pod.Labels["further"] == "":
 			case pod.Spec.NodeName != "":
 				placed++
-			case slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable }):
+			case kubevirt.IsRefused(pod):
 				refused++
 			}
 		}

@@ -85,8 +85,7 @@ func quietZones(t *testing.T) (r *rig, zones map[string]string) {
 func TestCompactionEndsOnTheFewestHosts(t *testing.T) {
 	t.Parallel()
 	r, zones := quietZones(t)
-	r.config = filepath.Join(t.TempDir(), "compact.yaml")
-	must(t, os.WriteFile(r.config, []byte(compactPolicy), 0o600))
+	r.usePolicy(compactPolicy)
 
 	preview := r.start("plan")
 	preview.wait(0)

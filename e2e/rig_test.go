@@ -125,8 +125,11 @@ type move struct {
 
 // eventReason names no other workload, which may be another tenant's.
 func (m move) eventReason() string {
-	if m.Role == "SwapsBack" {
+	switch m.Role {
+	case "SwapsBack":
 		return "it changes places with a busier VM"
+	case "MakesRoom":
+		return "it makes room for another VM"
 	}
 	return m.Reason
 }

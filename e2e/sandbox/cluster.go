@@ -31,8 +31,8 @@ type Cluster struct {
 	Priorities map[string]int32
 }
 
-// Add puts more into the cluster, and returns once it runs. What is added has no past in
-// Prometheus until Metrics.Settle.
+// Add puts more into the cluster, and returns once it runs or the scheduler has refused it. What is
+// added has no past in Prometheus until Metrics.Settle.
 func (s *Sandbox) Add(ctx context.Context, c Cluster) error {
 	if len(c.VMs) > 0 && s.KubeVirt == nil {
 		return errors.New("a sandbox with NoKubeVirt cannot hold VMs")
@@ -63,7 +63,7 @@ func (s *Sandbox) Add(ctx context.Context, c Cluster) error {
 }
 
 func (s *Sandbox) addVM(ctx context.Context, vm VM) error {
-	if !s.creator.hasHost(vm.Host) {
+	if vm.Host != "" && !s.creator.hasHost(vm.Host) {
 		return fmt.Errorf("VM %s: there is no host %q", vm.Key(), vm.Host)
 	}
 	return s.KubeVirt.Boot(ctx, vm.vmi())

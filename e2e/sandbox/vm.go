@@ -17,11 +17,11 @@ import (
 // PoolLabel names the node pool of a VM.
 const PoolLabel = "hypershift.openshift.io/nodepool-name"
 
-// VM is a running, migratable host-model VM. Only Name and Host are needed.
+// VM is a running, migratable host-model VM. Only Name is needed.
 type VM struct {
 	Namespace string // "default" by default
 	Name      string
-	Host      string // where it starts
+	Host      string // where it starts; without one, the scheduler places or refuses it
 	Cores     uint32 // 4 by default
 	Memory    int64  // bytes; 8 GiB by default
 	Use       Use    // half of Memory, unless Use.Memory is set

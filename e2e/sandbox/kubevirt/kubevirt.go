@@ -44,7 +44,7 @@ type Backend interface {
 	Install(ctx context.Context, objects *Objects) error
 	// Start starts both, once the KubeVirt object exists and the stores are filled.
 	Start(ctx context.Context) (Version, error)
-	// Boot starts a VirtualMachine with its launcher pod already bound to a host.
+	// Boot starts a VirtualMachine with its launcher pod already bound to a host, if one is named.
 	Boot(ctx context.Context, vm *virtv1.VirtualMachine, host string) error
 	// Revision returns that of the KubeVirt object which both have read.
 	Revision(ctx context.Context) (int, error)

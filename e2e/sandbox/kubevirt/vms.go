@@ -3,6 +3,7 @@ package kubevirt
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,7 +41,8 @@ func VirtualMachine(vmi *virtv1.VirtualMachineInstance) *virtv1.VirtualMachine {
 }
 
 // Boot makes a VirtualMachine of the VMI, starts it on the VMI's status.nodeName, and returns once
-// it is ready. The rest of the status is what virt-handler reports of it.
+// it is ready. The rest of the status is what virt-handler reports of it. Without a node, it
+// also returns once the scheduler has refused the VM.
 func (k *KubeVirt) Boot(ctx context.Context, wanted *virtv1.VirtualMachineInstance) error {
 	key, vms := reconcile.Key(wanted), k.objects.Virt.VirtualMachines(wanted.Namespace)
 	k.handler.expect(key, wanted.Status)
@@ -52,8 +54,16 @@ func (k *KubeVirt) Boot(ctx context.Context, wanted *virtv1.VirtualMachineInstan
 		return fmt.Errorf("start VM %s: %w", key, err)
 	}
 	return k.await(ctx, key, "to be ready", func(vmi *virtv1.VirtualMachineInstance) bool {
+		if vmi != nil && vmi.IsScheduling() && slices.ContainsFunc(k.objects.Launchers(vmi), IsRefused) {
+			return true
+		}
 		return vmi != nil && vmi.IsRunning() && (HasCondition(vmi, virtv1.VirtualMachineInstanceReady) || HasCondition(vmi, virtv1.VirtualMachineInstancePaused))
 	})
+}
+
+// IsRefused reports whether the scheduler has found no node for a pod.
+func IsRefused(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable })
 }
 
 // Update edits a running VM's template, and returns once done says that its VMI has followed.

@@ -16,10 +16,14 @@ import (
 // hotplugRatio is how many times its first sockets and memory a VM may grow to.
 const hotplugRatio = 4
 
-// Boot implements kubevirt.Backend. It goes straight to the phase Scheduled, which keeps large
-// clusters quick to fill.
+// Boot implements kubevirt.Backend. With a host it goes straight to the phase Scheduled, which
+// keeps large clusters quick to fill.
 func (m *Model) Boot(ctx context.Context, vm *virtv1.VirtualMachine, host string) error {
 	vmi := m.Instance(vm, host)
+	if host == "" {
+		vmi.Status.Phase, vmi.Status.Conditions[0].Status = virtv1.Scheduling, corev1.ConditionFalse
+		delete(vmi.Labels, virtv1.NodeNameLabel)
+	}
 	if hasState(vmi) {
 		claim, err := m.api.stateClaim(ctx, vmi, labels.Set{kubevirt.StateClaimLabel: vmi.Name})
 		if err != nil {

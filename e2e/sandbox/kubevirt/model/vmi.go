@@ -47,6 +47,9 @@ func (c *vmiController) sync(ctx context.Context, key types.NamespacedName) erro
 	if vmi.DeletionTimestamp != nil {
 		return c.remove(ctx, vmi)
 	}
+	if vmi.IsScheduling() {
+		return c.handOver(ctx, vmi)
+	}
 	launcher := c.api.Launcher(vmi)
 	if !vmi.IsRunning() || !kubevirt.IsUp(launcher) {
 		return nil
@@ -63,6 +66,20 @@ func (c *vmiController) sync(ctx context.Context, key types.NamespacedName) erro
 		return err
 	}
 	return c.syncLauncher(ctx, vmi, launcher)
+}
+
+// handOver gives a VMI to the virt-handler of the node on which its launcher has come up.
+func (c *vmiController) handOver(ctx context.Context, vmi *virtv1.VirtualMachineInstance) error {
+	pods := c.api.Launchers(vmi)
+	up := slices.IndexFunc(pods, kubevirt.IsUp)
+	if up < 0 {
+		return nil
+	}
+	vmi, host := vmi.DeepCopy(), pods[up].Spec.NodeName
+	metav1.SetMetaDataLabel(&vmi.ObjectMeta, virtv1.NodeNameLabel, host)
+	vmi.Status.Phase, vmi.Status.NodeName = virtv1.Scheduled, host
+	_, err := c.api.Virt.VirtualMachineInstances(vmi.Namespace).Update(ctx, vmi, metav1.UpdateOptions{})
+	return err
 }
 
 func (c *vmiController) noteImage(vmi *virtv1.VirtualMachineInstance, launcher *corev1.Pod) {
