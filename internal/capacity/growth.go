@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/failover"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 )
@@ -22,6 +23,8 @@ type Growth struct {
 	Add   int    `json:"add"`
 	// Like names the host that the new ones are taken to resemble.
 	Like string `json:"like"`
+	// Across holds the values of failover's topology key that the new ones are to have, in turn.
+	Across []string `json:"across,omitempty"`
 	// PendingVMs would start on them, and MovedVMs would come from overloaded hosts.
 	PendingVMs int `json:"pendingVMs"`
 	MovedVMs   int `json:"movedVMs"`
@@ -35,6 +38,8 @@ type hostGroup struct {
 	policy.HostGroup
 	hosts []*cluster.Node
 	like  *cluster.Node
+	// beside has a host of each of the group's racks, if failover goes by a label.
+	beside []*cluster.Node
 }
 
 // order is a number of hosts for a group.
@@ -87,6 +92,7 @@ func (s *survey) addGrowth(sim *search.Simulation) {
 			s.Growth = append(s.Growth, Growth{Group: g.Name, Hosts: len(g.hosts), Like: g.like.Name, ForFailover: forFailover[g], BelowMinimum: len(g.hosts) < g.Min})
 		}
 		s.Growth[at].Add += o.hosts
+		s.Growth[at].Across = s.domainsOf(g.beside[:min(len(g.beside), s.Growth[at].Add)])
 		s.Growth[at].PendingVMs += current.intakes[i].pending
 		s.Growth[at].MovedVMs += current.intakes[i].moved
 	}
@@ -169,10 +175,32 @@ func (s *survey) hostGroups(sim *search.Simulation) []*hostGroup {
 	}
 	var groups []*hostGroup
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		byName[name].like = typical(byName[name].hosts)
+		byName[name].like, byName[name].beside = typical(byName[name].hosts), s.oneOfEachDomain(byName[name].hosts)
 		groups = append(groups, byName[name])
 	}
 	return groups
+}
+
+// oneOfEachDomain has the smallest domains first. New hosts that all stood in one would be lost together.
+func (s *survey) oneOfEachDomain(hosts []*cluster.Node) (examples []*cluster.Node) {
+	f := s.policy.Failover
+	if !f.On() || f.TopologyKey == "" {
+		return nil
+	}
+	labelled := slices.DeleteFunc(slices.Clone(hosts), func(n *cluster.Node) bool { return n.Object.Labels[f.TopologyKey] == "" })
+	domains := failover.Domains(labelled, f.TopologyKey)
+	slices.SortStableFunc(domains, func(a, b *failover.Domain) int { return len(a.Nodes) - len(b.Nodes) })
+	for _, d := range domains {
+		examples = append(examples, typical(d.Nodes))
+	}
+	return examples
+}
+
+func (s *survey) domainsOf(hosts []*cluster.Node) (names []string) {
+	for _, n := range hosts {
+		names = append(names, n.Object.Labels[s.policy.Failover.TopologyKey])
+	}
+	return names
 }
 
 // typical returns the first host of the commonest size, in service if any is.

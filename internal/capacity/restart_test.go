@@ -27,3 +27,18 @@ func TestALostVMRestartsWithoutItsPast(t *testing.T) {
 		})
 	}
 }
+
+func TestNewHostsAreSpreadOverTheRacks(t *testing.T) {
+	var parts f.Parts
+	for _, rack := range []string{"a", "b", "c"} {
+		parts = append(parts, f.Node(rack).Label("rack", "rack-"+rack), f.VM("on-"+rack).On(rack).Size(2, "60Gi"))
+	}
+	for count, want := range map[int]int{1: 2, 2: 6} {
+		p := policy.Default()
+		p.Failover = &policy.Failover{Count: count, TopologyKey: "rack"}
+		r := Assess(f.Snapshot(parts), p, "")
+		if len(r.Unmet) > 0 || len(r.Growth) != 1 || r.Growth[0].Add != want || len(r.Growth[0].Across) != 1+count {
+			t.Errorf("for the loss of %d, want %d hosts, got %+v and %+v", count, want, r.Growth, r.Unmet)
+		}
+	}
+}

@@ -64,7 +64,7 @@ type placer struct {
 func (s *survey) simulate(orders []order) outcome {
 	additions := make([]addition, len(orders))
 	for i, o := range orders {
-		additions[i] = addition{Like: o.group.like, Hosts: o.hosts}
+		additions[i] = addition{Like: o.group.like, Hosts: o.hosts, Beside: o.group.beside}
 	}
 	future := newWhatIf(s.now, &s.cache, additions...)
 	l := ledger.New(future.Cluster)
@@ -80,7 +80,7 @@ func (s *survey) simulate(orders []order) outcome {
 		}
 	}
 	if f := s.policy.Failover; f.On() {
-		st.holdAgainst(failover.New(l, st.fit, f.Count, f.TopologyKey).Status(l))
+		st.holdAgainst(failover.New(l, st.fit, f.Count, f.TopologyKey).Status(l), f.Count)
 	}
 	for _, added := range future.Added {
 		st.intakes = append(st.intakes, st.intake(added, future.Pending))
@@ -103,11 +103,11 @@ func (st *placer) rearrange(r plan.Rearrangement, pending []*cluster.Workload) [
 	return slices.DeleteFunc(slices.Clone(pending), l.Moved)
 }
 
-func (st *placer) holdAgainst(status failover.Status) {
-	for i, o := range status.Short {
-		if i == 0 {
-			st.unplaced += len(o.Short()) + len(o.Failure)
-		}
+func (st *placer) holdAgainst(status failover.Status, count int) {
+	if len(status.Short) > 0 {
+		st.unplaced += len(status.Short[0].Short()) * (1 + count) // a failure may take new hosts too
+	}
+	for _, o := range status.Short {
 		st.unmet = append(st.unmet, Unmet{Need: FailoverRoom, Name: o.Failure.String(), Detail: o.Refusal().Detail() + ": " + o.Short()[0].Why.Detail()})
 	}
 	st.exposed = len(status.Short)

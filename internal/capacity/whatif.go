@@ -37,6 +37,15 @@ type whatIf struct {
 type addition struct {
 	Like  *cluster.Node
 	Hosts int
+	// Beside are the hosts whose labels, and so whose racks, the new ones take in turn. Without any, they take those of Like.
+	Beside []*cluster.Node
+}
+
+func (a addition) neighbour(serial int) *cluster.Node {
+	if len(a.Beside) == 0 {
+		return a.Like
+	}
+	return a.Beside[serial%len(a.Beside)]
 }
 
 // newWhatIf builds the cluster again, with its pending VMs, each pool's next VM and some more hosts.
@@ -162,7 +171,7 @@ func (a addition) addTo(objects *object.Lists, now *cluster.Snapshot, index int)
 	for serial := range a.Hosts {
 		name := addedName(index, serial)
 		node := &corev1.Node{
-			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels.Merge(a.Like.Object.Labels, labels.Set{corev1.LabelHostname: name})},
+			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels.Merge(a.neighbour(serial).Object.Labels, labels.Set{corev1.LabelHostname: name})},
 			Spec:       corev1.NodeSpec{Taints: taints},
 			Status:     a.Like.Object.Status,
 		}

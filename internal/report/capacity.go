@@ -193,7 +193,11 @@ func (p *page) growth(growth []capacity.Growth, unmet []capacity.Unmet) {
 		if g.MovedVMs > 0 {
 			why = append(why, count(g.MovedVMs, "VM")+" of overloaded hosts")
 		}
-		rows = append(rows, row{plain.of(g.Group), plain.ofFormat("%d", g.Hosts), yellow.ofFormat("%d like %s", g.Add, g.Like), plain.of(strings.Join(why, ", "))})
+		add := fmt.Sprintf("%d like %s", g.Add, g.Like)
+		if len(g.Across) > 0 {
+			add += ", in " + strings.Join(g.Across, ", ")
+		}
+		rows = append(rows, row{plain.of(g.Group), plain.ofFormat("%d", g.Hosts), yellow.of(add), plain.of(strings.Join(why, ", "))})
 	}
 	if len(growth)+len(unmet) == 0 {
 		p.heading("Hosts to add", "0")
