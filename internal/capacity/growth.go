@@ -79,7 +79,8 @@ func (s *survey) addGrowth(sim *search.Simulation) {
 			break
 		}
 		best := slices.MinFunc(options, bestFirst)
-		forFailover[best.group] = best.outcome.exposed < current.exposed
+		keptFree := best.outcome.intakes[len(orders)].hosts < best.hosts
+		forFailover[best.group] = s.Failover != nil && (keptFree || best.outcome.exposed < current.exposed)
 		orders, current = append(orders, best.order), best.outcome
 		groups = slices.DeleteFunc(groups, func(g *hostGroup) bool { return g == best.group })
 	}
@@ -100,11 +101,15 @@ func (s *survey) addGrowth(sim *search.Simulation) {
 
 // try finds the fewest further hosts with which the group helps all that it can.
 func (s *survey) try(g *hostGroup, earlier []order, current outcome) (best option, helps bool) {
-	hosts := min(current.unplaced, mostAdded)
+	hosts := current.unplaced
+	if s.Failover != nil {
+		hosts *= 1 + s.Failover.Count // new hosts fail too, and what starts on them needs room elsewhere
+	}
+	hosts = min(hosts, mostAdded)
 	if g.Max != nil {
 		hosts = min(hosts, *g.Max-max(len(g.hosts), g.Min))
 	}
-	if current.exposed > 0 {
+	if s.Failover != nil {
 		return s.fewest(g, hosts, earlier, current)
 	}
 	// Under a hard spread, every empty host draws a VM, so fewer may do as well.

@@ -42,3 +42,11 @@ func TestNewHostsAreSpreadOverTheRacks(t *testing.T) {
 		}
 	}
 }
+
+func TestAHostForAPendingVMComesWithOneForItsFailover(t *testing.T) {
+	parts := f.Parts{f.Nodes("a", "b"), f.VM("x").On("a").Size(2, "20Gi").NotMigratable(), f.VM("y").On("b").Size(2, "20Gi").NotMigratable()}
+	p := policy.Default()
+	p.Failover = &policy.Failover{Count: 1}
+	r := Assess(f.Snapshot(parts, f.VM("new").Size(2, "55Gi").Pending()), p, "")
+	expect(t, []Growth{{Group: "default", Hosts: 2, Add: 2, Like: "a", PendingVMs: 1, ForFailover: true}}, r.Growth)
+}

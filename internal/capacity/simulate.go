@@ -80,7 +80,7 @@ func (s *survey) simulate(orders []order) outcome {
 		}
 	}
 	if f := s.policy.Failover; f.On() {
-		st.holdAgainst(failover.New(l, st.fit, f.Count, f.TopologyKey).Status(l), f.Count)
+		st.holdAgainst(failover.New(l, st.fit, f.Count, f.TopologyKey).Status(l))
 	}
 	for _, added := range future.Added {
 		st.intakes = append(st.intakes, st.intake(added, future.Pending))
@@ -103,9 +103,9 @@ func (st *placer) rearrange(r plan.Rearrangement, pending []*cluster.Workload) [
 	return slices.DeleteFunc(slices.Clone(pending), l.Moved)
 }
 
-func (st *placer) holdAgainst(status failover.Status, count int) {
+func (st *placer) holdAgainst(status failover.Status) {
 	if len(status.Short) > 0 {
-		st.unplaced += len(status.Short[0].Short()) * (1 + count) // a failure may take new hosts too
+		st.unplaced += len(status.Short[0].Short())
 	}
 	for _, o := range status.Short {
 		st.unmet = append(st.unmet, Unmet{Need: FailoverRoom, Name: o.Failure.String(), Detail: o.Refusal().Detail() + ": " + o.Short()[0].Why.Detail()})
