@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -117,6 +118,10 @@ func TestGrowth(t *testing.T) {
 	two := f.Parts{full("s1", "small", "64Gi"), full("l1", "large", "256Gi")}
 	waiting := f.Parts{pending("p1", "40Gi"), pending("p2", "40Gi")}
 	busy := f.Parts{f.Node("a").Label("group", "small"), f.VM("x").On("a"), f.VM("y").On("a")}
+	stuck := f.Parts{
+		f.Node("old").Label("group", "small").Cordoned(), f.VM("big").On("old").Size(4, "40Gi"), f.Migration("leaves", "big").Phase(virtv1.MigrationScheduling),
+		f.Launcher("big", "target").Label(virtv1.MigrationJobLabel, string(f.UID("leaves"))).Requests(corev1.ResourceMemory, "40Gi").Unschedulable(time.Hour),
+	}
 	for name, c := range map[string]struct {
 		parts  f.Parts
 		groups []policy.HostGroup
@@ -130,6 +135,11 @@ func TestGrowth(t *testing.T) {
 		"minimum":         {two, []policy.HostGroup{{Name: "large", Min: 3}}, "large+2"},
 		"like groups":     {f.Parts{full("a1", "a", "64Gi"), full("a2", "a", "64Gi"), full("b1", "b", "64Gi"), waiting}, nil, "b+2"},
 		"too large":       {f.Parts{two, pending("p", "300Gi")}, nil, "PendingVM:p"},
+
+		"a stuck migration":   {f.Parts{two, stuck}, nil, "small+1"},
+		"that has room":       {f.Parts{two, stuck, f.Node("idle")}, nil, ""},
+		"or can have no host": {f.Parts{full("s1", "small", "64Gi"), stuck}, []policy.HostGroup{{Name: "small", Max: new(2)}}, "StuckMigration:big"},
+
 		"DaemonSets come along": {
 			f.Parts{two, pending("p", "60Gi"), f.Pod("agent").On("s1").OwnedBy("DaemonSet", "agent").Requests(corev1.ResourceMemory, "8Gi")}, nil, "large+1",
 		},

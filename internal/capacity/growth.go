@@ -25,7 +25,7 @@ type Growth struct {
 	Like string `json:"like"`
 	// Across holds the values of failover's topology key that the new ones are to have, in turn.
 	Across []string `json:"across,omitempty"`
-	// PendingVMs would start on them, and MovedVMs would come from overloaded hosts.
+	// PendingVMs would start, or end a stuck migration, on them, and MovedVMs would come from overloaded hosts.
 	PendingVMs int `json:"pendingVMs"`
 	MovedVMs   int `json:"movedVMs"`
 	// ForFailover is set if they are also, or only, to be kept free for failover.

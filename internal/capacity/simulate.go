@@ -21,6 +21,7 @@ type Need string
 // An OverloadedHost is over a ceiling in both windows, and no other host can take enough of its VMs.
 const (
 	PendingVM      Need = "PendingVM"
+	StuckMigration Need = "StuckMigration"
 	OverloadedHost Need = "OverloadedHost"
 	FailoverRoom   Need = "Failover"
 )
@@ -73,7 +74,8 @@ func (s *survey) simulate(orders []order) outcome {
 	if load := s.policy.Goals.Load; load != nil {
 		st.relief.Scopes = []policy.Scope{load.Scope}
 	}
-	st.start(st.rearrange(s.rearranged, future.Pending))
+	waiting := slices.Concat(future.Pending, future.Stuck)
+	st.start(st.rearrange(s.rearranged, waiting))
 	for _, n := range future.Existing {
 		if st.fit.InScope(n) && l.LoadOn(n).Known() && st.excess(n) != (cluster.Use{}) {
 			st.relieve(n)
@@ -83,7 +85,7 @@ func (s *survey) simulate(orders []order) outcome {
 		st.holdAgainst(failover.New(l, st.fit, f.Count, f.TopologyKey).Status(l))
 	}
 	for _, added := range future.Added {
-		st.intakes = append(st.intakes, st.intake(added, future.Pending))
+		st.intakes = append(st.intakes, st.intake(added, waiting))
 	}
 	return st.outcome
 }
@@ -120,12 +122,16 @@ func (st *placer) start(pending []*cluster.Workload) {
 		before = len(waiting)
 		waiting = slices.DeleteFunc(waiting, func(w *cluster.Workload) bool {
 			probe := st.fit.Probe(w)
-			return st.place(w, func(n *cluster.Node) bool { return probe.Copies(n, fit.ByRequests) > 0 })
+			return st.place(w, func(n *cluster.Node) bool { return n != w.Node && probe.Copies(n, fit.ByRequests) > 0 })
 		})
 	}
 	for _, w := range waiting {
 		st.unplaced++
-		st.unmet = append(st.unmet, Unmet{PendingVM, w.Namespace.Name, w.Name, st.obstacle(w)})
+		need := PendingVM
+		if w.Node.Name != noHost {
+			need = StuckMigration
+		}
+		st.unmet = append(st.unmet, Unmet{need, w.Namespace.Name, w.Name, st.obstacle(w)})
 	}
 }
 
@@ -141,7 +147,7 @@ func (st *placer) place(w *cluster.Workload, takes func(*cluster.Node) bool) boo
 func (st *placer) obstacle(w *cluster.Workload) string {
 	probe, detail := st.fit.Probe(w), "no host is Ready"
 	for _, n := range st.hosts {
-		if !n.Ready {
+		if !n.Ready || n == w.Node {
 			continue
 		}
 		if forbidden := st.fit.Needs(w).Fence.Admit(n); forbidden.Refused() {

@@ -26,6 +26,8 @@ type whatIf struct {
 	*usage.Cluster
 	// Pending are the VMs that wait for the scheduler, by namespace and name.
 	Pending []*cluster.Workload
+	// Stuck are the running VMs whose migration waits for it, and may go to any host.
+	Stuck []*cluster.Workload
 	// Next holds, for each node pool that has a VM, the one that it would add next.
 	Next map[types.NamespacedName]*cluster.Workload
 	// Existing are the real nodes, and Added the hosts of each addition.
@@ -86,6 +88,11 @@ func poolsOnly(o object.Lists) object.Lists {
 }
 
 func (o *whatIf) findPending() {
+	for _, u := range o.Unscheduled {
+		if u.Source != nil && u.Source.TargetNode == nil {
+			o.Stuck = append(o.Stuck, u.Source)
+		}
+	}
 	for _, w := range o.Workloads {
 		if w.Node.Name != noHost || w.VM == nil {
 			continue
