@@ -38,6 +38,8 @@ type Checker struct {
 	Pause Pause
 	// UpTo is the strictest mode whose workloads may be moved.
 	UpTo policy.Mode
+	// Patient looks past the back-off after room was taken, for what moves could do in the end.
+	Patient bool
 
 	ledger      *ledger.Ledger
 	fit         *fit.Checker

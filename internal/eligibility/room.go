@@ -54,7 +54,7 @@ func (c *Checker) RoomFor(u *cluster.Unscheduled) (room Room) {
 	if room.UnderWay = room.UnderWay || now.Sub(ended) < sourceLingers; room.UnderWay || now.Sub(ended) < roomLifetime {
 		room.Host = c.ledger.Node(last.Room.Node)
 	}
-	if until := ended.Add(doubled(firstBackOff, setbacks, maxBackOff)); until.After(now) {
+	if until := ended.Add(doubled(firstBackOff, setbacks, maxBackOff)); until.After(now) && !c.Patient {
 		room.BackOff = move.Refuse(move.BackingOff, "the moves that were made for it have left it no room on %s; the next try is in %s", last.Room.Node, between(now, until))
 	}
 	return room

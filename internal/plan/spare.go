@@ -62,6 +62,6 @@ func inTime(c *usage.Cluster, p policy.Policy, compact *policy.Compact) *builder
 		b.sim.Eligibility.Pause = eligibility.Pause{}
 	}
 	b.sim.Eligibility.EndMaintenance()
-	b.sim.Warnings = nil
+	b.sim.Eligibility.Patient, b.sim.Warnings = true, nil
 	return b
 }
