@@ -2,10 +2,12 @@ package capacity
 
 import (
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	f "github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
@@ -49,4 +51,28 @@ func TestAHostForAPendingVMComesWithOneForItsFailover(t *testing.T) {
 	p.Failover = &policy.Failover{Count: 1}
 	r := Assess(f.Snapshot(parts, f.VM("new").Size(2, "55Gi").Pending()), p, "")
 	expect(t, []Growth{{Group: "default", Hosts: 2, Add: 2, Like: "a", PendingVMs: 1, ForFailover: true}}, r.Growth)
+}
+
+func TestABackOffMakesNoHostNeeded(t *testing.T) {
+	at := f.Now.Add(-2 * time.Minute)
+	r := Assess(f.Snapshot(
+		f.Nodes("a", "b"), f.VM("x").On("a").Size(2, "20Gi"), f.VM("y").On("b").Size(2, "20Gi"), f.VM("new").Size(2, "55Gi").Pending(),
+		f.History(move.Record{
+			Action: move.Migrate, Name: "earlier", Goal: move.Pending, From: "a", To: "b", Result: move.Succeeded, Started: at, Ended: at,
+			Room: move.Room{Namespace: f.DefaultNamespace, Name: "new", Node: "a", Moves: 1},
+		}),
+	), policy.Default(), "")
+	if len(r.Admissions) != 1 || len(r.Growth) > 0 {
+		t.Errorf("got %+v and %+v", r.Admissions, r.Growth)
+	}
+}
+
+func TestWhyNoHostWouldDo(t *testing.T) {
+	r := Assess(f.Snapshot(
+		f.Node("a"), f.VM("x").On("a"), f.VM("huge").Size(2, "99Gi").Pending(), f.VM("odd").Pending().Placed(f.Selects("gpu", "yes")),
+	), policy.Default(), "")
+	expect(t, []Unmet{
+		{PendingVM, f.DefaultNamespace, "huge", "a has 64Gi memory in all, and it requests 99Gi memory"},
+		{PendingVM, f.DefaultNamespace, "odd", "a lacks the label gpu=yes"},
+	}, r.Unmet)
 }

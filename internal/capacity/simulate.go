@@ -56,8 +56,9 @@ type placer struct {
 	ledger      *ledger.Ledger
 	fit         *fit.Checker
 	eligibility *eligibility.Checker
-	hosts       []*cluster.Node
-	ceilings    policy.Ceilings
+	// hosts has the new ones after those that exist.
+	hosts, existing []*cluster.Node
+	ceilings        policy.Ceilings
 	// relief is on whose behalf a workload leaves an overloaded host.
 	relief eligibility.Request
 }
@@ -70,7 +71,7 @@ func (s *survey) simulate(orders []order) outcome {
 	future := newWhatIf(s.now, &s.cache, additions...)
 	l := ledger.New(future.Cluster)
 	st := placer{ledger: l, fit: fit.New(l, s.policy), ceilings: s.policy.Ceilings, hosts: slices.Concat(future.Existing, slices.Concat(future.Added...))}
-	st.eligibility = eligibility.New(l, st.fit, s.policy)
+	st.eligibility, st.existing = eligibility.New(l, st.fit, s.policy), future.Existing
 	if load := s.policy.Goals.Load; load != nil {
 		st.relief.Scopes = []policy.Scope{load.Scope}
 	}
@@ -143,20 +144,17 @@ func (st *placer) place(w *cluster.Workload, takes func(*cluster.Node) bool) boo
 	return i >= 0
 }
 
-// obstacle gives the refusal of a host that suits the VM, if any does.
+// obstacle gives the refusal of the host that comes nearest to taking the VM.
 func (st *placer) obstacle(w *cluster.Workload) string {
-	probe, detail := st.fit.Probe(w), "no host is Ready"
-	for _, n := range st.hosts {
-		if !n.Ready || n == w.Node {
-			continue
-		}
-		if forbidden := st.fit.Needs(w).Fence.Admit(n); forbidden.Refused() {
-			detail = forbidden.Detail()
-		} else if detail = probe.Schedulable(n).Detail(); !st.fit.Suits(w.Requirements, n).Refused() {
-			break
-		}
+	hosts := slices.DeleteFunc(slices.Clone(st.existing), func(n *cluster.Node) bool { return !n.Ready || n == w.Node })
+	if len(hosts) == 0 {
+		return "no host is Ready"
 	}
-	return detail
+	if w.Node.Name == noHost {
+		return st.fit.Restart(w).Nearest(hosts).Detail()
+	}
+	probe := st.fit.Probe(w)
+	return probe.Schedulable(slices.MinFunc(hosts, func(a, b *cluster.Node) int { return probe.Distance(a).Compare(probe.Distance(b)) })).Detail()
 }
 
 // excess is the lasting share of the node by which it is over each ceiling.
