@@ -100,6 +100,7 @@ var annotations = map[string]func(copier, string) string{
 	wellknown.SafeToEvictAnnotation:           setting,
 	wellknown.ScaleDownDisabledAnnotation:     setting,
 	wellknown.DoNotDisruptAnnotation:          setting,
+	virtv1.EphemeralProvisioningObject:        setting,
 	wellknown.FixedQuotaAnnotation:            setting,
 	virtv1.EmulatorThreadCompleteToEvenParity: setting,
 	"virt-rebalancer.io/goal":                 setting,

@@ -1,12 +1,16 @@
 package saved
 
 import (
+	"strings"
+
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/object"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
 )
 
 // nodeCopier copies Nodes and CSINodes.
@@ -38,6 +42,11 @@ func (c nodeCopier) node(n *corev1.Node) *corev1.Node {
 		ObjectMeta: c.meta(n.ObjectMeta),
 		Spec:       corev1.NodeSpec{Unschedulable: n.Spec.Unschedulable, Taints: each(n.Spec.Taints, c.taint)},
 		Status:     corev1.NodeStatus{Capacity: n.Status.Capacity, Allocatable: n.Status.Allocatable},
+	}
+	for key := range n.Annotations {
+		if _, has := kept.Annotations[key]; !has && strings.HasPrefix(key, wellknown.ClusterAutoscalerPrefix) {
+			metav1.SetMetaDataAnnotation(&kept.ObjectMeta, c.key(key), "") // it shows that there is an autoscaler
+		}
 	}
 	kept.Status.NodeInfo.KubeletVersion = n.Status.NodeInfo.KubeletVersion
 	kept.Status.Conditions = each(n.Status.Conditions, func(is corev1.NodeCondition) corev1.NodeCondition {

@@ -171,6 +171,33 @@ func demo(t *testing.T) usage.Input {
 	}
 }
 
+func TestWhatAPendingVMWaitsForIsKept(t *testing.T) {
+	waiting := func(change func(*fixture.PodBuilder)) fixture.Part {
+		return fixture.VM("new").Size(2, "55Gi").Pending().WithLauncher(change)
+	}
+	for want, parts := range map[move.Reason]fixture.Parts{
+		move.AwaitsAutoscaler: {
+			waiting(func(b *fixture.PodBuilder) { b.Unschedulable(time.Minute) }),
+			fixture.Node("c").Cordoned().With(func(n *corev1.Node) {
+				n.Annotations = map[string]string{wellknown.ClusterAutoscalerPrefix + "last-updated": "now"}
+			}),
+		},
+		"": {fixture.Volume("other"), waiting(func(b *fixture.PodBuilder) {
+			b.Mounts("unbound").With(func(p *corev1.Pod) { p.Annotations = map[string]string{virtv1.EphemeralProvisioningObject: "true"} })
+		})},
+	} {
+		in := fixture.Input(fixture.Nodes("a", "b"), fixture.VM("x").On("a").Size(2, "20Gi"), fixture.VM("y").On("b").Size(2, "20Gi"), parts)
+		made := planOf(in, policy.Default())
+		if lines := decisions(made, same); !strings.Contains(lines[0], "Pending "+string(want)) || (want == "") != (len(made.Moves) > 0) {
+			t.Fatalf("want %q, got %q", want, lines)
+		}
+		hidden, alias := saved.New(in).Anonymize(policy.Namespaces{})
+		if diff := cmp.Diff(decisions(made, alias), decisions(planOf(reread(t, hidden).Input(), policy.Default()), same)); diff != "" {
+			t.Errorf("(-want +got):\n%s", diff)
+		}
+	}
+}
+
 func TestNoSecretIsKept(t *testing.T) {
 	const secret = "hunter2"
 	in := demo(t)

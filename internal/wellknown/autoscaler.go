@@ -13,6 +13,9 @@ const (
 	DoNotDisruptAnnotation      = "karpenter.sh/do-not-disrupt"
 )
 
+// ClusterAutoscalerPrefix begins the key of each of its annotations.
+const ClusterAutoscalerPrefix = "cluster-autoscaler.kubernetes.io/"
+
 // RemovalTaints says what each taint of an autoscaler announces about its node.
 var RemovalTaints = map[string]string{
 	"ToBeDeletedByClusterAutoscaler":       "cluster-autoscaler is removing it",
@@ -27,7 +30,7 @@ func AutoscalerOf(node *corev1.Node) string {
 		return "Karpenter"
 	}
 	for key := range node.Annotations {
-		if strings.HasPrefix(key, "cluster-autoscaler.kubernetes.io/") {
+		if strings.HasPrefix(key, ClusterAutoscalerPrefix) {
 			return "cluster-autoscaler"
 		}
 	}
