@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	virtv1 "kubevirt.io/api/core/v1"
 
 	f "github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
@@ -86,6 +87,10 @@ func TestRoomForPendingVMs(t *testing.T) {
 		"no host has its label":  {parts: f.Parts{waiting(30).Placed(f.Selects("gpu", "yes"))}, want: "new:NodeSelectorMismatch", says: "no move would change"},
 		"no host is that large":  {parts: f.Parts{waiting(70)}, want: "new:InsufficientResources", says: "in all"},
 		"a VM that cannot leave": {parts: f.Parts{waiting(50)}, want: "new:NotMigratable", says: "fixed-a cannot leave"},
+		"or only may not": {
+			parts: f.Parts{waiting(30)}, change: func(p *policy.Policy) { p.Goals.Pending.Scope.Selector = labels.SelectorFromSet(labels.Set{"may": "move"}) },
+			want: "new:OutOfScope", says: "medium-a cannot leave",
+		},
 		"its claim is not bound": {parts: f.Parts{waiting(30).WithLauncher(func(b *f.PodBuilder) { b.Mounts("disk") }), f.Volume("other")}, want: "new:VolumeUnreachable"},
 		"the goal is off":        {parts: f.Parts{waiting(30)}, change: func(p *policy.Policy) { p.Goals.Pending = nil }, want: "new:OutOfScope", says: "goals.pending"},
 		"a node is joining": {

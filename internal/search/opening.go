@@ -313,6 +313,8 @@ func (o *Opener) WhyNot(hosts []*cluster.Node) move.Refusal {
 	}
 	if len(o.prospects) > 0 {
 		all = slices.Clone(o.prospects[0].vms) // those that may not move are not needed
+	} else {
+		all = o.leastBound(p)
 	}
 	slices.SortStableFunc(all, cluster.LargestFirst)
 	for _, w := range all {
@@ -321,6 +323,17 @@ func (o *Opener) WhyNot(hosts []*cluster.Node) move.Refusal {
 		}
 	}
 	return move.Refuse(move.InsufficientResources, "%s lacks %v for it, and the other hosts cannot take that much of its VMs", nearest.Name, lacks)
+}
+
+// leastBound leaves out the VMs that could never leave, if the others would do: what holds those is easier to mend.
+func (o *Opener) leastBound(p *prospect) []*cluster.Workload {
+	others := slices.DeleteFunc(slices.Clone(p.vms), func(w *cluster.Workload) bool {
+		return o.sim.Eligibility.Check(w, &o.purpose.Request).Reason == move.NotMigratable
+	})
+	if p.fewestOf(others, nil) > len(others) {
+		return p.vms
+	}
+	return others
 }
 
 func (o *Opener) whyStays(w *cluster.Workload) move.Refusal {
