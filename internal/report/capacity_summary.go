@@ -3,7 +3,10 @@ package report
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
+
+	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
 )
 
 // summary gives the answers in a sentence each, for a reader who wants no table.
@@ -51,6 +54,8 @@ func (c *Capacity) failoverSummary() string {
 	}
 	lead := "Failover for " + count(f.Count, place)
 	switch {
+	case f.HasRoom && c.failoverWillLack():
+		return lead + " holds, but not once the VMs that need room have it."
 	case f.HasRoom:
 		return lead + " holds."
 	case f.Worst == "":
@@ -59,6 +64,11 @@ func (c *Capacity) failoverSummary() string {
 		return fmt.Sprintf("%s does not hold, and %s would restore it.", lead, count(f.Moves, "migration"))
 	}
 	return fmt.Sprintf("%s does not hold: after the loss of %s, %s would have no room.", lead, f.Worst, count(f.StrandedVMs, "VM"))
+}
+
+func (c *Capacity) failoverWillLack() bool {
+	return slices.ContainsFunc(c.Growth, func(g capacity.Growth) bool { return g.ForFailover }) ||
+		slices.ContainsFunc(c.Unmet, func(u capacity.Unmet) bool { return u.Need == capacity.FailoverRoom })
 }
 
 func (c *Capacity) hostSummary() string {
@@ -70,6 +80,8 @@ func (c *Capacity) hostSummary() string {
 	switch {
 	case add > 0:
 		text = "Add " + count(add, "host") + "."
+	case len(c.Spare) > 0 && c.Failover == nil:
+		text = count(len(c.Spare), "host") + " could go, if no room is kept for a failure: the policy has no failover."
 	case len(c.Spare) > 0:
 		text = count(len(c.Spare), "host") + " could go."
 	case len(c.Unmet) > 0:

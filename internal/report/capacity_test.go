@@ -7,6 +7,7 @@ import (
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/capacity"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 )
 
 func TestCapacity(t *testing.T) {
@@ -18,7 +19,7 @@ func TestCapacity(t *testing.T) {
 			Name: "host-1", VMs: 3, Clusters: []capacity.Exposure{exposure},
 			Stranded: []capacity.StrandedVM{{Namespace: "clusters-blue", Name: "workers-1", Reason: move.InsufficientResources, Detail: "host-2 is full"}},
 		}},
-		Zones:    []capacity.Loss{},
+		Zones: []capacity.Loss{}, Domains: []capacity.Loss{}, Sizes: []capacity.Size{}, Admissions: []move.Room{},
 		Clusters: []capacity.HostedCluster{{Name: "clusters-blue", WorstHost: &exposure, Autoscaler: &capacity.Autoscaler{Allowed: 5, Alone: room, Together: room}}},
 		Pools:    []capacity.Pool{{Namespace: "clusters-blue", Name: "workers", Cluster: "clusters-blue", VMs: 3, Min: new(1), Max: new(8), More: &room}},
 		Growth:   []capacity.Growth{{Group: "large", Hosts: 2, Add: 1, Like: "host-1", PendingVMs: 2}},
@@ -32,5 +33,29 @@ func TestCapacity(t *testing.T) {
 			t.Fatal(err)
 		}
 		golden(t, name, out.String())
+	}
+}
+
+func TestTheSummaryDoesNotContradictItself(t *testing.T) {
+	holds := &capacity.Failover{Count: 1, Failover: plan.Failover{HasRoom: true}}
+	for want, r := range map[string]*capacity.Report{
+		"holds. 1 host could go.":                          {Failover: holds, Spare: []string{"a"}},
+		"could go, if no room is kept for a failure":       {Spare: []string{"a"}},
+		"but not once the VMs that need room have it. Add": {Failover: holds, Growth: []capacity.Growth{{Add: 1, ForFailover: true}}},
+	} {
+		if got := strings.Join(OfCapacity(r).summary(), " "); !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q in it", got, want)
+		}
+	}
+}
+
+func TestTheAnswerAboutAStuckMigration(t *testing.T) {
+	e := Explanation{Explanation: &plan.Explanation{
+		Subject: plan.Subject{Kind: plan.OfVM, Namespace: "lab", Name: "big"}, Node: plan.Host{Name: "old"},
+		Goals:      []plan.Verdict{{Goal: move.Pending, Finding: plan.Moves, Problem: "other VMs make room"}},
+		Restraints: []plan.Restraint{{Detail: "a migration is under way"}},
+	}}
+	if got := e.answer(); got != "vm lab/big waits on old: other VMs make room." {
+		t.Errorf("got %q", got)
 	}
 }

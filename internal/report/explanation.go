@@ -71,6 +71,8 @@ func (e Explanation) answer() string {
 	case len(e.Moves) > 0:
 		m := e.Moves[0]
 		return fmt.Sprintf("%s leaves %s in wave %d, for %s: %s.", e.Subject, m.From, m.Wave, m.Goal, m.Reason)
+	case found(plan.Moves) >= 0:
+		return fmt.Sprintf("%s waits on %s: %s.", e.Subject, e.Node.Name, e.Goals[found(plan.Moves)].Problem)
 	case blocked >= 0:
 		return fmt.Sprintf("%s, although %s: %s.", stays, e.Goals[blocked].Problem, e.Goals[blocked].Blocked[0].Detail)
 	case found(plan.PassedOver) >= 0:
