@@ -59,6 +59,9 @@ func (f Failure) String() string {
 		names[i] = d.Name
 	}
 	slices.Sort(names)
+	if last := len(names) - 1; last > 1 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
 	return strings.Join(names, " and ")
 }
 

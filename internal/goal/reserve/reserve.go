@@ -135,7 +135,8 @@ func (g *restorer) short(s *search.Simulation, o failover.Outcome) move.Blocked 
 	for _, stranded := range o.Short() {
 		cpu, memory = cpu+stranded.VM.Requests.Of(cluster.CPU), memory+stranded.VM.Requests.Of(cluster.Memory)
 	}
-	first := o.Short()[0]
+	const gibibyte = 1 << 30
+	first, memory := o.Short()[0], (memory+gibibyte-1)/gibibyte*gibibyte
 	b := move.Blocked{
 		Node: o.Failure.String(), Goal: move.Failover, Reason: first.Why.Reason,
 		Problem: fmt.Sprintf("after the loss of %s, %d of the VMs could restart nowhere", o.Failure, len(o.Short())),
