@@ -88,8 +88,14 @@ func TestRoomForPendingVMs(t *testing.T) {
 		"no host is that large":  {parts: f.Parts{waiting(70)}, want: "new:InsufficientResources", says: "in all"},
 		"a VM that cannot leave": {parts: f.Parts{waiting(50)}, want: "new:NotMigratable", says: "fixed-a cannot leave"},
 		"or only may not": {
-			parts: f.Parts{waiting(30)}, change: func(p *policy.Policy) { p.Goals.Pending.Scope.Selector = labels.SelectorFromSet(labels.Set{"may": "move"}) },
+			parts: f.Parts{waiting(30)}, change: func(p *policy.Policy) {
+				p.Goals.Pending.Scope.Selector = labels.SelectorFromSet(labels.Set{"may": "move"})
+			},
 			want: "new:OutOfScope", says: "medium-a cannot leave",
+		},
+		"its hosts are not the policy's": {
+			parts: f.Parts{waiting(30).Placed(pinnedTo("c"))}, want: "new:OutOfScope", says: "such as c",
+			change: func(p *policy.Policy) { p.Nodes = labels.SelectorFromSet(labels.Set{corev1.LabelHostname: "a"}) },
 		},
 		"its claim is not bound": {parts: f.Parts{waiting(30).WithLauncher(func(b *f.PodBuilder) { b.Mounts("disk") }), f.Volume("other")}, want: "new:VolumeUnreachable"},
 		"the goal is off":        {parts: f.Parts{waiting(30)}, change: func(p *policy.Policy) { p.Goals.Pending = nil }, want: "new:OutOfScope", says: "goals.pending"},

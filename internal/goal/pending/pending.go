@@ -142,7 +142,7 @@ func (g *admitter) whyLeft(s *search.Simulation, u *cluster.Unscheduled) (proble
 		return otherCause, u.Awaits
 	}
 	if len(suitable(s, u)) == 0 {
-		return otherCause, s.Fit.Start(u).Nearest(slices.DeleteFunc(slices.Clone(s.Ledger.Nodes), func(n *cluster.Node) bool { return !s.Fit.InScope(n) }))
+		return whyNoHost(s, u)
 	}
 	if why := leftAlone(s, u); why.Refused() {
 		return lacksRoom, why
@@ -151,6 +151,16 @@ func (g *admitter) whyLeft(s *search.Simulation, u *cluster.Unscheduled) (proble
 		return lacksRoom, move.Refuse(move.OutOfScope, "the policy has no goals.pending, which would make room for it")
 	}
 	return lacksRoom, move.Refuse(move.LimitReached, "the plan ends before its turn")
+}
+
+func whyNoHost(s *search.Simulation, u *cluster.Unscheduled) (problem, move.Refusal) {
+	start := s.Fit.Start(u)
+	for _, n := range s.Ledger.Nodes {
+		if !s.Fit.InScope(n) && !start.ButForRoom(n).Refused() {
+			return lacksRoom, move.Refuse(move.OutOfScope, "the policy leaves alone the hosts that would suit it, such as %s", n.Name)
+		}
+	}
+	return otherCause, start.Nearest(s.Ledger.Nodes)
 }
 
 func describeKept(s *search.Simulation, u *cluster.Unscheduled, host *cluster.Node) move.Refusal {
