@@ -56,13 +56,11 @@ func (c kubeVirtCopier) disks(volumes []object.VMIVolume) (kept []object.VMIVolu
 
 func (c kubeVirtCopier) vmiCondition(is object.VMICondition) object.VMICondition {
 	kept := object.VMICondition{Type: is.Type, Status: is.Status}
-	if is.Status != corev1.ConditionFalse {
-		return kept
-	}
-	switch is.Type {
-	case virtv1.VirtualMachineInstanceIsMigratable:
+	switch {
+	case is.Status != corev1.ConditionFalse:
+	case is.Type == virtv1.VirtualMachineInstanceIsMigratable:
 		kept.Reason, kept.Message = is.Reason, c.text(is.Message)
-	case virtv1.VirtualMachineInstanceSynchronized: // its message may quote the VM's spec
+	case is.Type == virtv1.VirtualMachineInstanceSynchronized: // its message may quote the VM's spec
 		kept.Reason = c.text(is.Reason)
 	}
 	return kept

@@ -1,9 +1,8 @@
 package saved
 
 import (
-	"strings"
-
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
