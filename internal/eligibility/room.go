@@ -33,10 +33,7 @@ func (c *Checker) RoomFor(u *cluster.Unscheduled) (room Room) {
 	var last move.Record
 	var ended time.Time
 	setbacks, now := 0, c.ledger.Now
-	for _, r := range c.ledger.History {
-		if r.Room.Namespace != u.Namespace.Name || r.Room.Name != u.Name || r.Result == move.Skipped || c.servedAnother(r) {
-			continue
-		}
+	for _, r := range c.movesFor(u) {
 		if last.Room.Node == "" || !r.Prediction.Made.Equal(last.Prediction.Made) {
 			if last.Room.Node != "" && (r.Room.Node != last.Room.Node || r.Room.Moves > room.Left) {
 				setbacks++
@@ -58,6 +55,15 @@ func (c *Checker) RoomFor(u *cluster.Unscheduled) (room Room) {
 		room.BackOff = move.Refuse(move.BackingOff, "the moves that were made for it have left it no room on %s; the next try is in %s", last.Room.Node, between(now, until))
 	}
 	return room
+}
+
+func (c *Checker) movesFor(u *cluster.Unscheduled) (records []move.Record) {
+	for _, r := range c.ledger.History {
+		if r.Room.Namespace == u.Namespace.Name && r.Room.Name == u.Name && r.Result != move.Skipped && !c.servedAnother(r) {
+			records = append(records, r)
+		}
+	}
+	return records
 }
 
 // servedAnother reports whether the scheduler has given the room to another VM that was waiting too. That is no setback, and cannot repeat for ever.

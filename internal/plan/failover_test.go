@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	f "github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
@@ -32,6 +33,20 @@ func TestCompactionKeepsRoomForFailover(t *testing.T) {
 		if made := plan.Make(f.Snapshot(parts), withFailover(p, c.count, c.key)); 6-len(made.Emptied) != c.stay {
 			t.Errorf("%+v: it empties %v", c, made.Emptied)
 		}
+	}
+}
+
+func TestAnApprovedCompactionIsHeldAgainstFailover(t *testing.T) {
+	p := withFailover(policy.Base(), 1, "")
+	p.Goals.Compact = &policy.Compact{Below: map[corev1.ResourceName]float64{corev1.ResourceMemory: 0.5}}
+	parts := f.Parts{f.Nodes("a", "b", "c"), sized("x", 10).On("a"), sized("y", 12).On("b"), sized("z", 14).On("c")}
+	made := plan.Make(f.Snapshot(parts), p)
+	if again := plan.Approved(f.Snapshot(parts), p, made.Moves, nil); len(again.Moves) != 1 {
+		t.Fatalf("as it was planned: %q, skipped %+v", outline(again), again.Skipped)
+	}
+	again := plan.Approved(f.Snapshot(parts, sized("since", 40).On("b")), p, made.Moves, nil)
+	if len(again.Moves) > 0 || again.Skipped[0].Reason != move.FailoverAtRisk {
+		t.Errorf("with one more VM: %q, skipped %+v", outline(again), again.Skipped)
 	}
 }
 

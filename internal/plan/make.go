@@ -35,10 +35,21 @@ func never() bool { return false }
 // Drain plans the whole evacuation of the nodes, as if they were cordoned. It changes no taint.
 // Later names the nodes that will be emptied after these.
 func Drain(c *usage.Cluster, p policy.Policy, nodes []string, later ...string) *Plan {
-	b := &builder{sim: search.New(c, drain.Policy(p)), goals: goals{drain.New(nodes, setOf(later))}}
-	b.prepare()
-	made := b.begin()
-	b.solve(never)
+	solve := func(keepsRoom bool) (*builder, *Plan) {
+		b := &builder{sim: search.New(c, drain.Policy(p)), goals: goals{drain.New(nodes, setOf(later))}}
+		b.prepare()
+		made := b.begin()
+		if keepsRoom {
+			pending.KeepRoom(b.sim)
+		}
+		b.solve(never)
+		return b, made
+	}
+	b, made := solve(true)
+	// A person's order comes before a Pending VM.
+	if len(b.unsolved)+len(b.passedOver) > 0 && len(b.sim.Ledger.Nominations()) > 0 {
+		b, made = solve(false)
+	}
 	if why := b.failoverWithout(nodes); why.Refused() {
 		b.sim.Warnf("the drain uses up the room for failover: %s", why.Detail())
 	}

@@ -135,6 +135,15 @@ func TestNoLaterMoveTakesTheRoom(t *testing.T) {
 	}
 }
 
+func TestADrainTakesTheRoomOnlyIfItMust(t *testing.T) {
+	for fixed, want := range map[int]string{30: "1 leaves>c", 55: "1 leaves>b"} {
+		snapshot := f.Snapshot(f.Nodes("a", "b", "c"), sized("leaves", 20).On("a"), sized("fixed", fixed).On("c").NotMigratable(), sized("new", 60).Pending())
+		if got := outline(plan.Drain(snapshot, policy.Default(), []string{"a"})); got != want {
+			t.Errorf("with %d GiB on c: got %q, want %q", fixed, got, want)
+		}
+	}
+}
+
 func TestMovesForAVMThatHasGoneAreDropped(t *testing.T) {
 	before, after := f.Snapshot(inPieces(), sized("new", 44).Pending()), f.Snapshot(inPieces())
 	made := plan.Make(before, roomOnly())

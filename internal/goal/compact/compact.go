@@ -90,7 +90,7 @@ func withinLimits(s *search.Simulation, moves []search.Move) []search.Move {
 	return moves
 }
 
-// Admit takes a move off a node that is still underused, and that nobody has asked to be kept.
+// Admit takes a move off a node that is still underused, and that nobody has asked to be kept, if failover still holds.
 func (g *compactor) Admit(s *search.Simulation, step search.Step) (search.Step, move.Refusal) {
 	w, packing := step.Moves[0].Workload, g.packing(s)
 	if kept := cmp.Or(w.DoNotDisrupt, w.Node.DoNotDisrupt); kept != "" {
@@ -99,5 +99,17 @@ func (g *compactor) Admit(s *search.Simulation, step search.Step) (search.Step, 
 	if !packing.underused(w.Node) {
 		return step, search.NoBetterNode
 	}
-	return goal.AdmitOne(s, step, packing.purpose)
+	admitted, refusal := goal.AdmitOne(s, step, packing.purpose)
+	if refusal.Refused() || s.Failover() == nil {
+		return admitted, refusal
+	}
+	// The move is judged by where the whole compaction would end.
+	s.Ledger.Attempt(func() bool {
+		s.Ledger.Move(w, admitted.Moves[0].To)
+		going := slices.DeleteFunc(slices.Clone(s.Ledger.Nodes), func(n *cluster.Node) bool { return s.Fit.Emptying(n) == fit.NotEmptied })
+		packing.packer().Place(packing.queue(going...), 0)
+		refusal = packing.failover()
+		return false
+	})
+	return admitted, refusal
 }

@@ -8,6 +8,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/wellknown"
@@ -38,7 +39,10 @@ func keep(s *search.Simulation, u *cluster.Unscheduled) bool {
 	start, made := s.Fit.Start(u), s.Eligibility.RoomFor(u).Host
 	var best *cluster.Node
 	for _, n := range s.Ledger.Nodes {
-		if s.Fit.HasRoomSoon(u.Workload, n) && !start.ButForRoom(n).Refused() && (best == nil || n == made || (best != made && s.FullestFirst(n, best) > 0)) {
+		if s.Fit.Emptying(n) == fit.Drained || !s.Fit.HasRoomSoon(u.Workload, n) || start.ButForRoom(n).Refused() {
+			continue
+		}
+		if best == nil || n == made || (best != made && s.FullestFirst(n, best) > 0) {
 			best = n
 		}
 	}
