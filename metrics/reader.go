@@ -3,6 +3,7 @@ package metrics
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -35,7 +36,12 @@ func (r *Reader) Read(ctx context.Context, q Query) (*Load, error) {
 // length of a window, and in between only how they have changed, to the nearest 0.05 cores or 64 MiB.
 // It fails if a query for workloads does, since their present load would have to be guessed.
 func (r *Reader) Follow(ctx context.Context, q Query) (*Load, error) {
-	return r.client.summarize(ctx, q, r.baselines)
+	load, err := r.client.summarize(ctx, q, r.baselines)
+	// A Prometheus that was down may come back with other data. One that is only slow is spared the extra work.
+	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		*r = *r.client.NewReader()
+	}
+	return load, err
 }
 
 // noLaunchers leaves out pods that only repeat their VMs' load.

@@ -63,6 +63,7 @@ func (s *Prometheus) Readings(ctx context.Context, now time.Time, nodes []*corev
 		readings.Long, err = s.caughtUp.read(ctx, s.reader, long)
 	}
 	if err != nil {
+		s.long, s.caughtUp = cachedLoad{}, cachedLoad{} // another replica may answer next, with other data
 		return usage.Readings{}, err
 	}
 	if goal := p.Goals.Load; goal != nil && goal.Source == policy.Prometheus {
