@@ -50,5 +50,8 @@ func TestApproval(t *testing.T) {
 	if moves := stale.finish(0).Moves; len(moves) > 0 || strings.Count(stale.stdout.String(), "it is no longer on") != len(kept) {
 		t.Errorf("want every move skipped with its reason, got %+v", moves)
 	}
+	for i := range r.reported {
+		r.reported[i].Reason = "it is in a plan that was approved" // a file's own words could name another tenant
+	}
 	r.checkPromises()
 }

@@ -482,7 +482,9 @@ func TestDeployQueriesRunOnRealMetrics(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(r.Dir, "prometheus.yaml"), fmt.Appendf(nil, scrapeConfig, rules, addresses[0]), 0o600))
 	must(t, r.Metrics.Settle(t.Context())) // restarts Prometheus, which would refuse bad rules
 
-	controller := exec.CommandContext(t.Context(), binary, "run", "--config", config, "--mode", "Predictive", "--metrics-bind-address", addresses[0].String())
+	failover := filepath.Join(r.Dir, "failover.yaml")
+	must(t, os.WriteFile(failover, []byte("{apiVersion: virt-rebalancer.io/v1alpha1, kind: RebalancePolicy, failover: {count: 1}}"), 0o600))
+	controller := exec.CommandContext(t.Context(), binary, "run", "--config", config, "--config", failover, "--mode", "Predictive", "--metrics-bind-address", addresses[0].String())
 	controller.Env, controller.Stderr = append(r.Env(), "HOME="+r.Dir), t.Output()
 	must(t, controller.Start())
 	t.Cleanup(func() { _ = controller.Wait() }) // it is killed

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -143,7 +144,7 @@ func TestControllerSurvivesFaultsAroundIt(t *testing.T) {
 		}},
 		step{"the history is deleted", func() { s.historyIsLost(c, "deleted", "delete", "configmap", historyName) }},
 		step{"the history is corrupt", func() { s.historyIsLost(c, "corrupt", "patch", "configmap", historyName, "-p", s.garbleHistory()) }},
-		step{"Prometheus is down, then back", func() { s.prometheusIsDown(c, cluster.VMs) }},
+		step{"Prometheus is down, then back", func() { s.prometheusIsDown(c, gate, cluster.VMs) }},
 		step{"a migration fails", func() { s.migrationFails(c) }},
 		step{"a VM is deleted during its move", func() { s.vmIsDeleted(c) }},
 		step{"the new token is in use", func() { s.awaitNewToken(c, rotated) }},
@@ -159,7 +160,11 @@ func TestControllerSurvivesFaultsAroundIt(t *testing.T) {
 }
 
 // gate stands before Prometheus, and lets in only the token that is in a file just now.
-type gate struct{ url, tokenFile string }
+type gate struct {
+	url, tokenFile string
+	// starting answers as a Prometheus does that has yet to load its data.
+	starting *atomic.Bool
+}
 
 func (s *site) guardPrometheus() gate {
 	s.t.Helper()
@@ -171,7 +176,12 @@ func (s *site) guardPrometheus() gate {
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, err error) {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 	}
+	starting := &atomic.Bool{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if starting.Load() {
+			http.Error(w, "Service Unavailable", http.StatusServiceUnavailable)
+			return
+		}
 		if token, err := os.ReadFile(tokenFile); err != nil || r.Header.Get("Authorization") != "Bearer "+string(token) {
 			http.Error(w, "wrong token", http.StatusUnauthorized)
 			return
@@ -179,7 +189,7 @@ func (s *site) guardPrometheus() gate {
 		proxy.ServeHTTP(w, r)
 	}))
 	s.t.Cleanup(server.Close)
-	return gate{url: server.URL, tokenFile: tokenFile}
+	return gate{url: server.URL, tokenFile: tokenFile, starting: starting}
 }
 
 func (s *site) awaitNewToken(c *controller, rotated time.Time) {
@@ -230,7 +240,7 @@ func (s *site) historyIsLost(c *controller, name string, kubectl ...string) {
 }
 
 // The VMs wake up while Prometheus is down, and make their host hot.
-func (s *site) prometheusIsDown(c *controller, vms []sandbox.VM) {
+func (s *site) prometheusIsDown(c *controller, g gate, vms []sandbox.VM) {
 	s.Prometheus.Stop()
 	for _, vm := range vms {
 		must(s.t, s.Load.SetVM(s.t.Context(), vm.Key(), sandbox.Use{CPU: 3, Memory: 4 * sandbox.GiB}))
@@ -245,7 +255,9 @@ func (s *site) prometheusIsDown(c *controller, vms []sandbox.VM) {
 	if moved := woken.migrations(); len(moved) > 0 || !c.answers("/healthz") {
 		s.t.Errorf("want a healthy controller that makes no load move, got %+v", moved)
 	}
+	g.starting.Store(true)
 	must(s.t, s.Metrics.Settle(s.t.Context()))
+	g.starting.Store(false)
 	woken.awaitPhase(1, virtv1.MigrationSucceeded)
 	c.await("the host to cool", func() bool { return !slices.Contains(hotHosts(s.Load.Hosts()), vms[0].Host) })
 }
