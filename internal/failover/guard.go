@@ -12,7 +12,7 @@ import (
 type baseline struct {
 	moves  []ledger.Placement
 	status *Status
-	// ample says, for the requests of a workload, whether no move of it could matter.
+	// ample says, for each workload that was asked about, whether no move of it could matter.
 	ample map[*cluster.Workload]bool
 }
 
@@ -42,7 +42,7 @@ func (c *Checker) allows(moves []ledger.Placement, next ledger.Placement) (refus
 	}
 	c.after(moves, func() {
 		if _, asked := b.ample[w]; !asked {
-			if b.ample[w] = c.harmsOnlyItsHost(w) && c.restarter(nil).ample(w); b.ample[w] {
+			if b.ample[w] = harmsOnlyItsHost(w) && c.restarter(nil).ample(w); b.ample[w] {
 				return
 			}
 		}
@@ -56,7 +56,7 @@ func (c *Checker) allows(moves []ledger.Placement, next ledger.Placement) (refus
 }
 
 // harmsOnlyItsHost reports whether the workload's move could take nothing from a restart but places on its destination.
-func (c *Checker) harmsOnlyItsHost(w *cluster.Workload) bool {
+func harmsOnlyItsHost(w *cluster.Workload) bool {
 	return !slices.ContainsFunc(w.Terms, func(ref cluster.TermRef) bool {
 		return ref.Term.Required && (ref.Term.Kind != cluster.AntiAffinity || !ref.Term.Topology.PerHost())
 	})

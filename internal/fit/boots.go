@@ -1,7 +1,6 @@
 package fit
 
 import (
-	"slices"
 	"strings"
 
 	virtv1 "kubevirt.io/api/core/v1"
@@ -23,8 +22,8 @@ func (c *Checker) Bars(w *cluster.Workload, n *cluster.Node) move.Refusal {
 
 // boots judges the node's labels, and leaves out what a running guest has taken from its host's CPU.
 func (c *Checker) boots(w *cluster.Workload, n *cluster.Node) bool {
-	if !c.Objections(w.Requirements, n).Any(WrongLabels) || w.Node == nil {
-		return !c.Objections(w.Requirements, n).Any(WrongLabels)
+	if matches := !c.Objections(w.Requirements, n).Any(WrongLabels); matches || w.Node == nil {
+		return matches
 	}
 	cpu := w.VM.Instance.Spec.Domain.CPU
 	for key, value := range w.Requirements.Selector {
@@ -35,22 +34,4 @@ func (c *Checker) boots(w *cluster.Workload, n *cluster.Node) bool {
 		}
 	}
 	return c.matcher(w.Requirements).forbiddenLabel(n.Object) == "" && c.MeetsOwnSelector(w, n)
-}
-
-// Independent reports whether nothing that runs elsewhere, but for its requests, decides where the workload can start.
-func Independent(w *cluster.Workload) bool {
-	return len(w.Ports)+len(w.Attachments) == 0 && !slices.ContainsFunc(w.Terms, binds)
-}
-
-// OnlyHostsMatter reports whether another workload can close no node to this one but that on which it starts.
-func OnlyHostsMatter(w *cluster.Workload) bool {
-	return !slices.ContainsFunc(w.Terms, func(ref cluster.TermRef) bool {
-		return binds(ref) && (ref.Term.Kind != cluster.AntiAffinity || !ref.Term.Topology.PerHost())
-	})
-}
-
-// binds reports whether the scheduler's filters ask about a term for a workload.
-func binds(ref cluster.TermRef) bool {
-	repels := ref.Term.Kind == cluster.AntiAffinity || ref.Term.Kind == cluster.LauncherAntiAffinity
-	return ref.Term.Required && (ref.Declares || (repels && ref.Member))
 }

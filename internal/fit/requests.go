@@ -8,11 +8,16 @@ import (
 func requests(p *Probe) test {
 	return func(n *cluster.Node) move.Refusal {
 		if short, found := p.shortage(n); found {
-			return move.Refuse(move.InsufficientResources, "%s has %v free, and it requests %v",
-				n.Name, p.ledger.Quantity(short.Resource, max(0, p.free(n, short.Resource))), p.ledger.Quantity(short.Resource, short.Quantity))
+			return p.lacks(n, short, p.free(n, short.Resource))
 		}
 		return move.Refusal{}
 	}
+}
+
+// lacks refuses a node that has less free than the workload requests.
+func (p *Probe) lacks(n *cluster.Node, request cluster.Amount, free int64) move.Refusal {
+	return move.Refuse(move.InsufficientResources, "%s has %v free, and it requests %v",
+		n.Name, p.ledger.Quantity(request.Resource, max(0, free)), p.ledger.Quantity(request.Resource, request.Quantity))
 }
 
 // HasRoom reports whether the node could meet the requests. It is the cheapest part of Fits.

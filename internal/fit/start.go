@@ -36,11 +36,9 @@ func (s Start) Fits(n *cluster.Node) move.Refusal {
 	if refusal := s.ButForRoom(n); refusal.Refused() {
 		return refusal
 	}
-	l := s.probe.ledger
 	for _, amount := range s.probe.workload.Requests {
-		if free := l.FreeSoon(n, amount.Resource); amount.Quantity > free {
-			return move.Refuse(move.InsufficientResources, "%s has %v free, and it requests %v",
-				n.Name, l.Quantity(amount.Resource, max(0, free)), l.Quantity(amount.Resource, amount.Quantity))
+		if free := s.probe.ledger.FreeSoon(n, amount.Resource); amount.Quantity > free {
+			return s.probe.lacks(n, amount, free)
 		}
 	}
 	return move.Refusal{}

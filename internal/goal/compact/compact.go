@@ -106,8 +106,7 @@ func (g *compactor) Admit(s *search.Simulation, step search.Step) (search.Step, 
 	// The move is judged by where the whole compaction would end.
 	s.Ledger.Attempt(func() bool {
 		s.Ledger.Move(w, admitted.Moves[0].To)
-		going := slices.DeleteFunc(slices.Clone(s.Ledger.Nodes), func(n *cluster.Node) bool { return s.Fit.Emptying(n) == fit.NotEmptied })
-		packing.packer().Place(packing.queue(going...), 0)
+		packing.packer().Place(packing.queue(packing.beingEmptied(s.Ledger.Nodes)...), 0)
 		refusal = packing.failover()
 		return false
 	})

@@ -148,7 +148,7 @@ func (c *choice) explain(moves []search.Move) []move.Blocked {
 	for _, m := range moves {
 		receives[m.To] = true
 	}
-	chosen := slices.DeleteFunc(slices.Clone(c.underused), func(n *cluster.Node) bool { return c.sim.Fit.Emptying(n) == fit.NotEmptied })
+	chosen := c.packing.beingEmptied(c.underused)
 	blocked, packed := []move.Blocked{}, 0
 	for _, n := range c.underused {
 		if c.sim.Fit.Emptying(n) != fit.NotEmptied {

@@ -123,6 +123,11 @@ func (p *packing) mayLeave(w *cluster.Workload) (why move.Refusal, waits bool) {
 
 func marked(n *cluster.Node) bool { return n.HasSoftTaint(wellknown.Compacting) }
 
+// beingEmptied returns those of the nodes that the plan means to empty.
+func (p *packing) beingEmptied(nodes []*cluster.Node) []*cluster.Node {
+	return slices.DeleteFunc(slices.Clone(nodes), func(n *cluster.Node) bool { return p.sim.Fit.Emptying(n) == fit.NotEmptied })
+}
+
 // queue returns all that has to leave the nodes, the hardest to place first.
 func (p *packing) queue(nodes ...*cluster.Node) (queue []*cluster.Workload) {
 	for _, n := range nodes {
@@ -167,7 +172,7 @@ func (p *packing) failover() move.Refusal {
 	if s.Failover() == nil {
 		return move.Refusal{}
 	}
-	gone := slices.DeleteFunc(slices.Clone(s.Ledger.Nodes), func(n *cluster.Node) bool { return s.Fit.Emptying(n) == fit.NotEmptied })
+	gone := p.beingEmptied(s.Ledger.Nodes)
 	if len(gone) == 0 {
 		return move.Refusal{}
 	}
