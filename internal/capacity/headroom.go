@@ -76,7 +76,7 @@ func (s *survey) addHeadroom(future *whatIf) {
 			}
 			s.Pools = append(s.Pools, p.Pool)
 		}
-		if t.autoscaler = s.allowance(t); t.autoscaler != nil {
+		if t.autoscaler = s.autoscalerOf(t); t.autoscaler != nil {
 			scaling = append(scaling, t)
 			f.scale([]*hostedCluster{t}, func(a *Autoscaler) *Room { return &a.Alone })
 		}
@@ -128,8 +128,8 @@ func (f counter) fill(w *cluster.Workload, wanted int, bar fit.Bar, start func(l
 	return started, false
 }
 
-// allowance returns how many further VMs the hosted cluster may have, or nil if it has no autoscaler. It warns of settings that cannot hold.
-func (s *survey) allowance(t *hostedCluster) *Autoscaler {
+// autoscalerOf returns how many further VMs the hosted cluster may have, or nil if it has no autoscaler. It warns of settings that cannot hold.
+func (s *survey) autoscalerOf(t *hostedCluster) *Autoscaler {
 	scales, allowed, nodes, least := false, 0, 0, 0
 	for _, p := range t.pools {
 		if p.Max == nil {

@@ -23,8 +23,8 @@ const (
 	outageLimit = 2 * time.Minute
 	// maxRejectedWaves keeps a run that lacks a right from trying every VM in the cluster.
 	maxRejectedWaves = 3
-	// maxFruitlessWaves leaves room for a few VMs or destinations that are at fault themselves.
-	maxFruitlessWaves = 5
+	// maxFailedWaves leaves room for a few VMs or destinations that are at fault themselves.
+	maxFailedWaves = 5
 	// maxReplans is how often a run of one wave plans afresh because the cluster has changed under it.
 	maxReplans = 3
 )
@@ -59,8 +59,8 @@ type run struct {
 	opts    Options
 	outcome Outcome
 	began   time.Time
-	// fruitless counts the waves in a row that got under way and had no success.
-	fruitless int
+	// failedWaves counts the waves in a row that got under way and had no success.
+	failedWaves int
 	// These three count from the last progress.
 	idleSince     time.Time
 	pause         time.Duration
@@ -220,9 +220,9 @@ func (r *run) finishWave(ctx context.Context, pass *Pass) error {
 	r.progressed()
 	wave := r.outcome.Attempts[len(r.outcome.Attempts)-len(pass.Attempts):]
 	if len(wave) == 0 || slices.ContainsFunc(wave, func(a Attempt) bool { return a.Record.Result == move.Succeeded }) {
-		r.fruitless = 0
-	} else if r.fruitless++; r.fruitless == maxFruitlessWaves {
-		return fmt.Errorf("gave up after %d waves in which no move succeeded", maxFruitlessWaves)
+		r.failedWaves = 0
+	} else if r.failedWaves++; r.failedWaves == maxFailedWaves {
+		return fmt.Errorf("gave up after %d waves in which no move succeeded", maxFailedWaves)
 	}
 	return nil
 }

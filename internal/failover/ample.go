@@ -94,7 +94,7 @@ func (r *restarter) hasPlaces(w *cluster.Workload, wanted int) bool {
 		if !fit.OnlyHostsMatter(w) {
 			return false
 		}
-		most = 1 // one rival closes the whole node
+		most = 1 // one VM that repels it closes the whole node
 	}
 	start, in := r.fit.Restart(w), map[*Domain]int{}
 	var sum, largest int

@@ -36,7 +36,7 @@ func TestALaunchedMoveHoldsRoomAtBothEndsUntilItLands(t *testing.T) {
 
 	l.Start(vm, b)
 	if got, want := held(), [2]int64{2 * each, each}; got != want || l.AssumedNode(vm) != b {
-		t.Errorf("aloft, the nodes hold %v and its home is %s, want %v and b", got, l.AssumedNode(vm).Name, want)
+		t.Errorf("in flight, the nodes hold %v and its assumed node is %s, want %v and b", got, l.AssumedNode(vm).Name, want)
 	}
 	l.Finish()
 	moved, sameVM, _, sameB := pool(t)

@@ -43,8 +43,8 @@ func (c *loadChoice) useConfigured(flags metrics.Config, api *server) error {
 	if dropped {
 		c.warnf(notSent)
 	}
-	p := &configuredPrometheus{api: api, config: withHeaders(flags, c.wish.prometheus.Headers), secret: c.wish.prometheus.TokenSecret}
-	p.config.URL = c.wish.prometheus.URL
+	p := &configuredPrometheus{api: api, config: withHeaders(flags, c.settings.prometheus.Headers), secret: c.settings.prometheus.TokenSecret}
+	p.config.URL = c.settings.prometheus.URL
 	switch given := flags.HTTPClientConfig.Authorization; {
 	case given == nil:
 	case isClusterToken(given, api.config):

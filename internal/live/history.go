@@ -20,7 +20,7 @@ var ErrNoHistory = errors.New("load history comes from Prometheus alone")
 
 // LoadHistory returns the cluster as it is now, and its CPU use over the given time, in equal steps. It only reads.
 func (s *Session) LoadHistory(ctx context.Context, length time.Duration) (*usage.Cluster, []*metrics.Load, error) {
-	if s.load.wish.source == policy.MetricsServer {
+	if s.load.settings.source == policy.MetricsServer {
 		return nil, nil, fmt.Errorf("%w, and the policy reads load from metrics-server", ErrNoHistory)
 	}
 	if _, resumed := s.Clock.(stoppedClock); resumed {

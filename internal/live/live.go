@@ -205,8 +205,8 @@ func (s *Site) Attend(ctx context.Context) (session *Session, watch *kube.Watch,
 func (s *Session) Configure(ctx context.Context, p policy.Policy, prometheus *Prometheus, warnings []string) {
 	p.Warnings = warnings
 	s.Policy = p
-	if wish := wishOf(p); s.load.source == nil || !reflect.DeepEqual(s.load.wish, wish) {
-		s.load = chooseLoad(ctx, wish, prometheus, s.site.api)
+	if settings := loadSettingsOf(p); s.load.source == nil || !reflect.DeepEqual(s.load.settings, settings) {
+		s.load = chooseLoad(ctx, settings, prometheus, s.site.api)
 		s.Load, s.LoadRequired = s.load.source, s.load.named
 	}
 }

@@ -18,25 +18,25 @@ import (
 
 const noPrometheus = "no Prometheus was named or found; give --prometheus-url"
 
-// loadWish is all in a policy that decides where load is read.
-type loadWish struct {
+// loadSettings are all in a policy that decides where load is read.
+type loadSettings struct {
 	// source is empty without a Load goal.
 	source     policy.LoadSource
 	prometheus policy.PrometheusAccess
 }
 
-func wishOf(p policy.Policy) loadWish {
-	wish := loadWish{prometheus: p.Prometheus}
+func loadSettingsOf(p policy.Policy) loadSettings {
+	settings := loadSettings{prometheus: p.Prometheus}
 	if p.Goals.Load != nil {
-		wish.source = p.Goals.Load.Source
+		settings.source = p.Goals.Load.Source
 	}
-	return wish
+	return settings
 }
 
-// loadChoice is where a wish led. Its source is nil if that was nowhere.
+// loadChoice is where the settings led. Its source is nil if that was nowhere.
 type loadChoice struct {
-	wish   loadWish
-	source cycle.LoadSource
+	settings loadSettings
+	source   cycle.LoadSource
 	// named is set if the user asked for this source, so that its failure is a fault.
 	named bool
 	// missing is set if the policy needs a Prometheus, and none was named or found.
@@ -49,12 +49,12 @@ func (c *loadChoice) warnf(format string, args ...any) {
 }
 
 // chooseLoad takes metrics-server if the policy says so, or else the first Prometheus of: the flag's, the config's, OpenShift's.
-func chooseLoad(ctx context.Context, wish loadWish, prometheus *Prometheus, api *server) loadChoice {
-	c, flags := loadChoice{wish: wish, named: true}, prometheus.config
-	flags.LabelMatcher = cmp.Or(flags.LabelMatcher, wish.prometheus.LabelMatcher)
+func chooseLoad(ctx context.Context, settings loadSettings, prometheus *Prometheus, api *server) loadChoice {
+	c, flags := loadChoice{settings: settings, named: true}, prometheus.config
+	flags.LabelMatcher = cmp.Or(flags.LabelMatcher, settings.prometheus.LabelMatcher)
 	var err error
-	switch configured := wish.prometheus.URL != ""; {
-	case wish.source == policy.MetricsServer:
+	switch configured := settings.prometheus.URL != ""; {
+	case settings.source == policy.MetricsServer:
 		if flags.URL != "" || configured {
 			c.warnf("the policy reads load from metrics-server, so the Prometheus that is named is not asked")
 		}
@@ -75,7 +75,7 @@ func chooseLoad(ctx context.Context, wish loadWish, prometheus *Prometheus, api 
 
 // useNamed reaches the flag's URL. Headers that a config gives for a URL of its own are not sent there.
 func (c *loadChoice) useNamed(flags metrics.Config) error {
-	if configured := c.wish.prometheus; configured.URL == "" {
+	if configured := c.settings.prometheus; configured.URL == "" {
 		flags = withHeaders(flags, configured.Headers)
 	} else {
 		c.warnf("--prometheus-url or PROMETHEUS_URL is set, so the config's Prometheus, its token and its headers are not used")
@@ -89,20 +89,20 @@ func (c *loadChoice) useNamed(flags metrics.Config) error {
 }
 
 func (c *loadChoice) useDiscovered(ctx context.Context, flags metrics.Config, api *server) error {
-	if flags.HTTPClientConfig.HTTPHeaders != nil || len(c.wish.prometheus.Headers) > 0 {
+	if flags.HTTPClientConfig.HTTPHeaders != nil || len(c.settings.prometheus.Headers) > 0 {
 		c.warnf("the headers for Prometheus are sent only to a URL that you name; give --prometheus-url, or prometheus.url in the policy")
 		flags.HTTPClientConfig.HTTPHeaders = nil
 	}
 	found, route, err := discover(ctx, flags, api)
 	switch {
-	case c.wish.source == policy.Requests:
+	case c.settings.source == policy.Requests:
 		if found != nil {
 			c.source = optionalLoad{found}
 		}
 		return nil
-	case found == nil && err == nil && c.wish.source != "":
+	case found == nil && err == nil && c.settings.source != "":
 		c.missing = true
-	case route == metrics.PrometheusRoute && c.wish.source != "":
+	case route == metrics.PrometheusRoute && c.settings.source != "":
 		c.warnf("load is read through the Route %s, whose replicas each lose their history in a restart; let this user get the Route %s in %s",
 			route, metrics.ThanosRoute, metrics.RouteNamespace)
 	}

@@ -140,7 +140,7 @@ func TestTheLoadSourceFollowsTheSecretAndThePolicy(t *testing.T) {
 
 func TestOnlyRequestsDoWithoutALoadSourceInSilence(t *testing.T) {
 	for source, warnings := range map[policy.LoadSource]int{policy.Requests: 0, policy.Prometheus: 1, policy.MetricsServer: 1} {
-		s := Session{load: chooseLoad(t.Context(), loadWish{source: source}, &Prometheus{}, nil)}
+		s := Session{load: chooseLoad(t.Context(), loadSettings{source: source}, &Prometheus{}, nil)}
 		if s.load.source != nil || len(s.warnings()) != warnings {
 			t.Errorf("%s gave %+v, want no source and %d warnings", source, s.load, warnings)
 		}

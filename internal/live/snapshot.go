@@ -50,7 +50,7 @@ func (s *Site) snapshot(ctx context.Context) (*saved.File, error) {
 // resume puts the session back at the moment of the file. Nothing else is asked, not even a Prometheus that is named.
 func (s *Session) resume(ctx context.Context, file *saved.File, p policy.Policy, warnings []string) error {
 	s.Clock, s.Namespace, s.TaintsTaken = stoppedClock{at: file.Taken}, file.Namespace, file.TaintsTaken
-	s.load = loadChoice{wish: wishOf(p), warnings: mismatches(file, p)}
+	s.load = loadChoice{settings: loadSettingsOf(p), warnings: mismatches(file, p)}
 	if file.Readings.Short != nil || file.LoadFault != "" {
 		s.load.source = savedLoad{file}
 	}

@@ -34,13 +34,13 @@ func TestJSONForms(t *testing.T) {
 	}
 }
 
-func TestWhichResultsMiscarried(t *testing.T) {
+func TestWhichResultsFailed(t *testing.T) {
 	for result, want := range map[move.Result]bool{
 		"": false, move.Succeeded: false, move.Skipped: false,
 		move.Failed: true, move.Misplaced: true, move.Unschedulable: true, move.Stalled: true, move.Returned: true,
 	} {
 		if r := (move.Record{Result: result}); r.Failed() != want || r.UnderWay() != (result == "") {
-			t.Errorf("%q: miscarried %t, under way %t", result, r.Failed(), r.UnderWay())
+			t.Errorf("%q: failed %t, under way %t", result, r.Failed(), r.UnderWay())
 		}
 	}
 }

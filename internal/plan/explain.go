@@ -38,7 +38,7 @@ func Explain(snapshot *usage.Cluster, p policy.Policy, subject Subject) (*Plan, 
 	e.Moves = slices.DeleteFunc(append([]move.Move{}, x.plan.Moves...), func(m move.Move) bool { return !x.concerns(m) })
 	e.History = slices.DeleteFunc(append([]move.Record{}, snapshot.History...), func(r move.Record) bool { return !x.remembers(r) })
 	for _, g := range x.builder.goals {
-		e.Goals = append(e.Goals, x.verdict(g, e.Moves))
+		e.Goals = append(e.Goals, x.findingOf(g, e.Moves))
 	}
 	if x.workload != nil {
 		x.describeWorkload(e)
@@ -101,9 +101,9 @@ func (x *explainer) remembers(r move.Record) bool {
 	return r.Action == w.Action() && (x.is(r.Namespace, r.Name) || (r.Owner != "" && r.Owner == w.Owner() && r.Namespace == w.Namespace.Name))
 }
 
-func (x *explainer) verdict(of goal.Goal, moves []move.Move) Verdict {
+func (x *explainer) findingOf(of goal.Goal, moves []move.Move) GoalFinding {
 	g := of.Name()
-	v := Verdict{Goal: g, Finding: NoProblem}
+	v := GoalFinding{Goal: g, Finding: NoProblem}
 	for _, b := range x.plan.Blocked {
 		// Whatever keeps a node from being emptied keeps all that runs there.
 		if b.Goal == g && b.Node == x.node.Name && (x.workload == nil || b.Name == "" || of.Traits().EmptiesNodes || x.is(b.Namespace, b.Name)) {

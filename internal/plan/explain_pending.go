@@ -13,7 +13,7 @@ func (x *explainer) describePending(e *Explanation, u *cluster.Unscheduled) {
 	e.Subject, e.Pending = Subject{Kind: OfVM, Namespace: u.Namespace.Name, Name: u.Name}, true
 	e.Moves = x.movesFor(u.Workload)
 	e.History = slices.DeleteFunc(append([]move.Record{}, x.before.History...), func(r move.Record) bool { return !isFor(r.Room, u.Workload) })
-	v := Verdict{Goal: move.Pending, Finding: Moves}
+	v := GoalFinding{Goal: move.Pending, Finding: Moves}
 	if len(e.Moves) > 0 {
 		v.Problem, e.Node = "it is Pending for lack of room", x.host(x.before.Node(e.Moves[0].Room.Node))
 	}
@@ -22,7 +22,7 @@ func (x *explainer) describePending(e *Explanation, u *cluster.Unscheduled) {
 			v.Finding, v.Problem, v.Blocked = Stays, b.Problem, []move.Blocked{b}
 		}
 	}
-	if e.Goals = []Verdict{v}; u.Awaits.Refused() {
+	if e.Goals = []GoalFinding{v}; u.Awaits.Refused() {
 		return
 	}
 	start := fit.New(x.before, x.builder.sim.Policy).Start(u)

@@ -50,7 +50,7 @@ func TestExplainFindings(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := explained(t, name, tc.parts)
-			v := e.Goals[slices.IndexFunc(e.Goals, func(v plan.Verdict) bool { return v.Goal == tc.goal })]
+			v := e.Goals[slices.IndexFunc(e.Goals, func(v plan.GoalFinding) bool { return v.Goal == tc.goal })]
 			var remedy move.Reason
 			if len(e.Remedies) > 0 {
 				remedy = e.Remedies[0].Reason

@@ -27,7 +27,7 @@ type Explanation struct {
 	// Rules are the workload rules that select the workload.
 	Rules []Rule `json:"workloadRules,omitempty"`
 	// Goals are in the order of their rank.
-	Goals []Verdict `json:"goals"`
+	Goals []GoalFinding `json:"goals"`
 	// Moves are the plan's moves of the workload, or from and to the node.
 	Moves []move.Move `json:"moves"`
 	// Restraints keep the workload from moving anywhere. Cooldowns and back-offs are among them.
@@ -85,8 +85,8 @@ const (
 	Stays      Finding = "Blocked"
 )
 
-// Verdict is one goal's finding.
-type Verdict struct {
+// GoalFinding is one goal's finding.
+type GoalFinding struct {
 	Goal    move.Goal `json:"goal"`
 	Finding Finding   `json:"finding"`
 	// Problem says what a move mends, or would have.

@@ -190,18 +190,18 @@ func (b *builder) round(problems []goal.Problem, timeIsUp func() bool) (progress
 	return len(b.steps) > steps || b.full || b.late
 }
 
-// mostFruitlessWork bounds the pairs of a workload and a node that a round looks at for problems that it
+// mostWastedWork bounds the pairs of a workload and a node that a round looks at for problems that it
 // cannot solve. Without it, a large and full cluster would take time by the square of its size.
-const mostFruitlessWork = 500_000
+const mostWastedWork = 500_000
 
-// attempt returns the problems that it did not get to for all the fruitless work on those before.
+// attempt returns the problems that it did not get to for all the work wasted on those before.
 func (b *builder) attempt(problems []goal.Problem, timeIsUp func() bool) (rest []goal.Problem) {
-	fruitless := 0
+	wasted := 0
 	for i, solve := range problems {
 		if b.late = timeIsUp(); b.late {
 			return nil
 		}
-		if fruitless > mostFruitlessWork {
+		if wasted > mostWastedWork {
 			return problems[i:]
 		}
 		before := b.sim.Work
@@ -210,7 +210,7 @@ func (b *builder) attempt(problems []goal.Problem, timeIsUp func() bool) (rest [
 			moves += len(step.Moves)
 		}
 		if moves == 0 {
-			b.unsolved, fruitless = append(b.unsolved, result.Blocked...), fruitless+b.sim.Work-before
+			b.unsolved, wasted = append(b.unsolved, result.Blocked...), wasted+b.sim.Work-before
 			continue
 		}
 		if b.full = moves > b.sim.MovesLeft(); b.full {

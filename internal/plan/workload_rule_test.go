@@ -100,7 +100,7 @@ func TestExplainNamesTheRule(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		names := func(v plan.Verdict) bool {
+		names := func(v plan.GoalFinding) bool {
 			return len(v.Blocked) > 0 && strings.Contains(v.Blocked[0].Detail, "special")
 		}
 		if len(e.Rules) != 1 || !slices.ContainsFunc(e.Goals, names) {

@@ -52,7 +52,7 @@ func TestTheSummaryDoesNotContradictItself(t *testing.T) {
 func TestTheAnswerAboutAStuckMigration(t *testing.T) {
 	e := Explanation{Explanation: &plan.Explanation{
 		Subject: plan.Subject{Kind: plan.OfVM, Namespace: "lab", Name: "big"}, Node: plan.Host{Name: "old"},
-		Goals:      []plan.Verdict{{Goal: move.Pending, Finding: plan.Moves, Problem: "other VMs make room"}},
+		Goals:      []plan.GoalFinding{{Goal: move.Pending, Finding: plan.Moves, Problem: "other VMs make room"}},
 		Restraints: []plan.Restraint{{Detail: "a migration is under way"}},
 	}}
 	if got := e.answer(); got != "vm lab/big waits on old: other VMs make room." {

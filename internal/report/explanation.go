@@ -58,7 +58,7 @@ func (p *page) section(title, note string, rows []row) {
 
 func (e Explanation) answer() string {
 	found := func(finding plan.Finding) int {
-		return slices.IndexFunc(e.Goals, func(v plan.Verdict) bool { return v.Finding == finding })
+		return slices.IndexFunc(e.Goals, func(v plan.GoalFinding) bool { return v.Finding == finding })
 	}
 	stays := fmt.Sprintf("%s stays on %s", e.Subject, e.Node.Name)
 	switch blocked := found(plan.Stays); {

@@ -57,8 +57,8 @@ func (p *Packer) Place(queue []*cluster.Workload, extra int) bool {
 	return false
 }
 
-// Hopeless reports whether some workload of the queue has no place even before the others take theirs.
-func (p *Packer) Hopeless(queue []*cluster.Workload) bool {
+// Infeasible reports whether some workload of the queue has no place even before the others take theirs.
+func (p *Packer) Infeasible(queue []*cluster.Workload) bool {
 	return slices.ContainsFunc(queue, func(w *cluster.Workload) bool {
 		for range p.Destinations(w) {
 			return false

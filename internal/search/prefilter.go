@@ -39,8 +39,8 @@ func (s *Search) PreFilter(w *cluster.Workload) (refusal move.Refusal) {
 	if !s.Sim.takesShortcuts() {
 		return refusal
 	}
-	if s.Worthless != nil {
-		refusal = s.Worthless(w)
+	if s.TooSmall != nil {
+		refusal = s.TooSmall(w)
 	}
 	if !refusal.Refused() {
 		refusal = s.Sim.tooBig(w)

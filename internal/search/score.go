@@ -160,8 +160,8 @@ func (r *scorer) upperBound() score {
 	return bound
 }
 
-// hopeless reports whether the workload's upper bound, narrowed to one node, is no better than an option. The cheaper half comes first.
-func (r *scorer) hopeless(to *cluster.Node, bound score, best *option) bool {
+// pruned reports whether the workload's upper bound, narrowed to one node, is no better than an option. The cheaper half comes first.
+func (r *scorer) pruned(to *cluster.Node, bound score, best *option) bool {
 	u := r.sim.Utilization
 	if bound.fullness = u.Fullness(to); best.atLeast(bound) {
 		return true

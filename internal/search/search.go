@@ -13,8 +13,8 @@ type Search struct {
 	Purpose
 	// Problem says what is wrong with the workload's place.
 	Problem func(w *cluster.Workload) string
-	// Worthless says, without looking at any node, if no move of the workload would help. It may be nil.
-	Worthless func(w *cluster.Workload) move.Refusal
+	// TooSmall says, without looking at any node, if no move of the workload would help. It may be nil.
+	TooSmall func(w *cluster.Workload) move.Refusal
 	// Refused holds the workloads that have no move.
 	Refused []Refused
 
@@ -34,7 +34,7 @@ func (o *option) atLeast(other score) bool { return o != nil && !other.better(o.
 
 // outscores is atLeast for the move to a node. It asks the cheaper upper bound first.
 func (o *option) outscores(n *cluster.Node, scorer *scorer, bound score) bool {
-	return o != nil && (scorer.hopeless(n, bound, o) || o.atLeast(scorer.score(n)))
+	return o != nil && (scorer.pruned(n, bound, o) || o.atLeast(scorer.score(n)))
 }
 
 // Among looks at the workloads, and reports whether the search has a move by now.

@@ -133,7 +133,7 @@ func (p *play) drain(names ...string) {
 		}
 		p.sleep(time.Minute)
 	}
-	// A move that keeps miscarrying is given up, once its last try has ended.
+	// A move that keeps failing is given up, once its last try has ended.
 	for p.underWay() {
 		p.sleep(time.Minute)
 		_, err := p.cycle.Follow(p.t.Context())

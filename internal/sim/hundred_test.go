@@ -50,7 +50,7 @@ func TestBalancingOverAHundredHosts(t *testing.T) {
 	onSeeds(t, 30, map[string]int{"SwapsBack completed": 20, "went wrong": 2}, func(t *testing.T, d *dice) map[string]bool {
 		m := withMishaps(newPlay(t, d.overAHundredHosts(), policy.Default()), d, sometimes(d, 30, 25))
 		outcome, err := m.cycle.Run(t.Context(), cycle.Options{UntilBalanced: true})
-		if !m.miscarried {
+		if !m.failed {
 			m.must(err)
 			fresh, err := m.cycle.Preview(t.Context(), cycle.Balance{})
 			m.must(err)

@@ -115,7 +115,7 @@ func (p *play) features() map[string]bool {
 }
 
 // runToRest plays rounds until one, begun with no cooldown in force, changes nothing.
-// Moves that a lasting fault keeps miscarrying may be tried again in every round.
+// Moves that keep failing from a lasting fault may be tried again in every round.
 func (p *play) runToRest(d *dice) {
 	p.cycle.KeepTaints = true
 	succeeded := func() int {

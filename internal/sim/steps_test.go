@@ -45,7 +45,7 @@ func TestAStepIsSafeWhicheverPartGoesWrong(t *testing.T) {
 				spec := pick(d, (*dice).clusterThatNeedsSwaps, (*dice).clusterThatNeedsRoom)(d)
 				m := withMishaps(newPlay(t, spec, policy.Default()), d, 35)
 				defer m.describeOnFailure(spec)
-				if err := drive(m); err != nil && !m.miscarried {
+				if err := drive(m); err != nil && !m.failed {
 					t.Errorf("no move failed, yet: %v", err)
 				}
 				m.check()
@@ -110,9 +110,9 @@ type mishaps struct {
 	dice    *dice
 	percent int
 	// approved is set where the first plan's steps are the only ones.
-	approved   bool
-	miscarried bool
-	seen       map[string]bool
+	approved bool
+	failed   bool
+	seen     map[string]bool
 }
 
 func withMishaps(p *play, d *dice, percent int) *mishaps {
@@ -152,10 +152,10 @@ func (m *mishaps) Start(ctx context.Context, part move.Move) (move.Record, error
 		m.seen[fmt.Sprint(kind, " ", which, " not started")] = true
 		return m.ended(part.Record(m.Now()), move.Skipped, "an admission policy denies it"), nil
 	case "rejected":
-		m.seen[fmt.Sprint(kind, " ", which, " not started")], m.miscarried = true, true
+		m.seen[fmt.Sprint(kind, " ", which, " not started")], m.failed = true, true
 		return move.Record{}, errors.New("a webhook rejects it")
 	case "failed":
-		m.seen[fmt.Sprint(kind, " ", which, " failed")], m.miscarried = true, true
+		m.seen[fmt.Sprint(kind, " ", which, " failed")], m.failed = true, true
 		wl := m.workload(part.Namespace, part.Name)
 		wl.failures = wl.vm.Failures - 1
 	default:

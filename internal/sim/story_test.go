@@ -180,7 +180,7 @@ func (p *play) untilBalanced() {
 	_, err := p.cycle.Run(p.t.Context(), cycle.Options{UntilBalanced: true})
 	if slices.ContainsFunc(p.attempts(), func(a attempt) bool { return a.record.Failed() }) {
 		if err == nil {
-			p.t.Error("a move miscarried, but the run reported no error")
+			p.t.Error("a move failed, but the run reported no error")
 		}
 		return
 	}

@@ -19,18 +19,18 @@ func (c *curve) weight(list int) float64 {
 	return 0.5 / float64(len(c.own[list]))
 }
 
-func (c *curve) outlook() (o Outlook) {
+func (c *curve) risk() (r Risk) {
 	for list, samples := range c.own {
 		var over float64
 		for i := range samples {
 			load := c.at(list, i)
-			if o.Peak = higher(o.Peak, load); load > Crowded {
+			if r.Peak = higher(r.Peak, load); load > Crowded {
 				over += load - Crowded
 			}
 		}
-		o.Crowding += crowdingWeight * over * c.weight(list)
+		r.Crowding += crowdingWeight * over * c.weight(list)
 	}
-	return o
+	return r
 }
 
 // swell is the highest deviation of a node that has received an exchange. It is asked of most pairs of a workload and a node.

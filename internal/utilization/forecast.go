@@ -24,13 +24,13 @@ type Forecast struct {
 type nodeForecast struct {
 	// deviations are in cores.
 	deviations usage.Samples
-	outlook    Outlook
+	risk       Risk
 	// version is the account's.
 	version int
 }
 
-// Outlook is what the samples say of one node.
-type Outlook struct {
+// Risk is what the samples say of one node.
+type Risk struct {
 	// Crowding is the mean cost of its load over Crowded, and Peak its highest load.
 	Crowding, Peak float64
 }
@@ -46,7 +46,7 @@ func (f *Forecast) of(n *cluster.Node) *nodeForecast {
 		for _, w := range account.Assumed() {
 			f.ledger.LoadOf(w).AddDeviations(node.deviations, +1)
 		}
-		node.outlook = f.curve(n, Exchange{}, 0).outlook()
+		node.risk = f.curve(n, Exchange{}, 0).risk()
 	}
 	return node
 }
@@ -94,21 +94,21 @@ func (f *Forecast) groupDeviations(g *Group) usage.Samples {
 	return sum
 }
 
-// Outlook returns the node's, as the ledger stands.
-func (f *Forecast) Outlook(n *cluster.Node) Outlook { return f.of(n).outlook }
+// Risk returns that of a node, with the workloads that the ledger has there.
+func (f *Forecast) Risk(n *cluster.Node) Risk { return f.of(n).risk }
 
 // Sheds is the fall in the Crowding of the node that sends the exchange.
 func (f *Forecast) Sheds(from *cluster.Node, e Exchange) float64 {
-	before := f.Outlook(from).Crowding
+	before := f.Risk(from).Crowding
 	if before == 0 && e.In == nil {
 		return 0
 	}
-	return before - f.curve(from, e, -1).outlook().Crowding
+	return before - f.curve(from, e, -1).risk().Crowding
 }
 
 // CrowdingFall is the fall in two nodes' Crowding, if the exchange goes from one to the other.
 func (f *Forecast) CrowdingFall(from, to *cluster.Node, e Exchange) float64 {
-	return f.Sheds(from, e) + f.Outlook(to).Crowding - f.curve(to, e, +1).outlook().Crowding
+	return f.Sheds(from, e) + f.Risk(to).Crowding - f.curve(to, e, +1).risk().Crowding
 }
 
 // Swell is how far the node's highest load would have lain over its mean, with the workload on it.

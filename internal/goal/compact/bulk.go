@@ -36,7 +36,7 @@ func (b *bulk) choose(candidates []*cluster.Node) []*cluster.Node {
 	b.scatter(candidates)
 	b.workLimit, b.receivers = b.sim.Work+mostWork, b.fillingOrder(candidates)
 	chosen, others, hints := b.oneByOne(candidates)
-	// The proof has an allowance of its own, or a search that was cut short would yield nothing.
+	// The proof has a budget of its own, or a search that was cut short would yield nothing.
 	b.workLimit, b.moves = b.sim.Work+2*mostWork, nil
 	all := slices.Concat(chosen, others)
 	return all[:longest(len(chosen), len(all), func(nodes int) bool {

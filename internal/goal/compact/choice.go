@@ -130,7 +130,7 @@ func (c *choice) bestSet(candidates []*cluster.Node) []*cluster.Node {
 func (c *choice) canGo(nodes []*cluster.Node) bool {
 	return c.allowed(nodes, func(queue []*cluster.Workload) bool {
 		_, ok, gaveUp := c.packing.pack(queue)
-		if gaveUp && len(nodes) > c.undecided && !c.packing.hopeless(queue) {
+		if gaveUp && len(nodes) > c.undecided && !c.packing.infeasible(queue) {
 			c.undecided = len(nodes)
 		}
 		return ok

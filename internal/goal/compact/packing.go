@@ -179,8 +179,8 @@ func (p *packing) failover() move.Refusal {
 	return s.Failover().Status(s.Ledger, gone...).Refusal()
 }
 
-// hopeless reports whether it is plain that no search could place the queue.
-func (p *packing) hopeless(queue []*cluster.Workload) bool {
+// infeasible reports whether it is plain that no search could place the queue.
+func (p *packing) infeasible(queue []*cluster.Workload) bool {
 	s := p.sim
 	var free cluster.Use
 	for _, n := range s.Ledger.Nodes {
@@ -192,7 +192,7 @@ func (p *packing) hopeless(queue []*cluster.Workload) bool {
 	for _, w := range queue {
 		free = free.Minus(s.Ledger.On(s.Ledger.AssumedNode(w)).UseOf(w, usage.Short))
 	}
-	return free.CPU < 0 || free.Memory < 0 || p.packer().Hopeless(queue)
+	return free.CPU < 0 || free.Memory < 0 || p.packer().Infeasible(queue)
 }
 
 // roomInAll spares the search where not even the sum of the requests would fit.

@@ -13,8 +13,8 @@ import (
 
 // threat is the trouble of a node that its present workloads would have saturated, at some time in their past.
 type threat struct {
-	outlook
-	utilization.Outlook
+	sourceNode
+	utilization.Risk
 }
 
 // avertShare of the price is enough against contention, which costs guests more than heat does.
@@ -22,10 +22,10 @@ const avertShare = 0.5
 
 func (g balancer) threatTo(s *search.Simulation, n *cluster.Node) (t threat, found bool) {
 	u := s.Utilization
-	if t.outlook = g.outlookOf(s, n); t.blind || u.Group(n) == nil || !u.Measured(n) || !s.Ledger.LoadOn(n).Known() || s.Ledger.LoadOn(n).LacksHistory {
+	if t.sourceNode = g.sourceNodeOf(s, n); t.blind || u.Group(n) == nil || !u.Measured(n) || !s.Ledger.LoadOn(n).Known() || s.Ledger.LoadOn(n).LacksHistory {
 		return t, false
 	}
-	t.Outlook = u.Forecast.Outlook(n)
+	t.Risk = u.Forecast.Risk(n)
 	return t, t.Peak >= usage.SaturatedCPU && t.Crowding > avertShare*g.price() && !hearsay(s, n)
 }
 

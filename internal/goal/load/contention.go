@@ -13,7 +13,7 @@ import (
 
 // contention is the trouble of a node whose workloads wait for CPU or memory now.
 type contention struct {
-	outlook
+	sourceNode
 	short  utilization.Shortage
 	demand cluster.Use
 }
@@ -25,7 +25,7 @@ func (g balancer) contentionOn(s *search.Simulation, n *cluster.Node) (c content
 		return c, false
 	}
 	short.CPU, short.Memory = short.CPU && g.policy.LooksAtCPU(), short.Memory && g.policy.LooksAtMemory()
-	return contention{g.outlookOf(s, n), short, s.Utilization.Demand(n, utilization.Exchange{})}, short.Any()
+	return contention{g.sourceNodeOf(s, n), short, s.Utilization.Demand(n, utilization.Exchange{})}, short.Any()
 }
 
 // Pressing has a problem for each node whose workloads wait, the worst first.

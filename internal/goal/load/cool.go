@@ -12,7 +12,7 @@ import (
 
 // heat is the trouble of a node whose lasting load is over its threshold.
 type heat struct {
-	outlook
+	sourceNode
 	now utilization.Classification
 	// share is a workload's lasting part of the node's load.
 	share func(*cluster.Workload) float64
@@ -22,7 +22,7 @@ func (g balancer) cool(s *search.Simulation, n *cluster.Node) search.Result {
 	if !s.Utilization.Hot(n) {
 		return search.Result{}
 	}
-	h := heat{g.outlookOf(s, n), s.Utilization.Classify(n), s.Utilization.Share(n)}
+	h := heat{g.sourceNodeOf(s, n), s.Utilization.Classify(n), s.Utilization.Share(n)}
 	if refusal := g.withheld(s, n); refusal.Refused() {
 		return leave(n, h, refusal)
 	}

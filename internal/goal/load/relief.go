@@ -46,7 +46,7 @@ func (g balancer) newRelief(s *search.Simulation, n *cluster.Node, t trouble, pr
 		r.most[w] = t.mostGain(w)
 	}
 	slices.SortStableFunc(r.workloads, func(a, b *cluster.Workload) int { return cmp.Compare(r.most[b], r.most[a]) })
-	r.search = &search.Search{Sim: s, Purpose: goal.Purpose(g), Worthless: r.tooSmall, Problem: func(*cluster.Workload) string { return t.String() }}
+	r.search = &search.Search{Sim: s, Purpose: goal.Purpose(g), TooSmall: r.tooSmall, Problem: func(*cluster.Workload) string { return t.String() }}
 	r.search.Worth = t
 	_, r.search.Pressing = t.(contention)
 	r.search.Helps = func(w *cluster.Workload, to *cluster.Node) move.Refusal {

@@ -10,8 +10,8 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 )
 
-// mostFruitlessWork bounds the pairs of a workload and a node that a plan looks at for VMs that it does not serve.
-const mostFruitlessWork = 8_000_000
+// mostWastedWork bounds the pairs of a workload and a node that a plan looks at for VMs that it does not serve.
+const mostWastedWork = 8_000_000
 
 // queue serves the VMs of the highest priority first, and of those the one that takes the fewest moves.
 type queue struct {
@@ -20,9 +20,9 @@ type queue struct {
 	// waiting is in the order of priority, and then of size.
 	waiting []*cluster.Unscheduled
 	// needs holds the fewest moves that each VM is known to take.
-	needs     map[*cluster.Unscheduled]int
-	given     map[*cluster.Unscheduled]move.Refusal
-	fruitless int
+	needs  map[*cluster.Unscheduled]int
+	given  map[*cluster.Unscheduled]move.Refusal
+	wasted int
 }
 
 func newQueue(g *admitter, s *search.Simulation) *queue {
@@ -59,7 +59,7 @@ func (q *queue) serveNext() search.Result {
 		if opening := q.try(u); opening != nil {
 			return q.goal.steps(u, opening)
 		}
-		q.fruitless += q.sim.Work - before
+		q.wasted += q.sim.Work - before
 	}
 }
 
@@ -74,7 +74,7 @@ func (q *queue) try(u *cluster.Unscheduled) *search.Opening {
 	case len(hosts) == 0:
 		q.waiting = slices.DeleteFunc(q.waiting, func(other *cluster.Unscheduled) bool { return other == u })
 		return nil
-	case q.fruitless > mostFruitlessWork:
+	case q.wasted > mostWastedWork:
 		q.giveUp(u, move.Refuse(move.SearchCutShort, "the search for other VMs has used up this plan's effort"))
 		return nil
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/search"
 )
 
-// mostFruitless bounds the searches of a plan that find nothing, and mostNamed the failures that it reports.
-const mostFruitless, mostNamed = 4, 20
+// mostFailedSearches bounds the searches of a plan that find nothing, and mostNamed the failures that it reports.
+const mostFailedSearches, mostNamed = 4, 20
 
 type restorer struct {
 	policy *policy.Failover
@@ -62,7 +62,7 @@ func (g *restorer) restore(s *search.Simulation) (result search.Result) {
 		if g.tried[name] || !pooledRoomDoes(s, o) {
 			continue
 		}
-		if len(g.tried) == mostFruitless {
+		if len(g.tried) == mostFailedSearches {
 			g.cutShort = true
 			break
 		}

@@ -7,24 +7,24 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/utilization"
 )
 
-// outlook is a troubled node, and what its workloads' past says of a move off it.
-type outlook struct {
+// sourceNode is a troubled node, and what its workloads' past says of a move off it.
+type sourceNode struct {
 	sim  *search.Simulation
 	node *cluster.Node
 	// blind is set under a policy that does not look at CPU, of which alone there is a past.
 	blind bool
 }
 
-func (g balancer) outlookOf(s *search.Simulation, n *cluster.Node) outlook {
-	return outlook{s, n, !g.policy.LooksAtCPU()}
+func (g balancer) sourceNodeOf(s *search.Simulation, n *cluster.Node) sourceNode {
+	return sourceNode{s, n, !g.policy.LooksAtCPU()}
 }
 
 // is begins the sentence that names the trouble.
-func (o outlook) is(state string) string {
-	if o.sim.Ledger.On(o.node).Departures() > 0 {
-		return o.node.Name + " is still " + state + " after earlier moves"
+func (from sourceNode) is(state string) string {
+	if from.sim.Ledger.On(from.node).Departures() > 0 {
+		return from.node.Name + " is still " + state + " after earlier moves"
 	}
-	return o.node.Name + " is " + state
+	return from.node.Name + " is " + state
 }
 
 // unmeasured refuses a node whose use is not read. A policy that goes by requests knows every node's class all the same.
@@ -39,16 +39,16 @@ func unmeasured(s *search.Simulation, n *cluster.Node) move.Refusal {
 }
 
 // sheds is no less than the crowdingFall of any move of the workload.
-func (o outlook) sheds(w *cluster.Workload) float64 {
-	if o.blind {
+func (from sourceNode) sheds(w *cluster.Workload) float64 {
+	if from.blind {
 		return 0
 	}
-	return o.sim.Utilization.Forecast.Sheds(o.node, utilization.Exchange{Out: w})
+	return from.sim.Utilization.Forecast.Sheds(from.node, utilization.Exchange{Out: w})
 }
 
-func (o outlook) crowdingFall(to *cluster.Node, e utilization.Exchange) float64 {
-	if o.blind {
+func (from sourceNode) crowdingFall(to *cluster.Node, e utilization.Exchange) float64 {
+	if from.blind {
 		return 0
 	}
-	return o.sim.Utilization.Forecast.CrowdingFall(o.node, to, e)
+	return from.sim.Utilization.Forecast.CrowdingFall(from.node, to, e)
 }
