@@ -91,7 +91,7 @@ func (f counter) room(next *cluster.Workload) *Room {
 	room := &Room{}
 	for _, bar := range bars {
 		f.ledger.Suppose(func(start func(ledger.Batch)) {
-			if probe := f.fit.Probe(next); !probe.Interdependent() || probe.OnePerHost() {
+			if copies := f.fit.Probe(next).Copies(); !copies.Interdependent() || copies.OnePerHost() {
 				start = func(ledger.Batch) {} // each host is asked once, so nothing needs to be entered
 			}
 			vms, cutShort := f.fill(next, math.MaxInt, bar, start)
@@ -103,15 +103,15 @@ func (f counter) room(next *cluster.Workload) *Room {
 
 // fill starts as many copies as fit, up to the wanted number.
 func (f counter) fill(w *cluster.Workload, wanted int, bar fit.Bar, start func(ledger.Batch)) (started int, cutShort bool) {
-	probe := f.fit.Probe(w)
-	wanted = min(wanted, probe.Admissible())
-	single, entangled, spent := probe.Interdependent(), probe.Interdependent() && !probe.OnePerHost(), 0
+	more := f.fit.Probe(w).Copies()
+	wanted = min(wanted, more.Admissible())
+	single, entangled, spent := more.Interdependent(), more.Interdependent() && !more.OnePerHost(), 0
 	for i, refused := 0, 0; started < wanted && refused < len(f.hosts) && (entangled || i < len(f.hosts)); i++ {
 		if spent++; entangled && spent > f.effort+len(f.hosts) {
 			return started, true
 		}
 		n := f.hosts[i%len(f.hosts)]
-		copies := min(probe.Copies(n, bar), wanted-started)
+		copies := min(more.On(n, bar), wanted-started)
 		if copies == 0 {
 			refused++
 			continue
@@ -122,7 +122,7 @@ func (f counter) fill(w *cluster.Workload, wanted int, bar fit.Bar, start func(l
 		start(ledger.Batch{Of: w, On: n, Copies: copies})
 		started, refused = started+copies, 0
 		if entangled {
-			probe, spent = f.fit.Probe(w), spent+len(f.ledger.Batches())+len(w.OwnerGroup.Members)
+			more, spent = f.fit.Probe(w).Copies(), spent+len(f.ledger.Batches())+len(w.OwnerGroup.Members)
 		}
 	}
 	return started, false

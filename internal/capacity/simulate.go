@@ -123,7 +123,7 @@ func (st *placer) start(pending []*cluster.Workload) {
 		before = len(waiting)
 		waiting = slices.DeleteFunc(waiting, func(w *cluster.Workload) bool {
 			probe := st.fit.Probe(w)
-			return st.place(w, func(n *cluster.Node) bool { return n != w.Node && probe.Copies(n, fit.ByRequests) > 0 })
+			return st.place(w, func(n *cluster.Node) bool { return n != w.Node && probe.Copies().On(n, fit.ByRequests) > 0 })
 		})
 	}
 	for _, w := range waiting {
@@ -180,7 +180,7 @@ func (st *placer) relieve(n *cluster.Node) {
 		return slices.ContainsFunc(movable, func(w *cluster.Workload) bool {
 			probe := st.fit.Probe(w)
 			st.place(w, func(to *cluster.Node) bool {
-				return probe.Copies(to, fit.UnderCeilings) > 0 && !probe.Fits(to, move.Ordinary).Refused()
+				return probe.Copies().On(to, fit.UnderCeilings) > 0 && !probe.Fits(to, move.Ordinary).Refused()
 			})
 			return st.excess(n) == cluster.Use{}
 		})

@@ -57,11 +57,11 @@ func roomForMore(sim *search.Simulation, vms []*cluster.Workload) (room Room) {
 	slices.SortStableFunc(vms, func(a, b *cluster.Workload) int {
 		return cmp.Compare(sim.Ledger.LoadOf(a).Use[usage.Long].CPU, sim.Ledger.LoadOf(b).Use[usage.Long].CPU)
 	})
-	probe := sim.Fit.Probe(vms[len(vms)/2])
+	copies := sim.Fit.Probe(vms[len(vms)/2]).Copies()
 	for _, n := range sim.Ledger.Nodes {
 		if sim.Fit.InScope(n) && n.Ready && !n.Cordoned && !n.Dedicated() && n.Object.Labels[virtv1.NodeSchedulable] == "true" {
-			room.add(fit.ByRequests, probe.CopiesBySize(n, fit.ByRequests), false)
-			room.add(fit.UnderCeilings, probe.CopiesBySize(n, fit.UnderCeilings), false)
+			room.add(fit.ByRequests, copies.BySize(n, fit.ByRequests), false)
+			room.add(fit.UnderCeilings, copies.BySize(n, fit.UnderCeilings), false)
 		}
 	}
 	return room

@@ -101,7 +101,7 @@ func (r *restarter) hasPlaces(w *cluster.Workload, wanted int) bool {
 	for _, n := range r.survivors {
 		places := most
 		for _, amount := range w.Requests {
-			places = min(places, r.ledger.FreeSoon(n, amount.Resource)/amount.Quantity)
+			places = min(places, r.ledger.On(n).FreeSoon(amount.Resource)/amount.Quantity)
 		}
 		d := r.domainOf[n.Index]
 		if places < 1 || d == nil || n == r.ledger.AssumedNode(w) || start.ButForRoom(n).Refused() {

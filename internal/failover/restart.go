@@ -61,7 +61,7 @@ func (c *Checker) restarter(gone []*cluster.Node) *restarter {
 	r.setLost(gone, true)
 	for _, n := range c.ledger.Nodes {
 		if n.Ready && n.MarkedForDeletion == "" && !r.lost[n.Index] {
-			r.survivors, r.free[n.Index] = append(r.survivors, n), c.ledger.FreeSoon(n, cluster.Memory)
+			r.survivors, r.free[n.Index] = append(r.survivors, n), c.ledger.On(n).FreeSoon(cluster.Memory)
 		}
 	}
 	r.setLost(gone, false)
@@ -124,7 +124,7 @@ func (r *restarter) stillFits(earlier []ledger.Placement, queue []*cluster.Workl
 	}
 	for _, p := range earlier {
 		for _, amount := range p.Workload.Requests {
-			free := r.ledger.FreeSoon(p.Node, amount.Resource)
+			free := r.ledger.On(p.Node).FreeSoon(amount.Resource)
 			for _, other := range earlier {
 				if other.Node == p.Node {
 					free -= other.Workload.Requests.Of(amount.Resource)
@@ -187,7 +187,7 @@ func (r *restarter) hostsFor(w *cluster.Workload) iter.Seq[*cluster.Node] {
 			if r.free[n.Index] < memory {
 				return
 			}
-			if !r.lost[n.Index] && r.fit.HasRoomSoon(w, n) && !start.ButForRoom(n).Refused() && !yield(n) {
+			if !r.lost[n.Index] && r.ledger.On(n).HasRoomSoon(w) && !start.ButForRoom(n).Refused() && !yield(n) {
 				return
 			}
 		}

@@ -20,53 +20,61 @@ const (
 	UnderCeilings
 )
 
+// Copies counts the further VMs like a probe's that could start. It holds until the ledger changes.
+type Copies struct{ probe *Probe }
+
+// Copies prepares the questions about copies of the workload.
+func (p *Probe) Copies() Copies { return Copies{p} }
+
 // Interdependent reports whether where one copy of the workload starts may decide where the next can.
-func (p *Probe) Interdependent() bool {
-	return len(p.workload.Ports) > 0 || slices.ContainsFunc(p.workload.Terms, binds)
+func (c Copies) Interdependent() bool {
+	return len(c.probe.workload.Ports) > 0 || slices.ContainsFunc(c.probe.workload.Terms, binds)
 }
 
 // OnePerHost reports whether a copy of the workload closes its own host to the next, and no other.
-func (p *Probe) OnePerHost() bool {
-	return OnlyHostsMatter(p.workload) && slices.ContainsFunc(p.workload.Terms, func(ref cluster.TermRef) bool { return binds(ref) && ref.Declares && ref.Member })
+func (c Copies) OnePerHost() bool {
+	return OnlyHostsMatter(c.probe.workload) && slices.ContainsFunc(c.probe.workload.Terms, func(ref cluster.TermRef) bool { return binds(ref) && ref.Declares && ref.Member })
 }
 
-// Copies counts the VMs like this one that could start on the node. If it is Interdependent, only the first is proved.
-func (p *Probe) Copies(n *cluster.Node, bar Bar) int {
+// On counts those that could start on the node. If it is Interdependent, only the first is proved.
+func (c Copies) On(n *cluster.Node, bar Bar) int {
+	p := c.probe
 	if needs := p.checker.Needs(p.workload); !n.Ready || !needs.Fence.Allows(n) ||
 		p.checker.Objections(needs.Requirements, n).Any(WrongLabels|WrongVolumes|Tainted|Cordoned) {
 		return 0
 	}
-	if !p.HasRoom(n) || firstRefusal(p.schedulerTests, n).Refused() || p.portsCopied(n) {
+	if !p.HasRoom(n) || firstRefusal(p.schedulerTests, n).Refused() || c.portsTaken(n) {
 		return 0
 	}
-	return p.copiesWithin(n, p.workload.Requests, bar)
+	return c.within(n, p.workload.Requests, bar)
 }
 
-// CopiesBySize is Copies for VMs that have this one's CPU and memory, and ask nothing else of a node.
-func (p *Probe) CopiesBySize(n *cluster.Node, bar Bar) int {
-	return p.copiesWithin(n, slices.DeleteFunc(slices.Clone(p.workload.Requests), func(a cluster.Amount) bool { return a.Resource > cluster.Pods }), bar)
+// BySize is On for VMs that have this one's CPU and memory, and ask nothing else of a node.
+func (c Copies) BySize(n *cluster.Node, bar Bar) int {
+	return c.within(n, slices.DeleteFunc(slices.Clone(c.probe.workload.Requests), func(a cluster.Amount) bool { return a.Resource > cluster.Pods }), bar)
 }
 
-func (p *Probe) copiesWithin(n *cluster.Node, requests cluster.Requests, bar Bar) int {
+func (c Copies) within(n *cluster.Node, requests cluster.Requests, bar Bar) int {
 	copies := math.MaxInt
 	for _, amount := range requests {
-		copies = min(copies, int(max(0, p.free(n, amount.Resource))/amount.Quantity))
+		copies = min(copies, int(max(0, c.probe.free(n, amount.Resource))/amount.Quantity))
 	}
 	if bar == UnderCeilings {
-		return min(copies, p.copiesUnderCeilings(n))
+		return min(copies, c.underCeilings(n))
 	}
 	return copies
 }
 
-func (p *Probe) portsCopied(n *cluster.Node) bool {
-	return slices.ContainsFunc(p.workload.Ports, func(own corev1.ContainerPort) bool {
-		return slices.ContainsFunc(p.ledger.Batches(), func(b ledger.Batch) bool {
+func (c Copies) portsTaken(n *cluster.Node) bool {
+	return slices.ContainsFunc(c.probe.workload.Ports, func(own corev1.ContainerPort) bool {
+		return slices.ContainsFunc(c.probe.ledger.Batches(), func(b ledger.Batch) bool {
 			return b.On == n && slices.ContainsFunc(b.Of.Ports, func(port corev1.ContainerPort) bool { return collide(own, port) })
 		})
 	})
 }
 
-func (p *Probe) copiesUnderCeilings(n *cluster.Node) int {
+func (c Copies) underCeilings(n *cluster.Node) int {
+	p := c.probe
 	account, copies := p.ledger.On(n), float64(math.MaxInt32)
 	limit := cluster.Use{CPU: p.checker.policy.Ceilings.CPU + rounding, Memory: p.checker.policy.Ceilings.Memory + rounding}.Of(n.Capacity)
 	bound := func(room, each float64) {
@@ -88,13 +96,13 @@ func (p *Probe) copiesUnderCeilings(n *cluster.Node) int {
 }
 
 // Admissible counts the further copies of the workload that its namespace's quotas would admit.
-func (p *Probe) Admissible() int {
+func (c Copies) Admissible() int {
 	copies := math.MaxInt
-	for _, q := range p.workload.Namespace.Quotas {
-		if !governs(q, p.workload.Pod) {
+	for _, q := range c.probe.workload.Namespace.Quotas {
+		if !governs(q, c.probe.workload.Pod) {
 			continue
 		}
-		own, taken := charge(p.workload.Pod), p.chargedCopies(q)
+		own, taken := charge(c.probe.workload.Pod), c.charged(q)
 		for name, hard := range q.Spec.Hard {
 			if each, used := own[name], q.Status.Used[name]; !each.IsZero() {
 				room := hard.AsApproximateFloat64() - used.AsApproximateFloat64() - taken[name]
@@ -105,10 +113,10 @@ func (p *Probe) Admissible() int {
 	return copies
 }
 
-func (p *Probe) chargedCopies(q *corev1.ResourceQuota) map[corev1.ResourceName]float64 {
+func (c Copies) charged(q *corev1.ResourceQuota) map[corev1.ResourceName]float64 {
 	started, taken := map[*cluster.Workload]int{}, map[corev1.ResourceName]float64{}
-	for _, b := range p.ledger.Batches() {
-		if b.Of.Namespace == p.workload.Namespace && governs(q, b.Of.Pod) {
+	for _, b := range c.probe.ledger.Batches() {
+		if b.Of.Namespace == c.probe.workload.Namespace && governs(q, b.Of.Pod) {
 			started[b.Of] += b.Copies
 		}
 	}

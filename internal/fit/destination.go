@@ -25,11 +25,8 @@ func (c *Checker) InScope(n *cluster.Node) bool { return c.inScope[n.Index] }
 
 // Open reports whether balancing may send workloads with these requirements to the node, room permitting.
 func (c *Checker) Open(required *cluster.Requirements, n *cluster.Node) bool {
-	return c.usable(n) && c.Objections(required, n) == 0 && !c.labelsPresence(n).Refused()
-}
-
-func (c *Checker) usable(n *cluster.Node) bool {
-	return c.InScope(n) && n.Ready && !n.Held && !n.Cordoned && !n.HasDrainTaint && !c.Leaving(n)
+	usable := c.InScope(n) && n.Ready && !n.Held && !n.Cordoned && !n.HasDrainTaint && !c.Leaving(n)
+	return usable && c.Objections(required, n) == 0 && !c.labelsPresence(n).Refused()
 }
 
 // Receives says whether a move may take workloads with these requirements to the node, room permitting.

@@ -36,7 +36,7 @@ type Checker struct {
 	fences   *fences
 	eligible map[eligibleKey]*eligibleNodes
 	members  map[*cluster.Service][]*cluster.Workload
-	images   map[string]*cachedImage
+	images   imageCache
 }
 
 // New returns a checker for the ledger.
@@ -50,7 +50,7 @@ func New(l *ledger.Ledger, p policy.Policy) *Checker {
 		fences:   newFences(p.WorkloadRules, l.Nodes),
 		eligible: map[eligibleKey]*eligibleNodes{},
 		members:  map[*cluster.Service][]*cluster.Workload{},
-		images:   map[string]*cachedImage{},
+		images:   imageCache{},
 	}
 }
 

@@ -21,24 +21,27 @@ type cachedImage struct {
 	on []bool
 }
 
-func (c *Checker) image(name string) *cachedImage {
-	if known := c.images[name]; known != nil {
+// imageCache holds those that were asked about, by name.
+type imageCache map[string]*cachedImage
+
+func (c imageCache) find(name string, nodes []*cluster.Node) *cachedImage {
+	if known := c[name]; known != nil {
 		return known
 	}
 	image, listed := &cachedImage{}, object.ImageName(name)
-	for _, n := range c.ledger.Nodes {
+	for _, n := range nodes {
 		images := n.Object.Status.Images
 		i := slices.IndexFunc(images, func(have corev1.ContainerImage) bool { return slices.Contains(have.Names, listed) })
 		if i < 0 {
 			continue
 		}
 		if image.on == nil {
-			image.on = make([]bool, len(c.ledger.Nodes))
+			image.on = make([]bool, len(nodes))
 		}
 		image.on[n.Index] = true
-		image.bytes += float64(images[i].SizeBytes) / float64(len(c.ledger.Nodes))
+		image.bytes += float64(images[i].SizeBytes) / float64(len(nodes))
 	}
-	c.images[name] = image
+	c[name] = image
 	return image
 }
 
@@ -47,7 +50,7 @@ func imageScores(p *Probe, nodes []*cluster.Node) []float64 {
 	var images []*cachedImage
 	for _, containers := range [][]corev1.Container{p.workload.Pod.Spec.InitContainers, p.workload.Pod.Spec.Containers} {
 		for i := range containers {
-			images = append(images, p.checker.image(containers[i].Image))
+			images = append(images, p.checker.images.find(containers[i].Image, p.ledger.Nodes))
 		}
 	}
 	most := mostImageBytes * float64(max(1, len(images)))

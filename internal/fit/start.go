@@ -37,7 +37,7 @@ func (s Start) Fits(n *cluster.Node) move.Refusal {
 		return refusal
 	}
 	for _, amount := range s.probe.workload.Requests {
-		if free := s.probe.ledger.FreeSoon(n, amount.Resource); amount.Quantity > free {
+		if free := s.probe.ledger.On(n).FreeSoon(amount.Resource); amount.Quantity > free {
 			return s.probe.lacks(n, amount, free)
 		}
 	}
@@ -77,14 +77,4 @@ func (s Start) Nearest(nodes []*cluster.Node) move.Refusal {
 		return move.Refuse(move.NodeUnavailable, "no node would be left")
 	}
 	return s.Fits(nearest)
-}
-
-// HasRoomSoon is the cheap part of Fits.
-func (c *Checker) HasRoomSoon(w *cluster.Workload, n *cluster.Node) bool {
-	for _, amount := range w.Requests {
-		if amount.Quantity > c.ledger.FreeSoon(n, amount.Resource) {
-			return false
-		}
-	}
-	return true
 }

@@ -41,6 +41,27 @@ func (a *Account) Reservations() []*cluster.Workload { return a.reservations }
 // Requested sums the requests of assumed workloads and reservations.
 func (a *Account) Requested(r cluster.Resource) int64 { return a.requested[r] }
 
+// FreeSoon is what the node will have free of a resource once those that are leaving have left.
+func (a *Account) FreeSoon(r cluster.Resource) int64 {
+	free := a.node.Allocatable(r) - a.requested[r]
+	for _, w := range a.reservations {
+		if a.cluster.Leaves(w, a.node) {
+			free += w.RequestsOn(a.node).Of(r)
+		}
+	}
+	return free
+}
+
+// HasRoomSoon reports whether FreeSoon meets all of the workload's requests.
+func (a *Account) HasRoomSoon(w *cluster.Workload) bool {
+	for _, amount := range w.Requests {
+		if amount.Quantity > a.FreeSoon(amount.Resource) {
+			return false
+		}
+	}
+	return true
+}
+
 // Departures counts the ledger's moves off the node.
 func (a *Account) Departures() int { return a.departures }
 
@@ -116,6 +137,11 @@ func (a *Account) addRequests(w *cluster.Workload, sign int) {
 // RequestedShare is the share of a resource that is requested.
 func (a *Account) RequestedShare(r cluster.Resource) float64 {
 	return float64(a.requested[r]) / float64(max(1, a.node.Allocatable(r)))
+}
+
+// ScarcerShare is the RequestedShare of the scarcer of CPU and memory.
+func (a *Account) ScarcerShare() float64 {
+	return max(a.RequestedShare(cluster.CPU), a.RequestedShare(cluster.Memory))
 }
 
 // Occupants returns the workloads that have to leave for the node to count as empty.

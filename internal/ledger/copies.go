@@ -36,12 +36,12 @@ func (l *Ledger) Suppose(question func(start func(Batch))) {
 
 func (l *Ledger) count(b Batch, copies int) {
 	l.On(b.On).addRequests(b.Of, copies)
-	l.version++
+	l.state.version++
 	for _, ref := range b.Of.Terms {
 		if ref.Term.Required {
 			t := l.Tally(ref.Term)
 			t.assume(ref, b.On, copies)
-			t.Version = l.version
+			t.Version = l.state.version
 		}
 	}
 }

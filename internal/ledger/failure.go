@@ -15,7 +15,7 @@ func (l *Ledger) Settled() *Ledger {
 	for _, n := range l.Nodes {
 		for _, w := range slices.Clone(other.On(n).reservations) {
 			if l.Leaves(w, n) {
-				other.reserve(w, n, -1)
+				other.state.reserve(w, n, -1)
 			}
 		}
 	}

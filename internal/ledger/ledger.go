@@ -6,7 +6,6 @@
 package ledger
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -18,15 +17,11 @@ import (
 type Ledger struct {
 	*usage.Cluster
 
-	assumedNodes []*cluster.Node
-	reservedOn   map[*cluster.Workload][]*cluster.Node
-	accounts     []Account
-	tallies      []*Tally
-	journal      []entry
-	batches      []Batch
-	nominations  []Placement
-	moved        []bool
-	version      int
+	state       state
+	journal     []entry
+	batches     []Batch
+	nominations []Placement
+	moved       []bool
 	// anyStarted spares InFlight a look at every move, in the many ledgers that start none.
 	anyStarted bool
 }
@@ -45,46 +40,22 @@ type entry struct {
 
 // New returns a ledger in which everyone's moves in flight have arrived, and have not yet left.
 func New(s *usage.Cluster) *Ledger {
-	l := &Ledger{
-		Cluster:      s,
-		assumedNodes: make([]*cluster.Node, len(s.Workloads)+len(s.Unscheduled)),
-		reservedOn:   map[*cluster.Workload][]*cluster.Node{},
-		accounts:     make([]Account, len(s.Nodes)),
-		tallies:      make([]*Tally, len(s.Terms)),
-		moved:        make([]bool, len(s.Workloads)),
-	}
-	for i, n := range s.Nodes {
-		l.accounts[i] = newAccount(s, n)
-	}
-	for _, w := range s.Workloads {
-		l.enter(w)
-	}
-	return l
+	return &Ledger{Cluster: s, state: newState(s), moved: make([]bool, len(s.Workloads))}
 }
 
 // Rewound returns a ledger of the same snapshot as it was before the first move. It is much quicker than New.
 func (l *Ledger) Rewound() *Ledger {
 	other := &Ledger{
-		Cluster:      l.Cluster,
-		assumedNodes: slices.Clone(l.assumedNodes),
-		reservedOn:   make(map[*cluster.Workload][]*cluster.Node, len(l.reservedOn)),
-		accounts:     make([]Account, len(l.accounts)),
-		tallies:      make([]*Tally, len(l.tallies)),
-		journal:      slices.Clone(l.journal),
-		nominations:  slices.Clone(l.nominations),
-		moved:        slices.Clone(l.moved),
-	}
-	for w, nodes := range l.reservedOn {
-		other.reservedOn[w] = slices.Clone(nodes)
-	}
-	for i, a := range l.accounts {
-		a.assumed, a.reservations, a.requested = slices.Clone(a.assumed), slices.Clone(a.reservations), slices.Clone(a.requested)
-		other.accounts[i] = a
+		Cluster:     l.Cluster,
+		state:       l.state.clone(),
+		journal:     slices.Clone(l.journal),
+		nominations: slices.Clone(l.nominations),
+		moved:       slices.Clone(l.moved),
 	}
 	for _, nominated := range l.nominations {
 		for _, ref := range nominated.Workload.Terms {
-			if t := l.tallies[ref.Term.Index]; other.tallies[ref.Term.Index] == nil {
-				other.tallies[ref.Term.Index] = &Tally{Assumed: maps.Clone(t.Assumed), Reserved: maps.Clone(t.Reserved)} // no count would find the nominated
+			if t := l.state.tallies[ref.Term.Index]; other.state.tallies[ref.Term.Index] == nil {
+				other.state.tallies[ref.Term.Index] = &Tally{Assumed: maps.Clone(t.Assumed), Reserved: maps.Clone(t.Reserved)} // no count would find the nominated
 			}
 		}
 	}
@@ -94,45 +65,20 @@ func (l *Ledger) Rewound() *Ledger {
 	return other
 }
 
-func (l *Ledger) enter(w *cluster.Workload) {
-	for _, n := range w.ReservedOn {
-		l.reserve(w, n, +1)
-	}
-	if w.Terminating || w.TargetNode != nil {
-		l.On(w.Node).addUse(w, -1)
-		l.reserve(w, w.Node, +1)
-	}
-	if w.Terminating {
-		if w.TargetNode != nil {
-			l.reserve(w, w.TargetNode, +1)
-		}
-		return
-	}
-	current := cmp.Or(w.TargetNode, w.Node)
-	a := l.On(current)
-	if w.TargetNode != nil {
-		a.addUse(w, +1)
-	}
-	// This is assume, for workloads that come in order and are in no tally yet.
-	l.assumedNodes[w.Index], a.assumed = current, append(a.assumed, w)
-	a.unserved += l.LoadOf(w).Unserved
-	a.addRequests(w, +1)
-}
-
 // AssumedNode returns the node on which the workload will run, or nil if it is terminating, stopped or unscheduled.
-func (l *Ledger) AssumedNode(w *cluster.Workload) *cluster.Node { return l.assumedNodes[w.Index] }
+func (l *Ledger) AssumedNode(w *cluster.Workload) *cluster.Node { return l.state.assumedNodes[w.Index] }
 
 // ReservedOn returns the other nodes on which the workload takes room for now.
-func (l *Ledger) ReservedOn(w *cluster.Workload) []*cluster.Node { return l.reservedOn[w] }
+func (l *Ledger) ReservedOn(w *cluster.Workload) []*cluster.Node { return l.state.reservedOn[w] }
 
 // On returns the node's account.
-func (l *Ledger) On(n *cluster.Node) *Account { return &l.accounts[n.Index] }
+func (l *Ledger) On(n *cluster.Node) *Account { return l.state.on(n) }
 
 // Moved reports whether the ledger holds a move of the workload.
 func (l *Ledger) Moved(w *cluster.Workload) bool { return l.moved[w.Index] }
 
 // Version changes whenever the ledger does.
-func (l *Ledger) Version() int { return l.version }
+func (l *Ledger) Version() int { return l.state.version }
 
 // Move records a move that has run its course.
 func (l *Ledger) Move(w *cluster.Workload, to *cluster.Node) { l.record(w, to, false) }
@@ -150,16 +96,16 @@ func (l *Ledger) record(w *cluster.Workload, to *cluster.Node, inFlight bool) {
 		source := l.On(from)
 		e.fromUse, source.departures = source.use, source.departures+1
 		source.addUse(w, -1)
-		l.assume(w, from, -1)
+		l.state.assume(w, from, -1)
 	}
 	if to != nil {
 		e.toUse = l.On(to).use
 		l.On(to).addUse(w, +1)
-		l.assume(w, to, +1)
+		l.state.assume(w, to, +1)
 	}
 	l.journal, l.moved[w.Index] = append(l.journal, e), true
 	if inFlight {
-		l.reserve(w, from, +1)
+		l.state.reserve(w, from, +1)
 	}
 }
 
@@ -167,7 +113,7 @@ func (l *Ledger) record(w *cluster.Workload, to *cluster.Node, inFlight bool) {
 func (l *Ledger) Finish() {
 	for i := range l.journal {
 		if e := &l.journal[i]; e.inFlight {
-			l.reserve(e.workload, e.from, -1)
+			l.state.reserve(e.workload, e.from, -1)
 			e.inFlight = false
 		}
 	}
@@ -213,65 +159,20 @@ func (l *Ledger) takeBack() {
 	l.journal = l.journal[:len(l.journal)-1]
 	if e.nominates {
 		l.nominations = l.nominations[:len(l.nominations)-1]
-		l.reserve(e.workload, e.to, -1)
+		l.state.reserve(e.workload, e.to, -1)
 		return
 	}
 	if e.inFlight {
-		l.reserve(e.workload, e.from, -1)
+		l.state.reserve(e.workload, e.from, -1)
 	}
 	if e.to != nil {
-		l.assume(e.workload, e.to, -1)
+		l.state.assume(e.workload, e.to, -1)
 		l.On(e.to).use = e.toUse
 	}
 	if e.from != nil {
-		l.assume(e.workload, e.from, +1)
+		l.state.assume(e.workload, e.from, +1)
 		l.On(e.from).use = e.fromUse
 		l.On(e.from).departures--
 	}
 	l.moved[e.workload.Index] = e.again
-}
-
-// assume adds or, with a sign of -1, removes an assumed workload.
-func (l *Ledger) assume(w *cluster.Workload, n *cluster.Node, sign int) {
-	a := l.On(n)
-	a.assumed = edited(a.assumed, w, sign)
-	a.changed()
-	a.addRequests(w, sign)
-	if l.assumedNodes[w.Index] = n; sign < 0 {
-		l.assumedNodes[w.Index] = nil
-	}
-	l.changed(w, func(t *Tally, ref cluster.TermRef) { t.assume(ref, n, sign) })
-}
-
-// reserve adds or, with a sign of -1, removes a reservation.
-func (l *Ledger) reserve(w *cluster.Workload, n *cluster.Node, sign int) {
-	a := l.On(n)
-	a.reservations = edited(a.reservations, w, sign)
-	a.addRequests(w, sign)
-	if sign > 0 {
-		l.reservedOn[w] = append(l.reservedOn[w], n)
-	} else {
-		i := slices.Index(l.reservedOn[w], n)
-		l.reservedOn[w] = slices.Delete(l.reservedOn[w], i, i+1)
-	}
-	l.changed(w, func(t *Tally, ref cluster.TermRef) { t.reserve(ref, n, sign) })
-}
-
-func (l *Ledger) changed(w *cluster.Workload, update func(*Tally, cluster.TermRef)) {
-	l.version++
-	for _, ref := range w.Terms {
-		if t := l.tallies[ref.Term.Index]; t != nil {
-			update(t, ref)
-			t.Version = l.version
-		}
-	}
-}
-
-// edited adds a workload to a list in the snapshot's order, or removes it.
-func edited(list []*cluster.Workload, w *cluster.Workload, sign int) []*cluster.Workload {
-	i, _ := slices.BinarySearchFunc(list, w, func(x, y *cluster.Workload) int { return x.Index - y.Index })
-	if sign > 0 {
-		return slices.Insert(list, i, w)
-	}
-	return slices.Delete(list, i, i+1)
 }

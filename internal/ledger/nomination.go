@@ -14,7 +14,7 @@ func (l *Ledger) Nominate(w *cluster.Workload, n *cluster.Node) {
 		l.Tally(ref.Term) // no term lists an unscheduled VM, so a later count would miss it
 	}
 	l.journal, l.nominations = append(l.journal, entry{workload: w, to: n, nominates: true}), append(l.nominations, Placement{w, n})
-	l.reserve(w, n, +1)
+	l.state.reserve(w, n, +1)
 }
 
 // Nominations returns them in the order in which they were made.
@@ -22,20 +22,8 @@ func (l *Ledger) Nominations() []Placement { return l.nominations }
 
 // Nominated returns the node on which room is kept for an unscheduled VM, or nil.
 func (l *Ledger) Nominated(u *cluster.Unscheduled) *cluster.Node {
-	if nodes := l.reservedOn[u.Workload]; len(nodes) > 0 {
+	if nodes := l.state.reservedOn[u.Workload]; len(nodes) > 0 {
 		return nodes[0]
 	}
 	return nil
-}
-
-// FreeSoon is what a node will have free of a resource once those that are leaving have left.
-func (l *Ledger) FreeSoon(n *cluster.Node, r cluster.Resource) int64 {
-	account := l.On(n)
-	free := n.Allocatable(r) - account.Requested(r)
-	for _, w := range account.reservations {
-		if l.Leaves(w, n) {
-			free += w.RequestsOn(n).Of(r)
-		}
-	}
-	return free
 }

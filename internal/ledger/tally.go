@@ -46,10 +46,10 @@ func (t *Tally) Edit(number int) (e Edit, known bool) {
 
 // Tally returns the term's counts, which the ledger keeps up to date from then on.
 func (l *Ledger) Tally(term *cluster.Term) *Tally {
-	if t := l.tallies[term.Index]; t != nil {
+	if t := l.state.tallies[term.Index]; t != nil {
 		return t
 	}
-	t := &Tally{Assumed: map[cluster.Domain]Count{}, Version: l.version}
+	t := &Tally{Assumed: map[cluster.Domain]Count{}, Version: l.state.version}
 	count := func(w *cluster.Workload, ref cluster.TermRef) {
 		if current := l.AssumedNode(w); current != nil {
 			t.assume(ref, current, +1)
@@ -66,7 +66,7 @@ func (l *Ledger) Tally(term *cluster.Term) *Tally {
 			count(w, ref)
 		}
 	}
-	l.tallies[term.Index] = t
+	l.state.tallies[term.Index] = t
 	return t
 }
 

@@ -153,7 +153,7 @@ func (m *Model) confinement(term *cluster.Term) fit.Confinement {
 		if w.Terminating {
 			continue
 		}
-		own := m.fit.Confinement(w)
+		own := m.fit.Services().Confinement(w)
 		if shared == nil {
 			shared = own
 		}

@@ -28,18 +28,21 @@ func OfCapacity(r *capacity.Report) *Capacity {
 // capacityRows keeps each table of a large cluster on one screen.
 const capacityRows = 20
 
+// capacityPage has a table for each question of the report.
+type capacityPage struct{ *page }
+
 // Text gives each question a table, and leaves out those that do not arise.
 func (c *Capacity) Text(colour bool) string {
 	p := &page{colour: colour}
 	for _, line := range c.summary() {
 		p.grid("", []row{{bold.of(line)}})
 	}
-	c.answers(p)
+	c.answers(capacityPage{p})
 	p.warnings(c.Warnings)
 	return p.String()
 }
 
-func (c *Capacity) answers(p *page) {
+func (c *Capacity) answers(p capacityPage) {
 	p.losses("host", c.Hosts)
 	p.losses("zone", c.Zones)
 	if c.TopologyKey != corev1.LabelTopologyZone && c.TopologyKey != corev1.LabelHostname {
@@ -58,7 +61,7 @@ func (c *Capacity) answers(p *page) {
 	p.grid("  ", p.fitted(spare, capacityRows))
 }
 
-func (p *page) titled(title, note string, columns []string, rows []row) {
+func (p capacityPage) titled(title, note string, columns []string, rows []row) {
 	if len(rows) == 0 {
 		return
 	}
@@ -74,7 +77,7 @@ func (p *page) titled(title, note string, columns []string, rows []row) {
 	p.grid("  ", append([]row{head}, shorten(rows, capacityRows)...))
 }
 
-func (p *page) losses(place string, losses []capacity.Loss) {
+func (p capacityPage) losses(place string, losses []capacity.Loss) {
 	var rows []row
 	for _, l := range losses {
 		lead := row{plain.of(l.Name), plain.ofFormat("%d", l.VMs), green.of("all fit")}
@@ -109,7 +112,7 @@ func describeStranded(l capacity.Loss, place string) string {
 	return strings.Join(parts, ", ")
 }
 
-func (p *page) sizes(sizes []capacity.Size) {
+func (p capacityPage) sizes(sizes []capacity.Size) {
 	var rows []row
 	for _, s := range sizes {
 		rows = append(rows, row{
@@ -120,7 +123,7 @@ func (p *page) sizes(sizes []capacity.Size) {
 	p.titled("Room by size", "further VMs, if no other size grows", []string{"size", "VMs", "by requests", "under ceilings"}, rows)
 }
 
-func (p *page) admissions(all []move.Room) {
+func (p capacityPage) admissions(all []move.Room) {
 	var rows []row
 	for _, r := range all {
 		rows = append(rows, row{plain.of(r.Namespace + "/" + r.Name), plain.of(r.Node), plain.ofFormat("%d", r.Moves)})
@@ -146,7 +149,7 @@ func roomFor(vms, wanted int, atLeast bool) cell {
 	return plain.ofFormat("%d", vms)
 }
 
-func (p *page) headroom(pools []capacity.Pool) {
+func (p capacityPage) headroom(pools []capacity.Pool) {
 	var rows []row
 	for _, pool := range pools {
 		r := row{plain.of(pool.Namespace + "/" + pool.Name), plain.ofFormat("%d", pool.VMs), plain.ofFormat("%d", pool.Pending)}
@@ -160,7 +163,7 @@ func (p *page) headroom(pools []capacity.Pool) {
 	p.titled("Room for more VMs", "if no other pool grows", []string{"node pool", "VMs", "pending", "by requests", "under ceilings"}, rows)
 }
 
-func (p *page) autoscalers(clusters []capacity.HostedCluster) {
+func (p capacityPage) autoscalers(clusters []capacity.HostedCluster) {
 	var rows []row
 	for _, c := range clusters {
 		a := c.Autoscaler
@@ -177,7 +180,7 @@ func (p *page) autoscalers(clusters []capacity.HostedCluster) {
 		[]string{"hosted cluster", "allowed", "alone", "under ceilings", "all at once", "under ceilings"}, rows)
 }
 
-func (p *page) growth(growth []capacity.Growth, unmet []capacity.Unmet) {
+func (p capacityPage) growth(growth []capacity.Growth, unmet []capacity.Unmet) {
 	var rows []row
 	for _, g := range growth {
 		var why []string

@@ -9,7 +9,7 @@ func (c *Capacity) webPage() webPage {
 	p := &page{outline: o}
 	p.warnings(c.Warnings)
 	first := len(o.sections)
-	c.answers(p)
+	c.answers(capacityPage{p})
 	if len(c.Hosts) > 0 {
 		o.sections[first].Charts = []chart{lossBars(c.Hosts[:min(len(c.Hosts), openRows)])}
 	}

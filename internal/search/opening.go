@@ -166,7 +166,7 @@ func (o *Opener) pack(host *cluster.Node, queue []*cluster.Workload, asides int)
 	const budgetPerMove = 2000
 	packer := &Packer{Sim: o.sim, Destinations: o.destinations, Victims: o.victims}
 	packer.Accept = func() bool {
-		return o.sim.Fit.HasRoomSoon(o.vm, host) && !o.sim.Eligibility.OverDailyBudget(Step{Moves: packer.Placed}.Workloads()...).Refused() &&
+		return o.sim.Ledger.On(host).HasRoomSoon(o.vm) && !o.sim.Eligibility.OverDailyBudget(Step{Moves: packer.Placed}.Workloads()...).Refused() &&
 			o.Accept(host) && !o.sim.LastKeepFailover(len(packer.Placed)).Refused()
 	}
 	moves, ok := packer.All(queue, asides, budgetPerMove*(1+10*asides))
@@ -262,7 +262,7 @@ func (o *Opener) victims(w *cluster.Workload) (victims []*cluster.Workload) {
 func makesRoomAlone(l *ledger.Ledger, victim, w *cluster.Workload) bool {
 	n := l.AssumedNode(victim)
 	return !slices.ContainsFunc(w.Requests, func(a cluster.Amount) bool {
-		return a.Quantity > l.FreeSoon(n, a.Resource)+victim.Reserved.Of(a.Resource)
+		return a.Quantity > l.On(n).FreeSoon(a.Resource)+victim.Reserved.Of(a.Resource)
 	})
 }
 
@@ -286,7 +286,7 @@ func (o *Opener) roomInAll() bool {
 	return !slices.ContainsFunc(o.vm.Requests, func(a cluster.Amount) bool {
 		var free int64
 		for _, n := range o.sim.Ledger.Nodes {
-			free += max(0, o.sim.Ledger.FreeSoon(n, a.Resource))
+			free += max(0, o.sim.Ledger.On(n).FreeSoon(a.Resource))
 		}
 		return free < a.Quantity
 	})
@@ -350,7 +350,7 @@ func (o *Opener) whyStays(w *cluster.Workload) move.Refusal {
 func (o *Opener) readiness(n *cluster.Node, arrival *cluster.Workload) float64 {
 	share := 1.0
 	for _, amount := range o.vm.Requests {
-		free := o.sim.Ledger.FreeSoon(n, amount.Resource)
+		free := o.sim.Ledger.On(n).FreeSoon(amount.Resource)
 		if arrival != nil {
 			free -= arrival.Requests.Of(amount.Resource)
 		}

@@ -28,15 +28,9 @@ func LowerFirst(a, b float64) int {
 	return cmp.Compare(a, b)
 }
 
-// Requested is the share of the node that is requested, by the scarcer of CPU and memory.
-func (s *Simulation) Requested(n *cluster.Node) float64 {
-	account := s.Ledger.On(n)
-	return max(account.RequestedShare(cluster.CPU), account.RequestedShare(cluster.Memory))
-}
-
 // FullestFirst orders nodes so that large gaps stay whole, and empty nodes empty.
 func (s *Simulation) FullestFirst(a, b *cluster.Node) int {
-	return LowerFirst(s.Requested(b), s.Requested(a))
+	return LowerFirst(s.Ledger.On(b).ScarcerShare(), s.Ledger.On(a).ScarcerShare())
 }
 
 // SortHardestFirst sorts workloads for packing. Those that cannot be pinned come after those that

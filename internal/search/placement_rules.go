@@ -24,7 +24,7 @@ func belowBest(s *Simulation, w *cluster.Workload) func(to *cluster.Node) float6
 			}
 		}
 	}
-	best, from, confinement := 0.0, s.Ledger.AssumedNode(w), s.Fit.Confinement(w)
+	best, from, confinement := 0.0, s.Ledger.AssumedNode(w), s.Fit.Services().Confinement(w)
 	for _, n := range s.Ledger.Nodes {
 		if n != from && s.Fit.Open(w.Requirements, n) && confinement.Admits(n) && s.Fit.Needs(w).Fence.Allows(n) {
 			best = max(best, scores[n.Index])
@@ -37,7 +37,7 @@ func belowBest(s *Simulation, w *cluster.Workload) func(to *cluster.Node) float6
 func addServiceAntiAffinity(scores []float64, s *Simulation, rule policy.ServiceAntiAffinity, w *cluster.Workload) {
 	var members []*cluster.Workload
 	if services := w.Services(); len(services) > 0 {
-		members = s.Fit.ServiceMembers(services[0])
+		members = s.Fit.Services().Members(services[0])
 	}
 	total, under := 0.0, map[string]float64{}
 	for _, member := range members {

@@ -23,7 +23,7 @@ type prospect struct {
 func (o *Opener) prospect(host *cluster.Node, vms []*cluster.Workload) *prospect {
 	p := &prospect{host: host, vms: vms, readiness: o.readiness(host, nil)}
 	for _, amount := range o.vm.Requests {
-		if amount.Quantity -= o.sim.Ledger.FreeSoon(host, amount.Resource); amount.Quantity > 0 {
+		if amount.Quantity -= o.sim.Ledger.On(host).FreeSoon(amount.Resource); amount.Quantity > 0 {
 			p.lacks = append(p.lacks, amount)
 		}
 	}

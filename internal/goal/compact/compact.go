@@ -67,7 +67,7 @@ func (g *compactor) empty(s *search.Simulation) (result search.Result) {
 	g.blocked = g.choice.explain(moves)
 	for _, m := range withinLimits(s, moves) {
 		m.Goal, m.Traits = g.Name(), g.Traits()
-		m.Reason = fmt.Sprintf("%s is underused, with %.0f%% requested, and can be emptied", m.From.Name, 100*s.Requested(m.From))
+		m.Reason = fmt.Sprintf("%s is underused, with %.0f%% requested, and can be emptied", m.From.Name, 100*s.Ledger.On(m.From).ScarcerShare())
 		_, m.Waits = packing.mayLeave(m.Workload)
 		result.Steps = append(result.Steps, search.NewStep(m))
 	}

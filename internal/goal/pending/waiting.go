@@ -39,7 +39,7 @@ func keep(s *search.Simulation, u *cluster.Unscheduled) bool {
 	start, made := s.Fit.Start(u), s.Eligibility.RoomFor(u).Host
 	var best *cluster.Node
 	for _, n := range s.Ledger.Nodes {
-		if s.Fit.Emptying(n) == fit.Drained || !s.Fit.HasRoomSoon(u.Workload, n) || start.ButForRoom(n).Refused() {
+		if s.Fit.Emptying(n) == fit.Drained || !s.Ledger.On(n).HasRoomSoon(u.Workload) || start.ButForRoom(n).Refused() {
 			continue
 		}
 		if best == nil || n == made || (best != made && s.FullestFirst(n, best) > 0) {

@@ -117,7 +117,7 @@ func pooledRoomDoes(s *search.Simulation, o failover.Outcome) bool {
 		var free int64
 		for _, n := range s.Ledger.Nodes {
 			if n.Ready && !n.Cordoned && !slices.Contains(lost, n) {
-				free += max(0, s.Ledger.FreeSoon(n, r))
+				free += max(0, s.Ledger.On(n).FreeSoon(r))
 			}
 		}
 		for _, p := range o.Restarts {
