@@ -46,10 +46,9 @@ func (balancing) unfinished(r *run, pass *Pass) (why string, err error) {
 func causes(m move.Record, blocked move.Blocked, now time.Time) bool {
 	recent := m.Namespace == blocked.Namespace && now.Sub(m.Ended) < aftermath
 	switch {
-	case blocked.Goal == move.Pending:
+	case m.Room.Name != "" && m.Room.Namespace == blocked.Namespace && m.Room.Name == blocked.Name:
 		// The scheduler is given a moment to place the VM, while the room is still kept.
-		return m.Room.Namespace == blocked.Namespace && m.Room.Name == blocked.Name && now.Sub(m.Ended) < aftermath &&
-			(blocked.Reason == move.Busy || blocked.Reason == move.AwaitsScheduler)
+		return now.Sub(m.Ended) < aftermath && (blocked.Reason == move.Busy || blocked.Reason == move.AwaitsScheduler)
 	case blocked.Reason == move.Busy:
 		return recent && m.Name == blocked.Name
 	case m.Result == move.Skipped:

@@ -23,12 +23,14 @@ type basis struct {
 	scopes map[move.Goal][]policy.Scope
 	// emptying is by the node's name.
 	emptying map[string]fit.Emptying
+	// ordered is set for a person's order, which comes before a Pending VM.
+	ordered bool
 }
 
 func basisOf(s *search.Simulation, all goals) basis {
-	b := basis{s.Policy, map[move.Goal][]policy.Scope{}, map[string]fit.Emptying{}}
+	b := basis{policy: s.Policy, scopes: map[move.Goal][]policy.Scope{}, emptying: map[string]fit.Emptying{}}
 	for _, g := range all {
-		b.scopes[g.Name()] = g.Scopes()
+		b.scopes[g.Name()], b.ordered = g.Scopes(), b.ordered || g.Traits().Ordered
 	}
 	for _, n := range s.Ledger.Nodes {
 		if emptying := s.Fit.Emptying(n); emptying != fit.NotEmptied {
@@ -47,7 +49,7 @@ func (p *Plan) Confirm(planned, now *usage.Cluster) (steps []move.Step, postpone
 	for _, n := range now.Nodes {
 		s.Fit.SetEmptying(n, p.basis.emptying[n.Name])
 	}
-	if _, balances := p.basis.scopes[move.Pending]; balances {
+	if !p.basis.ordered {
 		pending.KeepRoom(s)
 	}
 	c := confirmer{p.basis, wave{s, s.Ledger, s.Fit, newLimiter(s, true)}, movedSince(planned, now)}

@@ -111,13 +111,17 @@ func (x *explainer) findingOf(of goal.Goal, moves []move.Move) GoalFinding {
 		}
 	}
 	leaves := slices.IndexFunc(moves, func(m move.Move) bool { return m.Goal == g && m.From == x.node.Name })
+	var forIt []move.Move
+	if x.workload != nil {
+		forIt = x.movesFor(x.workload)
+	}
 	switch ranking, found := x.diagnosis.ByGoal[g]; {
 	case !isOn(of) && len(v.Blocked) == 0:
 		v.Finding = GoalOff
 	case leaves >= 0:
 		v.Finding, v.Problem = Moves, moves[leaves].Reason
-	case g == move.Pending && x.workload != nil && len(x.movesFor(x.workload)) > 0:
-		v.Finding, v.Problem = Moves, "other VMs make room for its stuck migration on "+x.movesFor(x.workload)[0].Room.Node
+	case len(forIt) > 0 && forIt[0].Goal == g:
+		v.Finding, v.Problem = Moves, "other VMs make room for its stuck migration on "+forIt[0].Room.Node
 	case len(v.Blocked) > 0:
 		v.Finding, v.Problem = Stays, v.Blocked[0].Problem
 	case ranking.Refusal.Refused():
