@@ -65,7 +65,7 @@ func (r *rig) outlast(moments []moment, args ...string) {
 func TestBalancingOutlastsOutages(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, busy(piles(1)), sandbox.Options{})
-	r.outlast([]moment{tainting, askingForLock, migrating, unlocking, following}, "rebalance", "--until-balanced")
+	r.outlast([]moment{starting, tainting, askingForLock, migrating, unlocking, following}, "rebalance", "--until-balanced")
 	r.checkPromises()
 	r.checkPoolsAreSpread()
 }
@@ -75,11 +75,22 @@ func TestADrainOutlastsOutages(t *testing.T) {
 	cluster := piles(1)
 	cluster.Deployments = []sandbox.Deployment{{Name: "web", Hosts: []string{"host-01"}}}
 	r := newRig(t, cluster, sandbox.Options{})
-	r.outlast([]moment{cordoning, migrating, evicting, following}, "drain", "host-01")
+	r.outlast([]moment{starting, reading, cordoning, migrating, evicting, following}, "drain", "host-01")
 	r.checkDrained("host-01", 0)
 	r.checkMigrations()
 	r.checkNoVMStopped()
 	r.checkPodRemovals()
+}
+
+func TestAMaintenanceOutlastsOutages(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, piles(1), sandbox.Options{})
+	r.outlast([]moment{starting, askingForMaintenanceLock, reading, cordoning, migrating}, "maintain", "host-01", "--exec", "true")
+	r.checkMigrations()
+	r.checkNoVMStopped()
+	if moved := r.migrationsIn(virtv1.MigrationSucceeded); len(moved) != 3 || r.node("host-01").Spec.Unschedulable {
+		t.Errorf("want three migrations and no cordon, got %+v", r.KubeVirt.Migrations())
+	}
 }
 
 // hangFrom answers nothing from a moment on.
@@ -121,11 +132,11 @@ func TestTimeoutEndsARunWhoseAPIServerHangs(t *testing.T) {
 			}
 		})
 	}
-	for _, from := range []moment{{}, askingForLock} {
+	for _, from := range []moment{starting, askingForLock} {
 		hang(from, "rebalance")
 		hang(from, "rebalance", "--plan", file)
 	}
-	hang(moment{}, "drain", "host-02")
+	hang(starting, "drain", "host-02")
 	hang(tainting, "rebalance", "--until-balanced", "-n", "clusters-pool-0")
 	hang(migrating, "drain", "host-02")
 	all.Wait()

@@ -69,13 +69,16 @@ func (r *rig) prometheusVia(meddle meddler) string {
 type moment struct{ method, path string }
 
 var (
-	cordoning     = moment{http.MethodPatch, "/nodes/"}
-	tainting      = cordoning
-	askingForLock = moment{http.MethodGet, "/leases/virt-rebalancer-moves"}
-	unlocking     = moment{http.MethodDelete, askingForLock.path}
-	migrating     = moment{http.MethodPost, "/virtualmachineinstancemigrations"}
-	following     = moment{http.MethodGet, "/virtualmachineinstancemigrations/"}
-	evicting      = moment{http.MethodPost, "/eviction"}
+	starting                 = moment{}
+	reading                  = moment{http.MethodGet, "/virtualmachineinstances"}
+	cordoning                = moment{http.MethodPatch, "/nodes/"}
+	tainting                 = cordoning
+	askingForLock            = moment{http.MethodGet, "/leases/virt-rebalancer-moves"}
+	askingForMaintenanceLock = moment{http.MethodGet, "/leases/virt-rebalancer-maintenance"}
+	unlocking                = moment{http.MethodDelete, askingForLock.path}
+	migrating                = moment{http.MethodPost, "/virtualmachineinstancemigrations"}
+	following                = moment{http.MethodGet, "/virtualmachineinstancemigrations/"}
+	evicting                 = moment{http.MethodPost, "/eviction"}
 )
 
 func (m moment) is(q *http.Request) bool {

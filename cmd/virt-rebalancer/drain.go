@@ -76,6 +76,7 @@ func (d *drainCommand) run(ctx context.Context, nodes []string) error {
 }
 
 func (d *drainCommand) drain(ctx context.Context, nodes []string) error {
+	d.outlastsOutages = !d.dryRun
 	session, err := d.open(ctx, d.console)
 	if err != nil {
 		return err
@@ -83,7 +84,11 @@ func (d *drainCommand) drain(ctx context.Context, nodes []string) error {
 	session.Use = live.Draining
 	drain := cycle.NewDrain(session.Cycle, nodes)
 	drain.Partial, drain.Timeout = d.partial, d.timeout
-	pass, err := drain.Rehearse(ctx)
+	var pass *cycle.Pass
+	err = d.retry(ctx, d.console, func() (err error) {
+		pass, err = drain.Rehearse(ctx)
+		return err
+	})
 	switch {
 	case errors.Is(err, cycle.ErrUnknownNode):
 		return usageError{err}

@@ -6,7 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/cycle"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/report"
 )
 
 // inputs are the flags of every command that plans: a cluster, a policy and a load source.
@@ -16,6 +18,8 @@ type inputs struct {
 	prometheus prometheusFlags
 	// only is added by the commands that can be narrowed.
 	only onlyFlags
+	// outlastsOutages is set by the commands that go on until their work is done.
+	outlastsOutages bool
 }
 
 func (in *inputs) addTo(cmd *cobra.Command) {
@@ -50,11 +54,24 @@ func (in *inputs) open(ctx context.Context, con *console) (*live.Session, error)
 	if err != nil {
 		return nil, err
 	}
-	if len(files) == 0 {
-		if p, warnings, err = in.policy.ofCluster(ctx, site, con.log); err != nil {
-			return nil, err
+	var session *live.Session
+	err = in.retry(ctx, con, func() (err error) {
+		if len(files) == 0 {
+			if p, warnings, err = in.policy.ofCluster(ctx, site, con.log); err != nil {
+				return err
+			}
 		}
+		p.Only = only
+		session, err = site.Open(ctx, p, prometheus, warnings)
+		return err
+	})
+	return session, err
+}
+
+// retry is for the reads that come before a command's first cycle.
+func (in *inputs) retry(ctx context.Context, con *console, read func() error) error {
+	if !in.outlastsOutages {
+		return read()
 	}
-	p.Only = only
-	return site.Open(ctx, p, prometheus, warnings)
+	return cycle.Retry{Clock: cycle.WallClock{}, Waiting: report.NewLog(con.log).Waiting}.Do(ctx, read)
 }

@@ -120,6 +120,7 @@ func (m *maintainCommand) run(ctx context.Context) error {
 	if err := m.checkCommand(ctx); err != nil {
 		return err
 	}
+	m.outlastsOutages = !m.dryRun
 	session, err := m.open(ctx, m.console)
 	if err != nil {
 		return err

@@ -87,6 +87,7 @@ func (r *rebalance) run(ctx context.Context) error {
 	if err := r.check(); err != nil {
 		return err
 	}
+	r.outlastsOutages = r.options.UntilBalanced
 	var session *live.Session
 	if err := withTimeout(ctx, r.options.Timeout, func(ctx context.Context) (err error) {
 		session, err = r.open(ctx, r.console)

@@ -38,14 +38,17 @@ func (r *rebalance) runApproved(ctx context.Context) error {
 	if err != nil {
 		return usageError{err}
 	}
-	r.approval = &cycle.Approval{Moves: moves}
+	r.approval, r.outlastsOutages = &cycle.Approval{Moves: moves}, true
 	return withTimeout(ctx, r.options.Timeout, func(ctx context.Context) error {
 		session, err := r.open(ctx, r.console)
 		if err != nil {
 			return err
 		}
-		state, err := session.Read(ctx)
-		if err != nil {
+		var state *cycle.State
+		if err := r.retry(ctx, r.console, func() (err error) {
+			state, err = session.Read(ctx)
+			return err
+		}); err != nil {
 			return err
 		}
 		if err := plan.CheckEvictions(state.Cluster, moves); err != nil {

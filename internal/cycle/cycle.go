@@ -39,6 +39,8 @@ type Cycle struct {
 	saved records
 	// idle is set while no move is known to be under way.
 	idle bool
+	// answered is set once the cluster has been read.
+	answered bool
 }
 
 // New returns a cycle that keeps its history in memory and reports no progress.

@@ -32,6 +32,7 @@ func (c *Cycle) read(ctx context.Context, run cluster.Run) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.answered = true
 	c.noteMarks(objects.Nodes)
 	in := cluster.Input{Objects: objects, Schedulers: c.Policy.Schedulers, Namespace: c.Namespace, TaintsTaken: c.TaintsTaken, Run: run}
 	if c.Warnings != nil {

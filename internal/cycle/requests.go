@@ -56,3 +56,29 @@ func insist(ctx context.Context, clock Clock, write func() error) error {
 		}
 	}
 }
+
+// Retry repeats a request for as long as a run waits out an outage of the API server.
+type Retry struct {
+	Clock   Clock
+	Waiting func(why string)
+	// answered is set once the server has. One that never has is likelier misnamed than restarting.
+	answered bool
+}
+
+// Retry returns the one for the requests that a run makes outside its cycles.
+func (c *Cycle) Retry() Retry { return Retry{c.Clock, c.Observers.Waiting, c.answered} }
+
+func (r Retry) worthwhile(err error) bool { return unavailable(err) || (r.answered && unanswered(err)) }
+
+// Do returns the error of the last try.
+func (r Retry) Do(ctx context.Context, try func() error) error {
+	for began, pause := r.Clock.Now(), firstPause; ; pause = min(2*pause, longestPause) {
+		err := try()
+		if !r.worthwhile(err) || ctx.Err() != nil || r.Clock.Now().Sub(began) >= outageLimit {
+			return err
+		}
+		if r.Waiting(err.Error()); r.Clock.Sleep(ctx, pause) != nil {
+			return err
+		}
+	}
+}

@@ -126,9 +126,7 @@ func (r *run) pass(ctx context.Context) (pass *Pass, started int, err error) {
 			started = r.outcome.add(pass)
 			r.job.passed(r, pass)
 		}
-		// A server that has never answered is likelier misnamed than restarting.
-		passing := unavailable(err) || (unanswered(err) && r.outcome.First != nil)
-		if !passing || !r.opts.UntilBalanced || ctx.Err() != nil || r.since(failingSince) >= outageLimit || r.timedOut() {
+		if !r.cycle.Retry().worthwhile(err) || !r.opts.UntilBalanced || ctx.Err() != nil || r.since(failingSince) >= outageLimit || r.timedOut() {
 			return pass, started, err
 		}
 		if err := r.wait(ctx, err.Error()); err != nil {

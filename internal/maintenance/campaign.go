@@ -191,15 +191,17 @@ func (c *Campaign) Abort(ctx context.Context) ([]Host, error) {
 }
 
 // keepLock takes the lock, and again if it was lost, as it is when the API server's own host reboots.
-func (r *run) keepLock(ctx context.Context) (err error) {
+func (r *run) keepLock(ctx context.Context) error {
 	if r.Lock == nil || (r.hold.Context != nil && r.hold.Context.Err() == nil) {
 		return nil
 	}
 	r.release()
-	r.hold, err = r.Lock.Acquire(ctx, func(holder string) {
-		r.Cycle.Observers.Waiting("the maintenance was last run by " + holder + ", which may have ended")
+	return r.Cycle.Retry().Do(ctx, func() (err error) {
+		r.hold, err = r.Lock.Acquire(ctx, func(holder string) {
+			r.Cycle.Observers.Waiting("the maintenance was last run by " + holder + ", which may have ended")
+		})
+		return err
 	})
-	return err
 }
 
 func (r *run) release() {

@@ -66,8 +66,11 @@ func (c *Campaign) Rehearse(ctx context.Context) (*cycle.Pass, error) {
 
 // rehearse notes what earlier runs have done, unless this one has begun and would be taken for one of them.
 func (c *Campaign) rehearse(ctx context.Context, begun bool) (*rehearsal, error) {
-	state, err := c.Cycle.Read(ctx)
-	if err != nil {
+	var state *cycle.State
+	if err := c.Cycle.Retry().Do(ctx, func() (err error) {
+		state, err = c.Cycle.Read(ctx)
+		return err
+	}); err != nil {
 		return nil, err
 	}
 	selected, err := c.Hosts.among(state.Cluster)

@@ -107,7 +107,11 @@ func (r *run) drain(ctx context.Context, hosts turnHosts, later []string) error 
 	}
 	d := cycle.NewDrain(r.Cycle, hosts.names())
 	d.Later, d.Patience = later, r.Timeout
-	rehearsal, err := d.Rehearse(ctx)
+	var rehearsal *cycle.Pass
+	err := r.Cycle.Retry().Do(ctx, func() (err error) {
+		rehearsal, err = d.Rehearse(ctx)
+		return err
+	})
 	if rehearsal == nil {
 		return err
 	}
