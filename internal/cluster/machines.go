@@ -63,7 +63,7 @@ func (m machines) adopt(ownerGroup *OwnerGroup, pool *object.NodePool, paused bo
 		t.newSet = set
 	}
 	recent := func(machine *object.Machine) bool { return clock.within(stuckAfter, machine.CreationTimestamp.Time) }
-	if t.newSet != "" && len(staying) == len(own) && !slices.ContainsFunc(own, recent) {
+	if !t.upgrade.IsZero() && !clock.within(stuckAfter, t.upgrade) && len(staying) == len(own) && !slices.ContainsFunc(own, recent) {
 		t.upgrade = time.Time{}
 	}
 	m.pools[ownerGroup] = t
