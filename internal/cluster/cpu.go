@@ -73,9 +73,8 @@ func guestModel(vmi *object.VMI, selector map[string]string) string {
 }
 
 // addCPUSelector adds what KubeVirt takes from the source host.
-func addCPUSelector(selector map[string]string, vmi *object.VMI, source *HostCPU, pinned bool) {
-	// Not every KubeVirt that pins selects the vendor, but there the pin makes up for it.
-	if pinned && !hasPrefixedKey(selector, virtv1.CPUModelVendorLabel) {
+func addCPUSelector(selector map[string]string, vmi *object.VMI, source *HostCPU, selectsVendor bool) {
+	if selectsVendor && !hasPrefixedKey(selector, virtv1.CPUModelVendorLabel) {
 		maps.Copy(selector, source.vendor)
 	}
 	// A guest keeps the model of the host that it started on, which its first migration wrote into the pod.
@@ -128,10 +127,17 @@ func hasPrefixedKey(set map[string]string, prefix string) bool {
 // FirstSelector returns the node selector of a VM's launcher, without what keeps
 // a migrated guest to the CPU of the host on which it started.
 func (w *Workload) FirstSelector() map[string]string {
-	selector := maps.Clone(w.Pod.Spec.NodeSelector)
+	return withoutInheritedCPU(w.Pod.Spec.NodeSelector, w.VM.Instance)
+}
+
+func withoutInheritedCPU(selector map[string]string, vmi *object.VMI) map[string]string {
+	selector = maps.Clone(selector)
 	hostModel := hasPrefixedKey(selector, virtv1.SupportedHostModelMigrationCPU)
-	asked := valueOr(w.VM.Instance.Spec.Domain.CPU, virtv1.CPU{}).Features
+	asked := valueOr(vmi.Spec.Domain.CPU, virtv1.CPU{}).Features
 	maps.DeleteFunc(selector, func(key, _ string) bool {
+		if _, written := vmi.Spec.NodeSelector[key]; written {
+			return false
+		}
 		if feature, ok := strings.CutPrefix(key, virtv1.CPUFeatureLabel); ok {
 			return hostModel && !slices.ContainsFunc(asked, func(f virtv1.CPUFeature) bool { return f.Name == feature })
 		}

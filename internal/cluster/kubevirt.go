@@ -49,7 +49,10 @@ const (
 var (
 	selectsMachineType = version.MajorMinor(1, 5)
 	pins               = version.MajorMinor(1, 6)
-	renamesCPUManager  = version.MajorMinor(1, 8)
+	selectsVendorFrom  = version.MustParseGeneric("1.6.4")
+	// lacksVendorSelector was released before the fix that the later v1.6 has.
+	lacksVendorSelector = version.MustParseGeneric("1.7.0")
+	renamesCPUManager   = version.MajorMinor(1, 8)
 	// newerThanChecked may add to a launcher's memory in ways that we do not know.
 	newerThanChecked = version.MajorMinor(1, 10)
 )
@@ -89,6 +92,11 @@ func (b *builder) addKubeVirt() {
 
 func (kv *KubeVirt) atLeast(v *version.Version) bool {
 	return kv.version != nil && kv.version.AtLeast(v)
+}
+
+// selectsVendor reports whether KubeVirt keeps a target pod to the CPU vendor of the source.
+func (kv *KubeVirt) selectsVendor() bool {
+	return kv.atLeast(selectsVendorFrom) && !kv.version.EqualTo(lacksVendorSelector)
 }
 
 func (kv *KubeVirt) overheadKnown() bool { return kv.atLeast(pins) && !kv.atLeast(newerThanChecked) }

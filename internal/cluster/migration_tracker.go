@@ -114,11 +114,13 @@ func (t *migrationTracker) deductStraySlots(strays map[types.NamespacedName]vmMi
 	t.kubeVirt.PerCluster = max(min(1, t.kubeVirt.PerCluster), t.kubeVirt.PerCluster-len(holders))
 }
 
-// willEvacuate reports whether KubeVirt will migrate the VM off its node. With External it never does.
+// willEvacuate reports whether KubeVirt will migrate the VM off its node.
 func (t *migrationTracker) willEvacuate(w *Workload) bool {
-	vmi, config := w.VM.Instance, t.kubeVirt.config
-	if vmi.Status.EvacuationNodeName != w.Node.Name && !w.Node.HasDrainTaint {
-		return false
-	}
-	return !w.Terminating && vmiHas(vmi, virtv1.VirtualMachineInstanceIsMigratable) && vmi.EvacuatedByKubeVirt(config.EvictionStrategy)
+	return (w.VM.Instance.Status.EvacuationNodeName == w.Node.Name || w.Node.HasDrainTaint) && t.kubeVirt.evacuates(w)
+}
+
+// evacuates reports whether KubeVirt migrates the VM when its node is drained. With External it never does.
+func (kv *KubeVirt) evacuates(w *Workload) bool {
+	vmi := w.VM.Instance
+	return !w.Terminating && vmiHas(vmi, virtv1.VirtualMachineInstanceIsMigratable) && vmi.EvacuatedByKubeVirt(kv.config.EvictionStrategy)
 }

@@ -22,6 +22,8 @@ type target struct {
 	// selector is the one that KubeVirt would render. The requirements add what keeps the guest safe.
 	selector map[string]string
 	nodeRequirements
+	// boot is for a pod that starts the VM afresh.
+	boot nodeRequirements
 	// modelKnown is unset if the guest has its host's CPU model, and the host does not say which that is.
 	modelKnown bool
 }
@@ -67,6 +69,8 @@ func (p *targetPredictor) predict(w *Workload, migrations []*virtv1.VirtualMachi
 
 	claims := append(podClaims(w.Pod), vmiClaims(vmi)...)
 	w.Attachments = p.storage.attachments(w.Pod, claims)
+	w.VM.Boot = p.requirements.intern(&t.boot, p.storage.confining(claims), false)
+	// Only a migration gets a new claim for the state.
 	if w.VM.StateClaim = p.storage.unsharedState(w.Pod); w.VM.StateClaim != nil {
 		claims = slices.DeleteFunc(claims, func(name types.NamespacedName) bool { return name == nameOf(w.VM.StateClaim) })
 	}
@@ -83,13 +87,33 @@ func (p *targetPredictor) render(w *Workload, last *virtv1.VirtualMachineInstanc
 	required.Affinity = w.Namespace.admission.withRequirements(required.Affinity)
 	modelKnown := addCPURequirements(&required, vmi, w.Node.CPU)
 	shared := p.scratch[:0].requirements(&required)
-	p.scratch = shared.flag(modelKnown).labels(selector)
+	first := bootSelector(w, selector)
+	p.scratch = shared.flag(modelKnown).labels(selector).labels(first)
 	t := p.byKey[string(p.scratch)]
 	if t == nil {
-		t = &target{selector, nodeRequirements{required, string(shared)}, modelKnown}
+		boot := required
+		boot.Selector, boot.Passthrough, boot.CPULabels = first, nil, nil
+		t = &target{selector, nodeRequirements{required, string(shared)}, nodeRequirements{boot, string(key(nil).requirements(&boot))}, modelKnown}
 		p.byKey[string(p.scratch)] = t
 	}
 	return t
+}
+
+// bootSelector is that of a target pod, without what the guest has taken from its host. The machine
+// type is the launcher's, which is the VM's own alias until a migration has resolved it.
+func bootSelector(w *Workload, target map[string]string) map[string]string {
+	selector := withoutInheritedCPU(target, w.VM.Instance)
+	maps.DeleteFunc(selector, isMachineType)
+	for key, value := range w.Pod.Spec.NodeSelector {
+		if isMachineType(key, value) {
+			selector[key] = value
+		}
+	}
+	return selector
+}
+
+func isMachineType(key, _ string) bool {
+	return strings.HasPrefix(key, virtv1.SupportedMachineTypeLabel)
 }
 
 func (p *targetPredictor) nodeSelector(w *Workload, last *virtv1.VirtualMachineInstanceMigration) map[string]string {
@@ -107,7 +131,7 @@ func (p *targetPredictor) nodeSelector(w *Workload, last *virtv1.VirtualMachineI
 	maps.Copy(selector, written)
 	selector[virtv1.NodeSchedulable] = "true"
 	p.kubeVirt.updateOwnKeys(selector, vmi)
-	addCPUSelector(selector, vmi, w.Node.CPU, p.kubeVirt.Pins)
+	addCPUSelector(selector, vmi, w.Node.CPU, p.kubeVirt.selectsVendor())
 	return selector
 }
 
@@ -138,7 +162,6 @@ func updatedLive(vmi *object.VMI) bool {
 // updateOwnKeys replaces those of KubeVirt's keys that differ from one pod of a VM to the next.
 func (kv *KubeVirt) updateOwnKeys(selector map[string]string, vmi *object.VMI) {
 	// The first pod selects an alias such as q35, and later ones the type that the guest booted with.
-	isMachineType := func(key, _ string) bool { return strings.HasPrefix(key, virtv1.SupportedMachineTypeLabel) }
 	selectsType := kv.atLeast(selectsMachineType) || hasPrefixedKey(selector, virtv1.SupportedMachineTypeLabel)
 	if machine := vmi.Status.Machine; machine != nil && machine.Type != "" && selectsType {
 		maps.DeleteFunc(selector, isMachineType)

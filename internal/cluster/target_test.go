@@ -16,6 +16,9 @@ const (
 	intel   = virtv1.CPUModelVendorLabel + fixture.DefaultVendor
 )
 
+// checked is a version that the real virt-controller has confirmed. A case may put its own first.
+var checked = fixture.KubeVirt("v1.6.6", virtv1.KubeVirtConfiguration{})
+
 // landed gives db the launcher that migration m made, with one more key in its selector.
 func landed(key, value string) *fixture.VMBuilder {
 	return db().WithLauncher(func(p *fixture.PodBuilder) {
@@ -32,7 +35,7 @@ func TestTargetSelector(t *testing.T) {
 	project := func(annotation, selector string) fixture.Part {
 		return fixture.Namespace(fixture.DefaultNamespace, nil, map[string]string{annotation: selector})
 	}
-	clusterWide := fixture.KubeVirt("v1.6.0", virtv1.KubeVirtConfiguration{
+	clusterWide := fixture.KubeVirt("v1.6.6", virtv1.KubeVirtConfiguration{
 		DeveloperConfiguration: &virtv1.DeveloperConfiguration{NodeSelectors: map[string]string{"rack": "1"}},
 	})
 	type keys = map[string]string
@@ -58,7 +61,7 @@ func TestTargetSelector(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			want := keys{virtv1.NodeSchedulable: "true", intel: "true", skylake: "true"}
 			maps.Copy(want, tc.want)
-			check(t, "selector", want, fixture.Workload(t, build(tc.parts), "db").Requirements.Selector)
+			check(t, "selector", want, fixture.Workload(t, build(tc.parts, checked), "db").Requirements.Selector)
 		})
 	}
 }
@@ -87,7 +90,7 @@ func TestTargetCPU(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			source := fixture.Node("a").Label(virtv1.HostModelRequiredFeaturesLabel+"avx", "true")
-			required := fixture.Snapshot(source, tc.vm).Workloads[0].Requirements
+			required := fixture.Snapshot(source, tc.vm, checked).Workloads[0].Requirements
 			want := map[string]string{virtv1.NodeSchedulable: "true"}
 			for _, key := range tc.keys {
 				want[key] = "true"
@@ -162,7 +165,7 @@ func TestTargetFollowsEditsSinceTheSourceWasMade(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			want := keys{virtv1.NodeSchedulable: "true", intel: "true", skylake: "true"}
 			maps.Copy(want, tc.want)
-			check(t, "selector", want, fixture.Workload(t, build(tc.parts), "db").NextPod().Spec.NodeSelector)
+			check(t, "selector", want, fixture.Workload(t, build(tc.parts, checked), "db").NextPod().Spec.NodeSelector)
 		})
 	}
 }

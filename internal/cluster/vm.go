@@ -3,6 +3,7 @@ package cluster
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 
@@ -75,6 +76,7 @@ func (b *builder) addVM(vm *VM, found vmPods, migrations vmMigrations) bool {
 	w.Terminating = vmi.DeletionTimestamp != nil || vmi.IsFinal()
 	w.Held = w.Held || wellknown.Held(vmi)
 	w.PrefersNoEviction = w.PrefersNoEviction || wellknown.Annotated(vmi, wellknown.PreferNoEvictionAnnotation)
+	vm.EvacuatedOnCordon = b.KubeVirt.DrainTaint == corev1.TaintNodeUnschedulable && b.KubeVirt.evacuates(w)
 	w.OwnerGroup = b.ownerGroups.ofVM(vmi)
 	w.Unmovable, w.Busy = unmovableVM(vmi), b.KubeVirt.busyVM(vmi, pods)
 	if cpu := vmi.Spec.Domain.CPU; cpu != nil && cpu.DedicatedCPUPlacement {

@@ -100,6 +100,10 @@ type VM struct {
 	Stuck bool
 	// StateClaim holds its TPM or EFI state, if a migration has to make a new claim for that.
 	StateClaim *corev1.PersistentVolumeClaim
+	// Boot is what it would ask of a node if it started afresh. It is nil for a VM that has no node.
+	Boot *Requirements
+	// EvacuatedOnCordon is set if a cordon of its node has KubeVirt migrate it, to wherever the scheduler likes.
+	EvacuatedOnCordon bool
 
 	target *target
 	// size is nil where the target pod is taken to be as large as the source.

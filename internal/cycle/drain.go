@@ -58,6 +58,10 @@ func (d *Drain) Rehearse(ctx context.Context) (*Pass, error) {
 	if unknown := slices.DeleteFunc(slices.Clone(d.nodes), func(n string) bool { return pass.State.Node(n) != nil }); len(unknown) > 0 {
 		return nil, fmt.Errorf("%w: %q; 'kubectl get nodes' lists the names", ErrUnknownNode, unknown)
 	}
+	unsafe := slices.DeleteFunc(slices.Clone(pass.Plan.Blocked), func(b move.Blocked) bool { return b.Reason != move.UnsafeEvacuation })
+	if len(unsafe) > 0 {
+		return pass, fmt.Errorf("the cordon would put guests at risk, so nothing was changed:%s", ListBlockers(unsafe))
+	}
 	if blocked := pass.Plan.Blocked; len(blocked) > 0 && !d.Partial {
 		return pass, fmt.Errorf("the drain cannot finish, so nothing was changed; clear the blockers, or move the rest with --partial:%s", ListBlockers(blocked))
 	}

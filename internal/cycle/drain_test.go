@@ -56,6 +56,7 @@ func TestDrain(t *testing.T) {
 		"an unknown node":                        {world: fake{moves: one}, node: "hto", err: `no such node: ["hto"]`},
 		"a blocker":                              {world: fake{moves: one, blocked: blocker}, lingers: time.Hour, err: "ns/last on hot: Held: it is held"},
 		"a blocker with --partial":               {world: fake{moves: one, blocked: blocker}, lingers: time.Hour, partial: true, writes: "cordon hot, start a"},
+		"a cordon that risks a guest":            {world: fake{moves: one, blocked: []move.Blocked{{Node: "hot", Reason: move.UnsafeEvacuation}}}, partial: true, err: "guests at risk"},
 		"no move without the cordon":             {world: fake{moves: one, failing: map[string]error{"cordon": errors.New("forbidden")}}, err: "cordon hot: forbidden"},
 		"it waits for what is leaving":           {lingers: 5 * time.Minute, writes: "cordon hot", emptied: true},
 		"but not for ever":                       {lingers: time.Hour, writes: "cordon hot", err: "without a move: ns/last is still on hot"},

@@ -30,7 +30,7 @@ func (r *restarter) ample(margin *cluster.Workload) bool {
 		}
 		proved := map[fit.Needs]bool{}
 		for _, w := range s.vms {
-			if needs := r.fit.Needs(w); !proved[needs] || !fit.Independent(w) {
+			if needs := r.fit.BootNeeds(w); !proved[needs] || !fit.Independent(w) {
 				if !r.hasPlaces(w, wanted) {
 					return false
 				}

@@ -139,7 +139,7 @@ type pin struct {
 // pinned refuses a VM that no host outside its domain would ever take. Where there is no other host, one may yet come.
 func (c *Checker) pinned(w *cluster.Workload) move.Refusal {
 	here := c.domainOf[c.ledger.AssumedNode(w).Index]
-	key := pin{c.fit.Needs(w), here}
+	key := pin{c.fit.BootNeeds(w), here}
 	why, known := c.pins[key]
 	if known || here == nil {
 		return why

@@ -45,15 +45,26 @@ func (f featureApart) String() string {
 
 // unpinnedCPU rests no guest on a prediction: wherever the scheduler could put it has to do.
 func unpinnedCPU(p *Probe) test {
-	required := p.workload.Requirements
-	if required.Pinned || (required.Passthrough == nil && len(required.CPULabels) == 0) {
+	if p.workload.Requirements.Pinned {
 		return nil
+	}
+	if risk := p.UnlikeLanding(); risk.Refused() {
+		refusal := move.Refuse(move.CPUMismatch, "its migration cannot be pinned: %s", risk.Detail())
+		return func(*cluster.Node) move.Refusal { return refusal }
+	}
+	return nil
+}
+
+// UnlikeLanding refuses if a migration without a pin could take the guest to a CPU that cannot run it.
+func (p *Probe) UnlikeLanding() move.Refusal {
+	required := p.workload.Requirements
+	if required.Passthrough == nil && len(required.CPULabels) == 0 {
+		return move.Refusal{}
 	}
 	for _, n := range p.ledger.Nodes {
 		if o := p.checker.Objections(required, n); n != p.from && p.checker.Emptying(n) != Drained && o&^Avoided == UnlikeCPU {
-			refusal := move.Refuse(move.CPUMismatch, "its migration cannot be pinned: %s", p.checker.likeCPU(required, n).Detail())
-			return func(*cluster.Node) move.Refusal { return refusal }
+			return p.checker.likeCPU(required, n)
 		}
 	}
-	return nil
+	return move.Refusal{}
 }

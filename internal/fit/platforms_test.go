@@ -1,13 +1,17 @@
 package fit_test
 
 import (
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/fit"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
 func TestAttachLimits(t *testing.T) {
@@ -36,6 +40,30 @@ func TestAttachLimits(t *testing.T) {
 			parts{disks, two, pod().Mounts("own"), fixture.VM("db").On("from").Disk("x").Disk("y"), fixture.Migration("m", "db").To("to")}, full,
 		},
 	}.run(t)
+}
+
+func TestARestartAsksOtherThingsThanAMigration(t *testing.T) {
+	const claim, alias, resolved = "persistent-state-for-w-x7k", virtv1.SupportedMachineTypeLabel + "q35", "pc-q35-rhel9.8.0"
+	windows := vm().WithLauncher(func(p *fixture.PodBuilder) { p.Mounts(claim) })
+	booted := vm().WithLauncher(func(p *fixture.PodBuilder) { p.Placed(fixture.Selects(alias, "true")) }).
+		With(func(v *virtv1.VirtualMachineInstance) { v.Status.Machine = &virtv1.Machine{Type: resolved} })
+	for name, c := range map[string]struct {
+		parts              fixture.Parts
+		migrates, restarts move.Reason
+	}{
+		"its state is on its host": {
+			parts: fixture.Parts{windows, fixture.Node("to"), fixture.Volume(claim).Access(corev1.ReadWriteOnce).Reachable(host, "from")}, restarts: move.VolumeUnreachable,
+		},
+		"a host has only the alias": {parts: fixture.Parts{booted, to().Label(alias, "true")}, migrates: move.NodeSelectorMismatch},
+		"a host has an older CPU":   {parts: fixture.Parts{vm(), to().CPUModel("AMD", "EPYC")}, migrates: move.CPUMismatch},
+	} {
+		s := fixture.Snapshot(fixture.Node("from"), c.parts)
+		checker, w, n := fit.New(ledger.New(s), policy.Base()), s.Workloads[0], s.Node("to")
+		got := []move.Reason{checker.Probe(w).Fits(n, move.Ordinary).Reason, checker.Restart(w).Fits(n).Reason, checker.Bars(w, n).Reason}
+		if want := []move.Reason{c.migrates, c.restarts, c.restarts}; !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
 }
 
 func TestFirmwareState(t *testing.T) {

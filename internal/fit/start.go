@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"cmp"
+
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 )
@@ -11,16 +13,14 @@ var startRules = []rule{workloadRules, hostPorts, attachLimits, podAntiAffinity,
 // Start asks where a VM could be started. It holds until the ledger changes.
 type Start struct {
 	probe *Probe
-	// source is the node that a migration's target pod may not use.
-	source *cluster.Node
+	// source is the running VM, for a migration's target pod.
+	source *cluster.Workload
 }
 
 // Start prepares the questions about a VM that waits for the scheduler.
 func (c *Checker) Start(u *cluster.Unscheduled) Start {
 	s := c.Restart(u.Workload)
-	if u.Source != nil {
-		s.source = u.Source.Node
-	}
+	s.source = u.Source
 	return s
 }
 
@@ -50,10 +50,12 @@ func (s Start) ButForRoom(n *cluster.Node) move.Refusal {
 	switch {
 	case !n.Ready:
 		return move.Refuse(move.NodeUnavailable, "%s is not Ready", n.Name)
-	case n == s.source:
+	case s.leaves(n):
 		return move.Refuse(move.PodAntiAffinity, "it runs on %s already", n.Name)
-	case c.Objections(w.Requirements, n).Any(WrongVolumes|Tainted|Cordoned) || !c.boots(w, n):
-		return c.Suits(w.Requirements, n)
+	case c.Objections(toBoot(w), n).Any(WrongLabels | WrongVolumes | Tainted | Cordoned):
+		return c.Suits(toBoot(w), n)
+	case s.source != nil && c.Objections(s.source.Requirements, n).Any(UnlikeCPU):
+		return c.likeCPU(s.source.Requirements, n) // the scheduler would take it
 	}
 	for _, amount := range w.Requests {
 		if all := n.Allocatable(amount.Resource); amount.Quantity > all {
@@ -64,12 +66,14 @@ func (s Start) ButForRoom(n *cluster.Node) move.Refusal {
 	return firstRefusal(s.probe.schedulerTests, n)
 }
 
+func (s Start) leaves(n *cluster.Node) bool { return s.source != nil && s.source.Node == n }
+
 // Nearest gives the refusal of the node, of some that all refuse the VM, whose reason is easiest to mend.
 func (s Start) Nearest(nodes []*cluster.Node) move.Refusal {
 	var nearest *cluster.Node
 	var least Distance
 	for _, n := range nodes {
-		if distance := s.probe.Distance(n); n != s.source && (nearest == nil || distance.Compare(least) < 0) {
+		if distance := s.probe.Distance(n); !s.leaves(n) && (nearest == nil || distance.Compare(least) < 0) {
 			nearest, least = n, distance
 		}
 	}
@@ -77,4 +81,22 @@ func (s Start) Nearest(nodes []*cluster.Node) move.Refusal {
 		return move.Refuse(move.NodeUnavailable, "no node would be left")
 	}
 	return s.Fits(nearest)
+}
+
+// toBoot returns the requirements of a pod that starts the VM.
+func toBoot(w *cluster.Workload) *cluster.Requirements { return cmp.Or(w.VM.Boot, w.Requirements) }
+
+// BootNeeds is Needs for a VM that starts afresh.
+func (c *Checker) BootNeeds(w *cluster.Workload) Needs { return Needs{toBoot(w), c.fences.of(w)} }
+
+// Bars says why a VM could never be started on a node, whatever runs there and whatever state the node is in.
+func (c *Checker) Bars(w *cluster.Workload, n *cluster.Node) move.Refusal {
+	needs := c.BootNeeds(w)
+	switch o := c.Objections(needs.Requirements, n); {
+	case o.Any(WrongLabels):
+		return c.matcher(needs.Requirements).labelMismatch(n)
+	case o.Any(WrongVolumes):
+		return move.Refuse(move.VolumeUnreachable, "%s cannot reach the volume %s", n.Name, unreachableVolume(needs.Volumes, n.Object))
+	}
+	return needs.Fence.Admit(n)
 }

@@ -34,6 +34,7 @@ const (
 	UnderMaintenance  Reason = "UnderMaintenance"  // a rolling maintenance is under way
 	NotAutomatic      Reason = "NotAutomatic"      // its mode is Manual or Predictive
 	StepBroken        Reason = "StepBroken"        // the move before it in its step did not succeed
+	UnsafeEvacuation  Reason = "UnsafeEvacuation"  // a cordon would have KubeVirt migrate the VM, perhaps to a CPU that cannot run it
 	NoLongerPending   Reason = "NoLongerPending"   // the VM that it was to make room for has started or gone, or has room elsewhere
 )
 

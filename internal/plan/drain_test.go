@@ -152,6 +152,39 @@ func TestABlockerChangesNoOtherMove(t *testing.T) {
 	}
 }
 
+func TestNoCordonHasKubeVirtEvacuateAGuestToAnotherCPU(t *testing.T) {
+	onCordon := func(version string) f.Part {
+		migrations := &virtv1.MigrationConfiguration{NodeDrainTaintKey: new(corev1.TaintNodeUnschedulable)}
+		return f.KubeVirt(version, virtv1.KubeVirtConfiguration{MigrationConfiguration: migrations})
+	}
+	guest := func() *f.VMBuilder {
+		return f.VM("x").On("a").Model(virtv1.CPUModeHostPassthrough).Strategy(virtv1.EvictionStrategyLiveMigrate)
+	}
+	older, amd := func() *f.NodeBuilder { return f.Node("c").CPUModel("Intel", "Haswell") }, f.Node("c").CPUModel("AMD", "EPYC")
+	const moves, refused = "1 x>b", "x:UnsafeEvacuation"
+	for name, c := range map[string]struct {
+		parts f.Parts
+		want  string
+	}{
+		"another model":                 {f.Parts{onCordon("v1.9.0"), guest(), older()}, refused},
+		"the default taint":             {f.Parts{guest(), older()}, moves},
+		"like hosts only":               {f.Parts{onCordon("v1.9.0"), guest()}, moves},
+		"the other is cordoned":         {f.Parts{onCordon("v1.9.0"), guest(), older().Cordoned()}, moves},
+		"KubeVirt leaves it alone":      {f.Parts{onCordon("v1.9.0"), guest().Strategy(virtv1.EvictionStrategyExternal), older()}, moves},
+		"another vendor, before v1.6.4": {f.Parts{onCordon("v1.6.3"), guest(), amd}, refused},
+		"from which KubeVirt checks":    {f.Parts{onCordon("v1.6.4"), guest(), amd}, moves},
+		"except in v1.7.0":              {f.Parts{onCordon("v1.7.0"), guest(), amd}, refused},
+	} {
+		snapshot := f.Snapshot(f.Nodes("a", "b"), c.parts)
+		if got := outline(plan.Drain(snapshot, policy.Default(), []string{"a"})); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+		if got := outline(plan.Maintain(snapshot, policy.Default(), plan.Campaign{Nodes: []string{"a"}, MaxUnavailable: 1})); got != c.want {
+			t.Errorf("%s, in a maintenance: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
 func TestSeveralHostsOfOnePoolUseEverySlot(t *testing.T) {
 	parts := f.Parts{f.Nodes("a", "b", "c", "d", "e", "f")}
 	for i := range 12 {

@@ -177,6 +177,29 @@ func TestRoomForAStuckEvacuation(t *testing.T) {
 	}
 }
 
+func TestNoRoomIsMadeOnACPUThatCannotRunTheGuest(t *testing.T) {
+	icelake := func(name string) *f.NodeBuilder { return f.Node(name).CPUModel("Intel", "Icelake", f.DefaultModel) }
+	amd := func(name string) *f.NodeBuilder { return f.Node(name).CPUModel("AMD", "EPYC", f.DefaultModel) }
+	for name, c := range map[string]struct {
+		model string
+		host  func(name string) *f.NodeBuilder
+	}{"another model": {virtv1.CPUModeHostPassthrough, icelake}, "another vendor": {f.DefaultModel, amd}} {
+		stuck := f.Parts{
+			inPieces(), f.KubeVirt("v1.6.0", virtv1.KubeVirtConfiguration{}), c.host("old").Cordoned(),
+			sized("big", 30).On("old").Model(c.model).Marked().Strategy(virtv1.EvictionStrategyLiveMigrate),
+			f.Launcher("big", "target").Label(virtv1.MigrationJobLabel, string(f.UID("leaves"))).Requests(corev1.ResourceMemory, "30Gi").Unschedulable(time.Minute),
+			f.Migration("leaves", "big").Evacuation("old").Phase(virtv1.MigrationScheduling),
+		}
+		if got := outline(plan.Make(f.Snapshot(stuck), roomOnly())); got != "big:CPUMismatch" {
+			t.Errorf("%s: got %q", name, got)
+		}
+		alike := f.Parts{c.host("d"), sized("fixed-d", 26).On("d").NotMigratable(), sized("large-d", 14).On("d").Model(f.DefaultModel), c.host("e"), sized("fixed-e", 40).On("e").NotMigratable()}
+		if made := plan.Make(f.Snapshot(stuck, alike), roomOnly()); len(made.Moves) != 1 || made.Moves[0].Room.Node != "d" {
+			t.Errorf("%s, with a like host: got %q", name, outline(made))
+		}
+	}
+}
+
 func TestExplainingAPendingVM(t *testing.T) {
 	snapshot, subject := f.Snapshot(inPieces(), sized("new", 30).Pending()), plan.Subject{Kind: plan.OfVM, Name: "new"}
 	_, e, err := plan.Explain(snapshot, roomOnly(), subject)

@@ -25,6 +25,8 @@ func (e evacuation) plan() (result search.Result) {
 	for _, w := range e.occupants() {
 		if e.isHostOnly(w) {
 			hostOnlyPods = append(hostOnlyPods, w)
+		} else if refusal := e.unsafeEvacuation(w); refusal.Refused() {
+			ineligible = append(ineligible, search.Refused{Workload: w, Why: refusal})
 		} else if refusal, waits := e.mayLeave(w); refusal.Refused() && !waits {
 			ineligible = append(ineligible, search.Refused{Workload: w, Why: refusal})
 		} else {
@@ -130,6 +132,17 @@ func (e evacuation) coolestFirst(a, b *cluster.Node) int {
 		return max(share.CPU, share.Memory, l.On(n).SharedPoolUse(nil))
 	}
 	return cmp.Or(search.FalseFirst(l.LoadOn(b).Known(), l.LoadOn(a).Known()), search.LowerFirst(use(a), use(b)))
+}
+
+// unsafeEvacuation refuses a VM that the cordon itself would put at risk, since KubeVirt's own migration would race the pinned one.
+func (e evacuation) unsafeEvacuation(w *cluster.Workload) move.Refusal {
+	if w.VM == nil || !w.VM.EvacuatedOnCordon || e.sim.Ledger.AssumedNode(w).Cordoned {
+		return move.Refusal{}
+	}
+	if risk := e.sim.Fit.Probe(w).UnlikeLanding(); risk.Refused() {
+		return move.Refuse(move.UnsafeEvacuation, "KubeVirt's nodeDrainTaintKey makes a cordon evacuate it to any host, but %s", risk.Detail())
+	}
+	return move.Refusal{}
 }
 
 // mayLeave says why the workload cannot leave now, and whether that will pass.
