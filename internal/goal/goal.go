@@ -60,3 +60,22 @@ func AdmitOne(s *search.Simulation, step search.Step, purpose search.Purpose) (s
 	m, refusal := purpose.Admit(s, step.Moves[0])
 	return search.Step{ID: step.ID, Moves: []search.Move{m}}, refusal
 }
+
+// MovesNeeded returns the fewest moves that would solve a problem as the ledger stands, unless that takes more than so many.
+type MovesNeeded func(most int) (moves int, found bool)
+
+// Shortens reports whether a problem that takes several moves can be solved after this one, and in fewer than without it.
+func Shortens(s *search.Simulation, m search.Move, needed MovesNeeded) bool {
+	var after int
+	var found bool
+	s.Ledger.Attempt(func() bool {
+		s.Ledger.Move(m.Workload, m.To)
+		after, found = needed(s.Policy.Limits.PlanSize)
+		return false
+	})
+	if !found {
+		return false
+	}
+	_, asFew := needed(after)
+	return !asFew
+}

@@ -116,7 +116,7 @@ func (r rechecker) unearned(m search.Move, g goal.Goal) (search.Move, move.Refus
 		}
 	}
 	purpose := goal.Purpose(g)
-	purpose.Urgency, purpose.EmptiesNodes = move.Ordinary, false
+	purpose.Urgency, purpose.EmptiesNodes, m.Room = move.Ordinary, false, move.Room{}
 	if _, blind := r.sim.Utilization.Lacks(); r.sim.Policy.Goals.Load != nil && !blind {
 		purpose.Helps = r.sim.Utilization.StaysCool
 	}

@@ -36,6 +36,19 @@ type Opening struct {
 	waste, cost float64
 }
 
+// Size is the number of moves, if there is an opening.
+func (a *Opening) Size() (moves int, found bool) {
+	if a == nil {
+		return 0, false
+	}
+	return len(a.Moves), true
+}
+
+// Has reports whether there is an opening, and the move is part of it.
+func (a *Opening) Has(m Move) bool {
+	return a != nil && slices.ContainsFunc(a.Moves, func(own Move) bool { return own.Workload == m.Workload && own.To == m.To })
+}
+
 func (a *Opening) better(b *Opening) bool {
 	return b == nil || cmp.Or(FalseFirst(a.worsens, b.worsens), LowerFirst(a.waste, b.waste), LowerFirst(a.cost, b.cost)) < 0
 }

@@ -107,7 +107,7 @@ func (g *admitter) steps(u *cluster.Unscheduled, opening *search.Opening) (resul
 	return result
 }
 
-// Admit takes a move whose VM still waits for room, and could start on the host that the move is for.
+// Admit takes a move that helps to open a host for a VM that still waits for room, and could start there.
 func (g *admitter) Admit(s *search.Simulation, step search.Step) (search.Step, move.Refusal) {
 	room := step.Moves[0].Room
 	u, host := s.Ledger.FindUnscheduled(room.Namespace, room.Name), s.Ledger.Node(room.Node)
@@ -120,7 +120,24 @@ func (g *admitter) Admit(s *search.Simulation, step search.Step) (search.Step, m
 	if refusal := s.Fit.Start(u).ButForRoom(host); refusal.Refused() {
 		return step, move.Refuse(move.NoLongerPending, "the VM that it was to make room for could no longer start on %s", host.Name)
 	}
-	return goal.AdmitOne(s, step, *g.purpose(u))
+	admitted, refusal := goal.AdmitOne(s, step, *g.purpose(u))
+	if refusal.Refused() {
+		return admitted, refusal
+	}
+	var opens bool
+	if !goal.Shortens(s, admitted.Moves[0], func(most int) (int, bool) {
+		if s.Ledger.On(host).HasRoomSoon(u.Workload) {
+			opens = true
+			return 0, true
+		}
+		return g.opener(s, u, []*cluster.Node{host}).Within(most).Size()
+	}) {
+		return step, search.NoBetterNode
+	}
+	if opens {
+		admitted.Admits = u
+	}
+	return admitted, refusal
 }
 
 // Audit gives the reason for each unscheduled VM that the plan makes no room for.

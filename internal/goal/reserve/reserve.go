@@ -66,7 +66,8 @@ func (g *restorer) restore(s *search.Simulation) (result search.Result) {
 			g.cutShort = true
 			break
 		}
-		opening := g.open(s, o, status.Shortfall())
+		opening, cutShort := g.open(s, o, status.Shortfall(), min(s.MovesLeft(), s.Eligibility.MigrationsLeft()))
+		g.cutShort = g.cutShort || cutShort
 		if g.tried[name] = opening == nil; opening == nil {
 			continue
 		}
@@ -90,7 +91,7 @@ func (g *restorer) restore(s *search.Simulation) (result search.Result) {
 }
 
 // open makes room for one of the stranded VMs, beside the others that the failure would restart.
-func (g *restorer) open(s *search.Simulation, o failover.Outcome, shortfall int) (opening *search.Opening) {
+func (g *restorer) open(s *search.Simulation, o failover.Outcome, shortfall, most int) (opening *search.Opening, cutShort bool) {
 	vm, lost := o.Short()[len(o.Short())-1].VM, o.Failure.Nodes()
 	s.Ledger.Attempt(func() bool {
 		for _, p := range o.Restarts {
@@ -103,11 +104,11 @@ func (g *restorer) open(s *search.Simulation, o failover.Outcome, shortfall int)
 		opener.Accept = func(*cluster.Node) bool {
 			return s.Failover().Status(s.Ledger).Shortfall() < shortfall
 		}
-		opening = opener.Within(min(s.MovesLeft(), s.Eligibility.MigrationsLeft()))
-		g.cutShort = g.cutShort || (opening == nil && opener.CutShort())
+		opening = opener.Within(most)
+		cutShort = opening == nil && opener.CutShort()
 		return false
 	})
-	return opening
+	return opening, cutShort
 }
 
 // pooledRoomDoes reports whether the hosts that are left would have room, if it were all in one piece. No move changes that.
@@ -149,10 +150,39 @@ func (g *restorer) short(s *search.Simulation, o failover.Outcome) move.Blocked 
 	return b
 }
 
-// Admit takes a move that does no harm, while room is short.
+// Admit takes a move that helps to make room for one of the failures that restore would have got to.
 func (g *restorer) Admit(s *search.Simulation, step search.Step) (search.Step, move.Refusal) {
-	if s.Failover().Status(s.Ledger).Shortfall() == 0 {
+	status := s.Failover().Status(s.Ledger)
+	if status.Shortfall() == 0 {
 		return step, search.NoBetterNode
 	}
-	return goal.AdmitOne(s, step, *g.purpose())
+	admitted, refusal := goal.AdmitOne(s, step, *g.purpose())
+	if refusal.Refused() {
+		return admitted, refusal
+	}
+	short := slices.DeleteFunc(slices.Clone(status.Short), func(o failover.Outcome) bool { return !pooledRoomDoes(s, o) })
+	for _, o := range short[:min(len(short), mostFailedSearches)] {
+		// A move may change which VMs are stranded, and so seem to shorten nothing although the goal would make it.
+		opening, _ := g.open(s, o, status.Shortfall(), s.Policy.Limits.PlanSize)
+		if m := admitted.Moves[0]; opening.Has(m) || goal.Shortens(s, m, g.movesNeeded(s, o.Failure, status.Shortfall())) {
+			return admitted, refusal
+		}
+	}
+	return step, search.NoBetterNode
+}
+
+// movesNeeded counts those after which fewer VMs lack room than so many, by way of one failure.
+func (g *restorer) movesNeeded(s *search.Simulation, failure failover.Failure, shortfall int) goal.MovesNeeded {
+	return func(most int) (int, bool) {
+		status := s.Failover().Status(s.Ledger)
+		if status.Shortfall() < shortfall {
+			return 0, true
+		}
+		i := slices.IndexFunc(status.Short, func(o failover.Outcome) bool { return o.Failure.String() == failure.String() })
+		if i < 0 {
+			return 0, false
+		}
+		opening, _ := g.open(s, status.Short[i], shortfall, most)
+		return opening.Size()
+	}
 }
