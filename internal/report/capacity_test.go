@@ -59,3 +59,22 @@ func TestTheAnswerAboutAStuckMigration(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestTheSummaryCountsOnlyRoomThatIsWhole(t *testing.T) {
+	one := func(left int, result move.Result) Move {
+		return Move{Move: move.Move{Room: move.Room{Namespace: "vms", Name: "large", Node: "a", Moves: left}}, Result: result}
+	}
+	for name, c := range map[string]struct {
+		document Document
+		served   bool
+	}{
+		"both are planned":  {Document{Mode: DryRun, Moves: []Move{one(2, ""), one(2, "")}}, true},
+		"one was deleted":   {Document{Mode: DryRun, Moves: []Move{one(2, "")}}, false},
+		"in two plans":      {Document{Mode: Automatic, Moves: []Move{one(2, move.Succeeded), one(1, move.Succeeded)}}, true},
+		"the second failed": {Document{Mode: Automatic, Moves: []Move{one(2, move.Succeeded), one(1, move.Failed)}}, false},
+	} {
+		if got := c.document.roomSummary(); (len(got) > 0) != c.served {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}

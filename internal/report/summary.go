@@ -63,11 +63,19 @@ func (d *Document) summary() string {
 	return strings.TrimSpace(strings.Join(parts, "; ") + ". " + modeNotes[d.Mode])
 }
 
+// roomSummary counts a VM only if all the moves that it needs are there, and have succeeded if they were made.
 func (d *Document) roomSummary() []string {
-	served := map[[2]string]bool{}
+	needed, made := map[move.Room]int{}, map[move.Room]int{}
 	for _, m := range d.Moves {
-		if m.Room.Name != "" {
-			served[[2]string{m.Room.Namespace, m.Room.Name}] = true
+		if room := m.Room; room.Name != "" && (d.Mode != Automatic || m.Result == move.Succeeded) {
+			room.Moves = 0 // each later plan counts only those that are left
+			needed[room], made[room] = max(needed[room], m.Room.Moves), made[room]+1
+		}
+	}
+	served := map[[2]string]bool{}
+	for room, moves := range made {
+		if moves >= needed[room] {
+			served[[2]string{room.Namespace, room.Name}] = true
 		}
 	}
 	if len(served) == 0 {
