@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	virtv1 "kubevirt.io/api/core/v1"
 
 	f "github.com/virt-rebalancer/virt-rebalancer/internal/fixture"
@@ -77,5 +78,21 @@ func TestConfirm(t *testing.T) {
 				t.Errorf("%d steps may start, and %+v are postponed; want the reason %q", len(steps), postponed, tc.want)
 			}
 		})
+	}
+}
+
+func TestConfirmAsksTheScopeAboutTheDestinationAgain(t *testing.T) {
+	p := policy.Base()
+	p.Goals.Taints = []policy.Taints{{Scope: policy.Scope{Destinations: labels.SelectorFromSet(labels.Set{"licensed": "yes"})}}}
+	for name, workload := range map[string]f.Part{"a VM": f.VM("x").On("a"), "a pod": f.Pod("x").App("web").On("a")} {
+		licensed := func(value string) *usage.Cluster {
+			return f.Snapshot(f.Node("a").Taint("k", corev1.TaintEffectNoSchedule), f.Node("b").Label("licensed", value), workload)
+		}
+		planned := licensed("yes")
+		for value, want := range map[string]int{"yes": 1, "no": 0} {
+			if steps, postponed := plan.Make(planned, p).Confirm(planned, licensed(value)); len(steps) != want || len(postponed) != 1-want {
+				t.Errorf("%s, licensed=%s: %d steps may start, and %+v are postponed", name, value, len(steps), postponed)
+			}
+		}
 	}
 }

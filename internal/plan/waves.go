@@ -20,14 +20,19 @@ type wave struct {
 	limiter *limiter
 }
 
-// admits says whether the move can start beside those that have.
-func (v wave) admits(m search.Move) move.Refusal {
+// admits says whether the move can start beside those that have. The search has asked all but that, unless a filter is given.
+func (v wave) admits(m search.Move, filters ...func(*cluster.Node) move.Refusal) move.Refusal {
 	w := m.Workload
 	if refusal := v.limiter.allows(m); refusal.Refused() || m.To == nil || w.Ownership != cluster.Replaceable {
 		return refusal // what nothing replaces elsewhere needs no room
 	}
 	probe := v.fit.Probe(w)
 	fits := func(n *cluster.Node) move.Refusal {
+		for _, filter := range filters {
+			if refusal := filter(n); refusal.Refused() {
+				return refusal
+			}
+		}
 		if refusal := probe.Fits(n, m.Traits.Urgency); refusal.Refused() {
 			return refusal
 		}
