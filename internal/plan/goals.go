@@ -33,6 +33,14 @@ func Goals() (names []move.Goal) {
 	return names
 }
 
+// ScopesOf returns the scopes under which a policy pursues a goal.
+func ScopesOf(p policy.Policy, name move.Goal) []policy.Scope {
+	if g := goalsOf(p).named(name); g != nil {
+		return g.Scopes()
+	}
+	return nil
+}
+
 // goals are those of one plan, highest first.
 type goals []goal.Goal
 

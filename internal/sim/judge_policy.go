@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
 )
 
@@ -19,18 +20,23 @@ func (j *judge) unwarranted(s step) string {
 	if s.Goal == move.Drain {
 		return ""
 	}
-	scopes := scopesOf(j.watch.policy.Goals, s.Goal)
-	if s.Goal == move.Rules {
-		scopes = append(scopes, j.confinedScopes()...)
-	}
-	if f := j.watch.policy.Failover; s.Goal == move.Failover && f != nil {
-		scopes = []policy.Scope{f.Scope}
-	}
 	if s.Goal == move.Pending && !j.store.waitsForRoom(s.Room.Namespace, s.Room.Name) {
 		return "the VM that it is for does not wait for room"
 	}
-	if s.Goal == move.Lifecycle {
+	var scopes []policy.Scope
+	switch p := j.watch.policy; s.Goal {
+	case move.Rules:
+		scopes = append(scopesOf(p.Goals, s.Goal), j.confinedScopes()...)
+	case move.Pending, move.Spread, move.Load, move.Compact:
+		scopes = scopesOf(p.Goals, s.Goal)
+	case move.Failover:
+		if p.Failover != nil {
+			scopes = []policy.Scope{p.Failover.Scope}
+		}
+	case move.Lifecycle:
 		scopes = j.lifecycleScopes(s.workload)
+	default:
+		scopes = plan.ScopesOf(p, s.Goal) // a new goal is taken at its word
 	}
 	if !slices.ContainsFunc(scopes, func(scope policy.Scope) bool { return j.covers(scope, s.workload) }) {
 		return "no enabled goal of that rank may move it"
