@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 )
 
@@ -18,7 +18,7 @@ var migrationFixes = map[string]string{
 }
 
 func checkMigratable(e *exam) (found Findings) {
-	// KubeVirt's message may name a VM's own volume, so VMs are grouped by the reason before it.
+	// KubeVirt's message may name a VM's own volume, so VMs are grouped by its reason.
 	stuck, example, total := map[string][]string{}, map[string]string{}, 0
 	for _, w := range e.vms {
 		if !e.Policy.Namespaces.Allows(w.Namespace.Name) {
@@ -26,7 +26,10 @@ func checkMigratable(e *exam) (found Findings) {
 		}
 		total++
 		if w.Unmovable.Refused() {
-			reason, _, _ := strings.Cut(w.Unmovable.Detail(), ": ")
+			reason := w.Unmovable.Detail()
+			if c := w.VM.Instance.Condition(virtv1.VirtualMachineInstanceIsMigratable); c.Status == corev1.ConditionFalse {
+				reason = c.Reason
+			}
 			if stuck[reason] = append(stuck[reason], w.String()); len(stuck[reason]) == 1 {
 				example[reason] = w.Unmovable.Detail()
 			}

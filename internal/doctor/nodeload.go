@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/prometheus/common/model"
 
@@ -64,7 +63,7 @@ func (e *exam) matchNodes() (found Findings) {
 	}
 	for _, why := range slices.Sorted(maps.Keys(unknown)) {
 		message := fmt.Sprintf("no load move leaves or goes to %s (%s)", count(len(unknown[why]), "node"), why)
-		found = append(found, Finding{Status: status, Message: message, Objects: unknown[why], Fix: e.fixOfUnknown(why)})
+		found = append(found, Finding{Status: status, Message: message, Objects: unknown[why], Fix: e.fixOfUnknown()})
 	}
 	found = append(found, e.shortHistory()...)
 	for _, text := range e.Input.Readings.Short.Warnings {
@@ -89,14 +88,13 @@ func (e *exam) shortHistory() Findings {
 		"wait for the history to fill; if Prometheus loses it in a restart, give it storage, or read its replicas through Thanos").about(nodes)}
 }
 
-func (e *exam) fixOfUnknown(why string) string {
+func (e *exam) fixOfUnknown() string {
+	const scrape = "scrape " + nodeSeries + " there for some minutes, with the node's name, hostname or address in a node, nodename or instance label"
 	switch {
 	case e.loadSource() == policy.MetricsServer:
 		return "check that 'kubectl top nodes' shows them"
-	case strings.Contains(why, "custom query"):
-		return "make the policy's query return one value from 0 to 1 for each node, with the node's name in its node or instance label"
-	case strings.Contains(why, "no node-exporter series"):
-		return "scrape " + nodeSeries + " there, with the node's name, hostname or address in a node, nodename or instance label"
+	case e.loadSource() == policy.Prometheus && e.Policy.Goals.Load.Query != "":
+		return scrape + "; make the policy's query return one value from 0 to 1 for each node, with the node's name in its node or instance label"
 	}
-	return "check that node-exporter runs there, and that Prometheus has been scraping it for some minutes"
+	return scrape
 }
