@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/virt-rebalancer/virt-rebalancer/internal/input"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/live"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/redact"
 )
@@ -76,6 +77,9 @@ func (f *clusterFlags) locate(stdin io.Reader) (*live.Site, error) {
 	}
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil
+	if err := input.Kubeconfig.Check(rules.GetLoadingPrecedence()...); err != nil {
+		return nil, usageError{err}
+	}
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &f.overrides)
 	config, err := loader.ClientConfig()
 	switch {
@@ -84,6 +88,9 @@ func (f *clusterFlags) locate(stdin io.Reader) (*live.Site, error) {
 			"or read a saved cluster with --snapshot; 'virt-rebalancer demo' needs none", errNoCluster)
 	case err != nil:
 		return nil, badUsage("read the kubeconfig: %s; check --kubeconfig, KUBECONFIG and --context", redact.Quoted(err.Error(), proxiesOf(loader)))
+	}
+	if err := input.Credential.Check(config.CAFile, config.CertFile, config.KeyFile); err != nil {
+		return nil, usageError{err}
 	}
 	site, err := live.Connect(config)
 	if err != nil {

@@ -33,9 +33,26 @@ var (
 	Config   = Kind{"a config", 2 * mebibyte, 2 * mebibyte}
 	Plan     = Kind{"a plan", 32 * mebibyte, 64 * mebibyte}
 	Snapshot = Kind{"a snapshot", 512 * mebibyte, 2048 * mebibyte}
+	// Kubeconfig allows for thousands of contexts with their certificates.
+	Kubeconfig = Kind{"a kubeconfig", 32 * mebibyte, 32 * mebibyte}
 	// Credential is a token, a header's value, a key or certificates. A system's CA bundle can reach 1 MiB.
 	Credential = Kind{"a credential", 4 * mebibyte, 4 * mebibyte}
 )
+
+// Check is for files that a library will read whole. It refuses a large one and a device,
+// and leaves a pipe or a missing file to that library.
+func (k Kind) Check(paths ...string) error {
+	for _, path := range paths {
+		switch info, err := os.Stat(path); {
+		case err != nil || path == os.DevNull:
+		case info.Mode()&fs.ModeDevice != 0:
+			return fmt.Errorf("%s: a device is not read as %s", path, k.name)
+		case info.Size() > k.maxBytes:
+			return k.tooLarge(path, k.maxBytes)
+		}
+	}
+	return nil
+}
 
 // ReadFile is Read for a path.
 func (k Kind) ReadFile(path string) ([]byte, error) {

@@ -48,3 +48,16 @@ func TestAFailedReadIsNoShortFile(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckRefusesALargeFileUnread(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "f")
+	if err := os.WriteFile(path, make([]byte, 11), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := (Kind{"a test", 11, 11}).Check("", os.DevNull, path+"-missing", path); err != nil {
+		t.Errorf("at the limit: got %v", err)
+	}
+	if err := (Kind{"a test", 10, 10}).Check(os.DevNull, path); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("over the limit: got %v", err)
+	}
+}

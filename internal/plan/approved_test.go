@@ -141,6 +141,13 @@ func TestReadMoves(t *testing.T) {
 	}
 }
 
+func TestTooManyMovesAreRefused(t *testing.T) {
+	text := `{"apiVersion": "virt-rebalancer.io/v1alpha1", "kind": "RebalancePlan", "moves": [` + strings.Repeat("{},", 200_000) + "{}]}"
+	if _, err := plan.ReadMoves("plan.json", []byte(text)); !strings.Contains(fmt.Sprint(err), "over the limit of 200000") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestApprovedMovesThatWouldNowDoHarm(t *testing.T) {
 	vm := func(name, node string) *f.VMBuilder { return f.VM(name).In("ns").On(node) }
 	aHot := func() *f.ReadingsBuilder {

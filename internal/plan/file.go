@@ -13,6 +13,9 @@ import (
 // ErrEvictsVM is a saved plan that would stop a VM.
 var ErrEvictsVM = errors.New("a VM is never evicted, since that would stop it; its action has to be Migrate")
 
+// maxMoves is more than fit in a file of real moves. Empty ones would take hundreds of times their size in memory.
+const maxMoves = 200_000
+
 // ReadMoves returns the moves that are left in a saved plan, in its order.
 func ReadMoves(file string, data []byte) ([]move.Move, error) {
 	const how = "'virt-rebalancer plan -o json' writes one"
@@ -24,6 +27,12 @@ func ReadMoves(file string, data []byte) ([]move.Move, error) {
 		return nil, fmt.Errorf("%s is not one %s; %s", file, Kind, how)
 	case documents[0].APIVersion != APIVersion:
 		return nil, fmt.Errorf("%s has the apiVersion %q, and this version reads only %s; make the plan again", file, documents[0].APIVersion, APIVersion)
+	}
+	var counted struct {
+		Moves []struct{} `json:"moves"`
+	}
+	if err := documents[0].Decode(&counted); err == nil && len(counted.Moves) > maxMoves {
+		return nil, fmt.Errorf("%s has %d moves, which is over the limit of %d", file, len(counted.Moves), maxMoves)
 	}
 	var saved struct {
 		Moves []move.Move `json:"moves"`
