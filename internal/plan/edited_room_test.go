@@ -14,6 +14,7 @@ import (
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/plan"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/policy"
+	"github.com/virt-rebalancer/virt-rebalancer/internal/usage"
 )
 
 func TestAMoveThatMakesNoRoomEarnsNoWaiver(t *testing.T) {
@@ -58,29 +59,34 @@ func TestAMoveThatMakesNoRoomEarnsNoWaiver(t *testing.T) {
 	}
 }
 
+// nearlyFull has Pending VMs or, for every third seed, a policy with failover.
+func nearlyFull(seed uint64) (*usage.Cluster, policy.Policy) {
+	random, parts, p := rand.New(rand.NewPCG(seed, 0)), f.Parts{}, roomOnly()
+	for h := range 4 + random.IntN(3) {
+		host := fmt.Sprint("host-", h)
+		parts = append(parts, f.Node(host))
+		for i, used := 0, 0; used < 34; i++ {
+			gib := 4 + 2*random.IntN(11)
+			parts, used = append(parts, sized(fmt.Sprint(host, "-", i), gib).On(host)), used+gib
+		}
+	}
+	if p.Mode = policy.Manual; seed%3 == 0 {
+		p, parts = withFailover(p, 1, ""), append(parts, f.Node("large"), sized("large", 30+2*random.IntN(10)).On("large"))
+	} else {
+		for i := range 1 + random.IntN(3) {
+			parts = append(parts, sized(fmt.Sprint("new-", i), 24+2*random.IntN(12)).Pending())
+		}
+	}
+	return f.Snapshot(parts), p
+}
+
 // A recommendation keeps only the moves that their goal admits. A few of Failover's show no gain
 // when they are rechecked one by one, and are then refused, which is the safe side.
 func TestMovesThatMakeRoomAreAdmittedAgain(t *testing.T) {
 	f.Slow(t)
 	seen, dropped := map[string]int{}, map[move.Goal]int{}
 	for seed := range uint64(900) {
-		random, parts, p := rand.New(rand.NewPCG(seed, 0)), f.Parts{}, roomOnly()
-		for h := range 4 + random.IntN(3) {
-			host := fmt.Sprint("host-", h)
-			parts = append(parts, f.Node(host))
-			for i, used := 0, 0; used < 34; i++ {
-				gib := 4 + 2*random.IntN(11)
-				parts, used = append(parts, sized(fmt.Sprint(host, "-", i), gib).On(host)), used+gib
-			}
-		}
-		if p.Mode = policy.Manual; seed%3 == 0 {
-			p, parts = withFailover(p, 1, ""), append(parts, f.Node("large"), sized("large", 30+2*random.IntN(10)).On("large"))
-		} else {
-			for i := range 1 + random.IntN(3) {
-				parts = append(parts, sized(fmt.Sprint("new-", i), 24+2*random.IntN(12)).Pending())
-			}
-		}
-		s := f.Snapshot(parts)
+		s, p := nearlyFull(seed)
 		made := plan.Make(s, p)
 		for _, skip := range plan.MakeUntil(s, p, plan.Pending{Recommended: made.Moves}, func() bool { return false }).Skipped {
 			t.Logf("seed %d: of %q, it drops %s", seed, routes(made.Moves), skip.Move.Name)
