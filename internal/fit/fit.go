@@ -5,6 +5,8 @@
 package fit
 
 import (
+	"sync"
+
 	"github.com/virt-rebalancer/virt-rebalancer/internal/cluster"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/ledger"
 	"github.com/virt-rebalancer/virt-rebalancer/internal/move"
@@ -37,6 +39,7 @@ type Checker struct {
 	eligible map[eligibleKey]*eligibleNodes
 	members  map[*cluster.Service][]*cluster.Workload
 	images   imageCache
+	searchOrder func() []*cluster.Node
 }
 
 // New returns a checker for the ledger.
@@ -51,6 +54,7 @@ func New(l *ledger.Ledger, p policy.Policy) *Checker {
 		eligible: map[eligibleKey]*eligibleNodes{},
 		members:  map[*cluster.Service][]*cluster.Workload{},
 		images:   imageCache{},
+		searchOrder: sync.OnceValue(func() []*cluster.Node { return searchOrder(l.Snapshot) }),
 	}
 }
 

@@ -24,39 +24,62 @@ func sampleSize(nodes, percent int) int {
 // leastWinningScore returns the lowest score with which one of the feasible nodes may be picked.
 func leastWinningScore(p *Probe, feasible []*cluster.Node, total []float64) float64 {
 	size := sampleSize(len(p.ledger.Nodes), p.workload.Scheduler.PercentageOfNodesToScore)
-	scoreOf := func(n *cluster.Node) float64 { return total[n.Index] }
 	if len(feasible) <= size {
-		return slices.Max(scoreEach(feasible, scoreOf))
+		return slices.Max(scoreEach(feasible, func(n *cluster.Node) float64 { return total[n.Index] }))
 	}
-	scores := scoreEach(inSearchOrder(p, feasible), scoreOf)
-	ranked := slices.Sorted(slices.Values(scores))
-	slices.Reverse(ranked)
-	likely := int(math.Ceil(math.Log(sampleRisk) / math.Log(1-float64(size)/float64(len(feasible)))))
-	ranked = ranked[min(likely, len(ranked))-1:]
-	// The first score that every sample reaches is that of the worst sample's best node.
-	i, _ := slices.BinarySearchFunc(ranked, size, func(least float64, size int) int { return size - 1 - longestRunBelow(scores, least) })
-	return ranked[i]
-}
-
-// longestRunBelow counts the most scores in a row, round the end too, that are lower than least.
-func longestRunBelow(scores []float64, least float64) (longest int) {
-	run := 0
-	for i := range 2 * len(scores) {
-		if run++; scores[i%len(scores)] >= least {
-			run = 0
+	scores := inSearchOrder(p, feasible, total)
+	least, reaching := worstSample(scores, size), 0
+	for _, score := range scores {
+		if score >= least {
+			reaching++
 		}
-		longest = max(longest, run)
 	}
-	return longest
+	// In another order, a sample is likely to hold one of so many of the best.
+	likely := min(len(scores), int(math.Ceil(math.Log(sampleRisk)/math.Log(1-float64(size)/float64(len(scores))))))
+	if reaching >= likely {
+		return least
+	}
+	slices.Sort(scores)
+	return scores[len(scores)-likely]
 }
 
-// inSearchOrder takes a node of each zone in turn, as the scheduler lists them when it starts.
-func inSearchOrder(p *Probe, nodes []*cluster.Node) []*cluster.Node {
-	turn, seen := make([]int, len(p.ledger.Nodes)), map[cluster.Domain]int{}
-	for _, n := range p.ledger.Nodes {
-		zone := p.ledger.Zones.Of(n)
+// worstSample returns the lowest best score of so many in a row, round the end too.
+func worstSample(scores []float64, size int) float64 {
+	worst, ring := math.Inf(1), slices.Concat(scores, scores[:size-1])
+	// Every later sample that still holds the best score is no worse, so the next to look at starts after it.
+	for start := 0; start < len(scores); {
+		best := start
+		for i := start; i < start+size; i++ {
+			if ring[i] >= ring[best] {
+				best = i
+			}
+		}
+		worst, start = min(worst, ring[best]), best+1
+	}
+	return worst
+}
+
+// inSearchOrder returns the scores of the feasible nodes, in the order in which the scheduler comes to them.
+func inSearchOrder(p *Probe, feasible []*cluster.Node, total []float64) []float64 {
+	isFeasible, scores := make([]bool, len(total)), make([]float64, 0, len(feasible))
+	for _, n := range feasible {
+		isFeasible[n.Index] = true
+	}
+	for _, n := range p.checker.searchOrder() {
+		if isFeasible[n.Index] {
+			scores = append(scores, total[n.Index])
+		}
+	}
+	return scores
+}
+
+// searchOrder takes a node of each zone in turn, as the scheduler lists them when it starts.
+func searchOrder(s *cluster.Snapshot) []*cluster.Node {
+	turn, seen := make([]int, len(s.Nodes)), map[cluster.Domain]int{}
+	for _, n := range s.Nodes {
+		zone := s.Zones.Of(n)
 		turn[n.Index] = seen[zone]
 		seen[zone]++
 	}
-	return slices.SortedStableFunc(slices.Values(nodes), func(a, b *cluster.Node) int { return turn[a.Index] - turn[b.Index] })
+	return slices.SortedStableFunc(slices.Values(s.Nodes), func(a, b *cluster.Node) int { return turn[a.Index] - turn[b.Index] })
 }

@@ -19,7 +19,12 @@ type skew struct {
 	// edits is the tally's count of them.
 	edits int
 	// Domains of one size are alike, so a thousand destinations need only a few answers.
-	changes map[[2]size]int
+	changes []knownChange
+}
+
+type knownChange struct {
+	from, to size
+	change int
 }
 
 // size is all that tells domains apart.
@@ -132,16 +137,15 @@ func (m *skew) lowestChange(ref cluster.TermRef, from cluster.Domain) (lowest in
 }
 
 func (m *skew) between(from, to size) int {
-	change, known := m.changes[[2]size{from, to}]
-	if !known {
-		change = fullWeight * (m.fewestMoves(resized(resized(slices.Clone(m.bins), from, -1), to, +1)) - m.moves)
-		if to.access == unreachable {
-			change = max(0, change) // to leave the count is not to be spread
+	for _, known := range m.changes {
+		if known.to == to && known.from == from {
+			return known.change
 		}
-		if m.changes == nil {
-			m.changes = map[[2]size]int{}
-		}
-		m.changes[[2]size{from, to}] = change
 	}
+	change := fullWeight * (m.fewestMoves(resized(resized(slices.Clone(m.bins), from, -1), to, +1)) - m.moves)
+	if to.access == unreachable {
+		change = max(0, change) // to leave the count is not to be spread
+	}
+	m.changes = append(m.changes, knownChange{from, to, change})
 	return change
 }

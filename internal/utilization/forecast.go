@@ -69,8 +69,12 @@ func (f *Forecast) movedBy(e Exchange) usage.Samples {
 
 // curve returns the node's load after it has received the exchange or, with a sign of -1, sent it. It holds until another exchange is asked about.
 func (f *Forecast) curve(n *cluster.Node, e Exchange, sign float64) *curve {
+	return new(f.curveOf(n, e, sign)) // inlined, so that it stays on the caller's stack
+}
+
+func (f *Forecast) curveOf(n *cluster.Node, e Exchange, sign float64) curve {
 	mean := f.ledger.On(n).Use(usage.Long).CPU + sign*e.use(f.ledger.Cluster, usage.Long).CPU
-	return &curve{own: f.of(n).deviations.Lists(), moved: f.movedBy(e).Lists(), mean: mean, sign: sign, perCore: perCore(n.Capacity.CPU)}
+	return curve{own: f.of(n).deviations.Lists(), moved: f.movedBy(e).Lists(), mean: mean, sign: sign, perCore: perCore(n.Capacity.CPU)}
 }
 
 func perCore(cores float64) float64 { return cluster.Use{CPU: 1}.Over(cluster.Use{CPU: cores}).CPU }
