@@ -129,8 +129,14 @@ func drainTaint(r rig) {
 // The next evacuation is made at once, and then backs off in Pending.
 func failedEvacuation(r rig) {
 	vm := r.boot(sandbox.VM{Name: "failing", Eviction: "LiveMigrate"})
-	r.KubeVirt.Inject(vm, kubevirt.Fail)
+	r.KubeVirt.Inject(vm, kubevirt.HoldRunning)
 	r.refused(r.evict(r.KubeVirt.Launcher(vm)), 429, "", "Eviction triggered evacuation")
+	// KubeVirt orders migrations by whole seconds, and backs off only the one that it takes for the newest.
+	r.await("the first evacuation's second to pass", func() bool {
+		records := r.recordsOf(vm)
+		return len(records) == 1 && records[0].Started.Unix() < time.Now().Unix()
+	})
+	r.KubeVirt.Inject(vm, kubevirt.Fail)
 	r.await("a second evacuation", func() bool {
 		records := r.recordsOf(vm)
 		return len(records) == 2 && records[1].Phase != ""
