@@ -32,28 +32,28 @@ type Checker struct {
 	ledger *ledger.Ledger
 	policy policy.Policy
 	// inScope marks the nodes that the policy selects.
-	inScope  []bool
-	emptying []Emptying
-	matchers []*matcher
-	fences   *fences
-	eligible map[eligibleKey]*eligibleNodes
-	members  map[*cluster.Service][]*cluster.Workload
-	images   imageCache
+	inScope     []bool
+	emptying    []Emptying
+	matchers    []*matcher
+	fences      *fences
+	eligible    map[eligibleKey]*eligibleNodes
+	members     map[*cluster.Service][]*cluster.Workload
+	images      imageCache
 	searchOrder func() []*cluster.Node
 }
 
 // New returns a checker for the ledger.
 func New(l *ledger.Ledger, p policy.Policy) *Checker {
 	return &Checker{
-		ledger:   l,
-		policy:   p,
-		inScope:  nodesInScope(l.Cluster, p),
-		emptying: make([]Emptying, len(l.Nodes)),
-		matchers: make([]*matcher, len(l.Requirements)),
-		fences:   newFences(p.WorkloadRules, l.Nodes),
-		eligible: map[eligibleKey]*eligibleNodes{},
-		members:  map[*cluster.Service][]*cluster.Workload{},
-		images:   imageCache{},
+		ledger:      l,
+		policy:      p,
+		inScope:     nodesInScope(l.Cluster, p),
+		emptying:    make([]Emptying, len(l.Nodes)),
+		matchers:    make([]*matcher, len(l.Requirements)),
+		fences:      newFences(p.WorkloadRules, l.Nodes),
+		eligible:    map[eligibleKey]*eligibleNodes{},
+		members:     map[*cluster.Service][]*cluster.Workload{},
+		images:      imageCache{},
 		searchOrder: sync.OnceValue(func() []*cluster.Node { return searchOrder(l.Snapshot) }),
 	}
 }

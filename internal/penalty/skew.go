@@ -24,7 +24,7 @@ type skew struct {
 
 type knownChange struct {
 	from, to size
-	change int
+	change   int
 }
 
 // size is all that tells domains apart.
