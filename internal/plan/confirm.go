@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -81,8 +80,8 @@ func (c confirmer) confirm(named move.Move) move.Refusal {
 	if refusal.Refused() {
 		return refusal
 	}
-	purpose := &search.Purpose{Goal: m.Goal, Request: eligibility.Request{Traits: m.Traits, Scopes: c.basis.scopes[m.Goal]}}
-	if refusal := s.Eligibility.Check(m.Workload, &purpose.Request); refusal.Refused() {
+	request := &eligibility.Request{Traits: m.Traits, Scopes: c.basis.scopes[m.Goal]}
+	if refusal := s.Eligibility.Check(m.Workload, request); refusal.Refused() {
 		return refusal
 	}
 	if m.Room != (move.Room{}) {
@@ -90,9 +89,9 @@ func (c confirmer) confirm(named move.Move) move.Refusal {
 			return move.Refuse(move.NoLongerPending, "the VM that it was to make room for has started or gone, or has room")
 		}
 	}
-	candidate := sync.OnceValue(func() *search.Candidate { return s.Candidate(m.Workload, purpose) })
-	permitted := func(n *cluster.Node) move.Refusal { return candidate().Permitted(n) }
-	if refusal := c.wave.admits(m, permitted); refusal.Refused() {
+	refusedNodes := s.Eligibility.RefusedNodes(m.Workload, request)
+	notRefused := func(n *cluster.Node) move.Refusal { return refusedNodes[n.Name] }
+	if refusal := c.wave.admits(m, notRefused, s.Eligibility.Destinations(m.Workload, request).Admit); refusal.Refused() {
 		return refusal
 	}
 	// Whoever is to leave a node anyway needs only room. Any other move was worth making only as things stood.

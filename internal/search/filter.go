@@ -79,14 +79,6 @@ func (c *Candidate) wants(n *cluster.Node) status {
 	return status{stage: accepted}
 }
 
-// Permitted is the part of Filter that the policy's scopes and the history decide.
-func (c *Candidate) Permitted(n *cluster.Node) move.Refusal {
-	if refusal := c.refusedNodes[n.Name]; refusal.Refused() {
-		return refusal
-	}
-	return c.selectors.Admit(n)
-}
-
 // fits asks whether the node can take the workload, whatever for, and still leave room for failover.
 func (c *Candidate) fits(n *cluster.Node) move.Refusal {
 	if refusal := c.fitsNow(n); refusal.Refused() {
