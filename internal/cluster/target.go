@@ -69,12 +69,13 @@ func (p *targetPredictor) predict(w *Workload, migrations []*virtv1.VirtualMachi
 
 	claims := append(podClaims(w.Pod), vmiClaims(vmi)...)
 	w.Attachments = p.storage.attachments(w.Pod, claims)
-	w.VM.Boot = p.requirements.intern(&t.boot, p.storage.confining(claims), false)
+	volumes := p.storage.confining(claims)
+	w.VM.Boot = p.requirements.intern(&t.boot, volumes, false)
 	// Only a migration gets a new claim for the state.
 	if w.VM.StateClaim = p.storage.unsharedState(w.Pod); w.VM.StateClaim != nil {
-		claims = slices.DeleteFunc(claims, func(name types.NamespacedName) bool { return name == nameOf(w.VM.StateClaim) })
+		volumes = p.storage.confining(slices.DeleteFunc(claims, func(name types.NamespacedName) bool { return name == nameOf(w.VM.StateClaim) }))
 	}
-	w.Requirements = p.requirements.intern(&t.nodeRequirements, p.storage.confining(claims), p.kubeVirt.Pins)
+	w.Requirements = p.requirements.intern(&t.nodeRequirements, volumes, p.kubeVirt.Pins)
 }
 
 func (p *targetPredictor) render(w *Workload, last *virtv1.VirtualMachineInstanceMigration) *target {
